@@ -1,0 +1,1 @@
+"""Schemas, parsing, mending and validation, free of I/O."""

@@ -1,0 +1,148 @@
+"""Walking a JSON Schema in the modern form: draft 2020-12, every `$ref` into the root's `$defs`."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
+
+Json: TypeAlias = Any
+Schema: TypeAlias = dict[str, Any]
+
+_ONE_SUBSCHEMA = (
+    "items",
+    "additionalItems",
+    "additionalProperties",
+    "contains",
+    "propertyNames",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+    "not",
+    "if",
+    "then",
+    "else",
+)
+_LISTED_SUBSCHEMAS = ("anyOf", "oneOf", "allOf", "prefixItems", "items")
+_NAMED_SUBSCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs")
+_DEFINITIONS = "#/$defs/"
+
+
+def map_children(node: Schema, change: Callable[[Schema], Schema]) -> Schema:
+    """Copy `node`, passing each direct subschema through `change`. `true` and `false` stay."""
+
+    def visit(child: Json) -> Json:
+        return change(child) if isinstance(child, dict) else child
+
+    copy = dict(node)
+    for keyword, value in node.items():
+        if keyword in _LISTED_SUBSCHEMAS and isinstance(value, list):
+            copy[keyword] = [visit(child) for child in value]
+        elif keyword in _NAMED_SUBSCHEMAS and isinstance(value, dict):
+            copy[keyword] = {name: visit(child) for name, child in value.items()}
+        elif keyword in _ONE_SUBSCHEMA:
+            copy[keyword] = visit(value)
+    return copy
+
+
+def rewrite(node: Schema, change: Callable[[Schema], Schema]) -> Schema:
+    """Copy a schema, passing every node through `change`, children first."""
+    return change(map_children(node, lambda child: rewrite(child, change)))
+
+
+def walk(schema: Schema) -> list[Schema]:
+    """Every node of a schema, without following references."""
+    nodes: list[Schema] = []
+
+    def note(node: Schema) -> Schema:
+        nodes.append(node)
+        map_children(node, note)
+        return node
+
+    note(schema)
+    return nodes
+
+
+def definition_name(reference: str) -> str:
+    return reference.removeprefix(_DEFINITIONS)
+
+
+def reference_to(name: str) -> Schema:
+    return {"$ref": _DEFINITIONS + name}
+
+
+def resolve(node: Schema | bool, root: Schema) -> Schema:
+    """Follow references. Keywords beside a `$ref` win over those of its target."""
+    if not isinstance(node, dict):
+        return {} if node else {"not": {}}
+    while "$ref" in node:
+        siblings = {key: value for key, value in node.items() if key != "$ref"}
+        node = root["$defs"][definition_name(node["$ref"])] | siblings
+    return node
+
+
+def branches(node: Schema | bool, root: Schema) -> Iterator[Schema]:
+    """The node and all that `anyOf`, `oneOf` and `allOf` apply to the same value."""
+    pending, followed = [node], set()
+    while pending:
+        branch = pending.pop(0)
+        if isinstance(branch, dict) and "$ref" in branch:
+            if branch["$ref"] in followed:
+                continue
+            followed.add(branch["$ref"])
+        resolved = resolve(branch, root)
+        yield resolved
+        for keyword in ("anyOf", "oneOf", "allOf"):
+            pending.extend(resolved.get(keyword, ()))
+
+
+def properties_of(node: Schema | bool, root: Schema) -> dict[str, Schema]:
+    """The properties that any branch declares; where several do, a union of them."""
+    declared: dict[str, list[Json]] = {}
+    for branch in branches(node, root):
+        for name, child in branch.get("properties", {}).items():
+            if child not in declared.setdefault(name, []):
+                declared[name].append(child)
+    return {
+        name: found[0] if len(found) == 1 and isinstance(found[0], dict) else {"anyOf": found}
+        for name, found in declared.items()
+    }
+
+
+def items_of(node: Schema | bool, root: Schema) -> Schema | None:
+    """The schema of a list's items, if the node describes a list."""
+    for branch in branches(node, root):
+        if isinstance(items := branch.get("items"), dict):
+            return items
+    return {} if "array" in types_of(node, root) else None
+
+
+def types_of(node: Schema | bool, root: Schema) -> set[str]:
+    """The JSON types that any branch names or implies. Empty when the schema does not say."""
+    types: set[str] = set()
+    for branch in branches(node, root):
+        if declared := branch.get("type"):
+            types.update([declared] if isinstance(declared, str) else declared)
+        elif "enum" in branch or "const" in branch:
+            types.update(map(type_of, branch.get("enum", [branch.get("const")])))
+        elif "properties" in branch:
+            types.add("object")
+        elif "items" in branch:
+            types.add("array")
+    return types
+
+
+def type_of(value: Json) -> str:
+    return _TYPE_NAMES[type(value)]
+
+
+_TYPE_NAMES = {
+    dict: "object",
+    list: "array",
+    str: "string",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    type(None): "null",
+}
+
+
+def pointer(steps: Iterable[str | int]) -> str:
+    """The JSON Pointer for a path of keys and indexes."""
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)

@@ -1,0 +1,1 @@
+"""Jobs and the rules of a conversation, free of I/O."""

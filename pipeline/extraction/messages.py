@@ -1,0 +1,73 @@
+"""A conversation, in terms that belong to no provider."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from pipeline.contract.nodes import Json, Schema
+
+Strategy: TypeAlias = Literal["native", "tool", "json", "prompt"]
+STRATEGIES: tuple[Strategy, ...] = ("native", "tool", "json", "prompt")
+
+Finish: TypeAlias = Literal["stop", "length", "refusal", "malformed"]
+"""Why a reply ended. `malformed`: the provider itself disowns the output."""
+
+
+class ToolCall(NamedTuple):
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them, which may not be JSON."""
+
+
+@dataclass(slots=True)
+class Reply:
+    text: str = ""
+    """The answer without reasoning that the provider sets apart; for a refusal, its words."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    finish: Finish = "stop"
+    echo: Json = None
+    """What this provider wants back verbatim if the conversation goes on, such as signed thoughts."""
+    null_means_absent: bool = False
+    """The request's dialect made optional fields required and nullable."""
+
+
+@dataclass(slots=True)
+class Message:
+    role: Literal["user", "assistant", "tool"]
+    content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    echo: Json = None
+    answers: ToolCall | None = None
+    """For the role `tool`: the call that this is the result of."""
+    is_error: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    """Matches `[A-Za-z0-9_-]{1,64}`."""
+    description: str
+    parameters: Schema
+    """In the modern form, with an object at the root."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prompt:
+    """What all calls of one job under one strategy share. Built once, so usable as a cache key."""
+
+    strategy: Strategy
+    system: str
+    examples: tuple[Message, ...] = ()
+    """Worked examples as plain user and assistant turns."""
+    answers: tuple[ToolSpec, ...] = ()
+    """Under `native`, the one schema to enforce. Under `tool`, a tool for each kind of answer."""
+    tools: tuple[ToolSpec, ...] = ()
+    """The job's own functions, which the model may call before it answers."""
+
+
+@dataclass(slots=True)
+class Request:
+    prompt: Prompt
+    messages: list[Message]
+    """The turns after the examples, starting with the document."""
+    max_output_tokens: int

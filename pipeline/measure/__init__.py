@@ -1,0 +1,1 @@
+"""Probes, evaluations and reports."""

@@ -1,0 +1,1 @@
+"""Wire formats, capabilities, error classes, limits, prices and the embedded model."""

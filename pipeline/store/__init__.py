@@ -1,0 +1,1 @@
+"""The tables, the queue's transitions and the views: the only SQL on our tables."""
