@@ -1,0 +1,104 @@
+"""A throwaway PostgreSQL server, started from the machine's own binaries."""
+
+import asyncio
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import asyncpg
+from sqlalchemy import make_url
+
+
+def find_binaries():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    initdb = shutil.which("initdb") or (debian[-1] if debian else None)
+    return Path(initdb).resolve().parent if initdb else None
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def server_user():
+    """PostgreSQL refuses to run as root."""
+    return "postgres" if os.geteuid() == 0 else None
+
+
+def fetch(url, statement):
+    """Run one statement, from synchronous code or from inside an event loop."""
+
+    async def run():
+        connection = await asyncpg.connect(url)
+        try:
+            return [tuple(row) for row in await connection.fetch(statement)]
+        finally:
+            await connection.close()
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, run()).result()
+
+
+class Server:
+    def __init__(self, url):
+        self.url = url
+
+    def create_database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        fetch(self.url, f"CREATE DATABASE {name}")
+        return make_url(self.url).set(database=name).render_as_string(hide_password=False)
+
+    def drop_database(self, url):
+        fetch(self.url, f"DROP DATABASE {make_url(url).database} WITH (FORCE)")
+
+
+class OwnServer(Server):
+    def __init__(self, folder, durable):
+        self.port = free_port()
+        super().__init__(f"postgresql://postgres@127.0.0.1:{self.port}/postgres")
+        self._folder = folder
+        self._options = f"-p {self.port} -h 127.0.0.1 -k {folder} {'' if durable else '-F'}"
+        self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
+
+    @property
+    def pid(self):
+        return int((self._folder / "data" / "postmaster.pid").read_text().split()[0])
+
+    def start(self):
+        self._run("pg_ctl", "start", "-w", "-o", self._options, "-l", self._folder / "log")
+
+    def stop(self, mode="fast"):
+        self._run("pg_ctl", "stop", "-w", "-m", mode)
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def _run(self, program, *arguments):
+        subprocess.run(
+            [find_binaries() / program, "-D", self._folder / "data", *arguments],
+            user=server_user(),
+            cwd=self._folder,
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
+
+
+@contextmanager
+def temporary_postgres(durable=True):
+    with tempfile.TemporaryDirectory(prefix="pg") as folder:
+        if user := server_user():
+            shutil.chown(folder, user)
+        server = OwnServer(Path(folder), durable)
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop("immediate")
