@@ -1,0 +1,123 @@
+"""From a row's cells to a document, or to the reason why it is none."""
+
+import json
+import logging
+
+from pipeline.contract.nodes import Json
+from pipeline.extraction.hashing import text_hash
+from pipeline.sources.columns import listed
+from pipeline.sources.rows import Origin, ReadOptions, Row
+
+log = logging.getLogger("pipeline")
+
+MAX_ID_BYTES = 500
+# From here on a spreadsheet or a float has rounded a number's last digits.
+MAX_EXACT_NUMBER = 10**15
+
+
+class _BadRow(Exception):
+    pass
+
+
+class RowMaker:
+    """Makes the rows of one input, once its columns are known."""
+
+    def __init__(self, origin: Origin, options: ReadOptions) -> None:
+        self._origin = origin
+        self._options = options
+        self._told_of_missing_id = False
+
+    def row(self, number: int, cells: dict[str, Json]) -> Row:
+        id = ""
+        try:
+            id = self._id(cells)
+            text = self._text(cells)
+            digest = text_hash(text)
+            id = id or self._id_from_hash(digest, number)
+        except _BadRow as problem:
+            return Row(id, "", "", self._without_huge(cells), self._origin, number, str(problem))
+        return Row(id, text, digest, cells, self._origin, number)
+
+    def bad_row(self, number: int, problem: str) -> Row:
+        return Row("", "", "", {}, self._origin, number, problem)
+
+    def _id(self, cells: dict[str, Json]) -> str:
+        column = self._origin.id_column
+        value = None if column is None else cells.get(column)
+        if type(value) is not str:
+            value = _id_text(value)
+        if value and not value.isspace():
+            return self._prefixed(value)
+        if self._options.id_field:
+            raise _BadRow(f"it has no id; fill in {self._options.id_field!r}")
+        return ""
+
+    def _id_from_hash(self, digest: str, number: int) -> str:
+        if self._origin.id_column is not None and not self._told_of_missing_id:
+            self._told_of_missing_id = True
+            where = self._origin.place(number)
+            log.info("%s has no id; for such rows the text's hash is the id.", where)
+        return self._prefixed(digest)
+
+    def _prefixed(self, id: str) -> str:
+        id = self._options.id_prefix + id
+        if _storable_size(id, "id") > MAX_ID_BYTES:
+            raise _BadRow(f"its id is over {MAX_ID_BYTES} bytes; choose another with --id-field")
+        return id
+
+    def _text(self, cells: dict[str, Json]) -> str:
+        columns = self._origin.text_columns
+        text = cells.get(columns[0]) if len(columns) == 1 else _labelled(cells, columns)
+        if not isinstance(text, str):
+            text = _scalar_text(text, columns[0])
+        if not text or text.isspace():
+            raise _BadRow(f"it has no text; fill in {listed(columns)} or remove the row")
+        if _storable_size(text, "text") > self._options.max_document_bytes:
+            raise _BadRow(self._options.too_large)
+        return text
+
+    def _without_huge(self, cells: dict[str, Json]) -> dict[str, Json]:
+        limit = max(self._options.max_document_bytes, 100_000)
+        return {
+            name: None if isinstance(value, str) and len(value) > limit else value
+            for name, value in cells.items()
+        }
+
+
+def _storable_size(value: str, what: str) -> int:
+    """The size in bytes of a string that PostgreSQL can store."""
+    if "\0" in value:
+        raise _BadRow(f"its {what} holds a NUL character; remove it, or check --encoding")
+    try:
+        return len(value) if value.isascii() else len(value.encode())
+    except UnicodeEncodeError:
+        raise _BadRow(
+            f"its {what} holds a lone surrogate (half of a character); remove it"
+        ) from None
+
+
+def _id_text(value: Json) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool | list | dict):
+        raise _BadRow("its id is neither text nor a number; choose another with --id-field")
+    if isinstance(value, float) and abs(value) >= MAX_EXACT_NUMBER:
+        raise _BadRow("its id is a number too long to have kept its digits; store ids as text")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _scalar_text(value: Json, column: str) -> str:
+    if isinstance(value, bool | list | dict):
+        raise _BadRow(f"its {column!r} is not text; choose another column with --text-field")
+    return "" if value is None else str(value)
+
+
+def _labelled(cells: dict[str, Json], columns: tuple[str, ...]) -> str:
+    parts = []
+    for column in columns:
+        value = cells.get(column)
+        if value is not None and not isinstance(value, str):
+            value = json.dumps(value, ensure_ascii=False)
+        if value and not value.isspace():
+            parts.append(f"{column}: {value}")
+    return "\n\n".join(parts)

@@ -1,0 +1,92 @@
+"""Rows that carry their own keys: Python's and JSON's."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, lru_cache
+from itertools import chain, islice
+from typing import Any, TypeAlias
+
+from pipeline.contract.nodes import Json
+from pipeline.errors import UsageError
+from pipeline.sources.columns import announce, find_columns, named, normal_name
+from pipeline.sources.documents import RowMaker
+from pipeline.sources.rows import Origin, ReadOptions, Row, Unreadable
+from pipeline.sources.values import json_safe
+
+InputRow: TypeAlias = str | tuple[Any, str] | Mapping[str, Any]
+Numbered: TypeAlias = tuple[int, Json]
+
+# Enough that a bad first row does not decide the columns.
+_SAMPLE_ROWS = 50
+
+
+def read_objects(rows: Iterable[InputRow], options: ReadOptions) -> Iterator[Row]:
+    """Each row is a text, a pair of id and text, or a mapping."""
+    # These can be iterated too, but would yield characters or column names as documents.
+    if isinstance(rows, str | bytes | Mapping) or hasattr(rows, "columns"):
+        raise UsageError(
+            f"The rows cannot be a {type(rows).__name__}: give a list of texts, of (id, text) "
+            "pairs or of dicts, such as a data frame's to_dict('records')."
+        )
+    return keyed_rows(enumerate(map(_plain, rows), 1), Origin("input", "row"), options)
+
+
+def keyed_rows(values: Iterator[Numbered], origin: Origin, options: ReadOptions) -> Iterator[Row]:
+    sample = list(islice(values, _SAMPLE_ROWS))
+    keys = _keys(sample)
+    maker_for = _makers(origin, keys, options)
+    texts = RowMaker(origin._replace(text_columns=("text",)), options)
+    pairs = RowMaker(origin._replace(id_column="id", text_columns=("text",)), options)
+    for number, value in chain(sample, values):
+        if type(value) is dict and value:
+            yield maker_for(tuple(value)).row(number, value)
+        elif isinstance(value, str):
+            yield texts.row(number, {"text": value})
+        elif isinstance(value, Unreadable):
+            yield texts.bad_row(number, value.problem)
+        elif isinstance(value, tuple):
+            yield pairs.row(number, {"id": value[0], "text": value[1]})
+        else:
+            yield texts.bad_row(number, 'it holds no text; write it as {"id": …, "text": …}')
+
+
+def _plain(row: object) -> Json:
+    if hasattr(row, "_asdict"):
+        cells = row._asdict()
+        return json_safe(cells)
+    if isinstance(row, tuple | list) and len(row) == 2:
+        return json_safe(row[0]), json_safe(row[1])
+    if hasattr(row, "keys"):  # A mapping, or a database driver's row.
+        return json_safe(dict(row))  # type: ignore[call-overload]
+    return json_safe(row) if isinstance(row, str | bytes) or hasattr(row, "model_dump") else None
+
+
+def _keys(sample: list[Numbered]) -> list[str]:
+    """The sample's keys. A later row's other spelling of a key is not another column."""
+    keys: list[str] = []
+    for _, value in sample:
+        if isinstance(value, dict):
+            known = set(map(normal_name, keys))
+            keys += [key for key in value if normal_name(key) not in known]
+    return keys
+
+
+def _makers(
+    origin: Origin, sampled: list[str], options: ReadOptions
+) -> Callable[[tuple[str, ...]], RowMaker]:
+    """Columns are chosen once for the input, then looked up in each new set of keys."""
+    chosen: Origin | None = None
+    maker = cache(lambda columns: RowMaker(columns, options))
+
+    @lru_cache(maxsize=256)
+    def maker_for(keys: tuple[str, ...]) -> RowMaker:
+        nonlocal chosen
+        if chosen is None:
+            chosen = find_columns(origin, sampled or keys, options)
+            announce(chosen, sampled or keys)
+        ids = named(chosen.id_column or "id", keys)
+        texts = tuple((named(name, keys) or [name])[0] for name in chosen.text_columns)
+        return maker(
+            chosen._replace(id_column=ids[0] if ids else chosen.id_column, text_columns=texts)
+        )
+
+    return maker_for
