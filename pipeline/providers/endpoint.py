@@ -1,0 +1,140 @@
+"""One model at one address."""
+
+import asyncio
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+from typing import Self
+
+from pipeline.contract.nodes import Schema
+from pipeline.errors import UsageError
+from pipeline.extraction.hashing import value_hash
+from pipeline.extraction.messages import Prompt, Reply, Request, Strategy
+from pipeline.extraction.model import Model
+from pipeline.providers.access import find_access
+from pipeline.providers.batch import BatchApi
+from pipeline.providers.batch_anthropic import AnthropicBatches
+from pipeline.providers.batch_openai import OpenAIBatches
+from pipeline.providers.encoding import decode
+from pipeline.providers.faults import NETWORK_ERRORS
+from pipeline.providers.headers import limits_in
+from pipeline.providers.prices import ListPrice, OwnPrice
+from pipeline.providers.reading import Reader
+from pipeline.providers.response import Fault, Remedy, Response, Usage
+from pipeline.providers.settings import Settings
+from pipeline.providers.transport import Transport, read_body
+from pipeline.providers.truncation import was_cut
+from pipeline.providers.wires import WIRES
+from pipeline.providers.wording import Wording
+
+_BATCH_APIS: dict[str, type[BatchApi]] = {"openai": OpenAIBatches, "anthropic": AnthropicBatches}
+
+
+class Endpoint:
+    """Makes single calls, and learns how they must be worded. Enter it before calling."""
+
+    def __init__(self, model: Model, *, api_key: str | None = None) -> None:
+        self._settings = settings = Settings.of(model)
+        self._access = find_access(model, settings.preset, api_key)
+        self._wire = WIRES[settings.preset.wire](settings)
+        self._wording = Wording(settings, self._wire, self.adjust_schema)
+        self._price: OwnPrice | ListPrice = (
+            OwnPrice(*model.price)
+            if model.price
+            else ListPrice(settings.preset.price_list, settings.remote_name)
+        )
+        self._direct = False
+
+        self.model = model
+        self.name = model.name
+        self.strategies: tuple[Strategy, ...] = settings.preset.strategies
+        """Best known first."""
+        self.max_output_tokens = settings.max_output_tokens
+        self.context_window = model.context_window
+        self.max_concurrency: int | None = None
+        self.quota_key = value_hash(
+            [str(self._access.url("")), settings.remote_name, self._access.credential]
+        )
+        """The same for all who draw on one quota, and safe to store."""
+        self.quota_counts_cap = settings.preset.quota_counts_cap or (
+            settings.provider == "openai" and self._access.at_home
+        )
+        """The token quota is charged the output cap, not what was used."""
+
+    async def __aenter__(self) -> Self:
+        access, wire = self._access, self._wire
+        self._url = access.url(wire.path(access.base_url.path.rstrip("/")))
+        self._http = Transport(access, self._settings.preset, wire.headers(), direct=self._direct)
+        self._reader = Reader(wire, self._wording, self._http.faults)
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self._http.close()
+
+    def use_own_server(self, base_url: str) -> None:
+        """For a subclass that starts a server: call this before entering. No proxy is used."""
+        moved = replace(self.model, base_url=base_url, api_key_env=None)
+        url = find_access(moved, self._settings.preset, None).base_url
+        self._access = replace(self._access, base_url=url)
+        self._direct = True
+
+    def adjust_schema(self, schema: Schema) -> Schema:
+        """For a subclass: change an answer's schema before it is put into the dialect."""
+        return schema
+
+    def unsupported(self, prompt: Prompt) -> str | None:
+        """Why the prompt's strategy cannot work here, if that is known without trying."""
+        return self._wording.unsupported(prompt)
+
+    async def call(self, request: Request, timeout_seconds: float) -> Response:
+        """Make exactly one request. Whatever the network or the provider does is a response."""
+        template = self._wording.template(request.prompt)
+        payload = self._wording.fill(template, request)
+        try:
+            async with (
+                asyncio.timeout(timeout_seconds),
+                await self._http.request("POST", self._url, payload) as answer,
+            ):
+                data = await read_body(answer)
+        except NETWORK_ERRORS as error:
+            return Response(self._http.faults.of_exception(error, timeout_seconds))
+        headers = answer.headers
+        body = decode(data) or data
+        response = self._reader.read(request.prompt, template, answer.status, body, headers)
+        response.result = self._in_view_of(request, response)
+        response.limits = limits_in(
+            headers, request_limit_is_daily=self._settings.preset.request_limit_is_daily
+        )
+        return response
+
+    def cost(self, usage: Usage, *, batch: bool = False) -> float | None:
+        """In dollars; None if the price is unknown."""
+        return self._price.cost(usage, batch)
+
+    def batches(self) -> BatchApi:
+        """May be asked before entering; its calls work only while the endpoint is entered."""
+        settings = self._settings
+        if settings.provider not in _BATCH_APIS:
+            raise UsageError(
+                f"{self.name} has no batch API that can be used here: leave out --batch, "
+                f"or use a model of {' or '.join(_BATCH_APIS)}."
+            )
+        return _BATCH_APIS[settings.provider](self._wire, self._wording, lambda: self._http)
+
+    def _in_view_of(self, request: Request, response: Response) -> Reply | Fault:
+        result, usage = response.result, response.usage
+        if isinstance(result, Fault):
+            # A cap that was raised for one document says nothing about the others.
+            if result.code == "cap_too_high" and request.max_output_tokens > self.max_output_tokens:
+                return replace(result, remedy=Remedy.FAIL, code="request_rejected")
+        elif usage and self._wire.may_cut_prompts and was_cut(request.messages, usage.input_tokens):
+            said = f"The server read only {usage.input_tokens:,} tokens of a far longer prompt."
+            return self._http.faults.make(Remedy.SHORTEN, "prompt_truncated", said)
+        return result
+
+
+def open_endpoint(model: Model) -> AbstractAsyncContextManager[Endpoint]:
+    if model.name.partition(":")[0] == "local":
+        from pipeline.providers.local import LocalEndpoint
+
+        return LocalEndpoint(model)
+    return Endpoint(model)

@@ -1,0 +1,194 @@
+"""How providers word their errors, and what each calls for. The first match wins."""
+
+import re
+from typing import NamedTuple
+
+from pipeline.providers.response import Remedy
+
+
+class Signal(NamedTuple):
+    remedy: Remedy
+    code: str
+    pattern: str = ""
+    """Searched for in the error's codes and message, in lower case."""
+    statuses: tuple[int, ...] = ()
+    """Empty for any status."""
+
+    def matches(self, status: int, words: str) -> bool:
+        if self.statuses and status not in self.statuses:
+            return False
+        return re.search(self.pattern, words) is not None
+
+
+_INVALID = (400, 422)
+_REFUSED = (
+    "(unsupported|not supported|n.t support|not support|unknown|unrecognized|not permitted"
+    "|not allowed|unavailable|unexpected|extra_forbidden)"
+)
+
+
+def _any(*patterns: str) -> str:
+    return "|".join(patterns)
+
+
+def _refusal_of(subject: str) -> str:
+    return rf"{_REFUSED}.{{0,80}}\b({subject})\b|\b({subject})\b.{{0,80}}{_REFUSED}"
+
+
+_ACCOUNT = (
+    Signal(
+        Remedy.STOP,
+        "no_credit",
+        _any(
+            "insufficient_quota|insufficient (balance|credits)|credit_balance_exhausted",
+            "(spend|usage)_limit_(exceeded|reached)|billing_(not_active|error|hard_limit)",
+            "credit balance is too low|reached your specified|arrearage",
+        ),
+    ),
+    Signal(Remedy.STOP, "daily_quota", r"quotaid\W+\w*perday"),
+    Signal(
+        Remedy.STOP,
+        "bad_key",
+        "invalid_api_key|api_key_invalid|authentication_error|incorrect api key|api key not valid",
+    ),
+)
+
+_DOCUMENT = (
+    Signal(
+        Remedy.SHORTEN,
+        "too_long",
+        _any(
+            "context_length_exceeded|exceed_context_size|string_above_max_length",
+            "request.too.large|(prompt|input) is too long|number of tokens allowed",
+            "maximum (context|prompt|model) length|range of input length",
+            "exceeds? (the )?(available |model's )?context|reduce the length of the messages",
+        ),
+    ),
+    Signal(
+        Remedy.FAIL,
+        "content_filtered",
+        _any(
+            "content_filter|content_policy_violation|invalid_prompt|data_?inspection_?failed",
+            "content (management|filtering) policy|content exists risk|requires moderation",
+        ),
+    ),
+)
+
+_WORDING = (
+    Signal(
+        Remedy.STEP_DOWN,
+        "tools_rejected",
+        _any(
+            "function tools with reasoning_effort|tool-call-parser|requires --jinja",
+            "support tool use|does not support tools|tool calling.{0,40}not supported",
+        ),
+    ),
+    Signal(Remedy.STEP_DOWN, "forcing_rejected", "tool.choice", (*_INVALID, 404)),
+    Signal(
+        Remedy.STEP_DOWN,
+        "forcing_rejected",
+        '"tool" and "any" are not supported|being set to required or object|mode = any',
+    ),
+    Signal(
+        Remedy.STEP_DOWN,
+        "schema_rejected",
+        _any(
+            "invalid (json )?schema|invalid_function_parameters|schema is too complex",
+            "grammar is too large|too many states|not supported by xgrammar",
+            "schema conversion failed|failed to parse grammar",
+        ),
+    ),
+    Signal(
+        Remedy.STEP_DOWN,
+        "schema_rejected",
+        _any(r"input_schema|format\.schema|parameters_?json_?schema", _refusal_of("strict")),
+        _INVALID,
+    ),
+    Signal(
+        Remedy.STEP_DOWN,
+        "format_rejected",
+        _any(
+            "response.?format|json_schema|json_object|json mode|structured.output",
+            r"output.format|output_config\.format|response.?(mime.?type|json.?schema|schema)",
+            _refusal_of("output_config"),
+        ),
+        (*_INVALID, 501),
+    ),
+    Signal(Remedy.STEP_DOWN, "format_rejected", "no endpoints found that can handle"),
+    Signal(
+        Remedy.STEP_DOWN,
+        "tools_rejected",
+        _any(
+            _refusal_of("tools|tool use|function.calling|functions"),
+            "function calling is not enabled|function_?declarations",
+        ),
+        (*_INVALID, 501),
+    ),
+    Signal(Remedy.STOP, "cap_rejected", _refusal_of("max_(completion_)?tokens"), _INVALID),
+    Signal(Remedy.STOP, "cap_too_high", "max_?(completion_|output_?)?tokens", _INVALID),
+    Signal(
+        Remedy.STOP,
+        "parameter_rejected",
+        _any(
+            r"\b(temperature|top_p|top_k|reasoning_effort|enable_thinking)\b",
+            "(unsupported|unknown).(parameter|value)|unrecognized request argument",
+            "unknown name|cannot find field|extra inputs are not permitted",
+        ),
+        _INVALID,
+    ),
+)
+
+_MODEL = (
+    Signal(
+        Remedy.STOP,
+        "unknown_model",
+        "model_not_found|model_decommissioned|deploymentnotfound",
+    ),
+    Signal(
+        Remedy.STOP,
+        "unknown_model",
+        r"model.{0,80}(not exist|not found)|(not a valid|invalid|unknown) model\b",
+        _INVALID,
+    ),
+    Signal(Remedy.STOP, "unknown_model", "model|no endpoints found", (404,)),
+    Signal(Remedy.STOP, "forbidden", "location is not supported|unsupported_country"),
+)
+
+_LOAD = (
+    Signal(Remedy.WAIT, "overloaded", "overloaded"),
+    Signal(Remedy.THROTTLE, "rate_limited", "rate_limit_e|resource_exhausted|slow_down"),
+)
+
+_STATUS = (
+    Signal(Remedy.STOP, "redirected", statuses=(301, 302, 303, 307, 308)),
+    Signal(Remedy.STOP, "bad_key", statuses=(401,)),
+    Signal(Remedy.STOP, "no_credit", statuses=(402,)),
+    Signal(Remedy.STOP, "forbidden", statuses=(403, 451)),
+    Signal(Remedy.STOP, "not_found", statuses=(404, 405, 410)),
+    Signal(Remedy.STOP, "proxy_refused", statuses=(407,)),
+    Signal(Remedy.RETRY, "timeout", statuses=(408,)),
+    Signal(Remedy.RETRY, "server_error", statuses=(409, 424, 425, 499)),
+    Signal(Remedy.SHORTEN, "too_long", statuses=(413,)),
+    Signal(Remedy.THROTTLE, "rate_limited", statuses=(429,)),
+    Signal(Remedy.WAIT, "overloaded", statuses=(498, 503, 529)),
+    Signal(Remedy.FAIL, "request_rejected", statuses=tuple(range(400, 500))),
+    Signal(Remedy.RETRY, "server_error"),
+)
+
+SIGNALS = (*_ACCOUNT, *_DOCUMENT, *_WORDING, *_MODEL, *_LOAD, *_STATUS)
+
+ADVICE = {
+    "bad_key": "Check the key in {key_env}.",
+    "no_credit": "Add credit or raise the spending limit, then run again.",
+    "daily_quota": "The day's quota is used up: run again after midnight Pacific time.",
+    "forbidden": "Check that the key in {key_env} may use this model from this place.",
+    "unknown_model": "Check the model's name, and that the key may use it.",
+    "not_found": "Check the address (--base-url) and the model's name.",
+    "redirected": "Redirects are not followed: give the final address as --base-url.",
+    "proxy_refused": "Check the proxy and its credentials in HTTPS_PROXY or HTTP_PROXY.",
+    "bad_certificate": "Check the address, or name your authority's file in SSL_CERT_FILE.",
+    "cap_rejected": "The server takes the output cap under no known name: check its version.",
+    "cap_too_high": "Set a lower --max-output-tokens.",
+    "parameter_rejected": "Remove or correct that setting of the model (--param).",
+    "prompt_truncated": "Raise the server's window, or set the model's context_window.",
+}

@@ -1,0 +1,120 @@
+"""What every wire format does, and the pieces that they share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, NamedTuple
+from uuid import uuid4
+
+from pipeline.contract.nodes import Json
+from pipeline.extraction.messages import Message, Prompt, Reply, ToolCall, ToolSpec
+from pipeline.providers.encoding import decode, encode
+from pipeline.providers.response import Fault, Remedy, Usage
+from pipeline.providers.settings import Settings
+
+MADE_UP_ID = "call_unnamed_"
+"""Starts the id of a tool call to which the provider gave none."""
+NOTHING = "(empty)"
+"""Stands for a turn without text, which some providers reject."""
+_MAX_TOKENS = 2**31
+
+
+class Plan(NamedTuple):
+    """A prompt as one endpoint is to be asked, with the schemas in its dialect."""
+
+    answers: list[ToolSpec]
+    tools: list[ToolSpec]
+    strict: bool
+    force: bool
+    cap_name: str
+
+    @property
+    def only_tool(self) -> str | None:
+        """The tool to force by name, if the model has no choice to make."""
+        return self.answers[0].name if len(self.answers) == 1 and not self.tools else None
+
+
+class Wire(ABC):
+    """The readers may raise `LookupError`, `TypeError` or `AttributeError` on a malformed body."""
+
+    has_json_mode: ClassVar[bool] = True
+    has_lenient_native: ClassVar[bool] = True
+    """It takes a response schema that it is not to enforce."""
+    may_cut_prompts: ClassVar[bool] = False
+    model_field: ClassVar[str] = "model"
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def headers(self) -> dict[str, str]:
+        return {}
+
+    @abstractmethod
+    def path(self, base_path: str) -> str:
+        """What to add to the base address, whose own path is given."""
+
+    @abstractmethod
+    def body(self, prompt: Prompt, plan: Plan, turns: str, cap: str) -> dict[str, Json]:
+        """A request, with the given placeholders for its own turns and its output cap."""
+
+    @abstractmethod
+    def turns(self, messages: Sequence[Message]) -> list[Json]: ...
+
+    @abstractmethod
+    def result(self, body: Json, has_tools: bool) -> Reply | Fault: ...
+
+    @abstractmethod
+    def usage(self, body: Json) -> Usage: ...
+
+    def error(self, body: Json) -> Json:
+        """The part of a 200 that reports an error, if any does."""
+        return body if body.get("error") or body.get("object") == "error" else None
+
+    def _as_echo(self, content: Json) -> Json:
+        return {self.settings.provider: content} if content else None
+
+    def _echo_in(self, message: Message) -> Json:
+        """Only this provider's own: another would reject it."""
+        return message.echo.get(self.settings.provider) if isinstance(message.echo, dict) else None
+
+
+def filtered(reason: str) -> Fault:
+    return Fault(Remedy.FAIL, "content_filtered", f"The provider's filter stopped it: {reason}.")
+
+
+def tool_call(call_id: Json, name: Json, arguments: Json) -> ToolCall:
+    if not isinstance(arguments, str):
+        arguments = encode({} if arguments is None else arguments).decode()
+    return ToolCall(str(call_id or MADE_UP_ID + uuid4().hex[:16]), text(name), arguments)
+
+
+def arguments_object(call: ToolCall) -> dict[str, Json]:
+    """For providers that take nothing but an object, even where the model wrote something else."""
+    arguments = decode(call.arguments)
+    return arguments if isinstance(arguments, dict) else {"invalid_json": call.arguments}
+
+
+def alternating(turns: Iterable[tuple[str, list[Json]]], parts_field: str) -> list[Json]:
+    """Join neighbours of one role, since the results of parallel calls must share a turn."""
+    joined: list[Json] = []
+    for role, parts in turns:
+        if joined and joined[-1]["role"] == role:
+            joined[-1][parts_field] += parts
+        else:
+            joined.append({"role": role, parts_field: list(parts)})
+    return joined
+
+
+def visible(content: str) -> str:
+    return content if content and not content.isspace() else NOTHING
+
+
+def text(value: Json) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    raise TypeError("not text")
+
+
+def count(holder: Json, name: str) -> int:
+    """A number of tokens; 0 where it is missing or absurd."""
+    value = holder.get(name) if isinstance(holder, dict) else None
+    return int(value) if isinstance(value, (int, float)) and 0 < value < _MAX_TOKENS else 0
