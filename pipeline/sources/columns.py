@@ -40,12 +40,16 @@ def named(wanted: str, names: Iterable[str]) -> list[str]:
     return [name for name in similar if name == wanted] or similar
 
 
-def familiarity(names: Iterable[str], options: ReadOptions) -> int:
-    """How much these cells look like a header: a point for an id's name, one for a text's."""
+def familiarity(names: Sequence[str], options: ReadOptions, *, strict: bool = False) -> int:
+    """How much these cells look like a header: a point for an id's name, one for a text's.
+
+    `strict` leaves out the names that could as well be data, such as `Great content`.
+    """
     asked = {normal_name(name) for name in (options.id_field, *options.text_fields) if name}
-    short = [name for name in names if len(name) <= _MAX_NAME_CHARS]
-    has_id = any(_LIKELY_ID.fullmatch(normal_name(name)) for name in short)
-    has_text = bool(_usual_text_columns(short))
+    short = [normal_name(name) for name in names if len(name) <= _MAX_NAME_CHARS]
+    patterns = _TEXT_NAMES[:2] if strict else _TEXT_NAMES
+    has_text = any(pattern.fullmatch(name) for pattern in patterns for name in short)
+    has_id = "id" in short or ((has_text or not strict) and any(map(_LIKELY_ID.fullmatch, short)))
     return has_id + has_text + 2 * len(asked.intersection(map(normal_name, names)))
 
 

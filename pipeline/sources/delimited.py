@@ -9,8 +9,9 @@ from itertools import islice
 from typing import IO
 
 from pipeline.sources.encoding import DAMAGE, DAMAGED
+from pipeline.sources.headers import SAMPLE_LINES, Header, Line, find_header
 from pipeline.sources.rows import Origin, ReadOptions, Row, Unreadable
-from pipeline.sources.tables import SAMPLE_LINES, Header, Line, find_header, table_rows
+from pipeline.sources.tables import table_rows
 
 _DELIMITERS = ",\t;|"
 # For a table of one column, where a comma is part of the text.
@@ -40,19 +41,24 @@ def sniff(head: str, options: ReadOptions) -> tuple[Header | None, str, bool]:
     """The likeliest header, the delimiter that gives it, and whether spaces follow that."""
     hint = _EXCEL_HINT.match(head)
     delimiters = options.separator or (hint[1] if hint else _DELIMITERS)
-    trials = []
+    headers = {}
     for delimiter in delimiters:
         splitter = _Splitter(io.StringIO(head, newline=""), delimiter, False, options)
-        sample = list(islice(splitter.lines(), SAMPLE_LINES))
-        if header := find_header(sample, options):
-            names = list(sample[header.position][1])
-            trials.append(((*header[:2], len(names) > 1, *header[2:]), header, delimiter, names))
-    if not trials:
+        if header := find_header(list(islice(splitter.lines(), SAMPLE_LINES)), options):
+            headers[delimiter] = header
+    if not headers:
         return None, delimiters[0], False
-    _, header, delimiter, names = max(trials, key=lambda trial: trial[0])
-    if len(names) == 1:
+    delimiter, header = max(headers.items(), key=lambda trial: _likelihood(trial[1]))
+    if len(header.cells) == 1:
         return header, options.separator or _NO_DELIMITER, False
-    return header, delimiter, all(name.startswith(" ") for name in names[1:])
+    return header, delimiter, all(name.startswith(" ") for name in header.cells[1:])
+
+
+def _likelihood(header: Header) -> tuple[float, ...]:
+    """Under a wrong delimiter a table falls into one column, or into rows of unequal width."""
+    split = len(header.cells) > 1
+    regular = split and header.agreement > 0.5
+    return regular, header.familiarity, split, header.agreement, len(header.cells)
 
 
 class _Splitter:
@@ -82,8 +88,13 @@ class _Splitter:
                 self._again.extendleft(reversed(taken[1:]))
                 number += 1
             except _TooLarge:
-                yield number, Unreadable(self._options.too_large)
-                number += self._skip_row()
+                last = number + self._skip_row() - 1
+                # An unclosed quote looks the same, and takes other rows with it.
+                span = (
+                    f"it runs to line {last} (is a quote unclosed?) and " if last > number else ""
+                )
+                yield number, Unreadable(span + self._options.too_large)
+                number = last + 1
             taken.clear()
 
     def _reader(self, lines: Iterator[str]) -> Iterator[list[str]]:

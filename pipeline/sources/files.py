@@ -181,9 +181,9 @@ def _is_table(head: str, expect_prose: bool, options: ReadOptions) -> bool:
     header, delimiter, _ = sniff(head, options)
     if header is None or not header.familiarity or len(head.strip().splitlines()) < 2:
         return False
-    if header.familiarity > 1 and header.fits_rows_below:
+    if header.familiarity > 1 and header.agreement > 0.5:
         return True
-    return header.position == 0 and (delimiter == "\t" or not expect_prose)
+    return header.number == 1 and (delimiter == "\t" or not expect_prose)
 
 
 def _whole_text(text: IO[str], id: str | None, name: str, options: ReadOptions) -> Row:
@@ -193,5 +193,6 @@ def _whole_text(text: IO[str], id: str | None, name: str, options: ReadOptions) 
         return maker.bad_row(1, options.too_large)
     if DAMAGE in content:
         return maker.bad_row(1, DAMAGED.problem)
-    content = content.replace("\r\n", "\n").replace("\r", "\n")
+    # Saving a file again in another editor must not make it a new text, to be paid for again.
+    content = content.replace("\r\n", "\n").replace("\r", "\n").rstrip()
     return maker.row(1, {"id": id, "text": content} if id else {"text": content})

@@ -32,12 +32,24 @@ def read_json(text: IO[str], head: str, name: str, options: ReadOptions) -> Iter
         pieces = _Splitter(origin, options).pieces(text)
     else:
         pieces = numbered_lines(text, options)
-    values = ((number, _parse(piece)) for number, piece in pieces)
+    values = _parsed(pieces)
     first = list(islice(values, 2))
     if len(first) == 1 and (key := _envelope_key(first[0][1], options)):
         log.info("%s: the rows are those under %r.", name, key)
         return keyed_rows(enumerate(first[0][1][key], 1), Origin(name, "row"), options)
     return keyed_rows(chain(first, values), origin, options)
+
+
+def _parsed(pieces: Iterator[tuple[int, str | Unreadable]]) -> Iterator[tuple[int, Json]]:
+    """A file may hold only strings, but a string among other things is a fragment of a row."""
+    only_strings = True
+    for number, piece in pieces:
+        value = _parse(piece)
+        if not isinstance(value, str):
+            only_strings = only_strings and number > 1 and isinstance(value, Unreadable)
+        elif not only_strings:
+            value = None
+        yield number, value
 
 
 def _parse(piece: str | Unreadable) -> Json:

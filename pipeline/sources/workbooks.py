@@ -17,8 +17,9 @@ from pipeline.contract.nodes import Json
 from pipeline.errors import UsageError
 from pipeline.sources.columns import listed, named
 from pipeline.sources.documents import MAX_EXACT_NUMBER
+from pipeline.sources.headers import SAMPLE_LINES, Line, find_header
 from pipeline.sources.rows import Origin, ReadOptions, Row
-from pipeline.sources.tables import SAMPLE_LINES, Line, find_header, table_rows
+from pipeline.sources.tables import table_rows
 from pipeline.sources.values import json_safe
 
 log = logging.getLogger("pipeline")

@@ -1,0 +1,182 @@
+import csv
+import gzip
+import io
+import tracemalloc
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.errors import UsageError
+from pipeline.extraction.hashing import text_hash
+from tests.sources.reading import documents, problems, read
+
+CLEAN = 'id,text,stars\n007,"Good, really",5\n2,"A ""café""",4\n3,Slow,1\n'
+EXPECTED = [("007", "Good, really"), ("2", 'A "café"'), ("3", "Slow")]
+SEMICOLONS = 'id;text;stars\n007;Good, really;5\n2;"A ""café""";4\n3;Slow;1\n'
+SAVED = {
+    "clean": CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no final newline": CLEAN.rstrip(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
+    "windows-1252": CLEAN.encode("windows-1252"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "semicolons": SEMICOLONS,
+    "tabs": SEMICOLONS.replace(";", "\t"),
+    "bars": SEMICOLONS.replace(";", "|"),
+    "sep line": "sep=;\n" + SEMICOLONS,
+    "title": "Reviews\n\n" + CLEAN,
+    "title with another delimiter": "Reviews, March\n" + SEMICOLONS,
+    "metadata": "Description,All reviews,\nReport ID,42,\n,,\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n,,\n  \n"),
+    "header style": CLEAN.replace("id,text", " ID , Text "),
+    "trailing delimiter": CLEAN.replace("\n", ",\n"),
+    "padded": 'id, text, stars\n007, "Good, really", 5\n2, "A ""café""" , 4\n3 , Slow, 1\n',
+    "joined files": CLEAN.replace("3,", "id,text,stars\n3,"),
+}
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "in.csv"
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_every_way_of_saving_gives_the_same_documents(file, content):
+    rows = read(file, content)
+    assert [(row.id, row.text) for row in rows] == EXPECTED
+    assert [row.fields for row in rows] == [{"stars": stars} for stars in "541"]
+
+
+@given(
+    texts=st.lists(st.text('ab ,;\t"\r\n|é中').filter(str.strip), min_size=1, max_size=6),
+    delimiter=st.sampled_from(",;\t"),
+)
+def test_reads_back_what_a_csv_writer_wrote(tmp_path, texts, delimiter):
+    expected = [(str(number), text) for number, text in enumerate(texts)]
+    content = io.StringIO()
+    csv.writer(content, delimiter=delimiter).writerows([("id", "text"), *expected])
+    assert documents(read(tmp_path / "in.csv", content.getvalue())) == expected
+
+
+@pytest.mark.parametrize("header", ["text", "Review", "Customer feedback"])
+def test_one_column_keeps_its_commas(file, header):
+    texts = ["Great content, thanks", "nice review, no", "a;b", "Fine, I think"]
+    assert [row.text for row in read(file, "\n".join([header, *texts]))] == texts
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "author,blurb\nann,great review\nbob,meh\n",
+        "kind,blurb\ncomment,good\ncomment,bad\n",
+        "n,kind,blurb\n1,comment,good\n2,post,bad\n",
+        "Customer reviews\nauthor,blurb\nann,good\nbob,bad\n",
+    ],
+)
+def test_neither_data_nor_a_title_is_taken_for_the_header(file, content):
+    with pytest.raises(UsageError, match=r"'blurb' with --text-field"):
+        read(file, content)
+    assert len(read(file, text_fields=("blurb",))) == 2
+
+
+@pytest.mark.parametrize("name", ["Body", "review_text", "ReviewText", "评论内容", "User Comment"])
+def test_usual_text_columns_are_found_and_announced(file, name, caplog):
+    caplog.set_level("INFO")
+    (row,) = read(file, f"Order ID,{name},has_comment\n7,hello,yes\n")
+    assert (row.id, row.text) == (text_hash("hello"), "hello")
+    assert f"the text is {name!r}" in caplog.text
+    assert "--id-field 'Order ID'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "message"),
+    [
+        ("id,review,comment", {}, "several columns.*--text-field"),
+        ("id,text,text", {}, "2 columns named 'text'"),
+        ("id,text,x", {"id_field": "key"}, "no column 'key': give --id-field"),
+    ],
+)
+def test_unclear_columns_name_the_flag(file, header, options, message):
+    with pytest.raises(UsageError, match=message):
+        read(file, f"{header}\n1,a,b\n", **options)
+
+
+def test_several_text_fields_are_labelled(file):
+    content = "id,Subject,Body,x\n1,Hi,Help,y\n2,,Only,z\n"
+    rows = read(file, content, text_fields=("subject", "body"), id_prefix="{file}-")
+    assert documents(rows) == [("in-1", "Subject: Hi\n\nBody: Help"), ("in-2", "Body: Only")]
+    assert rows[0].fields == {"x": "y"}
+
+
+def test_no_column_hides_another(file):
+    (row,) = read(file, ",id,text,tag,tag\n0,1,a,b,c\n")
+    assert row.fields == {"column_1": "0", "tag": "b", "tag_2": "c"}
+
+
+def test_bad_rows_name_their_line_and_the_rest_go_on(file):
+    rows = read(file, 'id,text\n1,"a\nb"\n2,\n3,c,d\n4,"open\n5,e\n6,"f"\n7,"Good" it is\n8,\0\n')
+    assert documents(rows) == [("1", "a\nb"), ("5", "e"), ("6", "f"), ("7", '"Good" it is')]
+    causes = {4: "no text", 5: "3 cells", 6: "quote", 10: "NUL"}
+    assert problems(rows).keys() == causes.keys()
+    assert all(causes[line] in problem for line, problem in problems(rows).items())
+    assert rows[1].where == f"{file} line 4"
+
+
+def test_a_long_cell_is_read_whole(file):
+    text = "word, " * 100_000
+    assert documents(read(file, f'id,text\n1,"{text}"\n')) == [("1", text)]
+
+
+def test_a_huge_row_is_refused_without_being_held(file):
+    file.write_text('id,text\n1,"' + ("x" * 10_000_000 + "\n") * 3 + '"\n2,small\n')
+    tracemalloc.start()
+    rows = read(file, max_document_bytes=1000)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert "--max-document-bytes" in problems(rows)[2]
+    assert "to line 5" in problems(rows)[2]
+    assert (rows[1].number, rows[1].text) == (6, "small")
+    assert peak < 10_000_000
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("味道不错，就是送餐速度慢", "gb18030"),
+        ("很好", "gb18030"),
+        ("服务态度很好😀", "gb18030"),
+        ("Größe und Qualität", "windows-1252"),
+        ("A informação não é “boa” – 5 €", "windows-1252"),
+        ("It’s fine", "windows-1252"),
+    ],
+)
+def test_legacy_encodings_are_told_apart_however_late_they_show(file, text, encoding):
+    content = "id,text\n" + f"1,{'plain ' * 1000}\n" * 100 + f"2,{text}\n"
+    assert read(file, content.encode(encoding))[-1].text == text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Очень хороший товар", "cp1251"),
+        ("とても良い商品でした", "shift_jis"),
+        ("服務態度很好，下次還會再來", "big5"),
+        ("정말 좋은 제품입니다", "euc-kr"),
+        ("Obsługa była miła", "cp1250"),
+        ("Le café était fermé", "mac-roman"),
+    ],
+)
+def test_other_encodings_are_asked_for(file, text, encoding):
+    with pytest.raises(UsageError, match="--encoding"):
+        read(file, f"id,text\n1,{text}\n".encode(encoding))
+    assert documents(read(file, encoding=encoding)) == [("1", text)]
+
+
+def test_a_damaged_byte_spoils_only_its_row(file):
+    rows = read(file, "id,text\n1,味道不错\n".encode() + b"2,a\xffb\n3,c\n")
+    assert documents(rows) == [("1", "味道不错"), ("3", "c")]
+    assert "--encoding" in problems(rows)[3]
