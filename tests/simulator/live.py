@@ -1,0 +1,31 @@
+"""The endpoints that answer while the client waits."""
+
+from functools import partial
+
+from aiohttp import web
+
+from .answers import Error
+from .responses import send
+from .wires import anthropic, gemini, openai
+
+
+def routes(provider):
+    return [
+        web.post("/v1/messages", partial(_answer, provider, anthropic)),
+        web.post("/{_:v1|v1beta}/models/{model}:generateContent", partial(_gemini, provider)),
+        # Compatible servers each put this under a path of their own.
+        web.post("/{_:(?:.*/)?}chat/completions", partial(_answer, provider, openai)),
+    ]
+
+
+async def _gemini(provider, request):
+    return await _answer(provider, gemini, request, model=request.match_info["model"])
+
+
+async def _answer(provider, wire, request, **from_path):
+    try:
+        call = wire.read(await request.json(), **from_path)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        return await send(request, wire, Error(400, f"Malformed request: {error!r}"))
+    call.path, call.headers = request.path_qs, request.headers
+    return await send(request, wire, await provider.answer_live(call))
