@@ -257,6 +257,7 @@ def _conjuncts(node: Json) -> list[Schema]:
 
 
 def _types(node: Schema) -> list[str]:
+    """Without a `type`, `properties` is taken to mean an object and `items` a list."""
     if "type" in node:
         return listed(node["type"])
     if _OBJECT_SHAPE & node.keys():

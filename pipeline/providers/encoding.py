@@ -23,7 +23,9 @@ def decode(data: bytes | str) -> Json:
     """None for what is not JSON."""
     try:
         return from_json(data)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError) as error:
+        if "recursion limit" in str(error):  # Nothing downstream could walk it either.
+            return None
         try:
             return json.loads(data)
         except (ValueError, RecursionError):

@@ -16,7 +16,6 @@ from pipeline.providers.batch_anthropic import AnthropicBatches
 from pipeline.providers.batch_openai import OpenAIBatches
 from pipeline.providers.encoding import decode
 from pipeline.providers.faults import NETWORK_ERRORS
-from pipeline.providers.headers import limits_in
 from pipeline.providers.prices import ListPrice, OwnPrice
 from pipeline.providers.reading import Reader
 from pipeline.providers.response import Fault, Remedy, Response, Usage
@@ -101,9 +100,7 @@ class Endpoint:
         body = decode(data) or data
         response = self._reader.read(request.prompt, template, answer.status, body, headers)
         response.result = self._in_view_of(request, response)
-        response.limits = limits_in(
-            headers, request_limit_is_daily=self._settings.preset.request_limit_is_daily
-        )
+        response.limits = self._wire.limits(headers)
         return response
 
     def cost(self, usage: Usage, *, batch: bool = False) -> float | None:

@@ -57,7 +57,8 @@ class Faults:
         if delay is None and remedy is Remedy.THROTTLE:
             hint = _DELAY.search(words)
             delay = duration_seconds(hint[1]) if hint else reset_in(headers)
-        return self.make(remedy, code, f"HTTP {status}: {message or 'no explanation'}", delay)
+        source = "The provider reported" if status == 200 else f"HTTP {status}"
+        return self.make(remedy, code, f"{source}: {message or 'no explanation'}", delay)
 
     def of_unreadable(self, body: Json) -> Fault:
         said = self._page_text(body) or "nothing"

@@ -13,16 +13,17 @@ _SECONDS_IN = {"h": 3600, "ms": 0.001, "m": 60, "s": 1}
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)(h|ms|m|s)")
 
 
-def limits_in(headers: Mapping[str, str], *, request_limit_is_daily: bool) -> Limits | None:
-    get = headers.get
-    if requests := get("anthropic-ratelimit-requests-limit"):
-        inputs = get("anthropic-ratelimit-input-tokens-limit")
-        outputs = get("anthropic-ratelimit-output-tokens-limit")
-        # Beside the other two, `tokens` only repeats whichever limit is tightest at the moment.
-        tokens = None if inputs else get("anthropic-ratelimit-tokens-limit")
-        return _limits(requests, tokens, inputs, outputs)
-    requests = None if request_limit_is_daily else get("x-ratelimit-limit-requests")
-    return _limits(requests, get("x-ratelimit-limit-tokens"))
+def openai_limits(headers: Mapping[str, str], *, request_limit_is_daily: bool) -> Limits | None:
+    requests = None if request_limit_is_daily else headers.get("x-ratelimit-limit-requests")
+    return _limits(requests, headers.get("x-ratelimit-limit-tokens"))
+
+
+def anthropic_limits(headers: Mapping[str, str]) -> Limits | None:
+    inputs = headers.get("anthropic-ratelimit-input-tokens-limit")
+    outputs = headers.get("anthropic-ratelimit-output-tokens-limit")
+    # Beside the other two, `tokens` only repeats whichever limit is tightest at the moment.
+    tokens = None if inputs else headers.get("anthropic-ratelimit-tokens-limit")
+    return _limits(headers.get("anthropic-ratelimit-requests-limit"), tokens, inputs, outputs)
 
 
 def retry_after_in(headers: Mapping[str, str]) -> float | None:

@@ -62,29 +62,20 @@ class Reader:
         generation = error_in(body).get("failed_generation")
         if isinstance(generation, str):  # Groq reports a bad reply as an error; it can be repaired.
             return Reply(generation)
-        return self._faults.of_answer(status, body, headers)
+        fault = self._faults.of_answer(status, body, headers)
+        return Reply(finish="length") if fault.code == "cap_reached" else fault
 
     def _reconsider(self, fault: Fault, prompt: Prompt, sent: Template) -> Fault:
         """What a fault calls for also depends on what was sent."""
         if fault.code in sent.concessions:
             self._wording.concede(fault.code, prompt)
             return Fault(Remedy.RESEND, fault.code, fault.message)
-        if fault.code == "parameter_rejected" and not self._has_own_parameters():
-            return self._as_strategy_fault(fault, prompt)
-        if fault.remedy is Remedy.STEP_DOWN and prompt.strategy == "prompt" and not sent.has_tools:
+        has_no_strategy = prompt.strategy == "prompt" and not sent.has_tools
+        if fault.code == "unknown_field" and (has_no_strategy or self._wire.settings.params):
+            return self._faults.make(Remedy.STOP, "parameter_rejected", fault.message)
+        if fault.remedy is Remedy.STEP_DOWN and has_no_strategy:
             return replace(fault, remedy=Remedy.FAIL, code="request_rejected")
         return fault
-
-    def _has_own_parameters(self) -> bool:
-        settings = self._wire.settings
-        return bool(settings.params) or settings.temperature is not None
-
-    @staticmethod
-    def _as_strategy_fault(fault: Fault, prompt: Prompt) -> Fault:
-        """The user added no parameter, so the unknown one is likely to be the strategy's."""
-        if prompt.strategy == "prompt":
-            return fault
-        return replace(fault, remedy=Remedy.STEP_DOWN, code="format_rejected")
 
 
 def _label(value: Json) -> str | None:

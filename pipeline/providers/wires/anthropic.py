@@ -1,11 +1,12 @@
 """Anthropic's Messages."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pipeline.contract.nodes import Json
 from pipeline.extraction.messages import Finish, Message, Prompt, Reply, ToolCall, ToolSpec
-from pipeline.providers.response import Fault, Usage
+from pipeline.providers.headers import anthropic_limits
+from pipeline.providers.response import Fault, Limits, Usage
 from pipeline.providers.wires.base import (
     Plan,
     Wire,
@@ -77,7 +78,7 @@ class AnthropicWire(Wire):
             return "user", [_result_block(message, message.answers)]
         if message.role != "assistant":
             return "user", [_text_block(message.content)]
-        if echo := self._echo_in(message):
+        if message.tool_calls and (echo := self._echo_in(message)):
             return "assistant", echo
         calls = [_call_block(call) for call in message.tool_calls]
         has_text = message.content.strip() or not calls
@@ -101,6 +102,9 @@ class AnthropicWire(Wire):
         if reply.tool_calls and any(block["type"] in _THOUGHTS for block in blocks):
             reply.echo = self._as_echo(blocks)
         return reply
+
+    def limits(self, headers: Mapping[str, str]) -> Limits | None:
+        return anthropic_limits(headers)
 
     def usage(self, body: Json) -> Usage:
         usage = body.get("usage")

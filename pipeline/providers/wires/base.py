@@ -1,14 +1,15 @@
 """What every wire format does, and the pieces that they share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 from uuid import uuid4
 
 from pipeline.contract.nodes import Json
 from pipeline.extraction.messages import Message, Prompt, Reply, ToolCall, ToolSpec
 from pipeline.providers.encoding import decode, encode
-from pipeline.providers.response import Fault, Remedy, Usage
+from pipeline.providers.headers import openai_limits
+from pipeline.providers.response import Fault, Limits, Remedy, Usage
 from pipeline.providers.settings import Settings
 
 MADE_UP_ID = "call_unnamed_"
@@ -64,6 +65,10 @@ class Wire(ABC):
 
     @abstractmethod
     def usage(self, body: Json) -> Usage: ...
+
+    def limits(self, headers: Mapping[str, str]) -> Limits | None:
+        daily = self.settings.preset.request_limit_is_daily
+        return openai_limits(headers, request_limit_is_daily=daily)
 
     def error(self, body: Json) -> Json:
         """The part of a 200 that reports an error, if any does."""

@@ -82,7 +82,7 @@ class GeminiWire(Wire):
             return "user", [{"functionResponse": _naming(call) | {"response": response}}]
         if message.role != "assistant":
             return "user", [{"text": visible(message.content)}]
-        if echo := self._echo_in(message):
+        if message.tool_calls and (echo := self._echo_in(message)):
             return "model", echo
         calls: list[Json] = [
             {"functionCall": _naming(call) | {"args": arguments_object(call)}}
