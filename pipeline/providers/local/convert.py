@@ -1,0 +1,103 @@
+"""Turns a SmolLM2 checkpoint into the 8-bit GGUF file that llama.cpp loads, without PyTorch."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import gguf
+import numpy as np
+from numpy.typing import NDArray
+
+Tensor: TypeAlias = NDArray[np.float32]
+Settings: TypeAlias = dict[str, Any]
+
+_ARCHITECTURE = gguf.MODEL_ARCH.LLAMA
+_QUANTIZATION = gguf.GGMLQuantizationType.Q8_0
+
+
+def convert(files: Mapping[str, Path], target: Path) -> None:
+    """`files` gives the place of each of the checkpoint's files, by its name on the Hub."""
+    config = _read_json(files["config.json"])
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[_ARCHITECTURE])
+    try:
+        _add_dimensions(writer, config)
+        _add_tokenizer(writer, files, config)
+        _add_tensors(writer, files["model.safetensors"], config)
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_tensors_to_file()
+    finally:
+        writer.close()
+
+
+def _add_dimensions(writer: gguf.GGUFWriter, config: Settings) -> None:
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
+
+
+def _add_tokenizer(writer: gguf.GGUFWriter, files: Mapping[str, Path], config: Settings) -> None:
+    tokenizer = _read_json(files["tokenizer.json"])
+    vocabulary = tokenizer["model"]["vocab"]
+    tokens = sorted(vocabulary, key=vocabulary.get)
+    special = {token["content"] for token in tokenizer["added_tokens"]}
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types(
+        [gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens]
+    )
+    writer.add_token_merges(tokenizer["model"]["merges"])
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(_read_json(files["tokenizer_config.json"])["chat_template"])
+
+
+def _add_tensors(writer: gguf.GGUFWriter, weights: Path, config: Settings) -> None:
+    names = gguf.get_tensor_name_map(_ARCHITECTURE, config["num_hidden_layers"])
+    for name, tensor in _read_bfloat16_tensors(weights):
+        layer = name.removesuffix(".weight")
+        if layer.endswith("q_proj"):
+            tensor = _interleave_rotary_halves(tensor, config["num_attention_heads"])
+        elif layer.endswith("k_proj"):
+            tensor = _interleave_rotary_halves(tensor, config["num_key_value_heads"])
+        gguf_name = f"{names[layer]}.weight"
+        if tensor.ndim == 1:
+            writer.add_tensor(gguf_name, tensor)
+        else:
+            quantized = gguf.quantize(tensor, _QUANTIZATION)
+            writer.add_tensor(gguf_name, quantized, raw_dtype=_QUANTIZATION)
+
+
+def _interleave_rotary_halves(tensor: Tensor, heads: int) -> Tensor:
+    """Transformers rotates row i of a head with row i + half; llama.cpp rotates neighbours."""
+    return tensor.reshape(heads, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
+
+
+def _read_bfloat16_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
+    """A safetensors file is the length of a JSON header, that header, and the tensors' bytes."""
+    with path.open("rb") as file:
+        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+        header.pop("__metadata__", None)
+        data_start = file.tell()
+        for name, entry in header.items():
+            if entry["dtype"] != "BF16":
+                raise ValueError(f"{name} is {entry['dtype']}, not BF16")
+            start, end = entry["data_offsets"]
+            file.seek(data_start + start)
+            # A bfloat16 is the upper half of a float32.
+            bits = np.frombuffer(file.read(end - start), "<u2").astype(np.uint32) << 16
+            yield name, bits.view(np.float32).reshape(entry["shape"])
+
+
+def _read_json(path: Path) -> Settings:
+    settings: Settings = json.loads(path.read_bytes())
+    return settings
