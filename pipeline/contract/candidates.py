@@ -10,7 +10,7 @@ from pipeline.contract.nodes import Json
 from pipeline.contract.syntax import INVISIBLE, NUMBER, Fault
 from pipeline.errors import ParseError
 
-_MAX_SPANS = 1000
+_MAX_LANDMARKS = 2000
 _CONTEXT_LENGTH = 80
 
 _GAP = rf"[\s{INVISIBLE}]*+"
@@ -160,7 +160,9 @@ def survey(reply: str) -> Survey:
     """Raises ParseError where the reply ends inside its reasoning or is all brackets."""
     result = Survey(reply)
     position = _take_lone_scalar(result, 0)
-    while landmark := _LANDMARK.search(reply, position):
+    for _ in range(_MAX_LANDMARKS):
+        if not (landmark := _LANDMARK.search(reply, position)):
+            return result
         if landmark["opening"] or landmark["closing"]:
             position = _take_lone_scalar(result, _skip_reasoning(result, landmark))
         elif landmark["quoted_bracket"]:
@@ -172,9 +174,7 @@ def survey(reply: str) -> Survey:
             else:
                 result.broken.append(span)
             position = span.end
-        if len(result.found) + len(result.broken) > _MAX_SPANS:
-            raise ParseError("malformed_json", f"The reply has over {_MAX_SPANS} pieces of JSON.")
-    return result
+    raise ParseError("malformed_json", "The reply has too many pieces of JSON; give one value.")
 
 
 def _take_lone_scalar(result: Survey, position: int) -> int:

@@ -19,7 +19,7 @@ _OMISSION = re.compile(r"[/*#\s]*+(?:\.\.\.|…)")
 _NUMBER = re.compile(rf"{NUMBER}(?![\w.])")
 _WORD = re.compile(r"[\w$][\w$-]*")
 _LAST_TOKEN = re.compile(r"[\w.+/\\-]*+\s*+(?:\Z|```)")
-_LOST_PATH = re.compile(r"\b[A-Za-z]:[\b\f\n\r\t]")
+_LOST_PATH = re.compile(r"(?<![A-Za-z])[A-Za-z]:[\b\f\n\r\t]")
 
 _ESCAPED_OPENING = re.compile(r'(?:[{\[\s]|\\++[nrt]){1,200}+(\\++)"')
 _BRACKET_OR_QUOTE = re.compile(r'\\++"?|["{}\[\]｛｝［］]')

@@ -28,7 +28,7 @@ _UP_TO_QUOTE = {
 
 # The inner quotes that cannot be the remains of a lost delimiter.
 _QUOTATION = r"""["“](?![\s,;:、，；：)\]}|+])[^"“”]++(?<!\s)["”]"""
-_INCH_MARK = r'(?<=[0-9])"'
+_INCH_MARK = r'(?<=[0-9])"(?!\s*[,:，：、;])'
 _APOSTROPHE = r"(?<=\w)['’](?=\w)"
 _SINGLE_QUOTATION = r"(?<!\w)['‘](?=\w)[^'‘’]++(?<!\s)['’]"
 _HARMLESS_DOUBLE = re.compile(f"{_QUOTATION}|{_INCH_MARK}")
@@ -42,7 +42,7 @@ _ESCAPE = re.compile(
 _SHORT_ESCAPES = dict(zip("\"'\\/bfnrt", "\"'\\/\b\f\n\r\t", strict=True))
 # It ends at a file's extension, and spans a space only as in `Program Files`.
 _WINDOWS_PATH = (
-    r"(?:\b[A-Za-z]:|%\w++%|(?<![\w\\])\\\\[\w.$-]++|(?<![\w.])\.\.?)"
+    r"(?:(?<![A-Za-z])[A-Za-z]:|%\w++%|(?<![\w\\])\\\\[\w.$-]++|(?<![\w.])\.\.?)"
     r"(?:\\(?!u[0-9a-fA-F]{4})\.?(?:[\w$~()-]| (?=[A-Z(]))++)++"
 )
 _PATH_OR_ESCAPE = re.compile(f"(?P<path>{_WINDOWS_PATH})|{_ESCAPE.pattern}", re.DOTALL)
