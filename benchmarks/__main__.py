@@ -1,0 +1,66 @@
+"""Measure the product against its targets. Exits with 1 if one is missed or cannot be measured."""
+
+import argparse
+import resource
+import sys
+import traceback
+
+from .harness.bench import DATABASES, FULL, QUICK, open_bench
+from .harness.figures import Figure, as_table
+from .measures import cpu, enqueue, imports, open_files, quota, scale, workers
+
+MEASURES = {
+    "cpu": cpu.measure,
+    "enqueue": enqueue.measure,
+    "quota": quota.measure,
+    "open-files": open_files.measure,
+    "workers": workers.measure,
+    "help": imports.measure,
+    "scale": scale.measure_growth,
+    "status": scale.measure_small_commands,
+}
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(MEASURES))
+    parser.add_argument("--quick", action="store_true", help="small sizes, with noisy figures")
+    parser.add_argument("--no-peers", action="store_true", help="compare with the bare loop only")
+    parser.add_argument(
+        "--scale-on", choices=DATABASES, default="SQLite", help="the database for scale and status"
+    )
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(MEASURES):
+        parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
+    return arguments
+
+
+def allow_many_connections():
+    """The simulator and the contenders inherit this."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+def figures_of(name, bench):
+    """One broken measure must not cost the results of the others."""
+    try:
+        for figure in MEASURES[name](bench):
+            print(f"{figure.measure}: {figure.value}", file=sys.stderr)
+            yield figure
+    except Exception:
+        traceback.print_exc()
+        yield Figure(name, "did not run: see above", met=False)
+
+
+def main():
+    arguments = parse_arguments()
+    allow_many_connections()
+    sizes = QUICK if arguments.quick else FULL
+    with open_bench(sizes, not arguments.no_peers, arguments.scale_on) as bench:
+        figures = [each for name in arguments.names or MEASURES for each in figures_of(name, bench)]
+    print(as_table(figures))
+    return 1 if any(figure.met is False for figure in figures) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,36 @@
+"""Results, and the table that shows them."""
+
+from dataclasses import dataclass
+
+HEADINGS = ("Measure", "Result", "Ratio", "Target", "Verdict")
+VERDICTS = {True: "met", False: "MISSED", None: ""}
+
+
+@dataclass(frozen=True)
+class Figure:
+    measure: str
+    value: str
+    ratio: float | None = None
+    target: str = ""
+    met: bool | None = None  # None for a figure that is only for information
+
+    @property
+    def cells(self):
+        ratio = "" if self.ratio is None else f"{self.ratio:.2f}×"
+        return self.measure, self.value, ratio, self.target, VERDICTS[self.met]
+
+
+def at_most(limit, measure, value, ratio):
+    return Figure(measure, value, ratio, f"≤ {limit}×", ratio <= limit)
+
+
+def milliseconds(seconds):
+    return f"{seconds * 1000:.2f} ms"
+
+
+def as_table(figures):
+    """Markdown, aligned so that it also reads well in a terminal."""
+    rows = [HEADINGS, *(figure.cells for figure in figures)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)

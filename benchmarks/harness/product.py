@@ -1,0 +1,59 @@
+"""The product, driven only through its command line."""
+
+import json
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from .processes import RunError, expect, run
+
+EXECUTABLE = Path(sys.executable).with_name("pipeline")
+JOB = "feedback"
+CONCURRENCY = 256
+
+
+class Product:
+    def __init__(self, db):
+        self.db = db
+
+    def run(self, documents, provider, concurrency=CONCURRENCY, **limits):
+        return self._command("run", documents, *_model_options(provider, concurrency), **limits)
+
+    def enqueue(self, documents):
+        return self._command("enqueue", documents, "--json")
+
+    def work(self, provider, *options, processes=1):
+        arguments = ["work", *_model_options(provider, CONCURRENCY), *options]
+        with ThreadPoolExecutor(processes) as threads:
+            return list(threads.map(lambda _: self._command(*arguments), range(processes)))
+
+    def status(self):
+        return self._command("status", "--json")
+
+    def counts(self):
+        return json.loads(self.status().stdout)
+
+    def expect_records(self, size):
+        """Trust neither the exit status nor the counters alone: read the records back."""
+        expect("finished documents", self.counts()["succeeded"], size)
+        with tempfile.TemporaryDirectory() as folder:
+            exported = Path(folder, "records.jsonl")
+            self._command("export", "-o", exported)
+            with exported.open(encoding="utf-8") as lines:
+                records = sum("sentiment" in json.loads(line)["record"] for line in lines)
+        expect("records", records, size)
+
+    def _command(self, name, *arguments, **limits):
+        return pipeline(name, JOB, *arguments, "--db", self.db, **limits)
+
+
+def pipeline(*arguments, **settings):
+    if not EXECUTABLE.exists():
+        raise RunError(f"There is no {EXECUTABLE}: install the project in this environment.")
+    return run([EXECUTABLE, *arguments], **settings)
+
+
+def _model_options(provider, concurrency):
+    model = ["--model", "openai:sim", "--base-url", provider.base_url, "--price", "1,2"]
+    return [*model, "--concurrency", concurrency, "--json"]

@@ -1,0 +1,35 @@
+"""Enqueueing must cost no more than a tenth of working. Both figures include one start-up."""
+
+from ..harness.bench import DATABASES
+from ..harness.figures import at_most
+from ..harness.processes import expect
+from ..harness.provider import simulated_provider
+
+
+def measure(bench):
+    many, few = bench.sizes.enqueue, bench.sizes.enqueue // 10
+    for database in DATABASES:
+        enqueueing = cpu_seconds_to_enqueue(bench, database, many)
+        working = cpu_seconds_to_work(bench, database, few)
+        yield at_most(
+            1,
+            f"CPU to enqueue {many:,} against working {few:,}, {database}",
+            f"{enqueueing:.1f} s against {working:.1f} s",
+            enqueueing / working,
+        )
+
+
+def cpu_seconds_to_enqueue(bench, database, size):
+    product = bench.product(database)
+    finished = product.enqueue(bench.documents(size))
+    expect("queued documents", product.counts()["queued"], size)
+    return finished.cpu_seconds
+
+
+def cpu_seconds_to_work(bench, database, size):
+    product = bench.product(database)
+    product.enqueue(bench.documents(size))
+    with simulated_provider() as provider:
+        [finished] = product.work(provider)
+    product.expect_records(size)
+    return finished.cpu_seconds

@@ -1,0 +1,22 @@
+"""`pipeline --help` must not pay for the database or the network."""
+
+from ..harness.figures import Figure
+from ..harness.processes import RunError
+from ..harness.product import pipeline
+
+HEAVY = {"sqlalchemy", "aiohttp"}
+
+
+def measure(bench):
+    traced = pipeline("--help", variables={"PYTHONPROFILEIMPORTTIME": "1"})
+    modules = {line.rpartition("|")[2].strip() for line in traced.stderr.splitlines()}
+    packages = {module.partition(".")[0] for module in modules}
+    if "pipeline" not in packages:
+        raise RunError("Python listed no imports.")
+    heavy = sorted(HEAVY & packages)
+    yield Figure(
+        "pipeline --help",
+        f"{pipeline('--help').wall_seconds:.2f} s; loads {' and '.join(heavy) or 'neither'}",
+        target="neither SQLAlchemy nor aiohttp",
+        met=not heavy,
+    )

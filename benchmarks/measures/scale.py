@@ -1,0 +1,74 @@
+"""A large run must cost no more for each document, and must not slow down what comes after it."""
+
+from functools import cache
+from statistics import median
+
+from ..harness.figures import Figure, at_most, milliseconds
+from ..harness.processes import expect
+from ..harness.provider import simulated_provider
+
+SMALL = 100
+PEAK_MEGABYTES = 150
+FLAT = 1.1
+TIMEOUT_SECONDS = 3600
+
+
+@cache
+def finished_run(bench, size):
+    """The product and its run. Kept, since filling the large database takes many minutes."""
+    product = bench.product(bench.scale_on)
+    with simulated_provider() as provider:
+        finished = product.run(bench.documents(size), provider, timeout_seconds=TIMEOUT_SECONDS)
+    product.expect_records(size)
+    return product, finished
+
+
+def measure_growth(bench):
+    fewer, more = bench.sizes.scale
+    what = f"{more:,} against {fewer:,}, {bench.scale_on}"
+
+    before, after = seconds_a_document(bench, fewer), seconds_a_document(bench, more)
+    times = f"{milliseconds(after)} against {milliseconds(before)}"
+    yield at_most(1.2, f"Time a document, {what}", times, after / before)
+
+    before, after = (finished_run(bench, size)[1].peak_megabytes for size in (fewer, more))
+    yield Figure(
+        f"Peak memory, {what}",
+        f"{after:.0f} MB against {before:.0f} MB",
+        after / before,
+        f"< {PEAK_MEGABYTES} MB and flat (≤ {FLAT}×)",
+        after < PEAK_MEGABYTES and after / before <= FLAT,
+    )
+
+
+def seconds_a_document(bench, size):
+    """Start-up apart, since it would weigh on the smaller run and so flatter the larger."""
+    (_, start_up), (_, whole) = finished_run(bench, SMALL), finished_run(bench, size)
+    return (whole.wall_seconds - start_up.wall_seconds) / (size - SMALL)
+
+
+def measure_small_commands(bench):
+    size = bench.sizes.scale[1]
+    on_small, on_large = time_small_commands(bench, SMALL), time_small_commands(bench, size)
+    for command, seconds in on_large.items():
+        yield at_most(
+            2,
+            f"{command}, among {size:,} against {SMALL}, {bench.scale_on}",
+            f"{seconds:.2f} s against {on_small[command]:.2f} s",
+            seconds / on_small[command],
+        )
+
+
+def time_small_commands(bench, size):
+    product, _ = finished_run(bench, size)
+    repeats, unused = bench.sizes.repeats, bench.sizes.scale[1]
+    inputs = [bench.documents(SMALL, start=unused + SMALL * n) for n in range(repeats)]
+    with simulated_provider() as provider:
+        runs = {
+            "status": [product.status() for _ in inputs],
+            f"Run of {SMALL} new": [product.run(each, provider) for each in inputs],
+            "The same run again": [product.run(each, provider) for each in inputs],
+        }
+        expect("calls", provider.stats()["calls"], SMALL * repeats)
+    expect("finished documents", product.counts()["succeeded"], size + SMALL * repeats)
+    return {command: median(run.wall_seconds for run in each) for command, each in runs.items()}
