@@ -26,7 +26,7 @@ class Reply:
     tool_calls: tuple[ToolCall, ...] = ()
     finish: Finish = "stop"
     echo: Json = None
-    """What this provider wants back verbatim if the conversation goes on, such as signed thoughts."""
+    """What the provider wants back verbatim in later turns, such as signed thoughts."""
     null_means_absent: bool = False
     """The request's dialect made optional fields required and nullable."""
 

@@ -1,0 +1,200 @@
+"""What a record must be."""
+
+import re
+from copy import deepcopy
+from functools import cached_property
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from pipeline.contract import code
+from pipeline.contract.markers import (
+    CODE,
+    COMPUTED,
+    MENTIONS,
+    Marks,
+    find_marks,
+    objects_at,
+    texts_at,
+)
+from pipeline.contract.mend import drop_absent_nulls
+from pipeline.contract.nodes import (
+    Json,
+    Schema,
+    pointer,
+    rewrite,
+    types_of,
+)
+from pipeline.contract.normal import normal_form
+from pipeline.contract.validators import SchemaValidator, TypeValidator, Validator, without_markers
+from pipeline.errors import ContractError, Issue
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class Contract:
+    """One schema: what to ask a model for, and whether what came back will do."""
+
+    def __init__(self, validator: Validator, name: str) -> None:
+        self._validator = validator
+        self.marked = validator.schema
+        self._marks = find_marks(self.marked)
+        title = self.marked.get("title")
+        self.title: str = title if isinstance(title, str) and title else name
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The stored record's schema."""
+        return without_markers(self.marked)
+
+    @cached_property
+    def asked(self) -> Schema:
+        """The model's part of the schema: without the fields that code fills in."""
+        return without_markers(rewrite(self.marked, _for_the_model))
+
+    @cached_property
+    def envelope(self) -> str | None:
+        """The key to wrap an answer in, since providers want an object at the root."""
+        types = types_of(self.schema, self.schema)
+        is_union = "properties" not in self.schema and {"anyOf", "oneOf"} & self.schema.keys()
+        if types <= {"object"} and not is_union:
+            return None
+        return "items" if types == {"array"} else "result"
+
+    @property
+    def answer_schema(self) -> Schema:
+        if self.envelope is None:
+            return self.asked | {"type": "object"}
+        inner = dict(self.asked)
+        definitions = {"$defs": inner.pop("$defs")} if "$defs" in inner else {}
+        return {
+            "type": "object",
+            "properties": {self.envelope: inner},
+            "required": [self.envelope],
+            "additionalProperties": False,
+        } | definitions
+
+    @property
+    def kinds(self) -> list["Contract"]:
+        """The kinds of answer that the model may pick from."""
+        return [self]
+
+    @property
+    def normal_form(self) -> Json:
+        return normal_form(self.marked)
+
+    def marks(self, record: Json) -> Marks:
+        return self._marks
+
+    def validate(self, value: Json, text: str) -> Json:
+        """The record to store for a model's `value` about `text`. Raises ContractError."""
+        _require_storable(value, ())
+        marks = self._marks
+        if not (marks.code or marks.computed or marks.mentions):
+            return self._validator.validate(value)
+        value = deepcopy(value)
+        issues = _unwrap_code(value, marks)
+        self._fill_computed(value, text)
+        try:
+            record = self._validator.validate(value)
+        except ContractError as error:
+            issues = [*error.issues, *issues]
+        if issues:
+            only_code = all(issue.code == "syntax_error" for issue in issues)
+            raise ContractError(issues, "syntax_error" if only_code else "schema_violation")
+        return record
+
+    def complete(self, record: Json, text: str) -> Json:
+        """Validate a record that code put together from stored ones, nulls and all."""
+        return self.validate(drop_absent_nulls(record, self.schema), text)
+
+    def revalidate(self, record: Json) -> None:
+        """Raise ContractError if a record that code has changed no longer holds."""
+        if isinstance(self._validator, TypeValidator):
+            self._validator.load(record)
+        else:
+            self._validator.validate(record)
+
+    def load(self, record: Json) -> Any:
+        return self._validator.load(record)
+
+    def dump(self, instance: Any) -> Json:
+        """A record that a user wrote, of their own type or plain, as JSON."""
+        return to_jsonable_python(instance, by_alias=True, round_trip=True)
+
+    def as_answer(self, record: Json) -> Json:
+        """What a model should have replied for `record`."""
+        answer = deepcopy(record)
+        marks = self.marks(record)
+        for path in (*marks.computed, *marks.mentions):
+            for holder, _ in objects_at(answer, path[:-1]):
+                holder.pop(path[-1], None)
+        for path, language in marks.code.items():
+            for place in texts_at(answer, path):
+                place.holder[place.key] = f"```{language}\n{place.value}\n```"
+        return answer
+
+    def _fill_computed(self, value: Json, text: str) -> None:
+        for path, function in self._marks.computed.items():
+            computed = to_jsonable_python(function(text))
+            for holder, _ in objects_at(value, path[:-1]):
+                holder[path[-1]] = computed
+        for path in self._marks.mentions:
+            for holder, _ in objects_at(value, path[:-1]):
+                holder[path[-1]] = 1  # Until grounding has counted; 1 passes a usual lower bound.
+
+
+class TextContract(Contract):
+    """No schema: the reply's text is the record."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(SchemaValidator({"type": "string", "minLength": 1}), name)
+
+    @property
+    def normal_form(self) -> Json:
+        return None
+
+
+def _for_the_model(node: Schema) -> Schema:
+    if language := node.get(CODE):
+        request = code.ask_for_fence("python" if language is True else language)
+        node["description"] = f"{node.get('description', '')} {request}".strip()
+    for name, child in list(node.get("properties", {}).items()):
+        if not isinstance(child, dict):
+            continue
+        if any(COMPUTED in part or MENTIONS in part for part in _with_alternatives(child)):
+            del node["properties"][name]
+            node["required"] = [key for key in node.get("required", ()) if key != name]
+        elif str(child.get("title")).lower() == name.replace("_", " ").lower():
+            del child["title"]  # Pydantic's, which only repeats the name.
+    return node
+
+
+def _with_alternatives(node: Schema) -> list[Schema]:
+    return [node, *(part for part in node.get("anyOf", ()) if isinstance(part, dict))]
+
+
+def _unwrap_code(value: Json, marks: Marks) -> list[Issue]:
+    issues = []
+    for path, language in marks.code.items():
+        for place in texts_at(value, path):
+            if (unfenced := code.unfence(place.value)) is not None:
+                place.holder[place.key] = unfenced
+            if problem := code.syntax_problem(place.value, language):
+                issues.append(Issue(pointer(place.steps), "syntax_error", problem))
+    return issues
+
+
+def _require_storable(value: Json, steps: tuple[str | int, ...]) -> None:
+    if isinstance(value, str):
+        if _UNSTORABLE.search(value):
+            path = _UNSTORABLE.sub("\ufffd", pointer(steps))
+            message = "Text must not hold NUL or half of a surrogate pair"
+            raise ContractError([Issue(path, "invalid_character", message)])
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            _require_storable(key, steps)
+            _require_storable(item, (*steps, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            _require_storable(item, (*steps, index))

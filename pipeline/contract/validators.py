@@ -1,0 +1,185 @@
+"""The second gate, for Python types and for plain JSON Schemas."""
+
+from copy import deepcopy
+from functools import cached_property
+from typing import Any, Protocol
+
+import jsonschema_rs
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import to_json
+
+from pipeline.contract.markers import KEYWORDS
+from pipeline.contract.mend import drop_absent_nulls
+from pipeline.contract.modern import modernise
+from pipeline.contract.nodes import Json, Schema, pointer, resolve, rewrite, walk
+from pipeline.contract.typed_dicts import for_pydantic
+from pipeline.errors import ContractError, Issue, UsageError
+
+_MOST_ISSUES = 20
+_LONGEST_QUOTE = 200
+
+
+class Validator(Protocol):
+    schema: Schema
+    """In the modern form, markers included."""
+
+    def validate(self, value: Json) -> Json:
+        """The record as it is stored, defaults filled in. Raises ContractError."""
+
+    def load(self, record: Json) -> Any:
+        """A stored record as the user's own type."""
+
+
+class SchemaValidator:
+    def __init__(self, schema: Schema) -> None:
+        try:
+            self.schema = modernise(schema)
+            self._compiled = _compile(self.schema)
+        except (ValueError, TypeError) as error:
+            where = pointer(getattr(error, "instance_path", ())) or "its root"
+            reason = str(error).partition("\n")[0]
+            raise UsageError(f"The JSON Schema is not valid: correct {where} ({reason}).") from None
+        self._has_defaults = any("default" in node for node in walk(self.schema))
+
+    def validate(self, value: Json) -> Json:
+        if not self._compiled.is_valid(value):
+            errors = self._compiled.iter_errors(value)
+            issues = [issue for error in errors for issue in _schema_issues(error)]
+            raise ContractError(issues[:_MOST_ISSUES])
+        if not self._has_defaults:
+            return value
+        filled = self._with_defaults(value, self.schema)
+        # Nothing makes a schema's defaults agree with the rest of it.
+        return filled if self._compiled.is_valid(filled) else value
+
+    def load(self, record: Json) -> Any:
+        return record
+
+    def _with_defaults(self, value: Json, node: Schema | bool) -> Json:
+        node = resolve(node, self.schema)
+        if isinstance(value, list):
+            value = [self._with_defaults(item, node.get("items", {})) for item in value]
+        elif isinstance(value, dict):
+            value = dict(value)
+            for name, child in node.get("properties", {}).items():
+                if name in value:
+                    value[name] = self._with_defaults(value[name], child)
+                elif "default" in (declared := resolve(child, self.schema)):
+                    value[name] = deepcopy(declared["default"])
+        for branch in node.get("allOf", ()):
+            value = self._with_defaults(value, branch)
+        return value
+
+
+class TypeValidator:
+    def __init__(self, annotation: Any) -> None:
+        try:
+            self._adapter: TypeAdapter[Any] = TypeAdapter(for_pydantic(annotation))
+            self.schema = modernise(self._adapter.json_schema())
+            written = self._adapter.json_schema(mode="serialization")
+        except (PydanticUserError, NameError, TypeError) as error:
+            reason = str(error).partition("\n")[0]
+            raise UsageError(
+                f"{annotation!r} cannot be a schema ({reason}): give a Pydantic model, a "
+                "dataclass, a TypedDict, a JSON Schema, a union or list of these, or None."
+            ) from None
+        if lost := _property_names(self.schema) - _property_names(written):
+            raise UsageError(
+                f"The field {min(lost)} is read under a name that it is not written under, so its "
+                "records could not be read back: use `alias` alone, and do not exclude it."
+            )
+
+    def validate(self, value: Json) -> Json:
+        encoded = to_json(value)
+        try:
+            instance = self._adapter.validate_json(encoded, strict=True)
+        except ValidationError as strict_error:
+            instance = self._validate_laxly(value, encoded, strict_error)
+        return self.dump(instance)
+
+    def load(self, record: Json) -> Any:
+        # `name: str = Field(None)` stores a null that it would not accept.
+        try:
+            return self._adapter.validate_json(to_json(drop_absent_nulls(record, self.schema)))
+        except ValidationError as error:
+            raise ContractError(_type_issues(error, record)) from None
+
+    def dump(self, instance: Any) -> Json:
+        return self._adapter.dump_python(
+            instance, mode="json", by_alias=True, round_trip=True, warnings=False
+        )
+
+    def _validate_laxly(self, value: Json, encoded: bytes, error: ValidationError) -> Any:
+        """After a `before` validator, strict mode refuses even a date written as JSON must."""
+        if self._shape is not None and self._shape.is_valid(value):
+            try:
+                return self._adapter.validate_json(encoded)
+            except ValidationError as lax_error:
+                error = lax_error
+        raise ContractError(_type_issues(error, value)) from None
+
+    @cached_property
+    def _shape(self) -> jsonschema_rs.Draft202012Validator | None:
+        try:
+            return _compile(self.schema)
+        except ValueError:
+            return None
+
+
+def without_markers(schema: Schema) -> Schema:
+    return rewrite(schema, lambda node: {k: v for k, v in node.items() if k not in KEYWORDS})
+
+
+def _compile(schema: Schema) -> jsonschema_rs.Draft202012Validator:
+    return jsonschema_rs.Draft202012Validator(without_markers(schema), validate_formats=True)
+
+
+def _property_names(schema: Schema) -> set[str]:
+    return {name for node in walk(schema) for name in node.get("properties", ())}
+
+
+def _schema_issues(error: jsonschema_rs.ValidationError) -> list[Issue]:
+    path, kind = error.instance_path, error.kind
+    if isinstance(kind, jsonschema_rs.ValidationErrorKind.Required):
+        return [_missing([*path, kind.property])]
+    if isinstance(kind, jsonschema_rs.ValidationErrorKind.AdditionalProperties):
+        return [_extra([*path, name]) for name in kind.unexpected]
+    return [Issue(pointer(path), str(error.schema_path[-1]), _shorten(error.message))]
+
+
+def _type_issues(error: ValidationError, value: Json) -> list[Issue]:
+    issues = []
+    for detail in error.errors(include_url=False)[:_MOST_ISSUES]:
+        path = _path_in(value, detail["loc"])
+        if detail["type"] == "missing":
+            issues.append(_missing([*path, detail["loc"][-1]]))
+        elif detail["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+            issues.append(_extra(path))
+        else:
+            given = _shorten(to_json(detail["input"], fallback=str).decode())
+            issues.append(Issue(pointer(path), detail["type"], f"{detail['msg']}, got {given}"))
+    return list(dict.fromkeys(issues))
+
+
+def _path_in(value: Json, location: tuple[str | int, ...]) -> list[str | int]:
+    """Pydantic's location without the names of union members, which are no part of the value."""
+    path = []
+    for step in location:
+        steps = range(len(value)) if isinstance(value, list) else value
+        if isinstance(value, list | dict) and step in steps:
+            path.append(step)
+            value = value[step]  # type: ignore[index]
+    return path
+
+
+def _missing(path: list[str | int]) -> Issue:
+    return Issue(pointer(path), "missing", "Field required, but it is missing")
+
+
+def _extra(path: list[str | int]) -> Issue:
+    return Issue(pointer(path), "extra_key", "Extra keys are not permitted")
+
+
+def _shorten(text: str) -> str:
+    half = _LONGEST_QUOTE // 2
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:half]}…{text[-half:]}"

@@ -1,0 +1,115 @@
+"""One model call or tool call, and what came of it."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from pipeline.contract.nodes import Json
+from pipeline.errors import ContractError, ExtractionError, Issue, MultipleOutputsError, ParseError
+from pipeline.extraction.grounding import Span
+from pipeline.extraction.messages import Reply, Strategy, ToolCall
+
+Reason: TypeAlias = Literal[
+    "first",
+    "repair",
+    "retry",
+    "fallback",
+    "strategy",
+    "tool",
+    "continue",
+    "merge",
+    "replay",
+    "redo",
+    "health_check",
+    "revalidate",
+]
+Result: TypeAlias = Literal[
+    "ok",
+    "parse_error",
+    "contract_error",
+    "truncated",
+    "refused",
+    "tool_calls",
+    "tool_result",
+    "tool_error",
+    "transport_error",
+    "strategy_rejected",
+    "too_long",
+    "rejected",
+    "aborted",
+    "alive",
+]
+
+REPAIRABLE: frozenset[Result] = frozenset({"parse_error", "contract_error", "truncated"})
+NO_PROGRESS: frozenset[Result] = frozenset({"transport_error", "strategy_rejected", "alive"})
+"""Outcomes that leave a conversation where it was."""
+
+
+@dataclass(slots=True)
+class Verdict:
+    outcome: Result
+    record: Json = None
+    warnings: list[Issue] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)
+    mends: tuple[str, ...] = ()
+    error: ExtractionError | None = None
+
+
+def failed(outcome: Result, code: str, message: str) -> Verdict:
+    return Verdict(outcome, error=ExtractionError(code, message))
+
+
+def restore_error(outcome: Result, code: str, message: str, issues: list[Issue]) -> ExtractionError:
+    """A stored error with the type that it was raised with, which `on_invalid` goes by."""
+    if code == "multiple_outputs":
+        error = MultipleOutputsError(2)
+        error.args = (message,)
+        return error
+    if outcome == "contract_error":
+        return ContractError(issues, code)
+    kind = ParseError if outcome in REPAIRABLE else ExtractionError
+    return kind(code, message, issues)
+
+
+class Extent(NamedTuple):
+    """What a conversation is about, when that is not simply the whole document."""
+
+    start: int
+    end: int
+    stage: int = 0
+    """0 for a chunk of the text; from 1, a call that merges the values found in this range."""
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    reason: Reason
+    verdict: Verdict
+    model: str
+    parent: "Attempt | None" = None
+    round: int = 1
+    extent: Extent | None = None
+    strategy: Strategy | None = None
+    reply: Reply | None = None
+    """The model's reply, or a tool's result as its text."""
+    tool_call: ToolCall | None = None
+    """Set when this attempt ran a tool and called no model."""
+    max_output_tokens: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost: float | None = None
+    latency_ms: int | None = None
+    status: int | None = None
+    served_model: str | None = None
+    fingerprint: str | None = None
+    batch_id: int | None = None
+    id: int | None = None
+    """Given when the attempt is stored."""
+
+    @property
+    def outcome(self) -> Result:
+        return self.verdict.outcome
+
+    @property
+    def is_call(self) -> bool:
+        return self.tool_call is None and self.reason != "revalidate"

@@ -1,0 +1,135 @@
+"""The verdict on one reply."""
+
+import re
+from collections.abc import Sequence
+
+from pipeline.contract.contract import Contract
+from pipeline.contract.forms import UnionContract
+from pipeline.contract.mend import drop_absent_nulls
+from pipeline.contract.nodes import Json
+from pipeline.contract.reading import Reading, read_reply
+from pipeline.errors import ContractError, ExtractionError, Issue, MultipleOutputsError, ParseError
+from pipeline.extraction.attempts import Result, Verdict, failed
+from pipeline.extraction.definition import Check
+from pipeline.extraction.grounding import ground
+from pipeline.extraction.hashing import value_hash
+from pipeline.extraction.messages import Reply, ToolCall
+from pipeline.extraction.rules import Rules
+
+_LEADING_THOUGHTS = re.compile(r"\s*<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
+
+
+def judge(job: Rules, text: str, reply: Reply) -> Verdict:
+    if reply.finish == "refusal":
+        return failed("refused", "refused", f"The model refused: {reply.text or 'no reason given'}")
+    if reply.finish == "length":
+        error = ParseError("output_cut_off", "The reply was cut off by the cap on output tokens.")
+        return Verdict("truncated", error=error)
+    if reply.finish == "malformed":
+        error = ParseError("malformed_json", "The provider discarded the reply as malformed.")
+        return Verdict("parse_error", error=error)
+    if job.tools and any(call.name not in job.answer_tools for call in reply.tool_calls):
+        return Verdict("tool_calls")
+    try:
+        reading = _read(job, text, reply)
+    except Exception as error:
+        return rejection(error)
+    verdict = accept(job, text, reading.value)
+    verdict.mends = reading.mends
+    return verdict
+
+
+def accept(job: Rules, text: str, record: Json) -> Verdict:
+    """Ground and check a record that already meets the schema."""
+    definition = job.definition
+    try:
+        grounding = ground(record, text, job.marks(record), definition.on_ungrounded)
+        if grounding.record is not record:
+            job.contract.revalidate(grounding.record)
+        warnings = grounding.warnings
+        if definition.checks or definition.warnings:
+            loaded = job.contract.load(grounding.record)
+            if errors := _findings(definition.checks, loaded, text):
+                raise ContractError(errors, "check_failed")
+            warnings += _findings(definition.warnings, loaded, text)
+    except Exception as error:
+        return rejection(error)
+    return Verdict("ok", grounding.record, warnings, grounding.spans)
+
+
+def rejection(error: Exception) -> Verdict:
+    """Anything but our own errors came from the job's code, and fails this document alone."""
+    if not isinstance(error, ExtractionError):
+        return Verdict("aborted", error=job_crashed(error))
+    if error.code == "check_crashed":
+        return Verdict("aborted", error=error)
+    outcome: Result = "parse_error" if isinstance(error, ParseError) else "contract_error"
+    return Verdict(outcome, mends=error.mends, error=error)
+
+
+def job_crashed(error: Exception) -> ExtractionError:
+    return ExtractionError("job_crashed", f"The job's code raised {describe(error)}")
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+def _read(job: Rules, text: str, reply: Reply) -> Reading[Json]:
+    if job.is_text:
+        return _read_text(job.contract, reply.text)
+    if not reply.tool_calls:
+        return _read_answer(job, job.contract, text, reply.text, reply)
+    try:
+        readings = [_read_call(job, text, call, reply) for call in reply.tool_calls]
+    except ExtractionError:
+        if len({call[1:] for call in reply.tool_calls}) == 1:
+            raise
+        raise MultipleOutputsError(len(reply.tool_calls)) from None
+    if (count := len({value_hash(reading.value) for reading in readings})) > 1:
+        raise MultipleOutputsError(count)
+    return readings[0]
+
+
+def _read_text(contract: Contract, answer: str) -> Reading[Json]:
+    thoughts = _LEADING_THOUGHTS.match(answer)
+    answer = answer[thoughts.end() if thoughts else 0 :].strip()
+    if not answer:
+        raise ParseError("empty_reply", "The reply is empty.")
+    return Reading(contract.validate(answer, ""), ("reasoning",) if thoughts else ())
+
+
+def _read_call(job: Rules, text: str, call: ToolCall, reply: Reply) -> Reading[Json]:
+    contract = job.answer_tools.get(call.name, job.contract)
+    reading = _read_answer(job, contract, text, call.arguments, reply)
+    if isinstance(job.contract, UnionContract) and contract is not job.contract:
+        return Reading({job.contract.tag: contract.title} | reading.value, reading.mends)
+    return reading
+
+
+def _read_answer(
+    job: Rules, contract: Contract, text: str, answer: str, reply: Reply
+) -> Reading[Json]:
+    def validate(value: Json) -> Json:
+        if reply.null_means_absent:
+            value = drop_absent_nulls(value, contract.schema)
+        return contract.validate(value, text)
+
+    mend = job.definition.mend
+    return read_reply(answer, contract.asked, validate, mend=mend, envelope=contract.envelope)
+
+
+def _findings(checks: Sequence[Check], record: object, text: str) -> list[Issue]:
+    findings = []
+    for check in checks:
+        name = getattr(check, "__name__", type(check).__name__)
+        try:
+            finding = check(record, text)
+        except Exception as error:
+            message = f"The check {name} raised {describe(error)}"
+            raise ExtractionError("check_crashed", message) from error
+        if finding is False:
+            findings.append(Issue("", name, check.__doc__ or f"The check {name} does not hold."))
+        elif finding and finding is not True:
+            findings.append(Issue("", name, str(finding)))
+    return findings

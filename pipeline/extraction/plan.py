@@ -1,0 +1,219 @@
+"""What happens next to a whole document: which conversations to hold, or how it ends."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import NamedTuple, TypeAlias
+
+from pipeline.contract.markers import FieldPath
+from pipeline.errors import ExtractionError
+from pipeline.extraction import chunks, merging
+from pipeline.extraction.attempts import Extent
+from pipeline.extraction.history import History
+from pipeline.extraction.judge import accept, rejection
+from pipeline.extraction.prompts import compact, prompt_for, prompt_tokens
+from pipeline.extraction.rules import SMALLEST_CHUNK, Rules
+from pipeline.extraction.steps import Fail, Policy, Succeed, next_step
+from pipeline.extraction.tokens import estimate_tokens
+
+_SHARE_OF_WINDOW = 0.8
+
+
+class Part(NamedTuple):
+    """The subject of one conversation."""
+
+    job: Rules
+    text: str
+    extent: Extent | None = None
+
+    @property
+    def can_be_cut(self) -> bool:
+        if self.extent and self.extent.stage:
+            return self.text.count("\n") > 1  # A line for each chunk's values.
+        return len(self.text) > 2 * SMALLEST_CHUNK
+
+
+Plan: TypeAlias = list[Part] | Succeed | Fail
+
+
+class _Values(NamedTuple):
+    """What a range of the text says about the disputed fields."""
+
+    start: int
+    end: int
+    line: str
+
+
+def plan(job: Rules, policy: Policy, text: str, history: History) -> Plan:
+    """The conversations that are still open or, once there are none, the document's end."""
+    size = _chunk_size(job, policy, text)
+    whole = Part(job, text)
+    if not history.conversations and len(text) <= size:
+        return [whole]
+    if _goes_whole(whole, size, history):
+        step = next_step(job, policy, text, history.current(None))
+        return step if isinstance(step, Succeed | Fail) else [whole]
+
+    parts = [
+        Part(merging.chunk_job(job), text[extent.start : extent.end], extent)
+        for extent in _extents(text, size, history)
+    ]
+    successes, unfinished = _survey(parts, policy, history)
+    if unfinished:
+        return unfinished
+    try:
+        return _assemble(job, policy, text, history, parts, successes)
+    except Exception as error:  # The job's merge function, or a record that breaks the schema.
+        return _failure(rejection(error).error, successes[-1])
+
+
+def _chunk_size(job: Rules, policy: Policy, text: str) -> int:
+    """In characters: the job's own, or what leaves room in the first model's window."""
+    first = policy.choices[0]
+    if first.context_window is None:
+        return job.definition.chunk_size
+    prefix = prompt_tokens(prompt_for(job, first.strategy))
+    room = _SHARE_OF_WINDOW * (first.context_window - first.max_output_tokens - prefix)
+    fitting = int(room * len(text) / estimate_tokens(text))
+    return min(job.definition.chunk_size, max(2 * SMALLEST_CHUNK, fitting))
+
+
+def _goes_whole(whole: Part, size: int, history: History) -> bool:
+    if history.was_too_long(None) and whole.can_be_cut:
+        return False
+    if any(history.conversations):
+        return False
+    return len(whole.text) <= size or bool(history.current(None))
+
+
+def _extents(text: str, size: int, history: History) -> list[Extent]:
+    """Chunks already begun keep their offsets, whatever the size now is; only gaps are cut."""
+    too_long = {
+        attempt.extent or Extent(0, len(text))
+        for attempt in history.too_long
+        if not (attempt.extent and attempt.extent.stage)
+    }
+    too_long = {extent for extent in too_long if extent.end - extent.start > 2 * SMALLEST_CHUNK}
+    begun = sorted(e for e in history.conversations if e and not e.stage and e not in too_long)
+    if too_long:
+        # Well under the shortest that was refused, or its neighbours would be refused in turn.
+        size = min(size, min(extent.end - extent.start for extent in too_long) * 3 // 5)
+
+    extents, covered = [], 0
+    for following in [*begun, Extent(len(text), len(text))]:
+        if following.start > covered:
+            start = chunks.overlap_start(text, covered, size) if covered else 0
+            end = min(len(text), following.start + chunks.overlap(size))
+            extents += [Extent(*offsets) for offsets in chunks.cut(text, start, end, size)]
+        extents.append(following)
+        covered = max(covered, following.end)
+    return extents[:-1]
+
+
+def _survey(
+    parts: list[Part], policy: Policy, history: History
+) -> tuple[list[Succeed], list[Part] | Fail]:
+    """The successes, and what stands in the way: the open parts, or else the first failure."""
+    steps = [next_step(p.job, policy, p.text, history.current(p.extent)) for p in parts]
+    pairs = list(zip(parts, steps, strict=True))
+    successes = [step for step in steps if isinstance(step, Succeed)]
+    if still_open := [part for part, step in pairs if not isinstance(step, Succeed | Fail)]:
+        return successes, still_open
+    return successes, next((step for step in steps if isinstance(step, Fail)), [])
+
+
+def _assemble(
+    job: Rules,
+    policy: Policy,
+    text: str,
+    history: History,
+    parts: list[Part],
+    successes: list[Succeed],
+) -> Plan:
+    records = [
+        merging.without_invented_quotes(job, part.text, deepcopy(success.verdict.record))
+        for part, success in zip(parts, successes, strict=True)
+    ]
+    last = successes[-1]
+    if job.definition.merge:
+        loaded = [parts[0].job.contract.load(success.verdict.record) for success in successes]
+        merged = job.contract.dump(job.definition.merge(loaded))
+    else:
+        joined = merging.join(job, records)
+        merged = joined.record
+        if joined.disputed:
+            values = [
+                _Values(part.extent.start, part.extent.end, compact(found))
+                for part, record in zip(parts, records, strict=True)
+                if part.extent and (found := merging.disputed_values(record, joined.disputed))
+            ]
+            size = _chunk_size(job, policy, "".join(value.line for value in values))
+            settled = _settle(job, joined.disputed, values, size, policy, history)
+            if not isinstance(settled, Succeed):
+                return settled
+            last, merged = settled, merging.settle(joined, deepcopy(settled.verdict.record))
+
+    verdict = accept(job, text, job.contract.complete(merged, text))
+    if verdict.error:
+        return _failure(verdict.error, last)
+    dropped = (w for s in successes for w in s.verdict.warnings if w.message.endswith("dropped"))
+    verdict.warnings = list({w.message: w for w in (*dropped, *verdict.warnings)}.values())
+    return Succeed(verdict, last.attempt)
+
+
+def _settle(
+    job: Rules,
+    disputed: tuple[FieldPath, ...],
+    values: list[_Values],
+    size: int,
+    policy: Policy,
+    history: History,
+) -> Plan:
+    """Merge neighbouring values, stage by stage, until one call has seen the whole document."""
+    settling = merging.settling_job(job, disputed)
+    stage = 1
+    while True:
+        groups = [g for packed in _pack(values, size) for g in _halve(packed, stage, history)]
+        parts = {
+            number: Part(settling, "\n".join(v.line for v in group), _extent(group, stage))
+            for number, group in enumerate(groups)
+            if len(group) > 1
+        }
+        successes, unfinished = _survey(list(parts.values()), policy, history)
+        if unfinished:
+            return unfinished
+        if len(groups) == 1:
+            return successes[0]
+        values = [group[0] for group in groups]
+        for number, success in zip(parts, successes, strict=True):
+            found = {k: v for k, v in success.verdict.record.items() if v is not None}
+            values[number] = _Values(*_extent(groups[number], stage)[:2], compact(found))
+        stage += 1
+
+
+def _pack(values: list[_Values], size: int) -> Iterator[list[_Values]]:
+    """Groups that fit `size`, yet of two at least, so that every stage has fewer values."""
+    group: list[_Values] = []
+    length = 0
+    for value in values:
+        if len(group) > 1 and length + len(value.line) > size:
+            yield group
+            group, length = [], 0
+        group.append(value)
+        length += len(value.line) + 1
+    yield group
+
+
+def _halve(group: list[_Values], stage: int, history: History) -> list[list[_Values]]:
+    if len(group) <= 2 or not history.was_too_long(_extent(group, stage)):
+        return [group]
+    middle = (len(group) + 1) // 2
+    return _halve(group[:middle], stage, history) + _halve(group[middle:], stage, history)
+
+
+def _extent(group: list[_Values], stage: int) -> Extent:
+    return Extent(group[0].start, group[-1].end, stage)
+
+
+def _failure(error: ExtractionError | None, last: Succeed) -> Fail:
+    assert error is not None
+    return Fail(error, last.attempt)

@@ -1,0 +1,186 @@
+"""What happens next in one conversation, decided from its attempts alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from pipeline.errors import ExtractionError
+from pipeline.extraction.attempts import NO_PROGRESS, REPAIRABLE, Attempt, Reason, Verdict
+from pipeline.extraction.judge import job_crashed
+from pipeline.extraction.messages import Message, Request, Strategy, ToolCall
+from pipeline.extraction.prompts import prompt_for
+from pipeline.extraction.rules import Rules
+from pipeline.extraction.transcript import transcript, wants_repair
+
+_SMALLEST_RAISED_CAP = 1024
+
+
+class Choice(NamedTuple):
+    """One model, as things stand."""
+
+    model: str
+    strategy: Strategy
+    max_output_tokens: int
+    context_window: int | None = None
+    strategy_in_doubt: bool = False
+    """`auto` chose the strategy, and no reply has yet shown that the endpoint honours it."""
+    is_down: bool = False
+
+
+class Policy(NamedTuple):
+    choices: tuple[Choice, ...]
+    repairs: int = 1
+
+
+@dataclass(slots=True)
+class CallModel:
+    choice: Choice
+    reason: Reason
+    request: Request
+
+
+@dataclass(slots=True)
+class CallTools:
+    asked_in: Attempt
+    calls: list[ToolCall]
+    seconds_left: float
+
+
+@dataclass(slots=True)
+class Succeed:
+    verdict: Verdict
+    attempt: Attempt
+
+
+@dataclass(slots=True)
+class Fail:
+    error: ExtractionError
+    attempt: Attempt | None
+    repair_declined: bool = False
+    """The job's `on_invalid` wants no repair for this error."""
+
+
+Step: TypeAlias = CallModel | CallTools | Succeed | Fail
+
+
+def next_step(
+    job: Rules,
+    policy: Policy,
+    text: str,
+    attempts: Sequence[Attempt],
+    before: Sequence[Message] = (),
+) -> Step:
+    """`before` is an earlier transcript that this conversation continues."""
+    progress = [attempt for attempt in attempts if attempt.outcome not in NO_PROGRESS]
+    if progress and (ending := _ending(job, progress[-1])):
+        return ending
+    failure = None
+    # A model that is down gets its turn only once the others have had theirs.
+    for choice in sorted(policy.choices, key=lambda choice: choice.is_down):
+        own = [attempt for attempt in progress if attempt.model == choice.model]
+        if failure := _exhaustion(job, policy, own):
+            continue
+        if tools := _pending_tools(job, own):
+            return tools
+        strategy = _strategy(choice, own) if own else choice.strategy
+        try:
+            messages = [*before, *transcript(job, text, own, strategy)]
+        except Exception as error:  # From the job's `on_invalid` function.
+            return Fail(job_crashed(error), own[-1])
+        request = Request(prompt_for(job, strategy), messages, _cap(choice, own))
+        return CallModel(choice, _reason(policy, choice, attempts), request)
+    assert failure is not None
+    return failure
+
+
+def ignores_strategy(attempt: Attempt) -> bool:
+    """Whether a reply is one that an endpoint honouring the strategy could not have given."""
+    if attempt.reply is None or attempt.outcome not in ("parse_error", "contract_error"):
+        return False
+    if attempt.strategy == "tool":
+        return not attempt.reply.tool_calls
+    error = attempt.verdict.error
+    return attempt.strategy != "prompt" and error is not None and error.code == "no_json"
+
+
+def _ending(job: Rules, last: Attempt) -> Succeed | Fail | None:
+    """The outcomes after which no other model is asked."""
+    error = last.verdict.error
+    if last.outcome == "ok":
+        return Succeed(last.verdict, last)
+    if error and last.outcome == "aborted":
+        return Fail(error, last)
+    if error and last.outcome in REPAIRABLE and not wants_repair(job, error):
+        return Fail(error, last, repair_declined=True)
+    return None
+
+
+def _exhaustion(job: Rules, policy: Policy, own: list[Attempt]) -> Fail | None:
+    """Why one model has no more turns, if it has none."""
+    if not own:
+        return None
+    last, limits = own[-1], job.definition
+    if error := last.verdict.error:
+        invalid = sum(attempt.outcome in REPAIRABLE for attempt in own)
+        if last.outcome in ("refused", "rejected", "too_long") or invalid > policy.repairs:
+            return Fail(error, last)
+    steps = sum(attempt.outcome == "tool_calls" for attempt in own)
+    if steps > limits.max_tool_steps:
+        message = f"No answer after {limits.max_tool_steps} tool steps: raise max_tool_steps."
+        return Fail(ExtractionError("tool_step_limit", message), last)
+    if steps and _seconds_left(job, own) <= 0:
+        return Fail(out_of_tool_time(job), last)
+    return None
+
+
+def out_of_tool_time(job: Rules) -> ExtractionError:
+    seconds = job.definition.max_tool_seconds
+    message = f"No answer after {seconds:g} seconds with tools: raise max_tool_seconds."
+    return ExtractionError("tool_time_limit", message)
+
+
+def _seconds_left(job: Rules, own: list[Attempt]) -> float:
+    return job.definition.max_tool_seconds - sum(a.latency_ms or 0 for a in own) / 1000
+
+
+def _pending_tools(job: Rules, own: list[Attempt]) -> CallTools | None:
+    answered = 0
+    for attempt in reversed(own):
+        if attempt.tool_call:
+            answered += 1
+            continue
+        if attempt.outcome != "tool_calls" or attempt.reply is None:
+            return None
+        calls = [call for call in attempt.reply.tool_calls if call.name not in job.answer_tools]
+        pending = calls[answered:]
+        return CallTools(attempt, pending, _seconds_left(job, own)) if pending else None
+    return None
+
+
+def _strategy(choice: Choice, own: list[Attempt]) -> Strategy:
+    """A repair after an ignored strategy relies on none, so that no document fails for one."""
+    ignored = (attempt for attempt in own if ignores_strategy(attempt))
+    if any(choice.strategy_in_doubt or a.strategy != choice.strategy for a in ignored):
+        return "prompt"
+    return choice.strategy
+
+
+def _cap(choice: Choice, own: list[Attempt]) -> int:
+    cap = choice.max_output_tokens
+    for attempt in own:
+        if attempt.outcome == "truncated":
+            cap = max(2 * (attempt.max_output_tokens or cap), _SMALLEST_RAISED_CAP)
+    return cap
+
+
+def _reason(policy: Policy, choice: Choice, attempts: Sequence[Attempt]) -> Reason:
+    if not attempts:
+        return "first" if choice is policy.choices[0] else "fallback"
+    last = attempts[-1]
+    if last.model != choice.model:
+        return "fallback"
+    if last.outcome == "strategy_rejected":
+        return "strategy"
+    if last.outcome in NO_PROGRESS:
+        return "retry"
+    return "repair" if last.outcome in REPAIRABLE else "continue"
