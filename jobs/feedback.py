@@ -6,33 +6,69 @@ from pydantic import BaseModel, Field
 
 from pipeline import Job
 
+Sentiment = Literal["positive", "neutral", "negative"]
+Priority = Literal["low", "medium", "high"]
+
 
 class Feedback(BaseModel, extra="forbid"):
-    sentiment: Literal["positive", "neutral", "negative"]
+    sentiment: Sentiment
     key_issues: list[str] = Field(description="The problems raised, in the customer's language")
-    product: str | None = Field(default=None, description="The product, if the customer names one")
-    customer_priority: Literal["low", "medium", "high"] | None = None
+    product: str | None = Field(None, description="The product, if the customer names one")
+    customer_priority: Priority | None = None
     requires_followup: bool = Field(description="Whether someone should contact the customer")
+
+
+def record(
+    sentiment: Sentiment,
+    *issues: str,
+    product: str | None = None,
+    priority: Priority = "low",
+    followup: bool = False,
+) -> Feedback:
+    return Feedback(
+        sentiment=sentiment,
+        key_issues=list(issues),
+        product=product,
+        customer_priority=priority,
+        requires_followup=followup,
+    )
 
 
 job = Job(
     "feedback",
     Feedback,
-    instructions="Analyse one piece of customer feedback.",
+    instructions=(
+        "Read the customer's feedback, in English or Chinese, and say whether the customer is "
+        "satisfied (positive) or dissatisfied (negative). Use neutral when there is no opinion, "
+        "or no side prevails. List the problems in the customer's own words. Priority is high "
+        "when money, safety or keeping the customer is at stake."
+    ),
+    # A small model learns more from these than from the instructions.
     examples=[
+        ("The kettle boils fast and looks great.", record("positive", product="kettle")),
         (
-            "The kettle started leaking after a week. I want my money back.",
-            Feedback(
-                sentiment="negative",
-                key_issues=["leaks after a week"],
-                product="kettle",
-                customer_priority="high",
-                requires_followup=True,
-            ),
+            "等了两个小时才送到，饭都凉了，太慢了。",
+            record("negative", "太慢", "饭都凉了", priority="medium", followup=True),
+        ),
+        ("味道很好，分量足，送得也快。", record("positive")),
+        (
+            "You charged me twice for the router. I want my money back today.",
+            record("negative", "charged twice", product="router", priority="high", followup=True),
         ),
         (
-            "很好吃，送得也快。",
-            Feedback(sentiment="positive", key_issues=[], requires_followup=False),
+            "Does the desk lamp come in black?",
+            record("neutral", product="desk lamp", followup=True),
         ),
+        (
+            "面条不好吃，又贵又少，不会再买了。",
+            record("negative", "不好吃", "又贵又少", product="面条", priority="medium"),
+        ),
+        ("耳机挺不错的，就是有点贵，总体满意。", record("positive", "有点贵", product="耳机")),
+        ("I expected more. The soup was bland.", record("negative", "bland", product="soup")),
+        (
+            "包装还行，但是少发了一件，客服态度很差。",
+            record("negative", "少发了一件", "客服态度很差", priority="high", followup=True),
+        ),
+        ("师傅很热情，辛苦了，谢谢！", record("positive")),
     ],
 )

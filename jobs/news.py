@@ -3,9 +3,11 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from pipeline import Computed, Grounded, Job, Mentions
+
+COMMON_WORDS_OR_DATE = re.compile(r"[a-z\d\W]+|(\d+[年月日])+")
 
 
 def language_of(text: str) -> str:
@@ -26,6 +28,17 @@ class News(BaseModel, extra="forbid"):
     summary: str = Field(description="One short sentence, in the text's language")
     language: Annotated[str, Computed(language_of)]
 
+    @field_validator("entities")
+    @classmethod
+    def only_proper_names(cls, entities: list[Entity]) -> list[Entity]:
+        """Small models take "workers" for a person and "2019" for a place."""
+        return [
+            entity
+            for entity in entities
+            if entity.type not in ("person", "location")
+            or not COMMON_WORDS_OR_DATE.fullmatch(entity.name)
+        ]
+
 
 def no_entities(news: News, text: str) -> str | None:
     return None if news.entities else "No entities were found."
@@ -37,22 +50,70 @@ def long_summary(news: News, text: str) -> str | None:
     return "The summary is over 30 words." if len(news.summary.split()) > 30 else None
 
 
+def record(summary: str, types: dict[str, str]) -> dict[str, object]:
+    entities = [{"name": name, "type": kind} for name, kind in types.items()]
+    return {"entities": entities, "summary": summary}
+
+
 job = Job(
     "news",
     News,
-    instructions="List the named entities in one news item, and summarise it.",
-    examples=[
-        (
-            "Harbor Foods will open a plant in Leeds next spring.",
-            {
-                "entities": [
-                    {"name": "Harbor Foods", "type": "organization"},
-                    {"name": "Leeds", "type": "location"},
-                ],
-                "summary": "Harbor Foods plans a plant in Leeds.",
-            },
-        ),
-    ],
+    instructions=(
+        "Find the proper names in a news text: the names of people, organizations, places and "
+        "products. Copy each name once, exactly as written, without titles. Many texts have one "
+        "name or none. Then summarise the text."
+    ),
     warnings=[no_entities, long_summary],
     on_ungrounded="drop",
+    # The order matters to a small model: it finds no names at all if examples without any are
+    # many or late, and answers English texts in Chinese if a Chinese example comes last.
+    examples=[
+        (
+            "Prices rose by 4% in March, and the government expects 9,000 workers to ask for more.",
+            record("Prices rose by 4%.", {}),
+        ),
+        (
+            "1998年，林知远创办了星澜科技，公司后来成为当地最大的手机制造商。",
+            record("林知远创办了公司。", {"林知远": "person", "星澜科技": "organization"}),
+        ),
+        (
+            "“We were lucky that the roof held,” Mr Okwell told reporters after the storm.",
+            record("The roof survived a storm.", {"Okwell": "person"}),
+        ),
+        (
+            "導演瑪拉·索恩（Mara Thorne）在5月3日的記者會上說，她的新電影已經完成。",
+            record("新電影已經完成。", {"瑪拉·索恩": "person", "Mara Thorne": "person"}),
+        ),
+        (
+            "Demand for bicycles such as the Zephyr 3 has doubled in Canada, according to Quillon.",
+            record(
+                "Demand for bicycles has doubled.",
+                {"Zephyr 3": "product", "Canada": "location", "Quillon": "organization"},
+            ),
+        ),
+        ("專家認為，政府的這項政策在2030年之前不會改變。", record("政策不會改變。", {})),
+        (
+            "这种鸟类主要生活在云南的森林和湿地，以昆虫为食。",
+            record("这种鸟生活在云南。", {"云南": "location"}),
+        ),
+        (
+            "青禾大學的研究人員發現，日本的老年人口正在快速增加。",
+            record("老年人口正在增加。", {"青禾大學": "organization", "日本": "location"}),
+        ),
+        (
+            "The drought has ruined farms and emptied rivers across Africa since 2021.",
+            record("A drought has ruined farms.", {"Africa": "location"}),
+        ),
+        (
+            "Norvale Energy will close its oldest plant in Portugal, chief Ilsa Brandvold said.",
+            record(
+                "Norvale Energy will close a plant.",
+                {
+                    "Norvale Energy": "organization",
+                    "Portugal": "location",
+                    "Ilsa Brandvold": "person",
+                },
+            ),
+        ),
+    ],
 )

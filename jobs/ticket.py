@@ -16,11 +16,22 @@ class Ticket(BaseModel, extra="forbid"):
 job = Job(
     "ticket",
     Ticket,
-    instructions="Read one support ticket. Copy its id exactly.",
+    instructions=(
+        "Read one support ticket. Copy its id exactly. Severity is high when work has stopped, "
+        "medium when it is hindered, and low for questions and blemishes."
+    ),
     examples=[
         (
             "TCK-2041: since this morning nobody in the office can sign in.",
             Ticket(ticket_id="TCK-2041", severity="high", summary="Nobody can sign in."),
+        ),
+        (
+            "工单 TCK-58310：导出报表很慢，要多试几次才能成功。",
+            Ticket(ticket_id="TCK-58310", severity="medium", summary="导出报表很慢，需要重试。"),
+        ),
+        (
+            "There is a typo on the help page, no hurry. Ref TCK-7726",
+            Ticket(ticket_id="TCK-7726", severity="low", summary="The help page has a typo."),
         ),
     ],
 )
