@@ -1,0 +1,61 @@
+"""Ranking variants that were measured on the same documents."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from pipeline.contract.nodes import Json
+from pipeline.errors import Stopped
+from pipeline.measure.intervals import Estimate
+
+
+class Measured(Protocol):
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def score(self) -> Estimate: ...
+
+    def as_json(self) -> dict[str, Json]: ...
+
+
+M = TypeVar("M", bound=Measured)
+
+
+@dataclass(frozen=True)
+class Comparison(Generic[M]):
+    variants: Sequence[M]
+    """In the order in which they were named. There may be just one."""
+    stopped: Stopped | None = None
+
+    @property
+    def ranked(self) -> list[M]:
+        return sorted(self.variants, key=lambda v: (v.score.value is None, -v.score.lower))
+
+    @property
+    def best(self) -> M:
+        return self.ranked[0]
+
+    @property
+    def undecided(self) -> list[M]:
+        """The others that may be as good as the best."""
+        best, *others = self.ranked
+        return [other for other in others if other.score.overlaps(best.score)]
+
+    @property
+    def conclusion(self) -> str:
+        if not self.undecided:
+            return f"{self.best.label} is best: no other interval overlaps its own."
+        others = "; ".join(other.label for other in self.undecided)
+        return f"Undecided: {self.best.label} ranks first, but its interval overlaps {others}."
+
+    def reaches(self, lower_bound: float) -> bool:
+        return self.best.score.value is not None and self.best.score.lower >= lower_bound
+
+    def as_json(self) -> dict[str, Json]:
+        summary = self.best.as_json() | {"stopped": self.stopped and self.stopped.code}
+        if len(self.variants) > 1:
+            summary["variants"] = [variant.as_json() for variant in self.ranked]
+            summary["undecided"] = [variant.label for variant in self.undecided]
+            summary["conclusion"] = self.conclusion
+        return summary

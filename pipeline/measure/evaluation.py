@@ -1,0 +1,131 @@
+"""What a series of trials says about a job's accuracy, given the expected records."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Self, TypeAlias
+
+from pipeline.contract.markers import FieldPath
+from pipeline.contract.nodes import Json
+from pipeline.measure import intervals, reasons
+from pipeline.measure.intervals import Estimate, Rate
+from pipeline.measure.labels import ItemFilter, field_name
+from pipeline.measure.scoring import (
+    Answer,
+    Difference,
+    LabelScore,
+    ListScore,
+    compare_label,
+    compare_lists,
+    score_labels,
+    score_lists,
+)
+from pipeline.measure.series import Series
+from pipeline.measure.trial import Trial
+
+Expectations: TypeAlias = Mapping[str, dict[FieldPath, Json]]
+"""The expected fields of each text, by its hash."""
+
+_WORST_MISSES = 10
+
+
+@dataclass
+class Miss:
+    """How one document's record differs from the expected one, field by field."""
+
+    id: str
+    text: str
+    failure: str | None
+    missing: dict[str, list[Json]] = field(default_factory=dict)
+    spurious: dict[str, list[Json]] = field(default_factory=dict)
+
+    def note(self, name: str, difference: Difference) -> None:
+        if difference.missing:
+            self.missing[name] = difference.missing
+        if difference.spurious:
+            self.spurious[name] = difference.spurious
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, [*self.missing.values(), *self.spurious.values()]))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    series: Series
+    with_record: Rate
+    failures: dict[str, int]
+    fields: dict[str, LabelScore | ListScore]
+    misses: list[Miss]
+    """One for each trial, in their order. Of size 0 where all was right."""
+
+    @classmethod
+    def of(cls, series: Series, expected: Expectations, filters: Sequence[ItemFilter]) -> Self:
+        trials = series.trials
+        misses = [Miss(t.row.id, t.row.text, t.error.code if t.error else None) for t in trials]
+        fields = {}
+        for path, answers in _answers_by_field(trials, expected).items():
+            own_filters = [only for only in filters if only.path == path]
+            fields[field_name(path)], differences = _score(list(answers.values()), own_filters)
+            for number, difference in zip(answers, differences, strict=True):
+                misses[number].note(field_name(path), difference)
+        return cls(
+            series=series,
+            with_record=Rate.of(trial.succeeded for trial in trials),
+            failures=reasons.histogram([trial.error.code] for trial in trials if trial.error),
+            fields=fields,
+            misses=misses,
+        )
+
+    @property
+    def label(self) -> str:
+        return self.series.label
+
+    @property
+    def score(self) -> Estimate:
+        """The mean over the fields, of accuracy for a single value and F1 for a list."""
+        return intervals.mean([score.headline for score in self.fields.values()])
+
+    @property
+    def worst_misses(self) -> list[Miss]:
+        misses = [miss for miss in self.misses if miss.size or miss.failure]
+        return sorted(misses, key=lambda miss: (not miss.failure, -miss.size))[:_WORST_MISSES]
+
+    def as_json(self) -> dict[str, Json]:
+        return self.series.identity() | {
+            "documents": self.with_record.total,
+            "score": self.score.value,
+            "lower_95": self.score.lower,
+            "upper_95": self.score.upper,
+            "with_record": asdict(self.with_record),
+            "failures": self.failures,
+            "fields": {name: asdict(score) for name, score in self.fields.items()},
+            "worst_misses": [asdict(miss) for miss in self.worst_misses],
+            "spent": asdict(self.series.spent),
+        }
+
+
+def _answers_by_field(
+    trials: Sequence[Trial], expected: Expectations
+) -> dict[FieldPath, dict[int, Answer]]:
+    """For each field, the answers of the trials whose labels name it, by the trial's number."""
+    fields: dict[FieldPath, dict[int, Answer]] = {}
+    for number, trial in enumerate(trials):
+        for path, value in expected[trial.row.text_hash].items():
+            answer = Answer(value, _value_at(trial.record, path), failed=not trial.succeeded)
+            fields.setdefault(path, {})[number] = answer
+    return fields
+
+
+def _score(
+    answers: list[Answer], filters: list[ItemFilter]
+) -> tuple[LabelScore | ListScore, list[Difference]]:
+    if any(isinstance(answer.expected, list) for answer in answers):
+        differences = compare_lists(answers, filters)
+        return score_lists(differences), differences
+    return score_labels(answers), [compare_label(answer) for answer in answers]
+
+
+def _value_at(record: Json, path: FieldPath) -> Json:
+    for name in path:
+        record = record.get(name) if isinstance(record, dict) else None
+    return record

@@ -1,0 +1,87 @@
+"""The `expected` records of a labelled input, checked before any call is made."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from pipeline.contract.markers import FieldPath
+from pipeline.contract.nodes import Json, Schema, items_of, properties_of
+from pipeline.contract.shapes import Shape
+from pipeline.errors import UsageError
+from pipeline.extraction.rules import Rules
+from pipeline.sources.rows import Row
+
+
+def expected_fields(job: Rules, row: Row, column: str) -> dict[FieldPath, Json]:
+    """The single values and the lists that a row's expected record names."""
+    record = row.cells.get(column)
+    if record is None or record == "":
+        raise UsageError(
+            f"{row.where} has no {column!r} record: add it, or name its column with "
+            "--expected-field."
+        )
+    shape = Shape.of(job.contract.schema)
+    if isinstance(record, str) and not shape.allows(record):
+        record = _decoded(record, row, column)
+    if not shape.allows(record):
+        raise UsageError(f"{row.where}: write {column!r} in the form of a record of {job.name}.")
+    if unknown := next(_unknown_fields(record, shape), None):
+        raise UsageError(
+            f"{row.where} expects {field_name(unknown)}, which is no field of the job {job.name}: "
+            "rename or remove it."
+        )
+    return dict(_leaves(record, ()))
+
+
+def field_name(path: FieldPath) -> str:
+    return ".".join(path) or "record"
+
+
+@dataclass(frozen=True)
+class ItemFilter:
+    """Only the items of the list at `path` whose `key` has one of `values` are scored."""
+
+    path: FieldPath
+    key: str
+    values: Sequence[str]
+
+    @classmethod
+    def parse(cls, written: str, schema: Schema) -> Self:
+        field, _, values = written.partition("=")
+        *path, key = field.split(".")
+        node = schema
+        for name in path:
+            node = properties_of(node, schema).get(name, {})
+        if not values or key not in properties_of(items_of(node, schema) or {}, schema):
+            raise UsageError(
+                f"--only {written} does not name a field of a list's items and its values: "
+                "write it as in --only entities.type=person,location."
+            )
+        return cls(tuple(path), key, [value.strip() for value in values.split(",")])
+
+
+def _decoded(cell: str, row: Row, column: str) -> Json:
+    try:
+        return json.loads(cell)
+    except ValueError as error:
+        raise UsageError(f"{row.where}: {column!r} is not JSON; correct it ({error}).") from None
+
+
+def _unknown_fields(value: Json, shape: Shape) -> Iterator[FieldPath]:
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _unknown_fields(item, shape.item(index))
+    elif isinstance(value, dict):
+        for key, child in value.items():
+            if key not in shape.names and not shape.is_mapping:
+                yield (key,)
+            yield from ((key, *path) for path in _unknown_fields(child, shape.field(key)))
+
+
+def _leaves(value: Json, path: FieldPath) -> Iterator[tuple[FieldPath, Json]]:
+    if isinstance(value, dict):
+        for key, child in value.items():
+            yield from _leaves(child, (*path, key))
+    else:
+        yield path, value

@@ -1,0 +1,51 @@
+"""A sample's trials under one job, model and strategy."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pipeline.contract.nodes import Json
+from pipeline.extraction.attempts import Attempt
+from pipeline.extraction.messages import Strategy
+from pipeline.extraction.rules import Rules
+from pipeline.measure.trial import Spend, Trial
+
+
+class Terms(NamedTuple):
+    """What a real run would work under."""
+
+    concurrency: int
+    rpm: float | None = None
+    tpm: float | None = None
+    input_token_price: float | None = None
+
+
+@dataclass
+class Series:
+    label: str
+    job: Rules
+    model: str
+    strategy: Strategy
+    """Under `auto`, the one that it settled on."""
+    terms: Terms
+    sendings: list[list[Trial]] = field(default_factory=list)
+    """For each document that was finished, a trial for each time that it was sent."""
+    attempts: list[Attempt] = field(default_factory=list)
+    """All that was paid for, also in trials that were cut short or made again."""
+
+    @property
+    def trials(self) -> list[Trial]:
+        """Each document once: sending it again is no independent trial."""
+        return [sendings[0] for sendings in self.sendings]
+
+    @property
+    def spent(self) -> Spend:
+        return Spend.of(self.attempts)
+
+    def identity(self) -> dict[str, Json]:
+        return {
+            "variant": self.label,
+            "job": self.job.name,
+            "job_version": self.job.version,
+            "model": self.model,
+            "strategy": self.strategy,
+        }
