@@ -202,10 +202,11 @@ def test_signals_stay_with_the_process_and_it_exits_cleanly():
     assert (done.returncode, done.stdout.split(), done.stderr) == (0, ["SIGINT", "SIGTERM"], "")
 
 
-def test_a_name_with_an_organization_and_a_repository_means_the_hub():
-    assert weights.weights_named("local:org/repo/q8/model.gguf") == weights.HubFile(
-        "org/repo", "q8/model.gguf"
-    )
+async def test_a_file_on_the_hub_is_asked_for_by_repository_and_path(model_file, monkeypatch):
+    on_hub = {("org/repo", "q8/model.gguf"): str(model_file)}
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *name: on_hub[name])
+    response = await ask(request(cap=1), "local:org/repo/q8/model.gguf")
+    assert isinstance(response.result, Reply)
 
 
 @pytest.mark.parametrize(

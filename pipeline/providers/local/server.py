@@ -87,10 +87,10 @@ def _start(launch: Launch) -> str:
     llama = _import_llama()
     path = launch.weights.fetch()
     log.info("Loading %s.", path.name)
-    _read_ahead(path)
     try:
+        _read_ahead(path)
         server = llama.Server(_parameters(llama, launch, path))
-    except RuntimeError as error:
+    except (OSError, RuntimeError) as error:
         raise Stopped(
             "model_unavailable",
             f"llama.cpp cannot load {path}: the file is damaged, of a kind that it does not know, "
@@ -109,6 +109,8 @@ def _parameters(llama: Any, launch: Launch, path: Path) -> Any:
     parameters.ui = False
     parameters.verbosity = -1
     parameters.warmup = False
+    # On a CPU, documents take about a third longer with flash attention.
+    parameters.flash_attn_type = llama.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     parameters.n_ctx = launch.context_window
     parameters.n_parallel = 1
     parameters.n_batch = 128  # The server notices a shutdown only between batches.
