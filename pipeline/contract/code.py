@@ -35,12 +35,18 @@ def syntax_problem(source: str, language: str) -> str | None:
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            ast.parse(source)
+            module = ast.parse(source)
     except SyntaxError as error:
-        line = (error.text or "").rstrip("\r\n")
-        caret = " " * ((error.offset or 1) - 1) + "^"
-        excerpt = textwrap.indent(f"{line}\n{caret}", "    ")
-        return f"Syntax error on line {error.lineno}: {error.msg}\n{excerpt}\n{_BACKSLASH_HINT}"
+        return _pointing_at(error.msg, error.text or "", error.lineno or 1, error.offset or 1)
     except (ValueError, RecursionError, MemoryError) as error:
         return f"Python cannot parse this code: {error}"
+    # Over-escaped code that opens with a comment is one long comment, and that parses.
+    if not module.body and "\\n" in source and "\n" not in source.strip():
+        problem = "all of the code is inside this comment"
+        return _pointing_at(problem, source.strip(), 1, source.strip().index("\\n") + 1)
     return None
+
+
+def _pointing_at(problem: str, line: str, number: int, column: int) -> str:
+    excerpt = textwrap.indent(f"{line.rstrip()}\n{'^':>{max(column, 1)}}", "    ")
+    return f"Syntax error on line {number}: {problem}\n{excerpt}\n{_BACKSLASH_HINT}"

@@ -1,13 +1,15 @@
 """What a record must be."""
 
 import re
-from copy import deepcopy
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from pipeline.contract import code
+from pipeline.contract.defaults import without_defaults
 from pipeline.contract.markers import (
     CODE,
     COMPUTED,
@@ -18,13 +20,7 @@ from pipeline.contract.markers import (
     texts_at,
 )
 from pipeline.contract.mend import drop_absent_nulls
-from pipeline.contract.nodes import (
-    Json,
-    Schema,
-    pointer,
-    rewrite,
-    types_of,
-)
+from pipeline.contract.nodes import Json, Schema, copy_of, pointer, rewrite, types_of
 from pipeline.contract.normal import normal_form
 from pipeline.contract.validators import SchemaValidator, TypeValidator, Validator, without_markers
 from pipeline.errors import ContractError, Issue
@@ -92,7 +88,7 @@ class Contract:
         marks = self._marks
         if not (marks.code or marks.computed or marks.mentions):
             return self._validator.validate(value)
-        value = deepcopy(value)
+        value = copy_of(value)
         issues = _unwrap_code(value, marks)
         self._fill_computed(value, text)
         try:
@@ -105,8 +101,11 @@ class Contract:
         return record
 
     def complete(self, record: Json, text: str) -> Json:
-        """Validate a record that code put together from stored ones, nulls and all."""
-        return self.validate(drop_absent_nulls(record, self.schema), text)
+        """Validate a record that code put together from stored ones, defaults and all."""
+        with suppress(ContractError):
+            return self.validate(record, text)
+        given = without_defaults(drop_absent_nulls(record, self.schema), self.schema, self.schema)
+        return self.validate(given, text)
 
     def revalidate(self, record: Json) -> None:
         """Raise ContractError if a record that code has changed no longer holds."""
@@ -120,11 +119,11 @@ class Contract:
 
     def dump(self, instance: Any) -> Json:
         """A record that a user wrote, of their own type or plain, as JSON."""
-        return to_jsonable_python(instance, by_alias=True, round_trip=True)
+        return to_jsonable_python(instance, by_alias=True, round_trip=True, fallback=_default_of)
 
     def as_answer(self, record: Json) -> Json:
         """What a model should have replied for `record`."""
-        answer = deepcopy(record)
+        answer = copy_of(record)
         marks = self.marks(record)
         for path in (*marks.computed, *marks.mentions):
             for holder, _ in objects_at(answer, path[:-1]):
@@ -153,6 +152,13 @@ class TextContract(Contract):
     @property
     def normal_form(self) -> Json:
         return None
+
+
+def _default_of(value: object) -> object:
+    """A plain dataclass that is given no value for `= Field(…)` holds the Field itself."""
+    if isinstance(value, FieldInfo) and not value.is_required():
+        return value.get_default(call_default_factory=True)
+    raise TypeError(f"{value!r} cannot be written as JSON")
 
 
 def _for_the_model(node: Schema) -> Schema:

@@ -84,14 +84,16 @@ class UnionContract(Contract):
 
     def _validate_untagged(self, value: Json, text: str) -> Json:
         """A model that leaves out the tag has still picked, if just one member has its keys."""
-        records = []
+        records, errors = [], []
         for title, member in self._members.items():
             declared = properties_of(member.schema, member.schema)
             if isinstance(value, dict) and value.keys() <= declared.keys():
                 try:
                     records.append({self.tag: title} | member.validate(value, text))
-                except ContractError:
-                    continue
+                except ContractError as error:
+                    errors.append(error)
+        if not records and len(errors) == 1:
+            raise errors[0]
         if len(records) != 1:
             raise self._no_kind("missing")
         return records[0]
@@ -104,7 +106,8 @@ class UnionContract(Contract):
         return {key: item for key, item in value.items() if key != self.tag}
 
     def _union_schema(self) -> Schema:
-        alternatives, definitions = [], {}
+        alternatives = []
+        definitions: dict[str, Schema] = {}
         for number, (title, member) in enumerate(self._members.items(), start=1):
             schema = _with_suffixed_definitions(member.marked, f"_{number}")
             definitions |= schema.pop("$defs", {})

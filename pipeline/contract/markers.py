@@ -73,6 +73,8 @@ def find_marks(schema: Schema) -> Marks:
     if not any(KEYWORDS & node.keys() for node in walk(schema)):
         return marks
     for path, keywords in _marked_fields(schema, schema, (), ()):
+        if not path and items_of(schema, schema) is None:
+            raise UsageError("Only a field can be marked: put the value in a class of its own.")
         if keywords.get(GROUNDED):
             marks.grounded.append(path)
         if keywords.get(MENTIONS):

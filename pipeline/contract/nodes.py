@@ -143,6 +143,13 @@ _TYPE_NAMES = {
 }
 
 
+def copy_of(value: Json) -> Json:
+    """A deep copy, several times as fast as the general one."""
+    if isinstance(value, dict):
+        return {key: copy_of(item) for key, item in value.items()}
+    return [copy_of(item) for item in value] if isinstance(value, list) else value
+
+
 def pointer(steps: Iterable[str | int]) -> str:
     """The JSON Pointer for a path of keys and indexes."""
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)

@@ -1,12 +1,17 @@
 """TypedDicts, with `Annotated[type, "description"]` or `Annotated[type, default, "…"]`."""
 
 import operator
+from datetime import date, time
+from decimal import Decimal
+from enum import Enum
 from functools import reduce
 from types import UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, cast, get_args, get_origin
 
 from pydantic import Field
 from typing_extensions import TypedDict, get_type_hints, is_typeddict
+
+_VALUES = (str, int, float, list, dict, tuple, set, Decimal, Enum, date, time)
 
 
 def for_pydantic(annotation: Any, rebuilt: dict[Any, Any] | None = None) -> Any:
@@ -27,7 +32,7 @@ def for_pydantic(annotation: Any, rebuilt: dict[Any, Any] | None = None) -> Any:
 
 def _rebuild(original: Any, rebuilt: dict[Any, Any]) -> Any:
     hints = get_type_hints(original, include_extras=True, localns={original.__name__: original})
-    copy: Any = TypedDict(original.__name__, hints)  # type: ignore[operator]
+    copy = cast(Any, TypedDict)(original.__name__, hints)
     copy.__doc__ = original.__doc__
     copy.__required_keys__ = original.__required_keys__
     copy.__optional_keys__ = original.__optional_keys__
@@ -52,4 +57,4 @@ def _as_field(metadata: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _is_plain(item: object) -> bool:
-    return item is None or item is ... or isinstance(item, str | int | float | list | dict | tuple)
+    return item is None or item is ... or isinstance(item, _VALUES)

@@ -1,6 +1,6 @@
 """The second gate, for Python types and for plain JSON Schemas."""
 
-from copy import deepcopy
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -8,10 +8,12 @@ import jsonschema_rs
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
+from pipeline.contract.dates import is_date, numbers_for_dates
+from pipeline.contract.defaults import with_defaults, without_defaults
 from pipeline.contract.markers import KEYWORDS
 from pipeline.contract.mend import drop_absent_nulls
 from pipeline.contract.modern import modernise
-from pipeline.contract.nodes import Json, Schema, pointer, resolve, rewrite, walk
+from pipeline.contract.nodes import Json, Schema, copy_of, pointer, rewrite, walk
 from pipeline.contract.typed_dicts import for_pydantic
 from pipeline.errors import ContractError, Issue, UsageError
 
@@ -48,27 +50,15 @@ class SchemaValidator:
             raise ContractError(issues[:_MOST_ISSUES])
         if not self._has_defaults:
             return value
-        filled = self._with_defaults(value, self.schema)
-        # Nothing makes a schema's defaults agree with the rest of it.
+        filled = with_defaults(value, self.schema, self.schema)
+        if self._compiled.is_valid(filled):
+            return filled
+        # Nothing makes a schema's defaults agree with the rest of it: text often defaults to null.
+        filled = drop_absent_nulls(filled, self.schema)
         return filled if self._compiled.is_valid(filled) else value
 
     def load(self, record: Json) -> Any:
-        return record
-
-    def _with_defaults(self, value: Json, node: Schema | bool) -> Json:
-        node = resolve(node, self.schema)
-        if isinstance(value, list):
-            value = [self._with_defaults(item, node.get("items", {})) for item in value]
-        elif isinstance(value, dict):
-            value = dict(value)
-            for name, child in node.get("properties", {}).items():
-                if name in value:
-                    value[name] = self._with_defaults(value[name], child)
-                elif "default" in (declared := resolve(child, self.schema)):
-                    value[name] = deepcopy(declared["default"])
-        for branch in node.get("allOf", ()):
-            value = self._with_defaults(value, branch)
-        return value
+        return copy_of(record)  # So that a check or a caller cannot change what is stored.
 
 
 class TypeValidator:
@@ -88,8 +78,15 @@ class TypeValidator:
                 f"The field {min(lost)} is read under a name that it is not written under, so its "
                 "records could not be read back: use `alias` alone, and do not exclude it."
             )
+        if any(
+            node.get("writeOnly") and node.get("format") == "password" for node in walk(written)
+        ):
+            raise UsageError("A secret field would be stored as asterisks: make it plain text.")
+        self._has_dates = any(map(is_date, walk(self.schema)))
 
     def validate(self, value: Json) -> Json:
+        if self._has_dates and (issues := list(numbers_for_dates(value, self.schema, self.schema))):
+            raise ContractError(issues[:_MOST_ISSUES])
         encoded = to_json(value)
         try:
             instance = self._adapter.validate_json(encoded, strict=True)
@@ -98,9 +95,12 @@ class TypeValidator:
         return self.dump(instance)
 
     def load(self, record: Json) -> Any:
-        # `name: str = Field(None)` stores a null that it would not accept.
+        with suppress(ValidationError):
+            return self._adapter.validate_json(to_json(record))
+        # Pydantic does not check defaults: `name: str = Field(None)` stores a null that it refuses.
+        given = without_defaults(record, self.schema, self.schema)
         try:
-            return self._adapter.validate_json(to_json(drop_absent_nulls(record, self.schema)))
+            return self._adapter.validate_json(to_json(given))
         except ValidationError as error:
             raise ContractError(_type_issues(error, record)) from None
 
@@ -111,7 +111,9 @@ class TypeValidator:
 
     def _validate_laxly(self, value: Json, encoded: bytes, error: ValidationError) -> Any:
         """After a `before` validator, strict mode refuses even a date written as JSON must."""
-        if self._shape is not None and self._shape.is_valid(value):
+        # Laxly, a date that failed to parse might be completed with a guess.
+        is_garbled = any(detail["type"].endswith("_parsing") for detail in error.errors())
+        if not is_garbled and self._shape is not None and self._shape.is_valid(value):
             try:
                 return self._adapter.validate_json(encoded)
             except ValidationError as lax_error:
@@ -121,7 +123,7 @@ class TypeValidator:
     @cached_property
     def _shape(self) -> jsonschema_rs.Draft202012Validator | None:
         try:
-            return _compile(self.schema)
+            return _compile(self.schema, formats=False)
         except ValueError:
             return None
 
@@ -130,8 +132,9 @@ def without_markers(schema: Schema) -> Schema:
     return rewrite(schema, lambda node: {k: v for k, v in node.items() if k not in KEYWORDS})
 
 
-def _compile(schema: Schema) -> jsonschema_rs.Draft202012Validator:
-    return jsonschema_rs.Draft202012Validator(without_markers(schema), validate_formats=True)
+def _compile(schema: Schema, *, formats: bool = True) -> jsonschema_rs.Draft202012Validator:
+    plain = without_markers(schema)
+    return jsonschema_rs.Draft202012Validator(plain, validate_formats=formats, offline=True)
 
 
 def _property_names(schema: Schema) -> set[str]:

@@ -1,10 +1,9 @@
 """Tying a record's quoted fields to the text."""
 
-from copy import deepcopy
 from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
 from pipeline.contract.markers import FieldPath, Marks, Place, objects_at, texts_at
-from pipeline.contract.nodes import Json, pointer
+from pipeline.contract.nodes import Json, copy_of, pointer
 from pipeline.errors import ContractError, Issue
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.mentions import Range, find_mentions, fold
@@ -30,7 +29,7 @@ def ground(
     """Deal with invented values, merge duplicates, and find and count the mentions."""
     if not marks.grounded:
         return Grounding(record, [], [])
-    record = deepcopy(record)
+    record = copy_of(record)
     quotes = _quotes(record, marks)
     mentions = find_mentions((quote.value for quote in quotes), text)
     invented = [quote for quote in quotes if not mentions[quote.value]]

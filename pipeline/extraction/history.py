@@ -44,8 +44,14 @@ class History:
         return next(causes, self._before_this_round)
 
     def was_too_long(self, extent: Extent | None) -> bool:
-        attempts = self.conversations.get(extent, [])
-        return bool(attempts) and attempts[-1].outcome == "too_long"
+        """Whether a model could not take `extent` in, and no fallback has answered since."""
+        outcomes = [attempt.outcome for attempt in self.conversations.get(extent, [])]
+        return "too_long" in outcomes and outcomes[-1] != "ok"
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether work on chunks has begun."""
+        return any(extent is not None for extent in self.conversations)
 
 
 def _overlaps(outer: Extent | None, inner: Extent) -> bool:

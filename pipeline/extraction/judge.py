@@ -1,5 +1,6 @@
 """The verdict on one reply."""
 
+import inspect
 import re
 from collections.abc import Sequence
 
@@ -103,7 +104,9 @@ def _read_call(job: Rules, text: str, call: ToolCall, reply: Reply) -> Reading[J
     contract = job.answer_tools.get(call.name, job.contract)
     reading = _read_answer(job, contract, text, call.arguments, reply)
     if isinstance(job.contract, UnionContract) and contract is not job.contract:
-        return Reading({job.contract.tag: contract.title} | reading.value, reading.mends)
+        tag = {job.contract.tag: contract.title}
+        # The tag stands first, and a lax member's stray key of that name does not replace it.
+        return Reading(tag | reading.value | tag, reading.mends)
     return reading
 
 
@@ -111,9 +114,12 @@ def _read_answer(
     job: Rules, contract: Contract, text: str, answer: str, reply: Reply
 ) -> Reading[Json]:
     def validate(value: Json) -> Json:
-        if reply.null_means_absent:
-            value = drop_absent_nulls(value, contract.schema)
-        return contract.validate(value, text)
+        try:
+            return contract.validate(value, text)
+        except ContractError:
+            if not reply.null_means_absent:
+                raise
+        return contract.validate(drop_absent_nulls(value, contract.schema), text)
 
     mend = job.definition.mend
     return read_reply(answer, contract.asked, validate, mend=mend, envelope=contract.envelope)
@@ -129,7 +135,13 @@ def _findings(checks: Sequence[Check], record: object, text: str) -> list[Issue]
             message = f"The check {name} raised {describe(error)}"
             raise ExtractionError("check_crashed", message) from error
         if finding is False:
-            findings.append(Issue("", name, check.__doc__ or f"The check {name} does not hold."))
+            findings.append(Issue("", name, _complaint(check, name)))
         elif finding and finding is not True:
             findings.append(Issue("", name, str(finding)))
     return findings
+
+
+def _complaint(check: Check, name: str) -> str:
+    """The message for a check that only says False."""
+    docstring = inspect.getdoc(check) if inspect.isroutine(check) else None
+    return docstring or f"The check {name} does not hold."

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import TypeAlias
 
 from ahocorasick_rs import AhoCorasick, Implementation
@@ -15,7 +16,8 @@ _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff"
     "\uff01-\uff0f\uff1a-\uff20\uff5f-\uff9f\U00020000-\U0003ffff]"
 )
-_MAY_FOLD = re.compile(r"\s+|[^\x00-\x7f\u4e00-\u9fff\s]+")
+# All white space but a single one within ASCII, and all that is neither ASCII nor common Chinese.
+_MAY_FOLD = re.compile(r"(?!(?<=[!-~]) [!-~])\s+|[^\x00-\x7f\u4e00-\u9fff\s]+")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
 _JOINER = "\u200d"
 
@@ -93,7 +95,8 @@ def _replacements(text: str, caseless: bool) -> Iterator[tuple[int, int, str]]:
         start, end = match.span()
         if match[0].isspace():
             before, after = text[start - 1 : start], text[end : end + 1]
-            if _UNSPACED.match(before) or _UNSPACED.match(after):
+            is_paragraph_end = match[0].count("\n") > 1
+            if not is_paragraph_end and (_UNSPACED.match(before) or _UNSPACED.match(after)):
                 yield start, end, ""
             elif match[0] != " ":
                 yield start, end, " "
@@ -114,6 +117,7 @@ def _characters(text: str, start: int, end: int) -> Iterator[Range]:
             start = offset
 
 
+@lru_cache(maxsize=4096)
 def _plain(character: str, caseless: bool) -> str:
     if "\ud800" <= character[0] <= "\udfff":
         return "\ufffd"
@@ -133,7 +137,14 @@ def _can_cut(text: str, offset: int) -> bool:
         while start > max(0, offset - 200) and _is_flag_half(text[start - 1]):
             start -= 1
         return (offset - start) % 2 == 0
-    return not (_in_word(after) and (_in_word(before) or unicodedata.combining(before) > 0))
+    return not (_in_word(after) and _in_word(_base_before(text, offset)))
+
+
+def _base_before(text: str, offset: int) -> str:
+    """The character that ends at `offset`, without its marks."""
+    while offset > 1 and _is_mark(text[offset - 1]):
+        offset -= 1
+    return text[offset - 1]
 
 
 def _is_mark(character: str) -> bool:

@@ -1,16 +1,13 @@
 """Making one record of the records of a document's chunks."""
 
-from copy import deepcopy
-from dataclasses import fields, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from pipeline.contract.forms import UnionContract
-from pipeline.contract.markers import COMPUTED, GROUNDED, FieldPath
-from pipeline.contract.nodes import Json, Schema, branches, items_of, properties_of
+from pipeline.contract.markers import COMPUTED, FieldPath
+from pipeline.contract.nodes import Json, Schema, branches, properties_of
 from pipeline.extraction.definition import Definition
 from pipeline.extraction.hashing import value_hash
-from pipeline.extraction.mentions import find_mentions
 from pipeline.extraction.prompts import MERGE_INSTRUCTIONS
 from pipeline.extraction.rules import Rules
 
@@ -101,47 +98,6 @@ def settling_job(job: Rules, disputed: tuple[FieldPath, ...]) -> Rules:
             mend=job.definition.mend,
         )
     )
-
-
-@lru_cache(maxsize=64)
-def chunk_job(job: Rules) -> Rules:
-    """The job as it applies to one chunk. Its checks speak of whole documents, so they wait."""
-    definition = Definition(
-        **{field.name: getattr(job.definition, field.name) for field in fields(Definition)}
-    )
-    definition = replace(definition, checks=(), warnings=())
-    if quoted := single_quotes(job):
-        # Most chunks do not hold, say, the ticket's id, and must not be made to invent one.
-        schema = deepcopy(job.contract.marked)
-        schema["required"] = [name for name in schema.get("required", ()) if name not in quoted]
-        for name in quoted:
-            schema["properties"][name].pop(GROUNDED, None)
-        grounded = [path for path in definition.grounded if path.strip("/") not in quoted]
-        definition = replace(
-            definition, schema=schema, examples=job.examples, grounded=grounded, merge=None
-        )
-    return Rules(definition)
-
-
-def single_quotes(job: Rules) -> list[str]:
-    """The grounded fields at the record's top that hold one text."""
-    schema = job.contract.schema
-    declared = schema.get("properties", {})
-    return [
-        path[0]
-        for path in (job.marks({}).grounded if declared else ())
-        if len(path) == 1 and path[0] in declared and items_of(declared[path[0]], schema) is None
-    ]
-
-
-def without_invented_quotes(job: Rules, text: str, record: Json) -> Json:
-    """A chunk's record without the single quotes that the chunk does not hold."""
-    names = single_quotes(job)
-    if not names or job.definition.on_ungrounded == "warn":
-        return record
-    quotes = {name: record[name] for name in names if isinstance(record.get(name), str)}
-    mentions = find_mentions(quotes.values(), text)
-    return record | {name: None for name, quote in quotes.items() if not mentions[quote]}
 
 
 def _nothing(text: str) -> None:

@@ -1,17 +1,18 @@
 """What happens next to a whole document: which conversations to hold, or how it ends."""
 
 from collections.abc import Iterator
-from copy import deepcopy
 from typing import NamedTuple, TypeAlias
 
 from pipeline.contract.markers import FieldPath
-from pipeline.errors import ExtractionError
-from pipeline.extraction import chunks, merging
-from pipeline.extraction.attempts import Extent
+from pipeline.contract.nodes import Json, copy_of
+from pipeline.errors import Issue
+from pipeline.extraction import chunks, merging, partial
+from pipeline.extraction.attempts import Extent, Verdict
 from pipeline.extraction.history import History
 from pipeline.extraction.judge import accept, rejection
 from pipeline.extraction.prompts import compact, prompt_for, prompt_tokens
-from pipeline.extraction.rules import SMALLEST_CHUNK, Rules
+from pipeline.extraction.rules import Rules
+from pipeline.extraction.settings import SMALLEST_CHUNK
 from pipeline.extraction.steps import Fail, Policy, Succeed, next_step
 from pipeline.extraction.tokens import estimate_tokens
 
@@ -54,7 +55,7 @@ def plan(job: Rules, policy: Policy, text: str, history: History) -> Plan:
         return step if isinstance(step, Succeed | Fail) else [whole]
 
     parts = [
-        Part(merging.chunk_job(job), text[extent.start : extent.end], extent)
+        Part(partial.chunk_job(job), text[extent.start : extent.end], extent)
         for extent in _extents(text, size, history)
     ]
     successes, unfinished = _survey(parts, policy, history)
@@ -63,7 +64,7 @@ def plan(job: Rules, policy: Policy, text: str, history: History) -> Plan:
     try:
         return _assemble(job, policy, text, history, parts, successes)
     except Exception as error:  # The job's merge function, or a record that breaks the schema.
-        return _failure(rejection(error).error, successes[-1])
+        return _ending(rejection(error), successes[-1])
 
 
 def _chunk_size(job: Rules, policy: Policy, text: str) -> int:
@@ -78,21 +79,16 @@ def _chunk_size(job: Rules, policy: Policy, text: str) -> int:
 
 
 def _goes_whole(whole: Part, size: int, history: History) -> bool:
-    if history.was_too_long(None) and whole.can_be_cut:
-        return False
-    if any(history.conversations):
+    if history.is_cut or (whole.can_be_cut and history.was_too_long(None)):
         return False
     return len(whole.text) <= size or bool(history.current(None))
 
 
 def _extents(text: str, size: int, history: History) -> list[Extent]:
     """Chunks already begun keep their offsets, whatever the size now is; only gaps are cut."""
-    too_long = {
-        attempt.extent or Extent(0, len(text))
-        for attempt in history.too_long
-        if not (attempt.extent and attempt.extent.stage)
-    }
-    too_long = {extent for extent in too_long if extent.end - extent.start > 2 * SMALLEST_CHUNK}
+    refused = {a.extent for a in history.too_long if history.was_too_long(a.extent)}
+    ranges = (extent or Extent(0, len(text)) for extent in refused)
+    too_long = {e for e in ranges if not e.stage and e.end - e.start > 2 * SMALLEST_CHUNK}
     begun = sorted(e for e in history.conversations if e and not e.stage and e not in too_long)
     if too_long:
         # Well under the shortest that was refused, or its neighbours would be refused in turn.
@@ -130,46 +126,54 @@ def _assemble(
     successes: list[Succeed],
 ) -> Plan:
     records = [
-        merging.without_invented_quotes(job, part.text, deepcopy(success.verdict.record))
+        partial.without_invented_quotes(job, part.text, copy_of(success.verdict.record))
         for part, success in zip(parts, successes, strict=True)
     ]
     last = successes[-1]
-    if job.definition.merge:
-        loaded = [parts[0].job.contract.load(success.verdict.record) for success in successes]
-        merged = job.contract.dump(job.definition.merge(loaded))
+    if merge := job.definition.merge:
+        texts = [part.text for part in parts]
+        merged = job.contract.dump(merge(partial.load_all(job, texts, records)))
+    elif (joined := merging.join(job, records)).disputed:
+        values = _values(parts, records, joined.disputed)
+        settled = _settle(job, joined.disputed, values, policy, history)
+        if not isinstance(settled, Succeed):
+            return settled
+        last, merged = settled, merging.settle(joined, copy_of(settled.verdict.record))
     else:
-        joined = merging.join(job, records)
         merged = joined.record
-        if joined.disputed:
-            values = [
-                _Values(part.extent.start, part.extent.end, compact(found))
-                for part, record in zip(parts, records, strict=True)
-                if part.extent and (found := merging.disputed_values(record, joined.disputed))
-            ]
-            size = _chunk_size(job, policy, "".join(value.line for value in values))
-            settled = _settle(job, joined.disputed, values, size, policy, history)
-            if not isinstance(settled, Succeed):
-                return settled
-            last, merged = settled, merging.settle(joined, deepcopy(settled.verdict.record))
-
     verdict = accept(job, text, job.contract.complete(merged, text))
-    if verdict.error:
-        return _failure(verdict.error, last)
-    dropped = (w for s in successes for w in s.verdict.warnings if w.message.endswith("dropped"))
-    verdict.warnings = list({w.message: w for w in (*dropped, *verdict.warnings)}.values())
-    return Succeed(verdict, last.attempt)
+    verdict.warnings = _dropped_from_chunks(job, successes) + verdict.warnings
+    return _ending(verdict, last)
+
+
+def _dropped_from_chunks(job: Rules, successes: list[Succeed]) -> list[Issue]:
+    """These alone of the chunks' warnings cannot be found again in the merged record."""
+    if job.definition.on_ungrounded != "drop":
+        return []
+    warnings = (warning for success in successes for warning in success.verdict.warnings)
+    return list({warning.message: warning for warning in warnings}.values())
+
+
+def _values(
+    parts: list[Part], records: list[Json], disputed: tuple[FieldPath, ...]
+) -> list[_Values]:
+    return [
+        _Values(part.extent.start, part.extent.end, compact(found))
+        for part, record in zip(parts, records, strict=True)
+        if part.extent and (found := merging.disputed_values(record, disputed))
+    ]
 
 
 def _settle(
     job: Rules,
     disputed: tuple[FieldPath, ...],
     values: list[_Values],
-    size: int,
     policy: Policy,
     history: History,
 ) -> Plan:
     """Merge neighbouring values, stage by stage, until one call has seen the whole document."""
     settling = merging.settling_job(job, disputed)
+    size = _chunk_size(job, policy, "".join(value.line for value in values))
     stage = 1
     while True:
         groups = [g for packed in _pack(values, size) for g in _halve(packed, stage, history)]
@@ -214,6 +218,5 @@ def _extent(group: list[_Values], stage: int) -> Extent:
     return Extent(group[0].start, group[-1].end, stage)
 
 
-def _failure(error: ExtractionError | None, last: Succeed) -> Fail:
-    assert error is not None
-    return Fail(error, last.attempt)
+def _ending(verdict: Verdict, last: Succeed) -> Succeed | Fail:
+    return Fail(verdict.error, last.attempt) if verdict.error else Succeed(verdict, last.attempt)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import chain, count
 from typing import Any
 
 from pydantic_core import PydanticSerializationError
@@ -14,14 +15,13 @@ from pipeline.errors import UsageError
 from pipeline.extraction.definition import Definition
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.model import Model
+from pipeline.extraction.settings import check_settings
 from pipeline.extraction.tools import Tool, tool_name
-
-SMALLEST_CHUNK = 100
 
 
 class Rules:
     def __init__(self, definition: Definition) -> None:
-        _check_settings(definition)
+        check_settings(definition)
         self.definition = definition
         self.name = definition.name
         self.contract = contract_for(definition.schema, definition.name)
@@ -29,6 +29,7 @@ class Rules:
         self.models = [Model(m) if isinstance(m, str) else m for m in definition.models]
         self.examples = [self._example(example) for example in definition.examples]
         self._grounded = [_field_path(path, self.contract.schema) for path in definition.grounded]
+        self._require_something_to_count()
 
         tools = [Tool(tool) for tool in definition.tools]
         self.tools = {tool.spec.name: tool for tool in tools}
@@ -36,10 +37,7 @@ class Rules:
             raise UsageError(f"Two tools of the job {self.name} have one name: rename one.")
         self.answer_tools: dict[str, Contract] = {}
         for kind in self.contract.kinds:
-            name = tool_name(kind.title)
-            while name in self.tools or name in self.answer_tools:
-                name = f"{name[:60]}_{len(self.answer_tools) + 2}"
-            self.answer_tools[name] = kind
+            self.answer_tools[self._free_tool_name(kind.title)] = kind
 
         self.version = value_hash(
             {
@@ -56,6 +54,22 @@ class Rules:
             return marks
         return replace(marks, grounded=list(dict.fromkeys(marks.grounded + self._grounded)))
 
+    def _free_tool_name(self, title: str) -> str:
+        name, taken = tool_name(title), self.tools.keys() | self.answer_tools.keys()
+        numbered = (f"{name[:60]}_{number}" for number in count(2))
+        return next(free for free in chain([name], numbered) if free not in taken)
+
+    def _require_something_to_count(self) -> None:
+        for kind in self.contract.kinds:
+            marks = kind.marks({})
+            quoted = marks.grounded + self._grounded
+            for *holder, counter in marks.mentions:
+                if not any(list(path[: len(holder)]) == holder for path in quoted):
+                    raise UsageError(
+                        f"The field {counter} of the job {self.name} counts mentions: "
+                        "mark a field beside it as grounded."
+                    )
+
     def _example(self, example: Any) -> tuple[str, Json]:
         try:
             text, record = example
@@ -64,42 +78,6 @@ class Rules:
         except (TypeError, ValueError, PydanticSerializationError):
             pass
         raise UsageError(f"Write each example of the job {self.name} as a pair (text, record).")
-
-
-def _check_settings(job: Definition) -> None:
-    if not isinstance(job.name, str) or not re.fullmatch(r"\w[\w. -]{0,99}", job.name):
-        raise UsageError(
-            f"{job.name!r} cannot be a job's name: use up to 100 letters, digits, _ and -."
-        )
-    requirements = {
-        "instructions must be text": isinstance(job.instructions, str),
-        "checks and warnings must be lists of functions": all(
-            isinstance(checks, list | tuple) and all(map(callable, checks))
-            for checks in (job.checks, job.warnings)
-        ),
-        "tools, grounded and models must be lists": all(
-            isinstance(given, list | tuple) for given in (job.tools, job.grounded, job.models)
-        ),
-        "on_invalid must be True, False, a message, exception types or a function": (
-            isinstance(job.on_invalid, bool | str)
-            or callable(job.on_invalid)
-            or (
-                isinstance(job.on_invalid, list | tuple)
-                and all(isinstance(kind, type) for kind in job.on_invalid)
-            )
-        ),
-        "on_ungrounded must be repair, drop or warn": (
-            job.on_ungrounded in ("repair", "drop", "warn")
-        ),
-        f"chunk_size must be at least {SMALLEST_CHUNK}": job.chunk_size >= SMALLEST_CHUNK,
-        "max_tool_steps and max_tool_seconds must be above 0": (
-            job.max_tool_steps > 0 and job.max_tool_seconds > 0
-        ),
-        "merge must be a function": job.merge is None or callable(job.merge),
-    }
-    for requirement, holds in requirements.items():
-        if not holds:
-            raise UsageError(f"In the job {job.name}, {requirement}.")
 
 
 def _field_path(written: str, schema: Schema) -> FieldPath:

@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from pipeline.contract.markers import CODE, MENTIONS
 from pipeline.contract.nodes import Schema
@@ -21,6 +21,14 @@ _TYPES: dict[str, Schema] = {
     "python": {"type": "string", CODE: "python"},
     "mentions": {"type": "integer", MENTIONS: True},
 }
+# Each setting's keyword in JSON Schema, and the types that it applies to.
+_CONSTRAINTS = {
+    "pattern": ("pattern", ("text", "date")),
+    "min_length": ("minLength", ("text", "python")),
+    "max_length": ("maxLength", ("text", "python")),
+    "minimum": ("minimum", ("number", "integer", "mentions")),
+    "maximum": ("maximum", ("number", "integer", "mentions")),
+}
 
 
 class _Section(BaseModel):
@@ -35,14 +43,15 @@ class _Field(_Section):
     pattern: str | None = None
     minimum: int | float | None = None
     maximum: int | float | None = None
+    min_length: int | None = None
+    max_length: int | None = None
     many: bool = False
     optional: bool = False
     fields: list["_Field"] = []
 
     def to_schema(self) -> Schema:
         schema = _object(self.fields) if self.fields else dict(_TYPES[self.type])
-        constraints = self.model_dump(include={"pattern", "minimum", "maximum"}, exclude_none=True)
-        schema |= constraints
+        schema |= self._constraints()
         if self.choices:
             kind = "integer" if isinstance(self.choices[0], int) else "string"
             schema |= {"type": kind, "enum": self.choices}
@@ -53,6 +62,17 @@ class _Field(_Section):
         elif self.optional:
             schema = {"anyOf": [schema, {"type": "null"}], "default": None}
         return schema | ({"description": self.description} if self.description else {})
+
+    def _constraints(self) -> Schema:
+        given = self.model_dump(include=set(_CONSTRAINTS), exclude_none=True)
+        for setting in given:
+            _, types = _CONSTRAINTS[setting]
+            # JSON Schema would ignore it without a word.
+            if self.fields or self.type not in types:
+                raise UsageError(
+                    f'The field {self.name} has a {setting}: give it type = "{types[0]}".'
+                )
+        return {_CONSTRAINTS[setting][0]: value for setting, value in given.items()}
 
 
 class _Example(_Section):
@@ -71,6 +91,13 @@ class _File(_Section):
     on_invalid: bool | str = True
     mend: bool = True
     chunk_size: int = Job.chunk_size
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _name_alone_will_do(cls, models: Any) -> Any:
+        if not isinstance(models, list):
+            return models
+        return [{"name": model} if isinstance(model, str) else model for model in models]
 
 
 def job_from_toml(path: Path, source: str) -> Job:

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, get_type_hints
 
 import docstring_parser
@@ -60,12 +61,8 @@ class Tool:
 
     def read_arguments(self, text: str, *, mend: bool) -> Reading[Json]:
         """Raises as for a reply."""
-        return read_reply(
-            text.strip() or "{}",
-            self._contract.schema,
-            lambda value: self._contract.validate(value, ""),
-            mend=mend,
-        )
+        validate = partial(self._contract.validate, text="")
+        return read_reply(text.strip() or "{}", self._contract.schema, validate, mend=mend)
 
     def keywords(self, arguments: Json) -> dict[str, Any]:
         loaded = self._contract.load(arguments)
@@ -79,7 +76,10 @@ class Tool:
 def _arguments_model(
     name: str, function: Callable[..., Any], described: dict[str, str | None]
 ) -> Any:
-    hints = get_type_hints(function, include_extras=True)
+    try:
+        hints = get_type_hints(function, include_extras=True)
+    except NameError as error:
+        raise UsageError(f"Correct the annotations of the tool {name}: {error}.") from None
     fields: dict[str, Any] = {}
     for parameter in inspect.signature(function).parameters.values():
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
