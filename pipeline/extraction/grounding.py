@@ -1,5 +1,6 @@
 """Tying a record's quoted fields to the text."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
 from pipeline.contract.markers import FieldPath, Marks, Place, objects_at, texts_at
@@ -9,6 +10,8 @@ from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.mentions import Range, find_mentions, fold
 
 Steps: TypeAlias = tuple[str | int, ...]
+
+_DROPPED = ", so it was dropped"
 
 
 class Span(TypedDict):
@@ -43,10 +46,16 @@ def ground(
         errors = [q for q in invented if on_ungrounded == "repair" or not _item_of(q.steps)]
         if errors:
             raise ContractError([_not_in_text(quote) for quote in errors], "ungrounded")
-        warnings = [_not_in_text(quote, ", so it was dropped") for quote in invented]
+        warnings = [_not_in_text(quote, _DROPPED) for quote in invented]
         _drop(record, {_item_of(quote.steps) for quote in invented})
         _merge_duplicates(record, marks)
     return Grounding(record, warnings, _spans(record, marks, mentions))
+
+
+def still_dropped(warnings: Iterable[Issue], record: Json, marks: Marks) -> list[Issue]:
+    """One warning for each value that was dropped from a chunk and that no other supplied."""
+    supplied = {_not_in_text(quote, _DROPPED).message for quote in _quotes(record, marks)}
+    return list({w.message: w for w in warnings if w.message not in supplied}.values())
 
 
 def _quotes(record: Json, marks: Marks) -> list[Place]:

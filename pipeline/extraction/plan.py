@@ -5,9 +5,9 @@ from typing import NamedTuple, TypeAlias
 
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.nodes import Json, copy_of
-from pipeline.errors import Issue
 from pipeline.extraction import chunks, merging, partial
 from pipeline.extraction.attempts import Extent, Verdict
+from pipeline.extraction.grounding import still_dropped
 from pipeline.extraction.history import History
 from pipeline.extraction.judge import accept, rejection
 from pipeline.extraction.prompts import compact, prompt_for, prompt_tokens
@@ -142,16 +142,11 @@ def _assemble(
     else:
         merged = joined.record
     verdict = accept(job, text, job.contract.complete(merged, text))
-    verdict.warnings = _dropped_from_chunks(job, successes) + verdict.warnings
+    if not verdict.error and job.definition.on_ungrounded == "drop":
+        # These alone of the chunks' warnings cannot be found again in the merged record.
+        dropped = (warning for success in successes for warning in success.verdict.warnings)
+        verdict.warnings += still_dropped(dropped, verdict.record, job.marks(verdict.record))
     return _ending(verdict, last)
-
-
-def _dropped_from_chunks(job: Rules, successes: list[Succeed]) -> list[Issue]:
-    """These alone of the chunks' warnings cannot be found again in the merged record."""
-    if job.definition.on_ungrounded != "drop":
-        return []
-    warnings = (warning for success in successes for warning in success.verdict.warnings)
-    return list({warning.message: warning for warning in warnings}.values())
 
 
 def _values(

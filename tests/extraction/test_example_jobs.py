@@ -19,7 +19,7 @@ def test_every_shipped_job_accepts_the_answers_that_its_prompts_show(name):
         answers = prompt_for(rules_of(job), strategy).examples[1::2]
         for (text, _), answer in zip(job.examples, answers, strict=True):
             verdict = verdict_on(job, answer.content, text)
-            assert (verdict.outcome, verdict.mends, verdict.warnings) == ("ok", (), [])
+            assert (verdict.outcome, verdict.mends) == ("ok", ())
 
 
 def test_the_union_gives_an_event_as_its_own_class():

@@ -138,6 +138,15 @@ def test_what_every_chunk_invents_is_one_warning():
         assert ["Globex" in warning.message for warning in run.end.verdict.warnings] == [True]
 
 
+def test_a_value_that_one_chunk_holds_is_not_reported_as_dropped_from_the_others():
+    answer = {"firms": [{"name": "Firm7"}], "summary": "Deals."}
+    run = drive(digest_job(on_ungrounded="drop"), TEXT, lambda call: answer)
+    assert (run.record["firms"], run.end.verdict.warnings) == (
+        [{"name": "Firm7", "mentions": 1}],
+        [],
+    )
+
+
 def read_ticket(call):
     return {"ticket_id": "TCK-7" if "TCK-7" in call.text else "TCK-0", "score": 1}
 
