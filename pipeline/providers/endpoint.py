@@ -1,7 +1,6 @@
 """One model at one address."""
 
 import asyncio
-from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from typing import Self
 
@@ -129,7 +128,7 @@ class Endpoint:
         return result
 
 
-def open_endpoint(model: Model) -> AbstractAsyncContextManager[Endpoint]:
+def open_endpoint(model: Model) -> Endpoint:
     if model.name.partition(":")[0] == "local":
         from pipeline.providers.local import LocalEndpoint
 

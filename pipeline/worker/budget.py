@@ -1,0 +1,79 @@
+"""`--max-cost`: the most that a call could cost is set aside before it is made."""
+
+import asyncio
+
+from pipeline.errors import Stopped
+from pipeline.store import runs
+from pipeline.store.database import Database
+
+_CALLS_A_DRAW = 32
+
+
+class Budget:
+    """A named budget lives in the database, and is drawn from it for several calls at a time.
+
+    What a killed worker had drawn stays spent, since its calls in flight were paid for.
+    """
+
+    def __init__(self, limit: float, name: str | None, database: Database | None) -> None:
+        self.name = name
+        self._limit = limit
+        self._database = database if name else None
+        self._available = 0.0 if self._database else limit
+        self._in_flight = 0.0
+        self._calls_in_flight = 0
+        self._largest_overrun = 0.0
+        self._turn = asyncio.Lock()
+        self._settled = asyncio.Event()
+
+    async def reserve(self, worst_case: float) -> float:
+        """Waits for calls in flight, which mostly cost less than was set aside, before giving up."""
+        async with self._turn:
+            while True:
+                dollars = worst_case + self._largest_overrun
+                # No worker may hold much of a shared budget: others need it, and a crash loses it.
+                holds_enough = self._database and self._in_flight > self._limit / 4
+                if not holds_enough and await self.take(dollars):
+                    self._in_flight += dollars
+                    self._calls_in_flight += 1
+                    return dollars
+                if not self._calls_in_flight:
+                    raise self.exhausted(dollars)
+                self._settled.clear()
+                await self._settled.wait()
+
+    def settle(self, reserved: float, spent: float) -> None:
+        self._calls_in_flight -= 1
+        self._in_flight = self._in_flight - reserved if self._calls_in_flight else 0
+        self._largest_overrun += max(0, spent - reserved)
+        self.give_back(reserved - spent)
+        self._settled.set()
+
+    async def take(self, dollars: float) -> bool:
+        if (short := dollars - self._available) > 0:
+            if not (self._database and self.name):
+                return False
+            most = _CALLS_A_DRAW * dollars
+            drawn = await self._database.write(
+                runs.draw_budget, self.name, self._limit, short, most
+            )
+            if not drawn:
+                return False
+            self._available += drawn
+        self._available -= dollars
+        return True
+
+    def give_back(self, dollars: float) -> None:
+        self._available += dollars
+
+    def exhausted(self, needed: float) -> Stopped:
+        which = f"The budget {self.name}" if self.name else "The budget"
+        return Stopped(
+            "max_cost",
+            f"{which} of ${self._limit:g} cannot cover another call, which could cost "
+            f"${needed:.4g}: raise --max-cost, or lower --max-output-tokens.",
+        )
+
+    async def close(self) -> None:
+        if self._database and self.name and self._available:
+            await self._database.write(runs.add_to_budget, self.name, -self._available)

@@ -1,0 +1,65 @@
+"""Carrying out what `plan` and `next_step` decide, for every way of running a job."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Protocol
+
+from pipeline.clock import Clock
+from pipeline.extraction.history import History
+from pipeline.extraction.messages import Message
+from pipeline.extraction.plan import plan
+from pipeline.extraction.rules import Rules
+from pipeline.extraction.steps import CallModel, CallTools, Fail, Policy, Succeed, next_step
+from pipeline.worker.journal import Conversation, Journal
+from pipeline.worker.toolbox import call_tool
+
+
+class Carrier(Protocol):
+    """What takes requests to a model: live calls, or a provider's batches."""
+
+    clock: Clock
+
+    def policy(self, job: Rules) -> Policy: ...
+
+    async def call(self, step: CallModel, conversation: Conversation) -> None:
+        """Add the call's attempts to the conversation, or raise to leave it for later."""
+
+
+async def extract_document(
+    job: Rules,
+    text: str,
+    history: History,
+    carrier: Carrier,
+    journal: Journal,
+    before: Sequence[Message] = (),
+) -> Succeed | Fail:
+    """Go on from `history`, adding to it, until the document has its end."""
+    while isinstance(parts := plan(job, carrier.policy(job), text, history), list):
+        conversations = [Conversation(part, history, journal, before) for part in parts]
+        if parts[0].extent is None:
+            if ending := await _converse(job, conversations[0], carrier):
+                return ending
+            continue
+        # Each gets to finish the call it has made, whatever becomes of the others.
+        talks = (_converse(job, conversation, carrier) for conversation in conversations)
+        for outcome in await asyncio.gather(*talks, return_exceptions=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
+    return parts
+
+
+async def _converse(
+    job: Rules, conversation: Conversation, carrier: Carrier
+) -> Succeed | Fail | None:
+    """None if the part is to be cut smaller."""
+    part, history = conversation.part, conversation.history
+    while not (history.too_long and history.was_too_long(part.extent) and part.can_be_cut):
+        policy = carrier.policy(job)
+        step = next_step(part.job, policy, part.text, conversation.attempts, conversation.before)
+        if isinstance(step, CallModel):
+            await carrier.call(step, conversation)
+        elif isinstance(step, CallTools):
+            await call_tool(step, conversation, carrier.clock)
+        else:
+            return step
+    return None

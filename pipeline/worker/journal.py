@@ -1,0 +1,71 @@
+"""Where a conversation's attempts and side effects are noted."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from pipeline.extraction.attempts import Attempt
+from pipeline.extraction.history import History
+from pipeline.extraction.messages import Message
+from pipeline.extraction.plan import Part
+from pipeline.store.effects import Effect
+
+
+class Journal:
+    """Remembers side effects for as long as it lives. A worker's journal stores them."""
+
+    def __init__(self) -> None:
+        self._effects: dict[tuple[str, str], Effect] = {}
+
+    @cached_property
+    def one_effect_at_a_time(self) -> asyncio.Lock:
+        """Or one chunk would take another's running tool for one that a crash cut short."""
+        return asyncio.Lock()
+
+    def note(self, attempt: Attempt) -> None:
+        """The attempt is already in the document's history."""
+
+    def check(self) -> None:
+        """Raise if no more should be paid for this document."""
+
+    async def begin_effect(self, tool: str, key: str, arguments: str) -> Effect | None:
+        """None lets the tool run; otherwise, what came of it when it ran before."""
+        earlier = self._effects.get((tool, key))
+        self._effects.setdefault((tool, key), Effect(None))
+        return earlier
+
+    async def end_effect(self, tool: str, key: str, result: str, is_error: bool) -> None:
+        self._effects[tool, key] = Effect(result, is_error)
+
+
+class DryJournal(Journal):
+    """For measuring: no tool with side effects ever runs."""
+
+    async def begin_effect(self, tool: str, key: str, arguments: str) -> Effect | None:
+        return Effect("Done.")
+
+
+@dataclass(slots=True)
+class Conversation:
+    part: Part
+    history: History
+    journal: Journal
+    before: Sequence[Message] = ()
+    """An earlier transcript that this one continues."""
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return self.history.current(self.part.extent)
+
+    def add(self, attempt: Attempt) -> None:
+        history, extent = self.history, self.part.extent
+        attempt.round, attempt.extent = history.round, extent
+        if history.attempts:
+            attempt.parent = attempt.parent or history.parent_for(extent)
+        if attempt.reason == "first" and extent and extent.stage:
+            attempt.reason = "merge"
+        elif attempt.reason == "first" and history.round > 1:
+            attempt.reason = "redo" if history.round == history.first_round else "replay"
+        history.add(attempt)
+        self.journal.note(attempt)

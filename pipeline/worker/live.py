@@ -1,0 +1,204 @@
+"""The live worker: commit what has finished, claim as much again, and go on until none is left."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pipeline.errors import ExtractionError, Stopped
+from pipeline.extraction.rules import Rules
+from pipeline.extraction.steps import Fail, Succeed
+from pipeline.store import queue
+from pipeline.store.dialect import Tx
+from pipeline.store.queue import Claim, Priority
+from pipeline.worker.driver import extract_document
+from pipeline.worker.session import Session
+from pipeline.worker.writer import LeaseLost, StoredJournal, Writer
+
+log = logging.getLogger("pipeline")
+
+_GATHER_SECONDS = 0.02
+_POLL_SECONDS = 0.5
+_DRAIN_SECONDS = 8
+_GRACE_SECONDS = 5
+"""After trouble with the database, others get this long to renew their leases."""
+_CRASHES_TO_RUN_ALONE = 3
+_SOLO_CRASHES_TO_FAIL = 2
+
+
+class LiveWorker:
+    def __init__(
+        self, jobs: Sequence[Rules], session: Session, writer: Writer, lowest: Priority
+    ) -> None:
+        self._jobs = deque(jobs)
+        self._session = session
+        self._settings = session.settings
+        self._clock = session.clock
+        self._writer = writer
+        self._database = writer.database
+        self._lowest = lowest
+        self._in_hand: dict[int, Claim] = {}
+        self._ready: deque[Claim] = deque()
+        self._suspects: deque[Claim] = deque()
+        self._active: set[asyncio.Task[None]] = set()
+        self._bug: BaseException | None = None
+        self._claimed = 0
+        self._renewed_at = self._clock.monotonic()
+        self._rescued_at = float("-inf")
+        self._has_announced_wait = False
+
+    async def run(self) -> None:
+        stop = self._session.stop
+        try:
+            while not stop.reason and not self._bug:
+                finished = await self._commit()
+                await self._claim(finished)
+                if self._in_hand:
+                    await self._session.set_busy(True)
+                    await self._start_work()
+                    await self._wait_for_news()
+                elif not await self._wait_for_tasks():
+                    return
+            await self._drain()
+        finally:
+            await self._hand_back()
+        if self._bug:
+            raise self._bug
+
+    async def _commit(self) -> int:
+        ended = await self._writer.commit()
+        for claim in ended:
+            self._in_hand.pop(claim.task_id, None)
+        lease_seconds = self._settings.lease_seconds
+        if self._clock.monotonic() - self._renewed_at >= lease_seconds / 3:
+            self._renewed_at = self._clock.monotonic()
+            if self._in_hand:
+                held = (self._session.run_id, list(self._in_hand), lease_seconds)
+                for task_id in await self._database.write(queue.renew_if_held, *held):
+                    self._in_hand[task_id].is_lost = True
+        return len(ended)
+
+    async def _claim(self, just_finished: int) -> None:
+        """Fill the free slots, and have at hand as many more as the last group took to finish."""
+        concurrency, limit = self._session.concurrency, self._settings.limit
+        count = concurrency + min(concurrency, just_finished) - len(self._in_hand)
+        if limit is not None:
+            count = min(count, limit - self._claimed)
+        if count <= 0 or self._suspects or self._session.stop.reason:
+            return
+        now = self._clock.monotonic()
+        rescue = now - self._rescued_at >= _POLL_SECONDS
+        if rescue := rescue and now - self._database.troubled_at >= _GRACE_SECONDS:
+            self._rescued_at = now
+        self._jobs.rotate()
+        for claim in await self._database.write(self._take, count, rescue):
+            self._in_hand[claim.task_id] = claim
+            self._claimed += 1
+            is_suspect = claim.crashes >= _CRASHES_TO_RUN_ALONE
+            (self._suspects if is_suspect else self._ready).append(claim)
+
+    def _take(self, tx: Tx, count: int, rescue: bool) -> list[Claim]:
+        holder = queue.leased_to(tx, self._session.run_id, self._settings.lease_seconds)
+        claims: list[Claim] = []
+        for job in self._jobs if rescue else ():
+            claims += queue.claim_expired(tx, job, count - len(claims), holder, self._in_hand)
+        # With several jobs, any one's fresh work goes before another's backfill.
+        rounds = {self._lowest, min(self._lowest, Priority.FRESH)} if len(self._jobs) > 1 else None
+        for lowest in sorted(rounds or {self._lowest}):
+            for job in self._jobs:
+                if len(claims) < count:
+                    claims += queue.claim_queued(tx, job, count - len(claims), holder, lowest)
+        return claims
+
+    async def _start_work(self) -> None:
+        self._fill_slots()
+        if not self._suspects or len(self._suspects) < len(self._in_hand):
+            return
+        # Nothing else is under way, so if the process dies now, this task is why.
+        suspect = self._suspects.popleft()
+        if suspect.solo_runs >= _SOLO_CRASHES_TO_FAIL:
+            message = "The worker died each time that it had this document, also with no other."
+            self._writer.end(suspect, Fail(ExtractionError("worker_crashed", message), None))
+        else:
+            await self._database.write(queue.note_solo_run, suspect)
+            self._ready.append(suspect)
+            self._fill_slots()
+
+    def _fill_slots(self) -> None:
+        may_start = not self._session.stop.reason and not self._bug
+        while may_start and self._ready and len(self._active) < self._session.concurrency:
+            self._active.add(asyncio.create_task(self._work_on(self._ready.popleft())))
+
+    async def _work_on(self, claim: Claim) -> None:
+        ending: Succeed | Fail | None = None
+        try:
+            if claim.text is not None:
+                journal = StoredJournal(self._writer, claim)
+                caller = self._session.caller
+                ending = await extract_document(
+                    claim.job, claim.text, claim.history, caller, journal
+                )
+        except Stopped as reason:
+            self._session.stop.request(reason)
+        except LeaseLost:
+            pass
+        except Exception as bug:
+            self._bug = bug
+        finally:
+            self._writer.end(claim, ending)
+            self._active.discard(asyncio.current_task())  # type: ignore[arg-type]
+            self._fill_slots()
+
+    async def _wait_for_news(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(_POLL_SECONDS, self._settings.lease_seconds / 6)):
+                await self._writer.has_news.wait()
+        # A commit costs about the same for one document as for hundreds, so let a group gather.
+        for _ in range(4):
+            is_running_dry = not self._ready and 2 * len(self._active) <= self._session.concurrency
+            if is_running_dry or not self._writer.pending:
+                return
+            await self._clock.sleep(_GATHER_SECONDS)
+
+    async def _wait_for_tasks(self) -> bool:
+        """With nothing in hand: wait a moment if more may come, or return False."""
+        await self._session.set_busy(False)
+        has_queued, has_running = await self._database.read(self._what_is_left)
+        limit = self._settings.limit
+        if limit is not None and self._claimed >= limit:
+            if has_queued:
+                self._session.stop.request(Stopped("limit", f"The --limit of {limit} is reached."))
+            return False
+        if not (has_queued or has_running or self._settings.follow):
+            return False
+        if has_running and not self._has_announced_wait and not self._settings.follow:
+            self._has_announced_wait = True
+            log.info("Waiting for documents that another worker holds.")
+        with suppress(Stopped), self._session.stop:
+            await self._clock.sleep(_GATHER_SECONDS if has_queued else _POLL_SECONDS)
+        return True
+
+    def _what_is_left(self, tx: Tx) -> list[bool]:
+        return [
+            any(queue.has_work(tx, job, state, self._lowest) for job in self._jobs)
+            for state in ("queued", "running")
+        ]
+
+    async def _drain(self) -> None:
+        until = self._clock.monotonic() + _DRAIN_SECONDS
+        while self._active and self._clock.monotonic() < until:
+            await self._commit()
+            if self._active:
+                await self._wait_for_news()
+
+    async def _hand_back(self) -> None:
+        unstarted = [*self._ready, *self._suspects]
+        self._ready.clear()
+        await asyncio.sleep(0)  # A task that is cancelled before it starts never cleans up.
+        for task in self._active:
+            task.cancel()
+        await asyncio.gather(*self._active, return_exceptions=True)
+        for claim in unstarted:
+            self._writer.end(claim, None)
+        await self._writer.commit()

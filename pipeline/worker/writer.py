@@ -1,0 +1,79 @@
+"""Gathering what conversations produce, and committing it in groups."""
+
+import asyncio
+from collections import Counter
+
+from pipeline.extraction.attempts import Attempt
+from pipeline.extraction.steps import Fail, Succeed
+from pipeline.store import effects
+from pipeline.store.commit import Group, commit
+from pipeline.store.database import Database
+from pipeline.store.effects import Effect, EffectKey
+from pipeline.store.queue import Claim
+from pipeline.worker.journal import Journal
+from pipeline.worker.session import Session
+from pipeline.worker.stopping import FailureAlarm
+
+
+class LeaseLost(Exception):
+    """Another worker has the task now."""
+
+
+class Writer:
+    def __init__(self, database: Database, session: Session) -> None:
+        self.database = database
+        self.written: Counter[str] = Counter()
+        self.pending = Group()
+        self.has_news = asyncio.Event()
+        self._session = session
+        self._alarm = None if session.settings.keep_going else FailureAlarm()
+        self._commits = 0
+        self._unconfirmed: Group | None = None
+
+    def end(self, claim: Claim, ending: Succeed | Fail | None) -> None:
+        """None hands the task back."""
+        self.pending.endings.append((claim, ending))
+        self.has_news.set()
+        if ending and self._alarm and (reason := self._alarm.note(isinstance(ending, Fail))):
+            self._session.stop.request(reason)
+
+    async def commit(self) -> list[Claim]:
+        """Returns the claims that are now off this worker's hands."""
+        self.has_news.clear()
+        ended = await self._commit_unconfirmed()  # Left over if the last commit was cancelled.
+        if self.pending:
+            self._unconfirmed, self.pending = self.pending, Group()
+            self._commits += 1
+            ended += await self._commit_unconfirmed()
+        return ended
+
+    async def _commit_unconfirmed(self) -> list[Claim]:
+        if (group := self._unconfirmed) is None:
+            return []
+        await self.database.write(commit, self._session.run_id, self._commits, group)
+        self._unconfirmed = None
+        self.written.update(group.written)
+        return [claim for claim, _ in group.endings]
+
+
+class StoredJournal(Journal):
+    def __init__(self, writer: Writer, claim: Claim) -> None:
+        self._writer = writer
+        self.claim = claim
+
+    def note(self, attempt: Attempt) -> None:
+        self._writer.pending.attempts.append((self.claim, attempt))
+        self._writer.has_news.set()
+
+    def check(self) -> None:
+        if self.claim.is_lost:
+            raise LeaseLost
+
+    async def begin_effect(self, tool: str, key: str, arguments: str) -> Effect | None:
+        return await self._writer.database.write(effects.begin, self._key(tool, key), arguments)
+
+    async def end_effect(self, tool: str, key: str, result: str, is_error: bool) -> None:
+        await self._writer.database.write(effects.end, self._key(tool, key), result, is_error)
+
+    def _key(self, tool: str, key: str) -> EffectKey:
+        return EffectKey(self.claim.job.name, self.claim.owner, tool, key)
