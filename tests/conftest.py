@@ -4,6 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.postgres import Server, find_binaries, temporary_postgres
+from tests.simulator import Simulator
+from tests.support import echo
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -48,3 +50,9 @@ def db_url(request, tmp_path):
     if request.param == "sqlite":
         return str(tmp_path / "pipeline.db")
     return request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def sim():
+    with Simulator(respond=echo) as simulator:
+        yield simulator

@@ -45,7 +45,20 @@ def known_among(tx: Tx, provider_ids: Collection[str]) -> set[str]:
     return set(tx.run(query).scalars())
 
 
-def advance_if_in(tx: Tx, batch_id: int, before: str, after: str, **changes: Any) -> bool:
+def note_creating(tx: Tx, batch_id: int, size: dict[str, Any]) -> bool:
+    """False if the batch was given up for lost meanwhile."""
+    return _advance_if_in(tx, batch_id, "preparing", "creating", **size)
+
+
+def note_created(tx: Tx, batch_id: int, provider_id: str) -> None:
+    _advance_if_in(tx, batch_id, "creating", "pending", provider_id=provider_id)
+
+
+def note_cleaned_up(tx: Tx, batch_id: int) -> None:
+    _advance_if_in(tx, batch_id, "collected", "closed")
+
+
+def _advance_if_in(tx: Tx, batch_id: int, before: str, after: str, **changes: Any) -> bool:
     statement = batches.update().filter_by(id=batch_id, state=before)
     if tx.run(statement.values(state=after, **changes)).rowcount:
         return True

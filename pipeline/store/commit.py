@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -29,7 +30,7 @@ class Group:
         return bool(self.attempts or self.endings)
 
 
-_RUN = sa.bindparam("run")
+_RUN = sa.bindparam("run", type_=runs.c.id.type)
 _COUNT_COMMIT = (
     runs.update()
     .where(runs.c.id == _RUN, runs.c.commits < sa.bindparam("number"))
@@ -90,13 +91,16 @@ def _commit_job(locked: LockedJob, run_id: int, group: Group) -> None:
 
 
 def _count_calls(locked: LockedJob, calls: list[Attempt]) -> None:
-    locked.added.update(
-        calls=len(calls),
-        unpriced_calls=sum(call.cost is None and call.reply is not None for call in calls),
-        input_tokens=sum(call.input_tokens or 0 for call in calls),
-        output_tokens=sum(call.output_tokens or 0 for call in calls),
-        cost=sum(call.cost or 0 for call in calls),  # type: ignore[arg-type]
-    )
+    totals: dict[str, Any] = {
+        "calls": len(calls),
+        "unpriced_calls": sum(call.cost is None and call.reply is not None for call in calls),
+        "input_tokens": sum(call.input_tokens or 0 for call in calls),
+        "output_tokens": sum(call.output_tokens or 0 for call in calls),
+        "cost": sum(call.cost or 0 for call in calls),
+    }
+    locked.added.update(totals)
+    if calls:
+        locked.note_model(calls[0].model)
     for batch_id in {call.batch_id for call in calls if call.batch_id}:
         cost = sum(call.cost or 0 for call in calls if call.batch_id == batch_id)
         batches.add_cost(locked.tx, batch_id, cost)

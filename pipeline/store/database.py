@@ -39,7 +39,12 @@ class Database:
     """Enter it to connect. The tables are created or upgraded on first use."""
 
     def __init__(
-        self, location: str | Path, *, create: bool = True, clock: Clock = SYSTEM_CLOCK
+        self,
+        location: str | Path,
+        *,
+        create: bool = True,
+        announce: bool = True,
+        clock: Clock = SYSTEM_CLOCK,
     ) -> None:
         self.name = describe(location)
         self.clock = clock
@@ -50,6 +55,7 @@ class Database:
         """Clear during a long wait: a model should not be paid for what cannot be stored."""
         self.writable.set()
         self._create = create
+        self._announce = announce
         self._path = sqlite_path(location)
         self._driver: Driver = (
             SqliteDriver(self._path, clock) if self._path else PostgresDriver(location, clock)
@@ -93,7 +99,7 @@ class Database:
             raise missing
         if revision != migrate.HEAD:
             before = await self.write(migrate.upgrade, self.name)
-            if before != migrate.HEAD:
+            if before != migrate.HEAD and self._announce:
                 log.info("%s database %s", "Upgraded the" if before else "Created a new", self.name)
         self._is_open = True
 

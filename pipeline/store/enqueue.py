@@ -33,12 +33,13 @@ class Changes:
     woken: set[int] = field(default_factory=set)
     """Tasks that were parked, or that wait with a lower priority."""
     redone: dict[int, Document] = field(default_factory=dict)
+    waiting: dict[int, Document] = field(default_factory=dict)
     moves: list[tuple[Document, Any, Any]] = field(default_factory=list)
     """A document, its stored row if any, and the task it joins if that exists."""
 
     @property
     def to_extract(self) -> list[Document]:
-        return [*self.new_tasks.values(), *self.redone.values()]
+        return [*self.new_tasks.values(), *self.redone.values(), *self.waiting.values()]
 
 
 def preview(
@@ -61,6 +62,7 @@ def preview(
         if task is None:
             changes.new_tasks.setdefault(key, document)
         elif task.state not in FINISHED:
+            changes.waiting[task.task_id] = document
             if task.state == "parked" or task.priority > priority:
                 changes.woken.add(task.task_id)
         elif redo and task is not before:
@@ -176,4 +178,4 @@ def _keep_texts(tx: Tx, job: str, ids: list[str]) -> None:
 
 def _latest_results(tx: Tx, task_ids: set[int]) -> dict[int, int]:
     query = sa.select(*results.c["task_id", "id"]).where(tx.among(results.c.task_id, task_ids))
-    return {task_id: id for task_id, id in tx.run(query.order_by(results.c.round))}
+    return {row.task_id: row.id for row in tx.run(query.order_by(results.c.round))}

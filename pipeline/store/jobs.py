@@ -45,6 +45,11 @@ class LockedJob:
             if state in ("succeeded", "failed"):
                 self.added[state] += change
 
+    def note_model(self, model: str) -> None:
+        """Remembered so that a forgotten flag cannot hand the job to the default model."""
+        if model not in ("local", self.row.model):
+            self.tx.run(_SAVE, job=self.name, model=model)
+
     def repoint(self, pointers: Sequence[tuple[str, int]]) -> None:
         """Give documents, by id, their current result."""
         first = self.row.seq + self.added["seq"] + 1
@@ -95,7 +100,3 @@ def make_current(tx: Tx, job: Rules) -> None:
     )
     built = views.bring_up_to_date(tx, job.name, job.contract.schema, row.views or {})
     tx.run(_SAVE, job=job.name, version=job.version, views=built)
-
-
-def note_model(tx: Tx, name: str, model: str) -> None:
-    tx.run(_SAVE, job=name, model=model)

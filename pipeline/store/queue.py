@@ -221,7 +221,7 @@ def claims_for(
         return []
     query = sa.select(*documents.c["task_id", "text"])
     query = query.where(tx.among(documents.c.task_id, [row[0] for row in rows]))
-    texts = {task_id: text for task_id, text in tx.run(query)}
+    texts = {row[0]: row[1] for row in tx.run(query).all()}
     attempts = lineage.attempts_of(tx, [row[0] for row in rows if all_attempts or row[1] > 1])
     return [
         Claim(

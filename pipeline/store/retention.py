@@ -1,7 +1,7 @@
 """Removing what must not be kept."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import timedelta
 
 import sqlalchemy as sa
 
@@ -41,7 +41,7 @@ def forget(tx: Tx, job: str, ids: Sequence[str]) -> int:
     return len(gone)
 
 
-def prune(tx: Tx, before: datetime, job: str | None, after: int, count: int) -> list[int]:
+def prune(tx: Tx, age: timedelta, job: str | None, after: int, count: int) -> list[int]:
     """Drop the next old raw replies, and return their attempts' ids.
 
     A conversation that is still going needs its replies, so only finished tasks lose theirs.
@@ -51,7 +51,7 @@ def prune(tx: Tx, before: datetime, job: str | None, after: int, count: int) -> 
         .join(tasks, tasks.c.id == attempts.c.task_id)
         .where(
             attempts.c.id > after,
-            attempts.c.created_at < before,
+            attempts.c.created_at < tx.now - age,
             attempts.c.reply.is_not(None),
             tasks.c.state.in_([*queue.FINISHED, "parked"]),
             attempts.c.job == job if job else sa.true(),

@@ -132,7 +132,7 @@ def conclude_again(tx: Tx, job: Rules, reviews: Sequence[tuple[Claim, Succeed | 
             tx.among(tasks.c.id, [claim.task_id for claim, _ in reviews]),
             tasks.c.state.in_(queue.FINISHED),
         )
-        rounds = {id: round for id, round in tx.run(query)}
+        rounds = {row.id: row.round for row in tx.run(query)}
         reviews = [(c, end) for c, end in reviews if rounds.get(c.task_id) == c.history.round - 1]
         queue.reopen(locked, [c.task_id for c, _ in reviews], Priority.REPLAY, from_scratch=False)
         made = [

@@ -76,7 +76,7 @@ def status(tx: Tx, name: str) -> Status:
         workers=workers,
         per_second=rate,
         seconds_left=(unfinished - parked) / rate if rate else None,
-        oldest_waiting_seconds=oldest and (tx.now - oldest).total_seconds(),
+        oldest_waiting_seconds=(tx.now - oldest).total_seconds() if oldest else None,
     )
 
 

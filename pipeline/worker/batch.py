@@ -96,7 +96,7 @@ class BatchWorker:
                 await self._collect(batch, route, status)
             await self._end(batch, "pending", "collected")
         await api.clean_up(status)
-        await self._database.write(batches.advance_if_in, batch.id, "collected", "closed")
+        await self._database.write(batches.note_cleaned_up, batch.id)
         if status.rejection and batch.state != "collected":
             self._note_rejection(batch, status.rejection, status.queue_full)
 
@@ -110,8 +110,7 @@ class BatchWorker:
             found = await api.find(batch.key, batch.created_at, batch.requests)
             known = await self._database.read(batches.known_among, found.candidates)
             if provider_id := found.id or self._settle(sorted(set(found.candidates) - known)):
-                advance = (batch.id, "creating", "pending")
-                await self._database.write(batches.advance_if_in, *advance, provider_id=provider_id)
+                await self._database.write(batches.note_created, batch.id, provider_id)
                 return provider_id
         await api.discard_upload(batch.key)
         await self._end(batch, batch.state, "closed")
@@ -179,14 +178,13 @@ class BatchWorker:
                 api = route.endpoint.batches()
                 file_id = await api.upload(requests.lines, batch.key)
                 budget = self._session.budget
-                is_ours = await self._database.write(
-                    batches.advance_if_in,
-                    *(batch.id, "preparing", "creating"),
-                    requests=requests.requests,
-                    tokens=requests.tokens,
-                    reserved=requests.reserved,
-                    budget=budget and budget.name,
-                )
+                size = {
+                    "requests": requests.requests,
+                    "tokens": requests.tokens,
+                    "reserved": requests.reserved,
+                    "budget": budget.name if budget else None,
+                }
+                is_ours = await self._database.write(batches.note_creating, batch.id, size)
             finally:
                 self._unaffordable = requests.unaffordable
                 await self._abandon_if_preparing(batch, route, requests)
@@ -198,7 +196,6 @@ class BatchWorker:
         left_out, ladder = [], route.ladder(self._job)
         strategy, holder = ladder.strategy, queue.batched_in(batch.id)
         while requests.room and not self._session.stop.reason:
-            # Repairs of documents already submitted are no further documents.
             count = min(_PAGE, requests.room)
             claims = await self._database.write(
                 queue.claim_queued, self._job, count, holder, self._lowest
@@ -210,6 +207,7 @@ class BatchWorker:
                 if ladder.strategy != strategy:
                     return False
                 before = requests.requests
+                # The repair of a document already submitted is no further document.
                 is_allowed = self._limit_left or claim.task_id in self._submitted
                 if is_allowed and (ending := await self._drive(claim, requests)):
                     self._writer.end(claim, ending)
@@ -247,8 +245,7 @@ class BatchWorker:
                 await self._end(batch, "creating", "closed")
                 await api.discard_upload(batch.key)
             raise
-        advance = (batch.id, "creating", "pending")
-        await self._database.write(batches.advance_if_in, *advance, provider_id=provider_id)
+        await self._database.write(batches.note_created, batch.id, provider_id)
         log.info("Batch %s: submitted %d requests.", provider_id, requests.requests)
         return not requests.room
 

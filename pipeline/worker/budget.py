@@ -27,7 +27,7 @@ class Budget:
         self._settled = asyncio.Event()
 
     async def reserve(self, worst_case: float) -> float:
-        """Waits for calls in flight, which mostly cost less than was set aside, before giving up."""
+        """Before giving up, waits for calls in flight: most cost less than was set aside."""
         async with self._turn:
             while True:
                 dollars = worst_case + self._largest_overrun

@@ -147,7 +147,7 @@ class LiveWorker:
             self._bug = bug
         finally:
             self._writer.end(claim, ending)
-            self._active.discard(asyncio.current_task())  # type: ignore[arg-type]
+            self._active.discard(asyncio.current_task())
             self._fill_slots()
 
     async def _wait_for_news(self) -> None:

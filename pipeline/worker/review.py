@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from pipeline.extraction import merging
+from pipeline.extraction import partial
 from pipeline.extraction.attempts import REPAIRABLE, Attempt
 from pipeline.extraction.history import History
 from pipeline.extraction.judge import judge
@@ -50,7 +50,7 @@ def _review(claim: Claim) -> Succeed | Fail | None:
     claim.history = history = History(old.attempts, old.round + 1, old.first_round)
     policy = Policy((Choice("", "prompt", 1),))
     extents = [extent for extent in old.conversations if extent and not extent.stage]
-    chunks = [Part(merging.chunk_job(job), text[e.start : e.end], e) for e in extents]
+    chunks = [Part(partial.chunk_job(job), text[e.start : e.end], e) for e in extents]
     parts = [part for part in chunks if not old.was_too_long(part.extent)] or [Part(job, text)]
     while True:
         for part in parts:

@@ -163,4 +163,4 @@ async def _sign_off(session: Session, database: Database) -> None:
     with suppress(Stopped):
         if session.budget:
             await session.budget.close()
-        await database.write(runs.finish, session.run_id, reason and reason.code)
+        await database.write(runs.finish, session.run_id, reason.code if reason else None)

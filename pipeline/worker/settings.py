@@ -1,13 +1,19 @@
 """How to work: the options that `work`, `run` and `extract` share."""
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from pipeline.errors import UsageError
 from pipeline.extraction.messages import STRATEGIES, Strategy
 from pipeline.extraction.model import Model
+
+log = logging.getLogger("pipeline")
+
+Models: TypeAlias = Model | str | Sequence[Model | str] | None
+"""One model, or a model and its fallbacks."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,9 +72,7 @@ _NOT_NEGATIVE = ["repairs", "max_cost", "deadline", "limit", "max_outage"]
 _MODEL_OPTIONS = {field.name for field in fields(Model)} - {"name"}
 
 
-def choose_models(
-    named: Model | str | Sequence[Model | str] | None, own: Sequence[Model], options: dict[str, Any]
-) -> list[Model]:
+def choose_models(named: Models, own: Sequence[Model], options: dict[str, Any]) -> list[Model]:
     """The caller's models, else the job's own, else `local`.
 
     Takes the settings of a `Model` out of `options`, and applies them to the first.
@@ -88,3 +92,10 @@ def settings_from(options: dict[str, Any]) -> Settings:
             f"There is no option {min(unknown)}: use {', '.join(sorted(known | _MODEL_OPTIONS))}."
         )
     return Settings(**{name: value for name, value in options.items() if value is not None})
+
+
+def announce_local() -> None:
+    log.info(
+        "Using the embedded model, a small starter model that makes many mistakes: "
+        "name a better one with --model."
+    )

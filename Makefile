@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint constraints
+
+demo: .venv/installed
+	$(BIN)/pipeline run feedback jobs/samples/feedback.csv --db demo.db
+	$(BIN)/pipeline run news jobs/samples/news.jsonl --db demo.db
+	$(BIN)/pipeline export feedback --db demo.db
+	$(BIN)/pipeline export news --db demo.db
+
+test: lint
+	$(BIN)/pytest -n 2
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Pins whatever is installed, once the tests pass on it.
+constraints: test
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) -c constraints.txt -e ".[local]"
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(PIP) "pip>=25.1"
+	$(PIP) -c constraints.txt -e ".[local,parquet]" --group dev
+	touch $@

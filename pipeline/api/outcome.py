@@ -1,0 +1,63 @@
+"""One document, with no database."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pipeline.errors import ExtractionError, UsageError
+from pipeline.extraction.attempts import Attempt
+from pipeline.extraction.grounding import Span
+from pipeline.extraction.history import History
+from pipeline.extraction.job import Job, rules_of
+from pipeline.extraction.messages import Message, Reply
+from pipeline.extraction.prompts import compact
+from pipeline.extraction.steps import Fail
+from pipeline.extraction.transcript import transcript as transcript_of
+from pipeline.worker.driver import extract_document
+from pipeline.worker.journal import Journal
+from pipeline.worker.session import open_session
+from pipeline.worker.settings import Models, announce_local, choose_models, settings_from
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A record, or else the error that explains why there is none."""
+
+    record: Any = None
+    error: ExtractionError | None = None
+    warnings: list[dict[str, str]] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list, repr=False)
+    transcript: list[Message] = field(default_factory=list, repr=False)
+    """Pass it to `extract` to go on with the conversation."""
+
+
+async def extract(
+    job: Job, text: str, *, model: Models = None, transcript: Sequence[Message] = (), **options: Any
+) -> Outcome:
+    """Raises the reply's error if the job's `on_invalid` declines to repair it."""
+    rules, history = rules_of(job), History()
+    if not isinstance(text, str) or not text.strip():
+        raise UsageError("There is no text to extract from: pass a string that is not blank.")
+    if not model and not rules.models:
+        announce_local()
+    models = choose_models(model, rules.models, options)
+    async with open_session(models, settings_from(options), None, command="extract") as session:
+        ending = await extract_document(rules, text, history, session.caller, Journal(), transcript)
+    if isinstance(ending, Fail):
+        if ending.repair_declined:
+            raise ending.error
+        return Outcome(error=ending.error, attempts=history.attempts, transcript=list(transcript))
+
+    last, verdict = ending.attempt, ending.verdict
+    turns = [attempt for attempt in history.current(None) if attempt.model == last.model]
+    turns = [attempt for attempt in turns if attempt.reason != "health_check"]
+    if last.extent:  # No one conversation read the whole of a long document.
+        turns = [Attempt("merge", verdict, last.model, reply=Reply(compact(verdict.record)))]
+    return Outcome(
+        rules.contract.load(verdict.record),
+        warnings=[warning._asdict() for warning in verdict.warnings],
+        spans=verdict.spans,
+        attempts=history.attempts,
+        transcript=[*transcript, *transcript_of(rules, text, turns, last.strategy)],
+    )

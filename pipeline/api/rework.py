@@ -1,0 +1,46 @@
+"""Acting on failures: replaying, revalidating and resolving them."""
+
+import logging
+from collections.abc import Sequence
+
+from pipeline.api.summary import Summary
+from pipeline.contract.nodes import Json
+from pipeline.errors import ContractError, UsageError
+from pipeline.extraction.judge import accept, rejection
+from pipeline.extraction.rules import Rules
+from pipeline.store import jobs, reads, rework
+from pipeline.store.database import Database
+
+log = logging.getLogger("pipeline")
+
+
+async def require_current(database: Database, job: Rules) -> None:
+    stored = await database.read(jobs.require, job.name)
+    if stored.version != job.version:
+        raise UsageError(
+            f"The job {job.name} is at version {stored.version}, and this is {job.version}: "
+            "use that job file, or move its documents to this one with `backfill`."
+        )
+
+
+async def replay(
+    database: Database, job: Rules, code: str | None, field: str | None, ids: Sequence[str] = ()
+) -> Summary:
+    await require_current(database, job)
+    queued, outdated = await database.write(rework.replay, job, code, field, ids)
+    if outdated:
+        log.info("%d more failed under an earlier version; `backfill` queues those.", outdated)
+    return Summary(documents=queued, enqueued=queued)
+
+
+async def resolve(database: Database, job: Rules, id: str, value: Json) -> None:
+    await require_current(database, job)
+    text = (await database.read(reads.require_document, job.name, id)).text
+    try:
+        verdict = accept(job, text, job.contract.complete(value, text))
+    except ContractError as error:
+        verdict = rejection(error)
+    if verdict.error:
+        problems = "; ".join(str(verdict.error).splitlines())
+        raise UsageError(f"Correct the record, which is not valid: {problems}")
+    await database.write(rework.resolve, job, id, verdict)

@@ -1,0 +1,38 @@
+"""What a command did."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Summary:
+    """Counts are of documents, and of this command alone unless they say otherwise."""
+
+    documents: int = 0
+    """Given to this command."""
+    new: int = 0
+    replaced: int = 0
+    """Ids that were stored with another text."""
+    skipped: int = 0
+    """Finished before, so no call was made."""
+    enqueued: int = 0
+    bad_rows: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    failed_earlier: int = 0
+    """Given to this command, and failed by another."""
+    remaining: int = 0
+    """Still queued or running for these jobs, whoever enqueued them."""
+    parked: int = 0
+    """Waiting under another version of the job."""
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0
+    """In dollars; None if the price is unknown."""
+    seconds: float = 0
+    dry_run: bool = False
+    """Then calls, tokens and cost are estimates."""
+    stopped: str | None = None
+    """A code for why work ended early, such as `max_cost` or `bad_key`."""
+    message: str | None = None
+    """The same for people, with the remedy."""

@@ -1,0 +1,86 @@
+"""One document's story on a terminal."""
+
+import json
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+from rich.tree import Tree
+
+from pipeline.cli.terminal import dollars, plain
+
+_LONGEST_REPLY = 400
+_DEEPEST_NESTING = 12
+
+
+def print_story(story: dict[str, Any]) -> None:
+    console = Console(highlight=False, soft_wrap=True)
+    by_person = ", resolved by a person" if story["resolved"] else ""
+    console.print(_text(f"{story['id']}: {story['state']}{by_person}", "bold"))
+    console.print(_marked(story["text"], story["spans"], in_colour=console.is_terminal))
+    if story["record"] is not None:
+        console.print(_text(json.dumps(story["record"], ensure_ascii=False, indent=2)))
+    for warning in story["warnings"]:
+        console.print(_text(f"warning: {warning['message']}", "yellow"))
+    for task in story["tasks"]:
+        console.print(_tree(task), soft_wrap=False)
+
+
+def _text(words: str, style: str = "") -> Text:
+    return Text(plain(words), style)
+
+
+def _marked(text: str, spans: list[dict[str, Any]], *, in_colour: bool) -> Text:
+    marked, done = Text(), 0
+    for span in sorted(spans, key=lambda span: (span["start"], -span["end"])):
+        start, end = max(span["start"], done), span["end"]
+        if start < end:
+            marked += _text(text[done:start])
+            marked += (
+                _text(text[start:end], "reverse") if in_colour else _text(f"⟦{text[start:end]}⟧")
+            )
+            done = end
+    return marked + _text(text[done:])
+
+
+def _tree(task: dict[str, Any]) -> Tree:
+    note = (
+        "current" if task["is_current"] else "earlier text" if task["is_earlier_text"] else "past"
+    )
+    root = Tree(
+        _text(f"task {task['id']}, version {task['job_version']}: {task['state']} ({note})")
+    )
+    nodes: dict[int | None, tuple[Tree, int]] = {}
+    for attempt in task["attempts"]:
+        parent, depth = nodes.get(attempt["parent_id"], (root, 0))
+        node = parent.add(_attempt(attempt))
+        # A long run of retries goes on as a list, or it would leave the screen.
+        nodes[attempt["id"]] = (node, depth + 1) if depth < _DEEPEST_NESTING else (parent, depth)
+    for ending in sorted(task["results"] + task["failures"], key=lambda ending: ending["round"]):
+        parent, _ = nodes.get(ending["attempt_id"], (root, 0))
+        if "code" in ending:
+            parent.add(_text(f"round {ending['round']} failed: {ending['code']}", "red"))
+        else:
+            parent.add(_text(f"round {ending['round']}: record by {ending['model']}", "green"))
+    return root
+
+
+def _attempt(attempt: dict[str, Any]) -> Text:
+    subject = "merge of" if attempt["merge_stage"] else "chunk"
+    facts = [
+        attempt["tool"] or attempt["model"],
+        attempt["strategy"],
+        attempt["chunk_end"] and f"{subject} {attempt['chunk_start']}-{attempt['chunk_end']}",
+        attempt["input_tokens"] and f"{attempt['input_tokens']}+{attempt['output_tokens']} tokens",
+        attempt["cost"] and dollars(attempt["cost"]),
+        attempt["latency_ms"] and f"{attempt['latency_ms']} ms",
+        attempt["mends"] and "mended: " + " ".join(attempt["mends"]),
+        attempt["late"] and "after its lease was lost",
+    ]
+    label = _text(f"#{attempt['id']} {attempt['reason']}: {attempt['outcome']}", "bold")
+    lines = [label + _text(f" ({', '.join(filter(None, facts))})")]
+    if reply := attempt["reply"]:
+        lines.append(_text(reply[:_LONGEST_REPLY] + "…" * (len(reply) > _LONGEST_REPLY), "dim"))
+    if attempt["code"]:
+        lines.append(_text(f"{attempt['code']}: {attempt['message']}", "red"))
+    return Text("\n").join(lines)

@@ -1,0 +1,55 @@
+"""A command's summary, in words and as an exit status."""
+
+import logging
+from typing import TYPE_CHECKING
+
+from pipeline.cli.command import Exit
+from pipeline.cli.options import Common, Tolerance
+from pipeline.cli.terminal import counted, dollars, duration, print_json, say
+
+if TYPE_CHECKING:
+    from pipeline.api.summary import Summary
+
+log = logging.getLogger("pipeline")
+
+
+def conclude(summary: "Summary", common: Common, tolerance: Tolerance, *, worked: bool) -> Exit:
+    if summary.stopped:
+        log.error(
+            "Stopped with %s left. %s The same command goes on from here.",
+            *(counted(summary.remaining, "document"), summary.message),
+            extra={"data": {"event": "stopped", "code": summary.stopped}},
+        )
+    if common.json:
+        print_json(summary)
+    else:
+        say("\n".join(_lines(summary, worked)))
+    if summary.stopped:
+        return Exit.STOPPED
+    failed = summary.failed + summary.failed_earlier + summary.bad_rows
+    handled = max(summary.documents, summary.succeeded + summary.failed) + summary.bad_rows
+    return Exit.FAILURES if failed > tolerance.allowed(handled) else Exit.DONE
+
+
+def _lines(summary: "Summary", worked: bool) -> list[str]:
+    s = summary
+    verb = "would be queued" if s.dry_run else "queued"
+    spent = (
+        f"{counted(s.calls, 'call')}, {s.input_tokens + s.output_tokens} tokens, {dollars(s.cost)}"
+    )
+    said = {
+        f"{counted(s.documents, 'document')}: {s.enqueued} {verb}.": s.documents or not worked,
+        f"{s.skipped} skipped as already done; --redo extracts them again.": s.skipped,
+        f"{counted(s.replaced, 'id')} had the text replaced; "
+        "if these are other documents, keep them apart with --id-prefix.": s.replaced,
+        f"{counted(s.bad_rows, 'bad row')} left out.": s.bad_rows,
+        f"Estimate: {spent}. Nothing was changed.": s.dry_run,
+        f"{s.succeeded} succeeded and {s.failed} failed in {duration(s.seconds)}: {spent}.": worked,
+        f"{s.failed_earlier} of the given had failed before.": s.failed_earlier,
+        "`pipeline failures` shows why, and `pipeline replay` tries them again.": (
+            s.failed or s.failed_earlier
+        ),
+        f"{s.parked} more wait under an earlier version of the job; "
+        "`pipeline backfill` moves them to this one.": s.parked,
+    }
+    return [line for line, applies in said.items() if applies]

@@ -1,0 +1,135 @@
+"""Logs, output and signals. Whatever came from a document or a model is shown as plain text."""
+
+import io
+import json
+import logging
+import os
+import re
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, is_dataclass
+from datetime import UTC, datetime
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from pipeline.errors import PipelineError, Stopped
+
+if TYPE_CHECKING:
+    from pipeline.worker.stopping import Stop
+
+log = logging.getLogger("pipeline")
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """With every character that could steer a terminal spelled out."""
+    return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def say(text: str) -> None:
+    print(plain(text))
+
+
+def print_json(value: Any) -> None:
+    print(_as_json(value))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return "cost unknown"
+    return f"${cost:,.2f}" if cost >= 1 or not cost else f"${cost:.6f}".rstrip("0")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+class _Handler(logging.Handler):
+    def __init__(self, as_json: bool) -> None:
+        super().__init__()
+        self.as_json = as_json
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if self.as_json:
+            time = datetime.fromtimestamp(record.created, UTC)
+            entry = {"time": time, "level": record.levelname.lower(), "message": message}
+            line = _as_json(entry | getattr(record, "data", {}))
+        else:
+            level = f"{record.levelname.title()}: " if record.levelno > logging.INFO else ""
+            line = plain(level + message)
+        # A log that cannot be written, on a full disk say, must not end the work.
+        with suppress(OSError):
+            print(line, file=sys.stderr, flush=True)
+
+
+def start_logging(log_format: str) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # Cron's locale may have no Chinese.
+    log.handlers = [_Handler(as_json=log_format == "json")]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    # It logs a traceback for each connection that a restarting server drops.
+    logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
+
+
+def report_error(error: PipelineError, *, as_json: bool) -> None:
+    log.error("%s", error)
+    if as_json:
+        print_json({"stopped": getattr(error, "code", "usage"), "message": str(error)})
+
+
+def interrupted() -> Stopped:
+    return Stopped("signal", "Interrupted by a signal.")
+
+
+@cache
+def stop() -> "Stop":
+    """This process's stop, which a signal requests."""
+    from pipeline.worker.stopping import Stop
+
+    return Stop()
+
+
+@contextmanager
+def signals_stop_work() -> Iterator[None]:
+    """The first signal lets work wind down; the second ends the process at once."""
+    import asyncio
+
+    def on_first(*_: object) -> None:
+        for number in before:
+            signal.signal(number, lambda *_: os._exit(3))
+        if not stop().is_heeded:
+            raise KeyboardInterrupt
+        loop = asyncio.get_running_loop()
+        loop.call_soon_threadsafe(log.info, "Stopping; a second signal exits at once.")
+        loop.call_soon_threadsafe(stop().request, interrupted())
+
+    stop.cache_clear()
+    stop()
+    before = {number: signal.signal(number, on_first) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _as_json(value: Any) -> str:
+    def fallback(item: Any) -> Any:
+        if isinstance(item, datetime):
+            return item.isoformat()
+        return asdict(item) if is_dataclass(item) and not isinstance(item, type) else str(item)
+
+    is_utf8 = (sys.stdout.encoding or "").lower().startswith("utf")
+    return plain(json.dumps(value, ensure_ascii=not is_utf8, default=fallback))
