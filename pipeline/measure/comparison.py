@@ -7,9 +7,13 @@ from typing import Generic, Protocol, TypeVar
 from pipeline.contract.nodes import Json
 from pipeline.errors import Stopped
 from pipeline.measure.intervals import Estimate
+from pipeline.measure.series import Series
 
 
 class Measured(Protocol):
+    @property
+    def series(self) -> Series: ...
+
     @property
     def label(self) -> str: ...
 
@@ -26,7 +30,11 @@ M = TypeVar("M", bound=Measured)
 class Comparison(Generic[M]):
     variants: Sequence[M]
     """In the order in which they were named. There may be just one."""
-    stopped: Stopped | None = None
+
+    @property
+    def stopped(self) -> Stopped | None:
+        """The first reason why a variant was not measured in full."""
+        return next(filter(None, (variant.series.stopped for variant in self.variants)), None)
 
     @property
     def ranked(self) -> list[M]:

@@ -1,14 +1,14 @@
 """What a series of trials says about a job's accuracy, given the expected records."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Self, TypeAlias
+from typing import Self
 
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.nodes import Json
 from pipeline.measure import intervals, reasons
 from pipeline.measure.intervals import Estimate, Rate
-from pipeline.measure.labels import ItemFilter, field_name
+from pipeline.measure.labels import ItemFilter, Labelling, field_name
 from pipeline.measure.scoring import (
     Answer,
     Difference,
@@ -21,9 +21,6 @@ from pipeline.measure.scoring import (
 )
 from pipeline.measure.series import Series
 from pipeline.measure.trial import Trial
-
-Expectations: TypeAlias = Mapping[str, dict[FieldPath, Json]]
-"""The expected fields of each text, by its hash."""
 
 _WORST_MISSES = 10
 
@@ -59,12 +56,12 @@ class Evaluation:
     """One for each trial, in their order. Of size 0 where all was right."""
 
     @classmethod
-    def of(cls, series: Series, expected: Expectations, filters: Sequence[ItemFilter]) -> Self:
+    def of(cls, series: Series, labelling: Labelling) -> Self:
         trials = series.trials
         misses = [Miss(t.row.id, t.row.text, t.error.code if t.error else None) for t in trials]
         fields = {}
-        for path, answers in _answers_by_field(trials, expected).items():
-            own_filters = [only for only in filters if only.path == path]
+        for path, answers in _answers_by_field(trials, labelling).items():
+            own_filters = [only for only in labelling.filters if only.path == path]
             fields[field_name(path)], differences = _score(list(answers.values()), own_filters)
             for number, difference in zip(answers, differences, strict=True):
                 misses[number].note(field_name(path), difference)
@@ -105,12 +102,12 @@ class Evaluation:
 
 
 def _answers_by_field(
-    trials: Sequence[Trial], expected: Expectations
+    trials: Sequence[Trial], labelling: Labelling
 ) -> dict[FieldPath, dict[int, Answer]]:
     """For each field, the answers of the trials whose labels name it, by the trial's number."""
     fields: dict[FieldPath, dict[int, Answer]] = {}
     for number, trial in enumerate(trials):
-        for path, value in expected[trial.row.text_hash].items():
+        for path, value in labelling.expected(trial.row).items():
             answer = Answer(value, _value_at(trial.record, path), failed=not trial.succeeded)
             fields.setdefault(path, {})[number] = answer
     return fields

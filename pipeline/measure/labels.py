@@ -1,7 +1,7 @@
 """The `expected` records of a labelled input, checked before any call is made."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,29 +9,9 @@ from pipeline.contract.markers import FieldPath
 from pipeline.contract.nodes import Json, Schema, items_of, properties_of
 from pipeline.contract.shapes import Shape
 from pipeline.errors import UsageError
+from pipeline.extraction.mentions import fold
 from pipeline.extraction.rules import Rules
 from pipeline.sources.rows import Row
-
-
-def expected_fields(job: Rules, row: Row, column: str) -> dict[FieldPath, Json]:
-    """The single values and the lists that a row's expected record names."""
-    record = row.cells.get(column)
-    if record is None or record == "":
-        raise UsageError(
-            f"{row.where} has no {column!r} record: add it, or name its column with "
-            "--expected-field."
-        )
-    shape = Shape.of(job.contract.schema)
-    if isinstance(record, str) and not shape.allows(record):
-        record = _decoded(record, row, column)
-    if not shape.allows(record):
-        raise UsageError(f"{row.where}: write {column!r} in the form of a record of {job.name}.")
-    if unknown := next(_unknown_fields(record, shape), None):
-        raise UsageError(
-            f"{row.where} expects {field_name(unknown)}, which is no field of the job {job.name}: "
-            "rename or remove it."
-        )
-    return dict(_leaves(record, ()))
 
 
 def field_name(path: FieldPath) -> str:
@@ -58,7 +38,47 @@ class ItemFilter:
                 f"--only {written} does not name a field of a list's items and its values: "
                 "write it as in --only entities.type=person,location."
             )
-        return cls(tuple(path), key, [value.strip() for value in values.split(",")])
+        chosen = [value.strip() for value in values.split(",")]
+        labels = Shape.of(node | {"$defs": schema.get("$defs", {})}).item(0).field(key).members
+        known = [label for label in labels if isinstance(label, str)]
+        if known and (unknown := set(map(fold, chosen)) - set(map(fold, known))):
+            raise UsageError(
+                f"{field} is never {min(unknown)}: give --only some of {', '.join(known)}."
+            )
+        return cls(tuple(path), key, chosen)
+
+
+class Labelling:
+    """How one job's records are held against an input's labels."""
+
+    def __init__(self, job: Rules, column: str, only: Sequence[str]) -> None:
+        self.filters = [ItemFilter.parse(written, job.contract.schema) for written in only]
+        self._job = job.name
+        self._column = column
+        self._shape = Shape.of(job.contract.schema)
+
+    def check(self, rows: Iterable[Row]) -> None:
+        if not sum(len(self.expected(row)) for row in rows):
+            raise UsageError(f"Every {self._column!r} record is empty: there is nothing to score.")
+
+    def expected(self, row: Row) -> dict[FieldPath, Json]:
+        """The single values and the lists that a row's expected record names."""
+        record = row.cells.get(self._column)
+        if record is None or record == "":
+            raise UsageError(
+                f"{row.where} has no {self._column!r} record: add it, or name its column with "
+                "--expected-field."
+            )
+        if isinstance(record, str) and not self._shape.allows(record):
+            record = _decoded(record, row, self._column)
+        if not self._shape.allows(record):
+            raise UsageError(f"{row.where}: write {self._column!r} as a record of {self._job}.")
+        if unknown := next(_unknown_fields(record, self._shape), None):
+            raise UsageError(
+                f"{row.where} expects {field_name(unknown)}, which is no field of the job "
+                f"{self._job}: rename or remove it."
+            )
+        return dict(_leaves(record, ()))
 
 
 def _decoded(cell: str, row: Row, column: str) -> Json:

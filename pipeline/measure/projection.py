@@ -1,14 +1,16 @@
 """From what a sample took to what the whole input would take."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
+from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.tokens import estimate_tokens
 from pipeline.measure.sampling import Sample
 from pipeline.measure.series import Series
 from pipeline.measure.trial import PROVIDER_FAULTS, Spend
+from pipeline.providers.response import Limits
 
-Limit: TypeAlias = Literal["concurrency", "rpm", "tpm"]
+_QUOTAS = ("rpm", "tpm", "input tpm", "output tpm")
+"""A name for each field of `Limits`."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,8 @@ class Projection:
     tokens: int
     cost: float | None
     seconds: float
-    limited_by: Limit
+    limited_by: str
+    """`concurrency`, or one of the quotas."""
     limit: float
 
 
@@ -27,25 +30,32 @@ def project(series: Series, sample: Sample) -> Projection | None:
     trials, terms = [trial for trial in series.trials if trial.was_answered], series.terms
     if not trials:
         return None
-    spend = Spend.of(a for t in trials for a in t.attempts if a.outcome not in PROVIDER_FAULTS)
+    attempts = [a for trial in trials for a in trial.attempts if a.outcome not in PROVIDER_FAULTS]
+    spend = Spend.of(attempts)
     tasks = sample.documents if series.job.tools else sample.distinct_texts
     scale = tasks / len(trials)
 
     # A few long documents can carry much of the cost, and a small sample misses them.
-    sampled_text = scale * sum(estimate_tokens(trial.row.text) for trial in trials)
-    unseen_text = sample.text_tokens * tasks / sample.distinct_texts - sampled_text
-    unseen_text = max(unseen_text, -scale * spend.input_tokens)
-    tokens = scale * (spend.input_tokens + spend.output_tokens) + unseen_text
+    whole_text = sample.text_tokens * tasks / sample.distinct_texts
+    unseen_text = whole_text - scale * sum(estimate_tokens(trial.row.text) for trial in trials)
+    input_tokens = max(0, scale * spend.input_tokens + unseen_text)
+    output_tokens = scale * spend.output_tokens
     cost = None
     if spend.cost is not None:
         cost = max(0, scale * spend.cost + unseen_text * (terms.input_token_price or 0))
 
-    calls = scale * spend.calls
-    bounds: list[tuple[float, Limit, float]] = [
-        (scale * spend.seconds / min(terms.concurrency, tasks), "concurrency", terms.concurrency)
-    ]
-    if terms.rpm:
-        bounds.append((60 * calls / terms.rpm, "rpm", terms.rpm))
-    if terms.tpm:
-        bounds.append((60 * tokens / terms.tpm, "tpm", terms.tpm))
-    return Projection(sample.documents, round(calls), round(tokens), cost, *max(bounds))
+    calls, tokens = scale * spend.calls, input_tokens + output_tokens
+    charged = scale * sum(map(_charged_for_cap, attempts)) if terms.counts_cap else tokens
+    needs = Limits(calls, charged, input_tokens, output_tokens)
+    in_calls = scale * spend.seconds / min(terms.concurrency, tasks)
+    slowest = max([(in_calls, "concurrency", terms.concurrency), *_waits(needs, terms.limits)])
+    return Projection(sample.documents, round(calls), round(tokens), cost, *slowest)
+
+
+def _charged_for_cap(attempt: Attempt) -> int:
+    return max(attempt.input_tokens or 0, attempt.max_output_tokens or 0)
+
+
+def _waits(needs: Limits, per_minute: Limits) -> list[tuple[float, str, float]]:
+    quotas = zip(needs, _QUOTAS, per_minute, strict=True)
+    return [(60 * need / limit, name, limit) for need, name, limit in quotas if need and limit]

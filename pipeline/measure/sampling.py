@@ -2,62 +2,81 @@
 
 import heapq
 import logging
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
+from pathlib import Path
 
 from pipeline.errors import UsageError
 from pipeline.extraction.tokens import estimate_tokens
-from pipeline.sources.rows import Row
+from pipeline.sources.inputs import read_inputs
+from pipeline.sources.rows import ReadOptions, Row
+from pipeline.sources.sql import SqlReader, SqlSource
 
 log = logging.getLogger("pipeline")
 
 _MOST_BAD_ROWS_NAMED = 5
 
 
-@dataclass
 class Sample:
-    """The chosen rows, and the size of the input that they stand for."""
-
-    rows: list[Row] = field(default_factory=list)
-    documents: int = 0
-    distinct_texts: int = 0
-    unreadable: int = 0
-    text_tokens: int = 0
-    """An estimate for all the distinct texts."""
-
-
-def draw(rows: Iterable[Row], size: int | None, seed: int) -> Sample:
-    """Up to `size` distinct texts, or all of them.
+    """Up to `size` rows, and the size of the input that they stand for.
 
     Each text draws a lot from its hash and the seed, and the lowest lots win. So the order of the
     input does not matter, and a larger sample includes a smaller one.
     """
-    sample = Sample()
-    lots = _lots(rows, seed, sample)
-    sample.rows = [row for _, row in (heapq.nsmallest(size, lots) if size else sorted(lots))]
-    if not sample.rows:
-        raise UsageError("The input has no readable documents: there is nothing to measure.")
-    return sample
 
+    def __init__(self, size: int | None, seed: int, *, each_text_once: bool) -> None:
+        self.documents = self.unreadable = 0
+        self.text_tokens = 0
+        """An estimate for all the distinct texts."""
+        self._size = size
+        self._seed = seed
+        self._each_text_once = each_text_once
+        self._drawn: set[int] = set()
+        self._winners: list[tuple[int, Row]] = []
 
-def repeated(rows: list[Row], count: int) -> list[Row]:
-    return list(islice(cycle(rows), count))
+    @property
+    def rows(self) -> list[Row]:
+        return [row for _, row in sorted(self._winners)]
 
+    @property
+    def distinct_texts(self) -> int:
+        return len(self._drawn)
 
-def _lots(rows: Iterable[Row], seed: int, tally: Sample) -> Iterator[tuple[int, Row]]:
-    drawn: set[int] = set()
-    for row in rows:
-        if row.problem:
-            tally.unreadable += 1
-            if tally.unreadable <= _MOST_BAD_ROWS_NAMED:
-                log.warning("Skipping %s: %s.", row.where, row.problem)
-            continue
-        tally.documents += 1
-        lot = int.from_bytes(blake2b(f"{seed} {row.text_hash}".encode(), digest_size=8).digest())
-        if lot not in drawn:
-            drawn.add(lot)
-            tally.distinct_texts += 1
-            tally.text_tokens += estimate_tokens(row.text)
-            yield lot, row
+    def repeated_to(self, count: int) -> list[Row]:
+        return list(islice(cycle(self.rows), count))
+
+    async def draw_from(self, source: Sequence[Path] | SqlSource, options: ReadOptions) -> None:
+        if isinstance(source, SqlSource):
+            async for page in SqlReader(source, options, None).pages():
+                self.add(page)
+        else:
+            self.add(read_inputs(source, options))
+        if self.unreadable > _MOST_BAD_ROWS_NAMED:
+            log.warning("Skipped %d unreadable rows in all.", self.unreadable)
+        if not self.documents:
+            raise UsageError("The input has no readable documents: there is nothing to measure.")
+
+    def add(self, rows: Iterable[Row]) -> None:
+        if self._size:
+            self._winners = heapq.nsmallest(self._size, chain(self._winners, self._lots(rows)))
+        else:
+            self._winners += self._lots(rows)
+
+    def _lots(self, rows: Iterable[Row]) -> Iterator[tuple[int, Row]]:
+        for row in rows:
+            if row.problem:
+                self._skip(row)
+                continue
+            self.documents += 1
+            name = f"{self._seed} {row.text_hash} {'' if self._each_text_once else row.id}"
+            lot = int.from_bytes(blake2b(name.encode(), digest_size=8).digest())
+            if lot not in self._drawn:
+                self._drawn.add(lot)
+                self.text_tokens += estimate_tokens(row.text)
+                yield lot, row
+
+    def _skip(self, row: Row) -> None:
+        self.unreadable += 1
+        if self.unreadable <= _MOST_BAD_ROWS_NAMED:
+            log.warning("Skipping %s: %s.", row.where, row.problem)

@@ -4,19 +4,22 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pipeline.contract.nodes import Json
+from pipeline.errors import Stopped
 from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.messages import Strategy
 from pipeline.extraction.rules import Rules
 from pipeline.measure.trial import Spend, Trial
+from pipeline.providers.response import Limits
 
 
 class Terms(NamedTuple):
     """What a real run would work under."""
 
     concurrency: int
-    rpm: float | None = None
-    tpm: float | None = None
-    input_token_price: float | None = None
+    limits: Limits
+    counts_cap: bool
+    """The token quota is charged a call's output cap, if that is more than its input."""
+    input_token_price: float | None
 
 
 @dataclass
@@ -31,6 +34,7 @@ class Series:
     """For each document that was finished, a trial for each time that it was sent."""
     attempts: list[Attempt] = field(default_factory=list)
     """All that was paid for, also in trials that were cut short or made again."""
+    stopped: Stopped | None = None
 
     @property
     def trials(self) -> list[Trial]:
@@ -48,4 +52,5 @@ class Series:
             "job_version": self.job.version,
             "model": self.model,
             "strategy": self.strategy,
+            "stopped": self.stopped and self.stopped.code,
         }

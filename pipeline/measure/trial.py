@@ -8,6 +8,7 @@ from typing import Self
 from pipeline.contract.nodes import Json
 from pipeline.errors import ExtractionError
 from pipeline.extraction.attempts import REPAIRABLE, Attempt, Extent
+from pipeline.extraction.messages import Strategy
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.sources.rows import Row
 
@@ -42,6 +43,10 @@ class Trial:
             if attempt.is_call and attempt.outcome in _ANSWERS:
                 firsts.setdefault(attempt.extent, attempt)
         return list(firsts.values())
+
+    @property
+    def strategies(self) -> set[Strategy | None]:
+        return {reply.strategy for reply in self.first_replies}
 
     @property
     def was_answered(self) -> bool:

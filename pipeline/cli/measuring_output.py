@@ -1,0 +1,215 @@
+"""Probes and evaluations, as a terminal shows them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from pipeline.contract.nodes import Json
+from pipeline.extraction.prompts import compact
+from pipeline.measure.comparison import Comparison
+from pipeline.measure.evaluation import Evaluation, Miss
+from pipeline.measure.intervals import Estimate, Rate
+from pipeline.measure.probe import Probe
+from pipeline.measure.projection import Projection
+from pipeline.measure.scoring import LabelScore, ListScore
+from pipeline.measure.series import Series
+from pipeline.measure.trial import Spend
+from pipeline.measure.wording import clipped, counted, dollars, duration, printable
+
+_WIDTH_IN_A_LOG = 120
+_MOST_REASONS = 12
+_LONGEST_BAR = 20
+_LONGEST_QUOTE = 160
+
+
+def show(view: RenderableType) -> None:
+    console = Console()
+    if not console.is_terminal:
+        console.width = max(console.width, _WIDTH_IN_A_LOG)
+    console.print(view)
+
+
+def probe_view(comparison: Comparison[Probe]) -> RenderableType:
+    blocks = [block for probe in comparison.ranked for block in _probe(probe)]
+    if len(comparison.variants) > 1:
+        rows = [
+            (
+                probe.label,
+                _share(probe.parse),
+                _estimate(probe.conformance),
+                _share(probe.after_repair),
+                dollars(probe.projection.cost) if probe.projection else "–",
+            )
+            for probe in comparison.ranked
+        ]
+        heads = ("Ranked by lower bound", "Parses", "Conforms", "Repaired", "Whole input")
+        blocks += [_table(rows, heads), _text(comparison.conclusion, "bold")]
+    return _spaced(blocks)
+
+
+def evaluation_view(comparison: Comparison[Evaluation]) -> RenderableType:
+    blocks = [block for evaluation in comparison.ranked for block in _evaluation(evaluation)]
+    if len(comparison.variants) > 1:
+        rows = [
+            (e.label, _estimate(e.score), _share(e.with_record), dollars(e.series.spent.cost))
+            for e in comparison.ranked
+        ]
+        heads = ("Ranked by lower bound", "Score", "Records", "Spent")
+        blocks += [_table(rows, heads), _text(comparison.conclusion, "bold")]
+    return _spaced(blocks)
+
+
+def _probe(probe: Probe) -> Iterator[RenderableType]:
+    yield _heading(probe.series, counted(probe.conformance.total, "trial"))
+    yield _table(_probe_facts(probe))
+    for title, counts in (
+        ("Why first replies failed", probe.failures),
+        ("Habits that failed nothing", probe.habits),
+        ("Calls with no reply (in no rate)", probe.transport_faults),
+    ):
+        if counts:
+            yield _histogram(title, counts)
+    if probe.distinct_documents < probe.conformance.total:
+        yield _text(
+            f"The trials repeat {counted(probe.distinct_documents, 'text')}, "
+            "so the rates say less about other texts than their intervals suggest."
+        )
+    yield _text(probe.advice.text, "bold")
+
+
+def _probe_facts(probe: Probe) -> Iterator[tuple[str, str]]:
+    mended = f"; {probe.mended:,} owed it to mending" if probe.mended else ""
+    yield "First reply parses", _rate(probe.parse)
+    yield "First reply conforms", _rate(probe.conformance) + mended
+    if probe.repair_spend.calls:
+        yield "After repair", _rate(probe.after_repair)
+        yield (
+            "Repair added",
+            f"{counted(probe.repaired, 'record')} for {_spend(probe.repair_spend)}",
+        )
+    if repeats := probe.repeatability:
+        yield f"Same bytes {repeats.sendings} times", _rate(repeats.same_bytes)
+        yield f"Same record {repeats.sendings} times", _rate(repeats.same_record)
+    if probe.unanswered:
+        yield "Left out", f"{counted(probe.unanswered, 'trial')} with no reply"
+    yield "This probe took", _spend(probe.series.spent)
+    if probe.projection:
+        yield "Whole input", _projection(probe.projection)
+
+
+def _projection(projection: Projection) -> str:
+    return (
+        f"{counted(projection.documents, 'document')}: {counted(projection.calls, 'call')}, "
+        f"{dollars(projection.cost)}, {duration(projection.seconds)} "
+        f"at {projection.limited_by} {projection.limit:,.0f}"
+    )
+
+
+def _evaluation(evaluation: Evaluation) -> Iterator[RenderableType]:
+    yield _heading(evaluation.series, counted(evaluation.with_record.total, "document"))
+    yield _table(_evaluation_facts(evaluation))
+    for name, score in evaluation.fields.items():
+        if isinstance(score, LabelScore) and score.confusion:
+            yield _matrix(name, score.confusion)
+    if evaluation.failures:
+        yield _histogram("Failures, counted as misses", evaluation.failures)
+    if misses := evaluation.worst_misses:
+        yield Group(_text("Worst misses", "bold"), *map(_miss, misses))
+
+
+def _evaluation_facts(evaluation: Evaluation) -> Iterator[tuple[str, str]]:
+    yield "Ended in a record", _rate(evaluation.with_record)
+    for name, score in evaluation.fields.items():
+        if isinstance(score, ListScore):
+            yield f"{name} precision", f"{_estimate(score.precision)}  {score.spurious:,} spurious"
+            yield f"{name} recall", f"{_estimate(score.recall)}  {score.missing:,} missing"
+            yield f"{name} F1", f"{_estimate(score.f1)}  {score.matched:,} matched"
+        else:
+            yield f"{name} accuracy", _rate(score.accuracy)
+    if len(evaluation.fields) > 1:
+        yield "Mean of the fields", _estimate(evaluation.score)
+    yield "This evaluation took", _spend(evaluation.series.spent)
+
+
+def _matrix(field: str, confusion: dict[str, dict[str, int]]) -> Table:
+    labels = list(dict.fromkeys([*confusion, *(key for row in confusion.values() for key in row)]))
+    rows = [
+        (clipped(expected, 30), *(f"{row.get(label, 0):,}" for label in labels))
+        for expected, row in confusion.items()
+    ]
+    table = _table(rows, (f"{field}: expected ↓ got →", *(clipped(label, 30) for label in labels)))
+    for column in table.columns[1:]:
+        column.justify = "right"
+    return table
+
+
+def _miss(miss: Miss) -> RenderableType:
+    lines = [_text(f"failed: {miss.failure}", "red")] if miss.failure else []
+    for name in miss.missing | miss.spurious:
+        if name in miss.missing:
+            lines.append(_text(f"{name}: expected {_values(miss.missing[name])}", "green"))
+        if name in miss.spurious:
+            lines.append(_text(f"{name}: got {_values(miss.spurious[name])}", "red"))
+    quote = _text(f"{miss.id}: {clipped(miss.text, _LONGEST_QUOTE)}")
+    return Group(Padding.indent(quote, 2), *(Padding.indent(line, 4) for line in lines))
+
+
+def _values(values: list[Json]) -> str:
+    return clipped(", ".join(map(compact, values)), 2 * _LONGEST_QUOTE)
+
+
+def _histogram(title: str, counts: dict[str, int]) -> Table:
+    most = max(counts.values())
+    rows = [
+        (clipped(reason, 80), f"{count:,}", "█" * max(1, count * min(most, _LONGEST_BAR) // most))
+        for reason, count in list(counts.items())[:_MOST_REASONS]
+    ]
+    if len(counts) > _MOST_REASONS:
+        rows.append((f"and {len(counts) - _MOST_REASONS:,} more, in --json", "", ""))
+    return _table(rows, (title, "", ""))
+
+
+def _heading(series: Series, size: str) -> Text:
+    title = f"{series.label} ({series.strategy}), {size}"
+    return Text.assemble(_text(title, "bold"), _text("; 95% intervals in brackets", "dim"))
+
+
+def _share(estimate: Estimate) -> str:
+    return "–" if estimate.value is None else f"{estimate.value:.3f}"
+
+
+def _estimate(estimate: Estimate) -> str:
+    if estimate.value is None:
+        return "–"
+    return f"{estimate.value:.3f} [{estimate.lower:.3f}–{estimate.upper:.3f}]"
+
+
+def _rate(rate: Rate) -> str:
+    return f"{_estimate(rate)}  {rate.hits:,} of {rate.total:,}"
+
+
+def _spend(spend: Spend) -> str:
+    return (
+        f"{counted(spend.calls, 'call')}, {dollars(spend.cost)}, {duration(spend.seconds)} in calls"
+    )
+
+
+def _table(rows: Iterable[Sequence[str]], heads: Sequence[str] = ()) -> Table:
+    table = Table(box=None, show_header=bool(heads), pad_edge=False)
+    for head in heads or ("", ""):
+        table.add_column(_text(head), overflow="fold")
+    for row in rows:
+        table.add_row(*map(_text, row))
+    return table
+
+
+def _spaced(blocks: Sequence[RenderableType]) -> Group:
+    return Group(*[part for block in blocks for part in ("", block)][1:])
+
+
+def _text(words: str, style: str = "") -> Text:
+    """All words pass through here, so that none is taken for markup or a control sequence."""
+    return Text(printable(words).replace("\n", " "), style)

@@ -1,0 +1,65 @@
+"""All that the page shows, read from one snapshot of the database."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from pipeline.measure.intervals import Rate
+from pipeline.measure.report.distributions import Distribution, distributions
+from pipeline.measure.report.exhibits import Exhibit
+from pipeline.store import jobs, reads, statistics
+from pipeline.store.dialect import Tx
+from pipeline.store.status import Status, status
+
+_RECORDS_COUNTED = 10_000
+_MOST_CAUSES = 10
+
+
+class ModelRates(NamedTuple):
+    model: str
+    job_version: str
+    first_try: Rate
+    after_repair: Rate
+
+
+@dataclass(frozen=True)
+class Contents:
+    made_at: datetime
+    status: Status
+    timeline: statistics.Timeline
+    causes: list[reads.FailureGroup]
+    rates: list[ModelRates]
+    distributions: list[Distribution]
+    records_counted: int
+    records: int
+    exhibits: list[Exhibit]
+
+
+def gather(tx: Tx, job: str, documents: int) -> Contents:
+    """`documents` is how many to show in full."""
+    state = status(tx, job)
+    causes = reads.failure_groups(tx, job)[:_MOST_CAUSES]
+    sample = statistics.sample_records(tx, job, _RECORDS_COUNTED)
+    ids = [cause.sample_id for cause in causes] + statistics.sample_documents(tx, job, documents)
+    shown = sorted(list(dict.fromkeys(ids))[:documents])
+    return Contents(
+        made_at=tx.now,
+        status=state,
+        timeline=statistics.timeline(tx, job),
+        causes=causes,
+        rates=[_rates(tally) for tally in statistics.model_tallies(tx, job)],
+        distributions=distributions(sample.records, jobs.current_schema(tx, job)),
+        records_counted=len(sample.records),
+        records=sample.out_of,
+        exhibits=[Exhibit.of(reads.story(tx, job, id)) for id in shown],
+    )
+
+
+def _rates(tally: statistics.ModelTally) -> ModelRates:
+    rounds = tally.first_try + tally.repaired + tally.lost
+    return ModelRates(
+        tally.model,
+        tally.job_version,
+        Rate.counted(tally.first_try, rounds),
+        Rate.counted(tally.first_try + tally.repaired, rounds),
+    )

@@ -1,0 +1,111 @@
+"""One document's story, cut to a size that a page can hold two hundred of."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from pipeline.contract.nodes import Json
+from pipeline.extraction.grounding import Span
+from pipeline.measure.wording import clipped
+
+_LONGEST_OPENING = 160
+_LONGEST_TEXT = 2000
+_LONGEST_REPLY = 500
+_LONGEST_MESSAGE = 300
+_MOST_ATTEMPTS = 12
+_MOST_WARNINGS = 5
+_MOST_MENTIONS = 100
+
+
+class Piece(NamedTuple):
+    """A stretch of text, and the path of the field that it mentions, if any."""
+
+    text: str
+    path: str | None = None
+
+
+@dataclass
+class Node:
+    attempt: dict[str, Json]
+    children: list["Node"] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    id: str
+    state: str
+    """The document's state, or `repaired` or `resolved` for those kinds of success."""
+    opening: list[Piece]
+    pieces: list[Piece]
+    record: str | None
+    failure: str | None
+    warnings: list[str]
+    lineage: list[Node]
+    attempts_left_out: int
+
+    @classmethod
+    def of(cls, story: dict[str, Json]) -> Self:
+        [current] = [task for task in story["tasks"] if task["is_current"]]
+        attempts = [
+            _shortened(attempt) | {"job_version": task["job_version"]}
+            for task in sorted(story["tasks"], key=lambda task: task["is_current"])
+            for attempt in task["attempts"]
+        ]
+        record = json.dumps(story["record"], ensure_ascii=False, indent=2)
+        warnings = story["warnings"][:_MOST_WARNINGS]
+        return cls(
+            id=story["id"],
+            state=_state(story, current),
+            opening=highlighted(clipped(story["text"], _LONGEST_OPENING), story["spans"]),
+            pieces=highlighted(clipped(story["text"], _LONGEST_TEXT), story["spans"]),
+            record=None if story["record"] is None else clipped(record, _LONGEST_TEXT),
+            failure=_failure(current),
+            warnings=[clipped(warning["message"], _LONGEST_MESSAGE) for warning in warnings],
+            lineage=_trees(attempts[-_MOST_ATTEMPTS:]),
+            attempts_left_out=max(0, len(attempts) - _MOST_ATTEMPTS),
+        )
+
+
+def highlighted(text: str, spans: Sequence[Span]) -> list[Piece]:
+    """Of mentions that overlap, the first and longest is marked."""
+    pieces, done = [], 0
+    for span in sorted(spans, key=lambda span: (span["start"], -span["end"]))[:_MOST_MENTIONS]:
+        start, end = span["start"], span["end"]
+        if done <= start and end <= len(text):
+            pieces += [Piece(text[done:start]), Piece(text[start:end], span["path"])]
+            done = end
+    return [piece for piece in (*pieces, Piece(text[done:])) if piece.text]
+
+
+def _state(story: dict[str, Json], task: dict[str, Json]) -> str:
+    if story["resolved"]:
+        return "resolved"
+    if story["state"] == "succeeded" and task["results"]:
+        last_round = (a for a in task["attempts"] if a["round"] == task["results"][-1]["round"])
+        if any(attempt["reason"] == "repair" for attempt in last_round):
+            return "repaired"
+    return str(story["state"])
+
+
+def _failure(task: dict[str, Json]) -> str | None:
+    if task["state"] != "failed" or not task["failures"]:
+        return None
+    failure = task["failures"][-1]
+    return clipped(f"{failure['code']}: {failure['message']}", _LONGEST_MESSAGE)
+
+
+def _shortened(attempt: dict[str, Json]) -> dict[str, Json]:
+    return attempt | {
+        "reply": clipped(attempt["reply"] or "", _LONGEST_REPLY),
+        "message": clipped(attempt["message"] or "", _LONGEST_MESSAGE),
+    }
+
+
+def _trees(attempts: list[dict[str, Json]]) -> list[Node]:
+    nodes = {attempt["id"]: Node(attempt) for attempt in attempts}
+    roots: list[Node] = []
+    for node in nodes.values():
+        parent = nodes.get(node.attempt["parent_id"])
+        (parent.children if parent else roots).append(node)
+    return roots

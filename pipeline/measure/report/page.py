@@ -1,0 +1,48 @@
+"""The contents as one HTML file that needs nothing else."""
+
+from base64 import b64encode
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from pipeline.measure import wording
+from pipeline.measure.report.contents import Contents
+
+_PACKAGE = "pipeline.measure.report"
+
+
+def render(contents: Contents) -> str:
+    environment = Environment(
+        loader=PackageLoader(_PACKAGE, "assets"),
+        autoescape=True,
+        finalize=_printable,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        clipped=wording.clipped,
+        counted=wording.counted,
+        dollars=wording.dollars,
+        duration=wording.duration,
+        percent=wording.percent,
+        number="{:,}".format,
+    )
+    script = _asset("search.js")
+    return environment.get_template("page.html").render(
+        vars(contents),
+        style=_asset("style.css"),
+        script=script,
+        # The page's policy lets this script run and no other, should escaping ever fail.
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _asset(name: str) -> Markup:
+    return Markup(files(_PACKAGE).joinpath("assets", name).read_text(encoding="utf-8"))
+
+
+def _printable(value: object) -> object:
+    return wording.printable(value) if type(value) is str else value

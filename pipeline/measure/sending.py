@@ -1,0 +1,153 @@
+"""Sending a sample through the code of a real run, with nothing stored."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+
+from pipeline.errors import ExtractionError, Stopped
+from pipeline.extraction.history import History
+from pipeline.extraction.messages import Strategy
+from pipeline.extraction.steps import Fail
+from pipeline.measure.series import Series, Terms
+from pipeline.measure.trial import Trial
+from pipeline.measure.variants import Variant
+from pipeline.providers.response import Usage
+from pipeline.sources.rows import Row
+from pipeline.store.database import Database
+from pipeline.worker.caller import Caller
+from pipeline.worker.driver import extract_document
+from pipeline.worker.journal import DryJournal
+from pipeline.worker.open_files import concurrency_within_limit
+from pipeline.worker.route import Route
+from pipeline.worker.session import Session, open_session
+from pipeline.worker.stopping import Stop
+
+_TOKENS_FOR_A_PRICE = 1000
+
+
+async def send(
+    variants: Sequence[Variant],
+    rows: Sequence[Row],
+    database: Database | None,
+    *,
+    command: str,
+    times: int = 1,
+    stop: Stop | None = None,
+    on_trial: Callable[[Trial], object] = lambda trial: None,
+) -> list[Series]:
+    """Send each row `times` times under one variant after another, all within one budget."""
+    named = [variant.model for variant in variants]
+    models = [model for number, model in enumerate(named) if model not in named[:number]]
+    settings = variants[0].settings
+    async with open_session(models, settings, database, command=command, stop=stop) as session:
+        routes = [session.caller.routes[models.index(model)] for model in named]
+        return [
+            await _Sender(variant, session, route, on_trial).send(rows, times)
+            for variant, route in zip(variants, routes, strict=True)
+        ]
+
+
+class _Sender:
+    """One variant, under the session's limiter and budget but with no fallback.
+
+    It has a stop of its own, so that a strategy which is rejected does not end the comparison.
+    """
+
+    def __init__(
+        self, variant: Variant, session: Session, shared: Route, on_trial: Callable[[Trial], object]
+    ) -> None:
+        settings, endpoint = variant.settings, shared.endpoint
+        self._variant = variant
+        self._session = session
+        self._on_trial = on_trial
+        self._stop = Stop()
+        most = concurrency_within_limit(settings.concurrency, len(session.caller.routes))
+        self._concurrency = min(most, endpoint.max_concurrency or most)
+        self._route = Route(endpoint.name, endpoint, settings, self._concurrency, session.clock)
+        self._route.limiter = shared.limiter
+        nothing_to_store = asyncio.Event()
+        nothing_to_store.set()
+        self._caller = Caller(
+            [self._route], settings, session.budget, self._stop, nothing_to_store, session.clock
+        )
+        self._histories: list[History] = []
+
+    async def send(self, rows: Sequence[Row], times: int) -> Series:
+        relay = asyncio.create_task(self._stop_with_the_session())
+        try:
+            await asyncio.sleep(0)  # Lets the relay pass on a stop that has already come.
+            sendings = [[trial] for trial in await self._under_one_strategy(rows)]
+            for _ in range(times - 1):
+                again = await self._send_each([trials[0].row for trials in sendings])
+                for number, trial in again.items():
+                    sendings[number].append(trial)
+        finally:
+            relay.cancel()
+        if self._stop.reason and self._stop.reason.code == "max_cost":
+            self._session.stop.request(self._stop.reason)
+        return Series(
+            self._variant.label,
+            self._variant.job,
+            self._route.name,
+            self._strategy,
+            self._terms(),
+            sendings,
+            [attempt for history in self._histories for attempt in history.attempts],
+            self._stop.reason,
+        )
+
+    @property
+    def _strategy(self) -> Strategy:
+        return self._route.ladder(self._variant.job).strategy
+
+    async def _under_one_strategy(self, rows: Sequence[Row]) -> list[Trial]:
+        """Trials made while `auto` was still stepping down are made again."""
+        kept: list[Trial] = []
+        while rows:
+            trials = [*kept, *(await self._send_each(rows)).values()]
+            kept = [trial for trial in trials if trial.strategies <= {self._strategy}]
+            rows = [trial.row for trial in trials if not trial.strategies <= {self._strategy}]
+        return kept
+
+    async def _send_each(self, rows: Sequence[Row]) -> dict[int, Trial]:
+        """The trials by their rows' numbers, in order. After a stop some are missing."""
+        trials: dict[int, Trial] = {}
+
+        async def work_off(pending: Iterator[tuple[int, Row]]) -> None:
+            for number, row in pending:
+                if not self._stop.reason and (trial := await self._try(row)):
+                    trials[number] = trial
+                    self._on_trial(trial)
+
+        pending = enumerate(rows)
+        async with asyncio.TaskGroup() as group:
+            for _ in range(min(self._concurrency, len(rows))):
+                group.create_task(work_off(pending))
+        return dict(sorted(trials.items()))
+
+    async def _try(self, row: Row) -> Trial | None:
+        job, history = self._variant.job, History()
+        self._histories.append(history)
+        try:
+            ending = await extract_document(job, row.text, history, self._caller, DryJournal())
+        except Stopped as reason:
+            self._stop.request(reason)
+            cut_short = Fail(ExtractionError("stopped", str(reason)), None)
+            trial = Trial(row, cut_short, history.attempts)
+            # To drop those that were waiting for a repair would flatter the model.
+            return trial if trial.was_answered else None
+        return Trial(row, ending, history.attempts)
+
+    async def _stop_with_the_session(self) -> None:
+        try:
+            with self._session.stop:
+                await asyncio.Event().wait()
+        except Stopped as reason:
+            self._stop.request(reason)
+
+    def _terms(self) -> Terms:
+        endpoint = self._route.endpoint
+        cost = endpoint.cost(Usage(_TOKENS_FOR_A_PRICE, 0))
+        price = cost and cost / _TOKENS_FOR_A_PRICE
+        return Terms(
+            self._concurrency, self._route.limiter.limits, endpoint.quota_counts_cap, price
+        )
