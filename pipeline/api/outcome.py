@@ -9,9 +9,10 @@ from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.grounding import Span
 from pipeline.extraction.history import History
 from pipeline.extraction.job import Job, rules_of
-from pipeline.extraction.messages import Message, Reply
-from pipeline.extraction.prompts import compact
-from pipeline.extraction.steps import Fail
+from pipeline.extraction.messages import Message
+from pipeline.extraction.prompts import compact, document_message
+from pipeline.extraction.rules import Rules
+from pipeline.extraction.steps import Fail, Succeed
 from pipeline.extraction.transcript import transcript as transcript_of
 from pipeline.worker.driver import extract_document
 from pipeline.worker.journal import Journal
@@ -47,17 +48,21 @@ async def extract(
     if isinstance(ending, Fail):
         if ending.repair_declined:
             raise ending.error
-        return Outcome(error=ending.error, attempts=history.attempts, transcript=list(transcript))
-
-    last, verdict = ending.attempt, ending.verdict
-    turns = [attempt for attempt in history.current(None) if attempt.model == last.model]
-    turns = [attempt for attempt in turns if attempt.reason != "health_check"]
-    if last.extent:  # No one conversation read the whole of a long document.
-        turns = [Attempt("merge", verdict, last.model, reply=Reply(compact(verdict.record)))]
+        asked = [*transcript, document_message(text)]
+        return Outcome(error=ending.error, attempts=history.attempts, transcript=asked)
     return Outcome(
-        rules.contract.load(verdict.record),
-        warnings=[warning._asdict() for warning in verdict.warnings],
-        spans=verdict.spans,
+        rules.contract.load(ending.verdict.record),
+        warnings=[warning._asdict() for warning in ending.verdict.warnings],
+        spans=ending.verdict.spans,
         attempts=history.attempts,
-        transcript=[*transcript, *transcript_of(rules, text, turns, last.strategy)],
+        transcript=[*transcript, *_turns(rules, text, history, ending)],
     )
+
+
+def _turns(job: Rules, text: str, history: History, ending: Succeed) -> list[Message]:
+    last, record = ending.attempt, ending.verdict.record
+    if last.extent:  # No one conversation read the whole of a long document.
+        answer = record if job.is_text else compact(record)
+        return [document_message(text), Message("assistant", answer)]
+    own = [a for a in history.current(None) if a.model == last.model and a.outcome != "alive"]
+    return transcript_of(job, text, own, last.strategy)
