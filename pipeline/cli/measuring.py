@@ -50,7 +50,7 @@ class Contenders(ModelOptions):
 class Experiment:
     strategy: Annotated[
         list[str] | None,
-        setting("--strategy", "auto, native, tool, json or prompt. Repeat it to compare."),
+        setting("--strategy", "auto, native, tool, json or prompt. Repeat it to compare.", "NAME"),
     ] = None
     versus: Annotated[
         list[str] | None, flag_only("--versus", "A further job to compare.", "JOB")
@@ -82,8 +82,8 @@ class Experiment:
 @dataclass
 class Input:
     inputs: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="INPUT...", help="Files or folders.", readable=False),
+        list[str] | None,
+        typer.Argument(metavar="INPUT", help="Files or folders; - is standard input."),
     ] = None
     source: Annotated[str | None, setting("--source", "A database to read.", "URL")] = None
     query: Annotated[str | None, setting("--query", "Its rows are the documents.", "SQL")] = None

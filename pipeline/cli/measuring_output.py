@@ -45,7 +45,7 @@ def probe_view(comparison: Comparison[Probe]) -> RenderableType:
             )
             for probe in comparison.ranked
         ]
-        heads = ("Ranked by lower bound", "Parses", "Conforms", "Repaired", "Whole input")
+        heads = ("Ranked by lower bound", "Parses", "Conforms", "After repair", "Whole input")
         blocks += [_table(rows, heads), _text(comparison.conclusion, "bold")]
     return _spaced(blocks)
 
@@ -64,7 +64,8 @@ def evaluation_view(comparison: Comparison[Evaluation]) -> RenderableType:
 
 def _probe(probe: Probe) -> Iterator[RenderableType]:
     yield _heading(probe.series, counted(probe.conformance.total, "trial"))
-    yield _table(_probe_facts(probe))
+    if probe.series.trials:
+        yield _table(_probe_facts(probe))
     for title, counts in (
         ("Why first replies failed", probe.failures),
         ("Habits that failed nothing", probe.habits),
@@ -173,8 +174,9 @@ def _histogram(title: str, counts: dict[str, int]) -> Table:
 
 
 def _heading(series: Series, size: str) -> Text:
-    title = f"{series.label} ({series.strategy}), {size}"
-    return Text.assemble(_text(title, "bold"), _text("; 95% intervals in brackets", "dim"))
+    stopped = f", then stopped ({series.stopped.code})" if series.stopped else ""
+    note = f"  strategy {series.strategy}; 95% intervals in brackets"
+    return Text.assemble(_text(f"{series.label}: {size}{stopped}", "bold"), _text(note, "dim"))
 
 
 def _share(estimate: Estimate) -> str:

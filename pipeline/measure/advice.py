@@ -50,12 +50,12 @@ def advise(conformance: Rate, trouble: Trouble | None) -> Advice:
     if conformance.value is None:
         return Advice("unmeasured", "No document got a reply, so nothing was measured.")
     tier = next(tier for tier in _TIERS if conformance.lower >= tier.lower_bound)
-    sentences = [tier.advice, *([_REMEDIES[trouble]] if trouble else [])]
+    text = f"{tier.advice} {_REMEDIES[trouble]}" if trouble else tier.advice
     for better in _TIERS[: _TIERS.index(tier)]:
         if needed := trials_to_reach(better.lower_bound, conformance.value):
-            sentences.append(_too_few_trials(conformance, better.lower_bound, needed))
-            return Advice(tier.verdict, " ".join(sentences), trouble, needed)
-    return Advice(tier.verdict, " ".join(sentences), trouble)
+            caveat = _too_few_trials(conformance, better.lower_bound, needed)
+            return Advice(tier.verdict, f"{caveat} On this evidence: {text}", trouble, needed)
+    return Advice(tier.verdict, text, trouble)
 
 
 def main_trouble(trials: Sequence[Trial]) -> Trouble | None:

@@ -6,7 +6,7 @@ from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.tokens import estimate_tokens
 from pipeline.measure.sampling import Sample
 from pipeline.measure.series import Series
-from pipeline.measure.trial import PROVIDER_FAULTS, Spend
+from pipeline.measure.trial import PROVIDER_FAULTS, Spend, Trial
 from pipeline.providers.response import Limits
 
 _QUOTAS = ("rpm", "tpm", "input tpm", "output tpm")
@@ -30,7 +30,7 @@ def project(series: Series, sample: Sample) -> Projection | None:
     trials, terms = [trial for trial in series.trials if trial.was_answered], series.terms
     if not trials:
         return None
-    attempts = [a for trial in trials for a in trial.attempts if a.outcome not in PROVIDER_FAULTS]
+    attempts = _without_faults(trials)
     spend = Spend.of(attempts)
     tasks = sample.documents if series.job.tools else sample.distinct_texts
     scale = tasks / len(trials)
@@ -47,9 +47,19 @@ def project(series: Series, sample: Sample) -> Projection | None:
     calls, tokens = scale * spend.calls, input_tokens + output_tokens
     charged = scale * sum(map(_charged_for_cap, attempts)) if terms.counts_cap else tokens
     needs = Limits(calls, charged, input_tokens, output_tokens)
-    in_calls = scale * spend.seconds / min(terms.concurrency, tasks)
+    in_calls = tasks * _seconds_each(trials) / min(terms.concurrency, tasks)
     slowest = max([(in_calls, "concurrency", terms.concurrency), *_waits(needs, terms.limits)])
     return Projection(sample.documents, round(calls), round(tokens), cost, *slowest)
+
+
+def _without_faults(trials: list[Trial]) -> list[Attempt]:
+    return [a for trial in trials for a in trial.attempts if a.outcome not in PROVIDER_FAULTS]
+
+
+def _seconds_each(trials: list[Trial]) -> float:
+    """Without the first, which may have waited for a model to load or a schema to compile."""
+    warm = trials[1:] or trials
+    return Spend.of(_without_faults(warm)).seconds / len(warm)
 
 
 def _charged_for_cap(attempt: Attempt) -> int:

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
 from itertools import chain, cycle, islice
-from pathlib import Path
 
 from pipeline.errors import UsageError
 from pipeline.extraction.tokens import estimate_tokens
@@ -46,7 +45,7 @@ class Sample:
     def repeated_to(self, count: int) -> list[Row]:
         return list(islice(cycle(self.rows), count))
 
-    async def draw_from(self, source: Sequence[Path] | SqlSource, options: ReadOptions) -> None:
+    async def draw_from(self, source: Sequence[str] | SqlSource, options: ReadOptions) -> None:
         if isinstance(source, SqlSource):
             async for page in SqlReader(source, options, None).pages():
                 self.add(page)

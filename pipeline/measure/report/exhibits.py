@@ -52,7 +52,7 @@ class Exhibit:
             for task in sorted(story["tasks"], key=lambda task: task["is_current"])
             for attempt in task["attempts"]
         ]
-        record = json.dumps(story["record"], ensure_ascii=False, indent=2)
+        record = _laid_out(story["record"])
         warnings = story["warnings"][:_MOST_WARNINGS]
         return cls(
             id=story["id"],
@@ -76,6 +76,19 @@ def highlighted(text: str, spans: Sequence[Span]) -> list[Piece]:
             pieces += [Piece(text[done:start]), Piece(text[start:end], span["path"])]
             done = end
     return [piece for piece in (*pieces, Piece(text[done:])) if piece.text]
+
+
+def _laid_out(value: Json, indent: str = "") -> str:
+    """As JSON, with a line for each field and for each item of a list field."""
+    inner = indent + "  "
+    if value and isinstance(value, dict) and not indent:
+        lines = [
+            f"{inner}{_laid_out(key)}: {_laid_out(item, inner)}" for key, item in value.items()
+        ]
+        return "{\n" + ",\n".join(lines) + "\n}"
+    if value and isinstance(value, list):
+        return "[\n" + ",\n".join(inner + _laid_out(item, inner) for item in value) + f"\n{indent}]"
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _state(story: dict[str, Json], task: dict[str, Json]) -> str:
