@@ -123,6 +123,8 @@ def create_tables() -> None:
         sa.Column("provider_id", sa.Text()),
         sa.Column("requests", sa.BigInteger(), server_default=ZERO, nullable=False),
         sa.Column("tokens", sa.BigInteger(), server_default=ZERO, nullable=False),
+        sa.Column("tokens_ahead", sa.BigInteger(), server_default=ZERO, nullable=False),
+        sa.Column("outcome", sa.Text()),
         sa.Column("reserved", sa.Double(), server_default=ZERO, nullable=False),
         sa.Column("cost", sa.Double(), server_default=ZERO, nullable=False),
         sa.Column("budget", sa.Text()),

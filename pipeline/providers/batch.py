@@ -40,6 +40,11 @@ class BatchCallFailed(PipelineError):
         super().__init__(fault.message)
         self.fault = fault
 
+    @property
+    def queue_full(self) -> bool:
+        """Anthropic's 429 for a full queue differs from that for a rate only in its words."""
+        return self.fault.remedy is Remedy.THROTTLE and "queue" in self.fault.message.lower()
+
 
 class Found(NamedTuple):
     """With neither an id nor candidates, the batch was certainly never created."""
@@ -55,6 +60,7 @@ class BatchStatus:
     ended: bool
     done: int
     total: int
+    cancelling: bool = False
     rejection: str | None = None
     """The provider's reason for refusing the whole batch."""
     queue_full: bool = False
@@ -119,11 +125,12 @@ class BatchApi(ABC):
         """The status and body that a live call would have had, or why the item never ran."""
 
     async def cancel(self, batch_id: str) -> None:
-        """A batch that has already ended is no error."""
+        """A batch that has already ended, or is being cancelled, is no error."""
         try:
             await self._call("POST", below(self._batch_url(batch_id), "cancel"))
         except BatchCallFailed:
-            if not (await self.poll(batch_id)).ended:
+            status = await self.poll(batch_id)
+            if not (status.ended or status.cancelling):
                 raise
 
     async def results(

@@ -63,6 +63,7 @@ class AnthropicBatches(BatchApi):
                 ended=batch["processing_status"] == "ended",
                 done=total - counts.get("processing", 0),
                 total=total,
+                cancelling=batch["processing_status"] == "canceling",
                 result_files=(str(URL(results_url)),) if results_url else (),
             )
 

@@ -79,6 +79,7 @@ class OpenAIBatches(BatchApi):
                 ended=batch["status"] in _ENDED,
                 done=count(counts, "completed") + count(counts, "failed"),
                 total=count(counts, "total"),
+                cancelling=batch["status"] == "cancelling",
                 rejection=self._transport().faults.hide(_reasons(errors)) if failed else None,
                 queue_full=any(error.get("code") == "token_limit_exceeded" for error in errors),
                 input_file=batch.get("input_file_id"),

@@ -282,6 +282,8 @@ batches = _numbered(
     Column("provider_id", Text),
     _counter("requests"),
     _counter("tokens"),
+    _counter("tokens_ahead"),
+    Column("outcome", Text),
     _counter("reserved", Double),
     _counter("cost", Double),
     Column("budget", Text),

@@ -1,0 +1,65 @@
+"""What submitting and collecting one job's batches share."""
+
+import logging
+from contextlib import suppress
+
+from pipeline.extraction.rules import Rules
+from pipeline.extraction.steps import Fail, Succeed
+from pipeline.providers.batch import BatchCallFailed
+from pipeline.store import batches
+from pipeline.store.batches import Batch
+from pipeline.store.queue import Claim
+from pipeline.worker.batch.carrier import BatchCarrier, Deferred
+from pipeline.worker.batch.ledger import Ledger
+from pipeline.worker.driver import extract_document
+from pipeline.worker.route import PASSING, Route
+from pipeline.worker.session import Session
+from pipeline.worker.writer import StoredJournal, Writer
+
+log = logging.getLogger("pipeline")
+
+PAGE = 500
+"""Tasks in memory, and in one commit."""
+
+
+class Desk:
+    def __init__(self, job: Rules, session: Session, writer: Writer) -> None:
+        self.job = job
+        self.session = session
+        self.settings = session.settings
+        self.writer = writer
+        self.database = writer.database
+        self.routes = {route.name: route for route in session.caller.routes}
+        self.ledger = Ledger(job.name, session.budget, self.database)
+
+    def is_own(self, batch: Batch) -> bool:
+        """Only the version that wrote a batch's requests can judge its replies."""
+        return bool(batch.job_version == self.job.version)
+
+    async def history(self, route: Route) -> list[Batch]:
+        return await self.database.read(batches.lately_ended, route.name)
+
+    async def drive(self, claim: Claim, carrier: BatchCarrier) -> Succeed | Fail | None:
+        """Take a document as far as the carrier can. None if that is not to its end."""
+        if claim.text is None:
+            return None
+        journal = StoredJournal(self.writer, claim)
+        with suppress(Deferred):
+            return await extract_document(self.job, claim.text, claim.history, carrier, journal)
+        return None
+
+    async def close(self, batch: Batch, route: Route) -> None:
+        """Delete the files of a batch that holds no more tasks."""
+        api = route.endpoint.batches()
+        try:
+            if batch.provider_id:
+                await api.clean_up(await api.poll(batch.provider_id))
+            elif batch.requests:
+                await api.discard_upload(batch.key)
+        except BatchCallFailed as error:
+            if error.fault.remedy in PASSING:
+                raise
+            # A key that may not delete files must not hold up the work for ever.
+            if error.fault.code != "not_found":
+                log.warning("The files of %s could not be deleted. %s", batch.key, error)
+        await self.database.write(batches.close, batch.id)
