@@ -3,11 +3,9 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field
 
 from pipeline import Computed, Grounded, Job, Mentions
-
-COMMON_WORDS_OR_DATE = re.compile(r"[a-z\d\W]+|(\d+[年月日])+")
 
 
 def language_of(text: str) -> str:
@@ -27,17 +25,6 @@ class News(BaseModel, extra="forbid"):
     entities: list[Entity]
     summary: str = Field(description="One short sentence, in the text's language")
     language: Annotated[str, Computed(language_of)]
-
-    @field_validator("entities")
-    @classmethod
-    def only_proper_names(cls, entities: list[Entity]) -> list[Entity]:
-        """Small models take "workers" for a person and "2019" for a place."""
-        return [
-            entity
-            for entity in entities
-            if entity.type not in ("person", "location")
-            or not COMMON_WORDS_OR_DATE.fullmatch(entity.name)
-        ]
 
 
 def no_entities(news: News, text: str) -> str | None:

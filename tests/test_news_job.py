@@ -8,21 +8,33 @@ from pipeline import load_job
 from pipeline.extraction.job import rules_of
 from pipeline.extraction.judge import judge
 from pipeline.extraction.messages import Reply
+from pipeline.extraction.prompts import prompt_for
+
+NEWS = rules_of(load_job("news"))
+
+
+def verdict_on(text, names, summary="Short."):
+    answer = {"entities": [{"name": name, "type": "person"} for name in names], "summary": summary}
+    return judge(NEWS, text, Reply(json.dumps(answer)))
 
 
 @pytest.mark.parametrize(
-    ("name", "kind", "is_kept"),
+    ("text", "names", "summary", "language", "warnings"),
     [
-        ("the workers", "person", False),
-        ("2019", "location", False),
-        ("5月3日", "location", False),
-        ("de Varenne", "person", True),
-        ("10 Mill Street", "location", True),
-        ("日本", "location", True),
-        ("zephyr", "organization", True),
+        ("ann met Ann's team.", ["ann"], "word " * 30, "en", []),
+        ("Ann spoke.", ["Ann"], "word " * 31, "en", ["long_summary"]),
+        ("小林在 Acme 上班。", ["小林"], "字" * 50, "zh", []),
+        ("小林来了。", ["小林"], "字" * 51, "zh", ["long_summary"]),
+        ("Annual results.", ["Ann"], "Short.", "en", ["ungrounded", "no_entities"]),
     ],
 )
-def test_common_words_and_dates_are_no_people_or_places(name, kind, is_kept):
-    answer = {"entities": [{"name": name, "type": kind}], "summary": "Something happened."}
-    verdict = judge(rules_of(load_job("news")), f"About {name}.", Reply(json.dumps(answer)))
-    assert [entity["name"] for entity in verdict.record["entities"]] == ([name] if is_kept else [])
+def test_language_and_warnings(text, names, summary, language, warnings):
+    verdict = verdict_on(text, names, summary)
+    assert verdict.record["language"] == language
+    assert [warning.code for warning in verdict.warnings] == warnings
+
+
+def test_examples_show_no_defaults_that_their_author_left_out():
+    answers = [turn.content for turn in prompt_for(NEWS, "native").examples[1::2]]
+    assert any("Okwell" in answer for answer in answers)
+    assert not any("aliases" in answer or "mentions" in answer for answer in answers)

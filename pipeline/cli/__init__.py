@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from pipeline.cli import reading, tending, working
+from pipeline.cli import measuring, reading, tending, working
 from pipeline.cli.command import Command, as_command
 
 app = typer.Typer(
@@ -29,14 +29,13 @@ _COMMANDS: dict[str, Command] = {
     "resolve": tending.resolve,
     "revalidate": tending.revalidate,
     "settle": tending.settle,
+    "probe": measuring.probe,
+    "eval": measuring.evaluate,
+    "report": measuring.report,
     "forget": tending.forget,
     "prune": tending.prune,
     "migrate": tending.migrate,
 }
-if Path(__file__).with_name("measuring.py").exists():
-    from pipeline.cli import measuring
-
-    _COMMANDS |= {"probe": measuring.probe, "eval": measuring.evaluate, "report": measuring.report}
 for _name, _function in _COMMANDS.items():
     app.command(_name)(as_command(_function))
 

@@ -1,5 +1,6 @@
 """The commands that queue documents and work through them."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict
@@ -242,6 +243,9 @@ async def _database(common: Common, dry_run: bool = False) -> AsyncIterator["Dat
     from pipeline.store.connect import sqlite_path
     from pipeline.store.database import Database
 
+    # Left alone, the collector walks every imported module again and again: a tenth of all CPU.
+    gc.freeze()
+    gc.set_threshold(50_000)
     path = sqlite_path(common.db)
     if dry_run and path and not path.exists():
         with TemporaryDirectory() as folder:

@@ -4,6 +4,7 @@ import json
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
+from pipeline.contract.forms import UnionContract
 from pipeline.contract.nodes import Json
 from pipeline.errors import ExtractionError
 from pipeline.extraction.hashing import text_hash
@@ -96,7 +97,19 @@ def _answers(job: Rules, strategy: Strategy) -> tuple[ToolSpec, ...]:
 
 
 def _turns(job: Rules, text: str, written: Json) -> tuple[Message, Message]:
-    answer = job.contract.as_answer(job.contract.complete(written, text))
+    record = job.contract.complete(written, text)
+    answer = _without_defaults(job.contract.as_answer(record), written)
+    if isinstance(job.contract, UnionContract):
+        answer = {job.contract.tag: record[job.contract.tag]} | answer
     if not job.is_text:
         answer = compact({job.contract.envelope: answer} if job.contract.envelope else answer)
     return document_message(text), Message("assistant", answer)
+
+
+def _without_defaults(value: Json, written: Json) -> Json:
+    """Only the keys that an example's author wrote: empty defaults teach a model to find less."""
+    if isinstance(value, dict) and isinstance(written, dict):
+        return {k: _without_defaults(item, written[k]) for k, item in value.items() if k in written}
+    if isinstance(value, list) and isinstance(written, list) and len(value) == len(written):
+        return list(map(_without_defaults, value, written))
+    return value

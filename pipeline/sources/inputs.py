@@ -15,7 +15,7 @@ log = logging.getLogger("pipeline")
 
 def read_inputs(inputs: Sequence[str | Path], options: ReadOptions) -> Iterator[Row]:
     """Every row of every input, in order. All paths are checked before any is read."""
-    paths = [None if given == "-" else _checked(Path(given).expanduser()) for given in inputs]
+    paths = [None if str(given) == "-" else _checked(Path(given).expanduser()) for given in inputs]
     if paths.count(None) > 1:
         raise UsageError("Standard input can be read only once: give - once.")
     return chain.from_iterable(

@@ -39,6 +39,7 @@ class Caller:
     ) -> None:
         self.routes = routes
         self._by_name = {route.name: route for route in routes}
+        self._policies: dict[Rules, Policy] = {}
         self._settings = settings
         self._budget = budget
         self._stop = stop
@@ -46,7 +47,12 @@ class Caller:
         self.clock = clock
 
     def policy(self, job: Rules) -> Policy:
-        return Policy(tuple([route.choice(job) for route in self.routes]), self._settings.repairs)
+        if policy := self._policies.get(job):
+            return policy
+        policy = Policy(tuple(route.choice(job) for route in self.routes), self._settings.repairs)
+        if not any(route.health.is_down for route in self.routes):  # That changes with time.
+            self._policies[job] = policy
+        return policy
 
     async def call(self, step: CallModel, conversation: Conversation) -> None:
         """Return once the conversation has moved on, or the step is no longer the right one."""
@@ -110,6 +116,8 @@ class Caller:
         result, attempt = await self._send(route, step, conversation)
         ladder = route.ladder(conversation.part.job)
         made = [attempt]
+        if step.choice.strategy_in_doubt:
+            self._policies.clear()
         try:
             if isinstance(result, Reply):
                 ladder.note_reply(attempt)
@@ -175,6 +183,8 @@ class Caller:
                 raise
             latency_ms = round(1000 * (self.clock.monotonic() - ticket.sent_at))
             route.note_response(ticket, response)
+            if isinstance(response.result, Fault):
+                self._policies.clear()
             attempt = attempt_from(step, conversation.part, endpoint, response)
             attempt.latency_ms = latency_ms
             if attempt.cost is not None or not _may_be_billed(response.result):

@@ -133,6 +133,12 @@ def test_an_export_reads_back_with_the_rows_other_fields(sim, format):
     assert (line["id"], line["fields"]["said"], line["fields"]["shop"]) == ("007", "很好", "north")
 
 
+def test_standard_input_is_read_and_can_come_back_as_a_table(sim):
+    cli("run", "echo.py", "-", "-o", "out.jsonl", *flags(sim), input="id,text\n1,hello\n")
+    back = json.loads(Path("out.jsonl").read_text())
+    assert back == {"id": "1", "text": "hello", "said": "hello", "error": None}
+
+
 def test_a_dry_run_changes_nothing(sim):
     summary = as_json("run", "echo.py", "in.jsonl", "--dry-run", "--model", "openai:gpt-4o-mini")
     assert summary["calls"] == 3 and summary["cost"] > 0
