@@ -51,34 +51,34 @@ def test_a_forgotten_documents_reply_is_paid_for_but_not_stored(anyone):
     anyone.assert_done_once(2)
 
 
-def test_a_changed_document_gets_the_record_of_its_new_text(user):
-    user.submit([*rows(1), {"id": "d1", "text": "outdated"}])
-    assert user.run(2).stopped is None
-    assert user.sizes == [2, 1]
-    user.assert_done_once(2)
+def test_a_changed_document_gets_the_record_of_its_new_text(anthropic):
+    anthropic.submit([*rows(1), {"id": "d1", "text": "outdated"}])
+    assert anthropic.run(2).stopped is None
+    assert anthropic.sizes == [2, 1]
+    anthropic.assert_done_once(2)
 
 
-def test_an_edited_job_leaves_the_batch_to_the_job_that_made_it(user, caplog):
-    user.submit(2)
-    summary = user.run(rows(1, start=2), EDITED)
-    assert (summary.succeeded, user.status().pending_batches) == (1, 1)
+def test_an_edited_job_leaves_the_batch_to_the_job_that_made_it(anthropic, caplog):
+    anthropic.submit(2)
+    summary = anthropic.run(rows(1, start=2), EDITED)
+    assert (summary.succeeded, anthropic.status().pending_batches) == (1, 1)
     assert "collect it with that job file" in caplog.text
-    user.run(2, ECHO)
-    assert user.sizes == [2, 1]
-    user.assert_done_once(3)
+    anthropic.run(2, ECHO)
+    assert anthropic.sizes == [2, 1]
+    anthropic.assert_done_once(3)
 
 
-def test_a_batch_that_an_edit_has_made_useless_is_closed_and_its_cost_counted(user):
-    user.submit(2, price=PRICE)
-    summary = user.run(2, EDITED, price=PRICE, yes=True)
-    assert summary.cost == pytest.approx(sum(sum(c.usage) for c in user.sim.calls) * 50 / 1e6)
-    assert user.column("SELECT DISTINCT job_version FROM pipeline_results") == [EDITED.version]
-    user.assert_done_once(2)
+def test_a_batch_that_an_edit_has_made_useless_is_closed_and_its_cost_counted(openai):
+    openai.submit(2, price=PRICE)
+    summary = openai.run(2, EDITED, price=PRICE, yes=True)
+    assert summary.cost == pytest.approx(sum(sum(c.usage) for c in openai.sim.calls) * 50 / 1e6)
+    assert openai.column("SELECT DISTINCT job_version FROM pipeline_results") == [EDITED.version]
+    openai.assert_done_once(2)
 
 
-def test_cancel_ends_the_batches_of_every_version(user):
-    user.sim.hold_batches = True
-    batch = user.submit(2)
-    user.work(EDITED, cancel=True)
+def test_cancel_ends_the_batches_of_every_version(openai):
+    openai.sim.hold_batches = True
+    batch = openai.submit(2)
+    openai.work(EDITED, cancel=True)
     assert batch.state == "cancelled"
-    user.assert_tidy()
+    openai.assert_tidy()

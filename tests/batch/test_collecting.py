@@ -35,16 +35,16 @@ def test_missing_errored_and_expired_items_go_into_a_later_batch(anyone):
     anyone.assert_done_once(6)
 
 
-def test_a_repair_goes_into_a_later_batch_and_names_its_parent(anyone):
-    anyone.sim.script({"wrong": 1})
-    anyone.submit(3)
-    anyone.work_by_cron()
-    assert anyone.sizes == [3, 1]
-    assert anyone.sql("""
+def test_a_repair_goes_into_a_later_batch_and_names_its_parent(user):
+    user.sim.script({"wrong": 1})
+    user.submit(3)
+    user.work_by_cron()
+    assert user.sizes == [3, 1]
+    assert user.sql("""
         SELECT p.outcome, a.reason, a.batch_id > p.batch_id
         FROM pipeline_attempts a JOIN pipeline_attempts p ON p.id = a.parent_id
     """) == [("contract_error", "repair", True)]
-    anyone.assert_done_once(3)
+    user.assert_done_once(3)
 
 
 @pytest.mark.parametrize(("answer", "tries"), [({}, 2), (Error(400, "No"), 1), (Error(500), 3)])
@@ -56,9 +56,9 @@ def test_a_document_that_never_passes_fails_alone(user, answer, tries):
     user.assert_tidy()
 
 
-def test_errors_for_everything_stop_the_run_and_fail_no_document(user):
-    user.sim.respond = lambda call: Error(500, "Broken")
-    summary = user.run(2)
+def test_errors_for_everything_stop_the_run_and_fail_no_document(anthropic):
+    anthropic.sim.respond = lambda call: Error(500, "Broken")
+    summary = anthropic.run(2)
     assert (summary.stopped, summary.failed, summary.remaining) == ("outage", 0, 2)
     assert "Broken" in summary.message
 
@@ -101,14 +101,14 @@ class Words(BaseModel):
 
 
 @pytest.mark.parametrize("batch_size", [None, 3])
-def test_a_long_documents_chunks_may_be_spread_over_batches(user, batch_size):
+def test_a_long_documents_chunks_may_be_spread_over_batches(anthropic, batch_size):
     words = [f"word{n}." for n in range(200)]
-    user.sim.respond = lambda call: {"words": call.document.split()}
+    anthropic.sim.respond = lambda call: {"words": call.document.split()}
     job = Job("words", Words, chunk_size=400)
-    user.run([("long", " ".join(words))], job, batch_size=batch_size)
-    assert set(user.records("words")["long"]["words"]) == set(words)
-    assert len({call.document for call in user.sim.calls}) == sum(user.sizes) > 3
-    assert max(user.sizes) == (batch_size or sum(user.sizes))
+    anthropic.run([("long", " ".join(words))], job, batch_size=batch_size)
+    assert set(anthropic.records("words")["long"]["words"]) == set(words)
+    assert len({call.document for call in anthropic.sim.calls}) == sum(anthropic.sizes) > 3
+    assert max(anthropic.sizes) == (batch_size or sum(anthropic.sizes))
 
 
 def with_tool(sim, tool):

@@ -18,20 +18,20 @@ def test_a_batch_costs_half(user):
 
 @pytest.mark.parametrize("budget", [None, "month"])
 def test_pending_batches_count_against_max_cost_at_their_worst(anyone, budget):
-    user, sim = anyone, anyone.sim
+    sim = anyone.sim
     options = {"max_cost": 3.5, "budget": budget, **PRICED}
     sim.hold_batches = True
-    batch = user.submit(8, **options)
-    user.work(no_wait=True, **options)
-    assert user.sizes == [3]
+    batch = anyone.submit(8, **options)
+    anyone.work(no_wait=True, **options)
+    assert anyone.sizes == [3]
     batch.finish()
-    user.work(no_wait=True, **options)
-    assert user.sizes == [3, 3]
+    anyone.work(no_wait=True, **options)
+    assert anyone.sizes == [3, 3]
     sim.hold_batches = False
-    assert user.work(**options).stopped is None
-    used = user.column("SELECT used FROM pipeline_budgets")
+    assert anyone.work(**options).stopped is None
+    used = anyone.column("SELECT used FROM pipeline_budgets")
     assert used == ([pytest.approx(billed(sim))] if budget else [])
-    user.assert_done_once(8)
+    anyone.assert_done_once(8)
 
 
 @pytest.mark.parametrize("budget", [None, "month"])
@@ -49,8 +49,8 @@ def test_a_live_worker_cannot_spend_what_a_batch_holds_of_a_named_budget(openai)
     assert (summary.stopped, summary.calls) == ("max_cost", 0)
 
 
-def test_a_rejected_batch_gives_its_share_of_a_named_budget_back(user):
+def test_a_rejected_batch_gives_its_share_of_a_named_budget_back(openai):
     options = {"max_cost": 3.5, "budget": "month", **PRICED}
-    user.submit(3, **options).fail("No")
-    user.work(**options)
-    assert user.column("SELECT used FROM pipeline_budgets") == [pytest.approx(0)]
+    openai.submit(3, **options).fail("No")
+    openai.work(**options)
+    assert openai.column("SELECT used FROM pipeline_budgets") == [pytest.approx(0)]

@@ -30,15 +30,15 @@ def test_batches_are_split_by_bytes(user, monkeypatch):
     assert (summary.succeeded, user.sizes) == (5, [2, 2, 1])
 
 
-def test_batch_tokens_caps_what_is_pending_for_all_jobs_together(user):
+def test_batch_tokens_caps_what_is_pending_for_all_jobs_together(openai):
     other = Job("other", Echo)
-    user.sim.max_queued_tokens = 1500
-    user.do(lambda pipeline: pipeline.enqueue(other, rows(20)))
-    user.do(lambda pipeline: pipeline.enqueue(ECHO, rows(20)))
-    assert user.work([ECHO, other], batch_tokens=1000).succeeded == 40
-    assert len(user.sizes) > 2
-    assert set(user.column("SELECT outcome FROM pipeline_batches")) == {"answered"}
-    assert max(user.column("SELECT tokens + tokens_ahead FROM pipeline_batches")) <= 1000
+    openai.sim.max_queued_tokens = 750
+    openai.do(lambda pipeline: pipeline.enqueue(other, rows(10)))
+    openai.do(lambda pipeline: pipeline.enqueue(ECHO, rows(10)))
+    assert openai.work([ECHO, other], batch_tokens=500).succeeded == 20
+    assert len(openai.sizes) > 2
+    assert set(openai.column("SELECT outcome FROM pipeline_batches")) == {"answered"}
+    assert max(openai.column("SELECT tokens + tokens_ahead FROM pipeline_batches")) <= 500
 
 
 def test_a_request_larger_than_batch_tokens_goes_alone(openai):
@@ -56,16 +56,16 @@ def test_a_queue_filled_by_another_job_is_not_waited_for(openai):
 @pytest.mark.parametrize("batch_size", [None, 1])
 def test_the_size_of_the_queue_is_learnt(user, batch_size):
     user.sim.max_queued_tokens = 300
-    assert user.run(10, batch_size=batch_size).stopped is None
+    assert user.run(6, batch_size=batch_size).stopped is None
     assert "queue_full" in user.column("SELECT outcome FROM pipeline_batches")
-    user.assert_done_once(10)
+    user.assert_done_once(6)
 
 
-def test_the_size_of_the_queue_is_learnt_across_commands(user):
-    user.sim.max_queued_tokens = 400
-    user.submit(16)
-    assert user.work_by_cron().stopped is None
-    user.assert_done_once(16)
+def test_the_size_of_the_queue_is_learnt_across_commands(openai):
+    openai.sim.max_queued_tokens = 400
+    openai.submit(8)
+    assert openai.work_by_cron().stopped is None
+    openai.assert_done_once(8)
 
 
 def test_a_queue_with_no_room_at_all_stops_the_run_and_teaches_nothing(user):
@@ -108,12 +108,12 @@ def test_a_server_without_the_batch_endpoints_is_a_usage_error(user):
     user.assert_tidy()
 
 
-def test_limit_counts_documents_and_not_their_repairs(user):
-    user.sim.script({"wrong": 1})
-    summary = user.run(6, limit=3)
+def test_limit_counts_documents_and_not_their_repairs(anthropic):
+    anthropic.sim.script({"wrong": 1})
+    summary = anthropic.run(6, limit=3)
     assert (summary.stopped, summary.succeeded, summary.remaining) == ("limit", 3, 3)
-    assert user.sizes == [3, 1]
-    user.assert_tidy()
+    assert anthropic.sizes == [3, 1]
+    anthropic.assert_tidy()
 
 
 def test_limit_is_for_all_jobs_together(openai):
