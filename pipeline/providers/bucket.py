@@ -5,11 +5,9 @@ _BURST_SECONDS = 0.8
 
 
 class Bucket:
-    """Starts empty, since others may just have drawn on the same quota."""
-
-    def __init__(self, per_second: float, now: float) -> None:
+    def __init__(self, per_second: float, now: float, *, fullness: float = 0) -> None:
         self.per_second = per_second
-        self._level = 0.0
+        self._level = fullness * self._capacity
         self._filled_at = now
 
     def seconds_until(self, amount: float, now: float) -> float:

@@ -9,10 +9,11 @@ from pipeline.providers.pace import Pace
 from pipeline.providers.response import Limits, Usage
 
 _SHARE_OF_QUOTA = 0.99
+_FULLNESS_AT_START = 0.6
 _FIRST_OUTPUT_GUESS = 256
 _LEARNING_RATE = 0.1
 _LONGEST_PAUSE_SECONDS = 30
-_RECHECK_SECONDS = 0.5
+_RECHECK_SECONDS = 0.25
 
 
 class Ticket(NamedTuple):
@@ -90,7 +91,7 @@ class Limiter:
         if seconds is None:
             if self.pause_seconds:
                 return
-            seconds = min(_LONGEST_PAUSE_SECONDS, 0.5 * 2 ** min(self._pauses_in_a_row, 10))
+            seconds = min(_LONGEST_PAUSE_SECONDS, 0.2 * 2 ** min(self._pauses_in_a_row, 10))
             self._pauses_in_a_row += 1
         self._paused_until = max(self._paused_until, self._clock.monotonic() + seconds)
 
@@ -105,6 +106,7 @@ class Limiter:
         """A newcomer waits `after_seconds`, until the others have heard of it and made room."""
         if other_workers and after_seconds:
             self._joins_at = self._clock.monotonic() + after_seconds
+            self._buckets.clear()
         self._workers = other_workers + 1
         self._size_buckets()
 
@@ -118,7 +120,7 @@ class Limiter:
         wait = self._pace.seconds_until_next(now)
         for kind, bucket in self._buckets.items():
             if self._is_first:
-                bucket.take(-amounts[kind])  # Buckets start with just enough for one call.
+                bucket.take(-amounts[kind])  # The first call never waits for a refill.
             wait = max(wait, bucket.seconds_until(amounts[kind], now), self._joins_at - now)
         self._is_first = False
         if wait > 0:
@@ -137,4 +139,6 @@ class Limiter:
         for kind, per_minute in enumerate(self.limits):
             if per_minute:
                 rate = _SHARE_OF_QUOTA * per_minute / 60 / self._workers
-                self._buckets.setdefault(kind, Bucket(rate, now)).set_rate(rate, now)
+                # Of a quota that others draw on, nothing has been saved up.
+                fresh = Bucket(rate, now, fullness=_FULLNESS_AT_START if self._workers == 1 else 0)
+                self._buckets.setdefault(kind, fresh).set_rate(rate, now)

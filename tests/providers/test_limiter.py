@@ -12,6 +12,10 @@ def clock():
 
 
 async def per_minute(limiter, clock, calls, estimate=100, usage=None):
+    """The rate once the opening burst is spent."""
+    opening_ends = clock.seconds + 1
+    while clock.seconds < opening_ends:
+        limiter.settle(await limiter.acquire(estimate, 1000), usage)
     began = clock.seconds
     for _ in range(calls):
         limiter.settle(await limiter.acquire(estimate, 1000), usage)
