@@ -1,7 +1,7 @@
 """Making a Typer command of an async function: option groups, logs, errors and exit status."""
 
+import errno
 import inspect
-import os
 import sys
 from collections.abc import Callable, Coroutine
 from dataclasses import fields, is_dataclass
@@ -12,6 +12,8 @@ import typer
 
 from pipeline.cli import terminal
 from pipeline.errors import Stopped, UsageError
+
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Exit(IntEnum):
@@ -35,25 +37,13 @@ def as_command(function: Command) -> Callable[..., None]:
     }
 
     def command(**given: Any) -> None:
-        import asyncio
-
         for name, group in groups.items():
             given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
         common = given["common"]
         terminal.start_logging(common.log_format)
-        try:
-            with terminal.signals_stop_work():
-                status = asyncio.run(function(**given))
-        except (UsageError, Stopped) as error:
-            terminal.report_error(error, as_json=common.json)
-            status = Exit.USAGE if isinstance(error, UsageError) else Exit.STOPPED
-        except KeyboardInterrupt:
-            terminal.report_error(terminal.interrupted(), as_json=common.json)
-            status = Exit.STOPPED
-        except BrokenPipeError:  # The reader, such as `head`, has had enough.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            status = Exit.DONE
-        raise typer.Exit(status or Exit.DONE)
+        status = _run(function(**given), as_json=common.json)
+        terminal.drop_unwritable_output()
+        raise typer.Exit(status)
 
     parameters = [
         each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
@@ -66,3 +56,28 @@ def as_command(function: Command) -> Callable[..., None]:
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     command.__doc__ = function.__doc__
     return command
+
+
+def _run(work: Coroutine[Any, Any, Exit | None], *, as_json: bool) -> Exit:
+    import asyncio
+
+    status = None
+    problem: UsageError | Stopped
+    try:
+        with terminal.signals_stop_work():
+            status = asyncio.run(work)
+        sys.stdout.flush()
+    except (UsageError, Stopped) as error:
+        problem = error
+    except KeyboardInterrupt:
+        problem = terminal.interrupted()
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        return status or Exit.DONE
+    except OSError as error:
+        if error.errno not in _NO_SPACE:
+            raise
+        problem = Stopped("disk_full", f"The disk is full ({error.strerror}): free some space.")
+    else:
+        return status or Exit.DONE
+    terminal.report_error(problem, as_json=as_json)
+    return Exit.USAGE if isinstance(problem, UsageError) else Exit.STOPPED

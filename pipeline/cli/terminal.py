@@ -7,11 +7,12 @@ import os
 import re
 import signal
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, is_dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from pipeline.errors import PipelineError, Stopped
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("pipeline")
 
+_ECHO_SECONDS = 0.02
+"""`timeout` signals its child and then its whole group, which is still one request."""
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -59,10 +62,10 @@ class _Handler(logging.Handler):
         self.as_json = as_json
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = record.getMessage()
+        message = self.format(record)
         if self.as_json:
-            time = datetime.fromtimestamp(record.created, UTC)
-            entry = {"time": time, "level": record.levelname.lower(), "message": message}
+            when = datetime.fromtimestamp(record.created, UTC)
+            entry = {"time": when, "level": record.levelname.lower(), "message": message}
             line = _as_json(entry | getattr(record, "data", {}))
         else:
             level = f"{record.levelname.title()}: " if record.levelno > logging.INFO else ""
@@ -79,14 +82,28 @@ def start_logging(log_format: str) -> None:
     log.handlers = [_Handler(as_json=log_format == "json")]
     log.setLevel(logging.INFO)
     log.propagate = False
+    if log_format == "json":  # Then a library's warning must be JSON too.
+        logging.basicConfig(handlers=log.handlers, format="%(message)s")
+        logging.captureWarnings(True)
     # It logs a traceback for each connection that a restarting server drops.
     logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
 
 
 def report_error(error: PipelineError, *, as_json: bool) -> None:
-    log.error("%s", error)
+    code = getattr(error, "code", "usage")
+    log.error("%s", error, extra={"data": {"event": "stopped", "code": code}})
     if as_json:
-        print_json({"stopped": getattr(error, "code", "usage"), "message": str(error)})
+        with suppress(OSError):
+            print_json({"stopped": code, "message": str(error)})
+
+
+def drop_unwritable_output() -> None:
+    """Or Python would fail on it again while exiting, and replace the status with 120."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def interrupted() -> Stopped:
@@ -108,12 +125,17 @@ def signals_stop_work() -> Iterator[None]:
 
     def on_first(*_: object) -> None:
         for number in before:
-            signal.signal(number, lambda *_: os._exit(3))
+            signal.signal(number, partial(on_second, time.monotonic()))
         if not stop().is_heeded:
+            stop().request(interrupted())  # In case a finaliser swallows the exception.
             raise KeyboardInterrupt
-        loop = asyncio.get_running_loop()
-        loop.call_soon_threadsafe(log.info, "Stopping; a second signal exits at once.")
+        loop, notice = asyncio.get_running_loop(), "Stopping; a second signal exits at once."
         loop.call_soon_threadsafe(stop().request, interrupted())
+        loop.call_soon_threadsafe(loop.call_later, _ECHO_SECONDS, log.info, notice)
+
+    def on_second(first_at: float, *_: object) -> None:
+        if time.monotonic() - first_at >= _ECHO_SECONDS:
+            os._exit(3)
 
     stop.cache_clear()
     stop()

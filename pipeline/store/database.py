@@ -23,9 +23,10 @@ T = TypeVar("T")
 _PATIENCE_SECONDS: dict[Trouble, float] = {
     "locked": math.inf,
     "unreachable": 600,
-    "disk_full": 10,
+    "disk_full": 5,
     "refused": 0,
 }
+_HURRIED_SECONDS = 5
 _QUIET_SECONDS = 2
 _TROUBLES: dict[Trouble, tuple[str, str]] = {
     "locked": ("is locked by another program", "end that program's transaction"),
@@ -49,6 +50,8 @@ class Database:
         self.name = describe(location)
         self.clock = clock
         self.waits_for_ever = False
+        self.is_hurried: Callable[[], bool] | None = None
+        """While it says so, no wait is long."""
         self.troubled_at = -math.inf
         """When a transaction last had a long wait, by the clock's monotonic time."""
         self.writable = asyncio.Event()
@@ -62,6 +65,7 @@ class Database:
         )
         self._one_writer = asyncio.Lock()
         self._is_open = False
+        self._gave_up_at = -math.inf
 
     async def __aenter__(self) -> Self:
         try:
@@ -85,9 +89,14 @@ class Database:
     ) -> T:
         """Run `work` and commit. It runs again if the connection is lost, even after a commit."""
         async with self._one_writer:
-            return await self._insist(
+            result = await self._insist(
                 lambda: self._driver.write(lambda tx: work(tx, *args, **kwargs))
             )
+        # Only a write shows this: a full disk can still be read.
+        if not self.writable.is_set():
+            log.info("The database works again.", extra={"data": {"event": "database_back"}})
+            self.writable.set()
+        return result
 
     async def _open(self) -> None:
         missing = UsageError(f"There is no pipeline database at {self.name}: check --db.")
@@ -104,35 +113,38 @@ class Database:
         self._is_open = True
 
     async def _insist(self, transaction: Callable[[], Awaitable[T]]) -> T:
-        began, has_warned = self.clock.monotonic(), False
-        try:
-            while True:
-                try:
-                    return await transaction()
-                except Exception as error:
-                    trouble = self._driver.trouble(error)
-                    if trouble is None:
-                        raise
-                    waited = self.clock.monotonic() - began
-                    if waited >= self._patience(trouble):
-                        raise self._giving_up(trouble, error) from None
-                if trouble != "locked" or waited > _QUIET_SECONDS:
-                    self.writable.clear()
-                    self.troubled_at = self.clock.monotonic()
-                    if not has_warned:
-                        log.warning("The database %s; waiting.", _TROUBLES[trouble][0])
-                        has_warned = True
-                # Locks are retried briskly, or a busy neighbour would starve this process.
-                longest = 0.02 if trouble == "locked" else 1
-                await self.clock.sleep(random.uniform(0.5, 1) * min(longest, 0.002 + waited / 4))
-        finally:
-            if has_warned:
-                self.writable.set()
+        began = self.clock.monotonic()
+        while True:
+            try:
+                return await transaction()
+            except Exception as error:
+                if (trouble := self._driver.trouble(error)) is None:
+                    raise
+                waited = self.clock.monotonic() - began
+                if waited >= self._patience(trouble):
+                    self._gave_up_at = self.clock.monotonic()
+                    raise self._giving_up(trouble, error) from None
+            if trouble != "locked" or waited > _QUIET_SECONDS:
+                self._note(trouble)
+            # Locks are retried briskly, or a busy neighbour would starve this process.
+            longest = 0.02 if trouble == "locked" else 1
+            await self.clock.sleep(random.uniform(0.5, 1) * min(longest, 0.002 + waited / 4))
+
+    def _note(self, trouble: Trouble) -> None:
+        self.troubled_at = self.clock.monotonic()
+        if self.writable.is_set():
+            self.writable.clear()
+            data = {"event": "database_wait", "code": trouble}
+            log.warning("The database %s; waiting.", _TROUBLES[trouble][0], extra={"data": data})
 
     def _patience(self, trouble: Trouble) -> float:
         if not self._is_open and trouble != "locked":
             return 0
-        return math.inf if self.waits_for_ever else _PATIENCE_SECONDS[trouble]
+        # The transactions that wind a worker down each get one try, not the whole wait again.
+        if self.clock.monotonic() - self._gave_up_at < _HURRIED_SECONDS:
+            return 0
+        usual = math.inf if self.waits_for_ever else _PATIENCE_SECONDS[trouble]
+        return min(usual, _HURRIED_SECONDS) if self.is_hurried and self.is_hurried() else usual
 
     def _giving_up(self, trouble: Trouble, error: Exception) -> PipelineError:
         cause, remedy = _TROUBLES[trouble]

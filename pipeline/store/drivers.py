@@ -11,6 +11,7 @@ from typing import Literal, Protocol, TypeAlias, TypeVar
 import sqlalchemy as sa
 
 from pipeline.clock import SYSTEM_CLOCK, Clock
+from pipeline.store import stalls
 from pipeline.store.connect import engine_for
 from pipeline.store.dialect import Tx
 
@@ -127,6 +128,8 @@ class PostgresDriver:
     def __init__(self, url: str | Path, clock: Clock) -> None:
         self._clock = clock
         self._engine = engine_for(url, pool_size=2, max_overflow=4)
+        sa.event.listen(self._engine.sync_engine, "connect", stalls.notice_a_vanished_server)
+        self._swept_at = clock.monotonic()
 
     async def read(self, work: Callable[[Tx], T]) -> T:
         async with self._engine.connect() as connection:
@@ -134,6 +137,7 @@ class PostgresDriver:
             return await connection.run_sync(self._within, _OPEN_READ, work)
 
     async def write(self, work: Callable[[Tx], T]) -> T:
+        await self._sweep_if_due()
         async with self._engine.begin() as connection:
             return await connection.run_sync(self._within, _OPEN_WRITE, work)
 
@@ -155,16 +159,27 @@ class PostgresDriver:
             return "unreachable"
         return None
 
+    async def _sweep_if_due(self) -> None:
+        if self._clock.monotonic() - self._swept_at < stalls.FROZEN_SECONDS / 3:
+            return
+        self._swept_at = self._clock.monotonic()
+        with suppress(sa.exc.DBAPIError):  # Not every role may end a connection.
+            async with self._engine.begin() as connection:
+                await connection.run_sync(stalls.end_frozen_writers)
+
     def _within(self, connection: sa.Connection, opening: str, work: Callable[[Tx], T]) -> T:
         now = connection.exec_driver_sql(opening).scalar_one()
         return work(Tx(connection, now if self._clock is SYSTEM_CLOCK else self._clock.now()))
 
 
 _OPEN_READ = "SELECT now(), set_config('jit', 'off', true)"
-# All local to the transaction, so PgBouncer is content. The timeout frees the locks of a frozen
-# worker. Every write goes by an index, but a queue outgrows its statistics within seconds.
+# All local to the transaction, so PgBouncer is content. One timeout frees the locks of a frozen
+# worker; the other brings a long wait for a lock to where it is seen, and can be given up.
+# Every write goes by an index, but a queue outgrows its statistics within seconds.
 _OPEN_WRITE = f"""{_OPEN_READ},
-    set_config('idle_in_transaction_session_timeout', '15s', true),
+    set_config('application_name', '{stalls.WRITER_NAME}', true),
+    set_config('idle_in_transaction_session_timeout', '{stalls.FROZEN_SECONDS}s', true),
+    set_config('lock_timeout', '2s', true),
     set_config('enable_seqscan', 'off', true),
     set_config('enable_bitmapscan', 'off', true),
     set_config('enable_hashjoin', 'off', true),

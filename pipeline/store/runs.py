@@ -42,10 +42,13 @@ def keep_alive(tx: Tx, run_id: int, lease_seconds: float, per_second: float) -> 
     tx.run(runs.update().filter_by(id=run_id).values(alive_until=until, per_second=per_second))
 
 
-def finish(tx: Tx, run_id: int, stopped: str | None) -> None:
+def finish(tx: Tx, run_id: int, stopped: str | None) -> bool:
+    """Returns False if this was done before, by a commit whose answer was lost."""
     ended = {"finished_at": tx.now, "alive_until": tx.now, "stopped": stopped}
-    tx.run(runs.update().filter_by(id=run_id).values(**ended))
-    tx.run(quota_shares.delete().filter_by(run_id=run_id))
+    if not tx.run(runs.update().filter_by(id=run_id, finished_at=None).values(**ended)).rowcount:
+        return False
+    _free_holdings(tx, [run_id])
+    return True
 
 
 def is_alive(tx: Tx, run_id: int) -> bool:
@@ -105,8 +108,12 @@ def _bury_the_dead(tx: Tx) -> None:
     seemingly_alive = tx.run(query.where(runs.c.alive_until > tx.now)).all()
     if dead := [id for id, pid in seemingly_alive if not _exists(pid)]:
         tx.run(runs.update().where(runs.c.id.in_(dead)).values(alive_until=tx.now))
-        tx.run(quota_shares.delete().where(quota_shares.c.run_id.in_(dead)))
-        queue.expire_leases(tx, dead)
+        _free_holdings(tx, dead)
+
+
+def _free_holdings(tx: Tx, run_ids: list[int]) -> None:
+    tx.run(quota_shares.delete().where(quota_shares.c.run_id.in_(run_ids)))
+    queue.expire_leases(tx, run_ids)
 
 
 def _pid_space() -> str | None:

@@ -5,6 +5,7 @@ import asyncio
 from pipeline.errors import Stopped
 from pipeline.store import runs
 from pipeline.store.database import Database
+from pipeline.store.dialect import Tx
 
 _CALLS_A_DRAW = 32
 
@@ -74,6 +75,6 @@ class Budget:
             f"${needed:.4g}: raise --max-cost, or lower --max-output-tokens.",
         )
 
-    async def close(self) -> None:
-        if self._database and self.name and self._available:
-            await self._database.write(runs.add_to_budget, self.name, -self._available)
+    def return_unspent(self, tx: Tx) -> None:
+        if self.name and self._available:
+            runs.add_to_budget(tx, self.name, -self._available)

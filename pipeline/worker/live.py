@@ -13,8 +13,9 @@ from pipeline.store import queue
 from pipeline.store.dialect import Tx
 from pipeline.store.queue import Claim, Priority
 from pipeline.worker.driver import extract_document
+from pipeline.worker.leases import LeasedJournal, LeaseLost, Leases
 from pipeline.worker.session import Session
-from pipeline.worker.writer import LeaseLost, StoredJournal, Writer
+from pipeline.worker.writer import Writer
 
 log = logging.getLogger("pipeline")
 
@@ -38,13 +39,12 @@ class LiveWorker:
         self._writer = writer
         self._database = writer.database
         self._lowest = lowest
-        self._in_hand: dict[int, Claim] = {}
+        self._in_hand = Leases(session, writer)
         self._ready: deque[Claim] = deque()
         self._suspects: deque[Claim] = deque()
         self._active: set[asyncio.Task[None]] = set()
         self._bug: BaseException | None = None
         self._claimed = 0
-        self._renewed_at = self._clock.monotonic()
         self._rescued_at = float("-inf")
         self._has_announced_wait = False
 
@@ -69,14 +69,8 @@ class LiveWorker:
     async def _commit(self) -> int:
         ended = await self._writer.commit()
         for claim in ended:
-            self._in_hand.pop(claim.task_id, None)
-        lease_seconds = self._settings.lease_seconds
-        if self._clock.monotonic() - self._renewed_at >= lease_seconds / 3:
-            self._renewed_at = self._clock.monotonic()
-            if self._in_hand:
-                held = (self._session.run_id, list(self._in_hand), lease_seconds)
-                for task_id in await self._database.write(queue.renew_if_held, *held):
-                    self._in_hand[task_id].is_lost = True
+            self._in_hand.drop(claim)
+        await self._in_hand.renew_if_due()
         return len(ended)
 
     async def _claim(self, just_finished: int) -> None:
@@ -87,22 +81,20 @@ class LiveWorker:
             count = min(count, limit - self._claimed)
         if count <= 0 or self._suspects or self._session.stop.reason:
             return
-        now = self._clock.monotonic()
-        rescue = now - self._rescued_at >= _POLL_SECONDS
-        if rescue := rescue and now - self._database.troubled_at >= _GRACE_SECONDS:
-            self._rescued_at = now
         self._jobs.rotate()
-        for claim in await self._database.write(self._take, count, rescue):
-            self._in_hand[claim.task_id] = claim
+        for claim in await self._database.write(self._take, count):
+            self._in_hand.add(claim)
             self._claimed += 1
             is_suspect = claim.crashes >= _CRASHES_TO_RUN_ALONE
             (self._suspects if is_suspect else self._ready).append(claim)
 
-    def _take(self, tx: Tx, count: int, rescue: bool) -> list[Claim]:
+    def _take(self, tx: Tx, count: int) -> list[Claim]:
         holder = queue.leased_to(tx, self._session.run_id, self._settings.lease_seconds)
         claims: list[Claim] = []
-        for job in self._jobs if rescue else ():
-            claims += queue.claim_expired(tx, job, count - len(claims), holder, self._in_hand)
+        if self._is_time_to_rescue():
+            self._rescued_at, own = self._clock.monotonic(), self._in_hand.task_ids
+            for job in self._jobs:
+                claims += queue.claim_expired(tx, job, count - len(claims), holder, own)
         # With several jobs, any one's fresh work goes before another's backfill.
         rounds = {self._lowest, min(self._lowest, Priority.FRESH)} if len(self._jobs) > 1 else None
         for lowest in sorted(rounds or {self._lowest}):
@@ -110,6 +102,12 @@ class LiveWorker:
                 if len(claims) < count:
                     claims += queue.claim_queued(tx, job, count - len(claims), holder, lowest)
         return claims
+
+    def _is_time_to_rescue(self) -> bool:
+        """Asked inside the transaction, which may itself have had the long wait."""
+        now = self._clock.monotonic()
+        grace = min(_GRACE_SECONDS, self._settings.lease_seconds)
+        return now - self._rescued_at >= _POLL_SECONDS and now - self._database.troubled_at >= grace
 
     async def _start_work(self) -> None:
         self._fill_slots()
@@ -131,24 +129,31 @@ class LiveWorker:
             self._active.add(asyncio.create_task(self._work_on(self._ready.popleft())))
 
     async def _work_on(self, claim: Claim) -> None:
-        ending: Succeed | Fail | None = None
         try:
-            if claim.text is not None:
-                journal = StoredJournal(self._writer, claim)
-                caller = self._session.caller
-                ending = await extract_document(
-                    claim.job, claim.text, claim.history, caller, journal
-                )
+            self._writer.end(claim, await self._extract(claim))
+        except asyncio.CancelledError:
+            self._writer.end(claim, None)
+            raise
+        except Exception as bug:
+            # Left running, the task counts this as a crash, and so cannot end every run for ever.
+            self._bug = bug
+            self._writer.has_news.set()
+        finally:
+            self._active.discard(asyncio.current_task())
+            self._fill_slots()
+
+    async def _extract(self, claim: Claim) -> Succeed | Fail | None:
+        """None hands the task back."""
+        if claim.text is None:
+            return None
+        caller, journal = self._session.caller, LeasedJournal(self._writer, claim, self._in_hand)
+        try:
+            return await extract_document(claim.job, claim.text, claim.history, caller, journal)
         except Stopped as reason:
             self._session.stop.request(reason)
         except LeaseLost:
-            pass
-        except Exception as bug:
-            self._bug = bug
-        finally:
-            self._writer.end(claim, ending)
-            self._active.discard(asyncio.current_task())
-            self._fill_slots()
+            self._claimed -= 1  # It may be claimed again, and must not count twice for --limit.
+        return None
 
     async def _wait_for_news(self) -> None:
         with suppress(TimeoutError):
@@ -172,9 +177,12 @@ class LiveWorker:
             return False
         if not (has_queued or has_running or self._settings.follow):
             return False
-        if has_running and not self._has_announced_wait and not self._settings.follow:
+        if not has_queued and not self._has_announced_wait:
             self._has_announced_wait = True
-            log.info("Waiting for documents that another worker holds.")
+            what = (
+                "new documents" if self._settings.follow else "documents that another worker holds"
+            )
+            log.info("Waiting for %s.", what, extra={"data": {"event": "waiting"}})
         with suppress(Stopped), self._session.stop:
             await self._clock.sleep(_GATHER_SECONDS if has_queued else _POLL_SECONDS)
         return True

@@ -21,7 +21,7 @@ from pipeline.worker.route import Route
 from pipeline.worker.settings import Settings
 from pipeline.worker.stopping import Stop
 
-_BEAT_SECONDS = 0.5
+_BEAT_SECONDS = 0.25
 
 
 class Session:
@@ -77,7 +77,7 @@ class Session:
 
     @property
     def _alive_seconds(self) -> float:
-        return max(self.settings.lease_seconds, 6 * _BEAT_SECONDS)
+        return max(self.settings.lease_seconds, 12 * _BEAT_SECONDS)
 
     async def _beat(self, *, is_joining: bool = False) -> None:
         if self._database is None:
@@ -134,6 +134,8 @@ async def open_session(
         session = Session(endpoints, settings, database, stop)
         background = []
         if database:
+            database.is_hurried = lambda: stop.is_urgent
+            stack.callback(setattr, database, "is_hurried", None)
             start = (command, job, models[0].name, settings.lease_seconds)
             session.run_id = await database.write(runs.start, *start)
             stack.push_async_callback(_sign_off, session, database)
@@ -147,8 +149,11 @@ async def open_session(
         finally:
             for task in background:
                 task.cancel()
-            await asyncio.gather(*background, return_exceptions=True)
+            endings = await asyncio.gather(*background, return_exceptions=True)
             stop.is_heeded = False
+        for ending in endings:
+            if isinstance(ending, Exception):
+                raise ending
 
 
 async def _stop_after(seconds: float, session: Session) -> None:
@@ -158,9 +163,10 @@ async def _stop_after(seconds: float, session: Session) -> None:
 
 async def _sign_off(session: Session, database: Database) -> None:
     reason = session.stop.reason
-    if reason and reason.code in ("disk_full", "database"):
-        return
+
+    def finish(tx: Tx) -> None:
+        if runs.finish(tx, session.run_id, reason.code if reason else None) and session.budget:
+            session.budget.return_unspent(tx)
+
     with suppress(Stopped):
-        if session.budget:
-            await session.budget.close()
-        await database.write(runs.finish, session.run_id, reason.code if reason else None)
+        await database.write(finish)

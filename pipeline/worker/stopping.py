@@ -6,6 +6,9 @@ from typing import Any
 
 from pipeline.errors import Stopped
 
+STORAGE_CODES = ("disk_full", "database")
+_URGENT_CODES = ("signal", "deadline")
+
 
 class Stop:
     """`with stop:` marks a wait that a stop interrupts, by raising its reason there."""
@@ -14,16 +17,21 @@ class Stop:
         self.reason: Stopped | None = None
         self.is_heeded = False
         """A session is under way, and so a request will be acted on."""
+        self.is_urgent = False
+        """Someone is waiting for the process to end."""
         self._waiting: set[asyncio.Task[Any] | None] = set()
         self._interrupted: set[asyncio.Task[Any] | None] = set()
 
     def request(self, reason: Stopped) -> None:
-        """The first reason stands."""
+        """The first reason stands, unless it turns out that finished work cannot be stored."""
+        self.is_urgent |= reason.code in _URGENT_CODES
         if self.reason is None:
             self.reason = reason
             self._interrupted = self._waiting - {asyncio.current_task()}
             for task in filter(None, self._interrupted):
                 task.cancel()
+        elif reason.code in STORAGE_CODES:
+            self.reason = reason
 
     def check(self) -> None:
         if self.reason:

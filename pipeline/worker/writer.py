@@ -15,10 +15,6 @@ from pipeline.worker.session import Session
 from pipeline.worker.stopping import FailureAlarm
 
 
-class LeaseLost(Exception):
-    """Another worker has the task now."""
-
-
 class Writer:
     def __init__(self, database: Database, session: Session) -> None:
         self.database = database
@@ -64,10 +60,6 @@ class StoredJournal(Journal):
     def note(self, attempt: Attempt) -> None:
         self._writer.pending.attempts.append((self.claim, attempt))
         self._writer.has_news.set()
-
-    def check(self) -> None:
-        if self.claim.is_lost:
-            raise LeaseLost
 
     async def begin_effect(self, tool: str, key: str, arguments: str) -> Effect | None:
         return await self._writer.database.write(effects.begin, self._key(tool, key), arguments)

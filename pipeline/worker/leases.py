@@ -1,0 +1,68 @@
+"""The tasks that a live worker holds, and whether it can still be sure of that."""
+
+from collections.abc import Collection
+
+from pipeline.store import queue
+from pipeline.store.queue import Claim
+from pipeline.worker.session import Session
+from pipeline.worker.writer import StoredJournal, Writer
+
+_SOONEST_DOUBT_SECONDS = 1
+"""Or with a tiny lease no call would ever start."""
+
+
+class LeaseLost(Exception):
+    """Another worker has the task now, or may have."""
+
+
+class Leases:
+    def __init__(self, session: Session, writer: Writer) -> None:
+        self._session = session
+        self._database = writer.database
+        self._seconds = session.settings.lease_seconds
+        self._claims: dict[int, Claim] = {}
+        self._renewed_at = session.clock.monotonic()
+
+    def __len__(self) -> int:
+        return len(self._claims)
+
+    @property
+    def task_ids(self) -> Collection[int]:
+        return self._claims.keys()
+
+    def add(self, claim: Claim) -> None:
+        # A task can come back by way of another worker, with our first call for it still out.
+        if earlier := self._claims.get(claim.task_id):
+            earlier.is_lost = True
+        self._claims[claim.task_id] = claim
+
+    def drop(self, claim: Claim) -> None:
+        if self._claims.get(claim.task_id) is claim:
+            del self._claims[claim.task_id]
+
+    async def renew_if_due(self) -> None:
+        now = self._session.clock.monotonic()
+        if now - self._renewed_at < self._seconds / 3:
+            return
+        if self._claims:
+            held = (self._session.run_id, list(self._claims), self._seconds)
+            for task_id in await self._database.write(queue.renew_if_held, *held):
+                self._claims[task_id].is_lost = True
+        self._renewed_at = now
+
+    def check(self, claim: Claim) -> None:
+        """Raise if nothing new should be started for a task."""
+        self._session.stop.check()
+        # After a freeze, the conversations may wake before the renewal that would tell them.
+        silence = self._session.clock.monotonic() - self._renewed_at
+        if claim.is_lost or silence > max(self._seconds, _SOONEST_DOUBT_SECONDS):
+            raise LeaseLost
+
+
+class LeasedJournal(StoredJournal):
+    def __init__(self, writer: Writer, claim: Claim, leases: Leases) -> None:
+        super().__init__(writer, claim)
+        self._leases = leases
+
+    def check(self) -> None:
+        self._leases.check(self.claim)

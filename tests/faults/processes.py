@@ -1,0 +1,91 @@
+"""Real `pipeline` processes, forked from a server that has already done the slow imports."""
+
+import json
+import multiprocessing
+import os
+import signal
+import sys
+import time
+
+from pipeline.cli import main
+
+PATIENCE_SECONDS = 60
+
+_forks = multiprocessing.get_context("forkserver")
+_forks.set_forkserver_preload(
+    [
+        "aiohttp",
+        "alembic.command",
+        "asyncpg",
+        "pipeline.api.pipeline",
+        "pipeline.cli",
+        "pytest",  # Each child runs the imports of its parent's main script.
+        "sqlalchemy.dialects.postgresql",
+        "sqlalchemy.dialects.sqlite",
+    ]
+)
+
+
+def wait_until(condition):
+    give_up_at = time.monotonic() + PATIENCE_SECONDS
+    while not (result := condition()):
+        if time.monotonic() > give_up_at:
+            raise TimeoutError("The condition never came true.")
+        time.sleep(0.01)
+    return result
+
+
+class Process:
+    def __init__(self, arguments, folder, name):
+        self._out, self._err = folder / f"{name}.out", folder / f"{name}.err"
+        self._out.touch()
+        self._err.touch()
+        setting = (list(map(str, arguments)), folder, dict(os.environ), self._out, self._err)
+        self._process = _forks.Process(target=_be_the_command, args=setting)
+        self._process.start()
+        self.pid = self._process.pid
+
+    @property
+    def is_alive(self):
+        return self._process.is_alive()
+
+    @property
+    def log(self):
+        return self._err.read_text()
+
+    @property
+    def output(self):
+        return json.loads(self._out.read_text())
+
+    def send(self, number):
+        os.kill(self.pid, number)
+
+    def kill(self):
+        self._process.kill()
+        self.wait()
+
+    def wait(self):
+        self._process.join(PATIENCE_SECONDS)
+        assert not self.is_alive, self.log
+        return self._process.exitcode
+
+    def ends_with(self, status):
+        """Returns what the command printed."""
+        assert self.wait() == status, self.log
+        assert "Traceback" not in self.log, self.log
+        return self.output
+
+    def wait_for_log(self, words):
+        wait_until(lambda: words in self.log or not self.is_alive)
+        assert words in self.log
+
+
+def _be_the_command(arguments, folder, environment, out, err):
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    for path, descriptor in ((out, 1), (err, 2)):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), descriptor)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.argv = ["pipeline", *arguments]
+    main()
