@@ -341,3 +341,4 @@ def create_tables() -> None:
         sa.Column("created_at", TIMESTAMP, nullable=False),
         sa.PrimaryKeyConstraint("job", "version"),
     )
+    op.create_index("pipeline_runs_alive", "pipeline_runs", ["alive_until"])

@@ -157,9 +157,13 @@ def _unfinished(tx: Tx, names: list[str]) -> tuple[int, int]:
 
 
 def _why_unfinished(tx: Tx, order: Order, remaining: int, reason: Stopped | None) -> Stopped | None:
+    if reason and reason.code in ("batches_pending", "batch_in_doubt"):
+        return reason
     if not remaining:
         return None
-    for job in order.jobs if reason is None else ():
+    if reason or order.settings.cancel:
+        return reason
+    for job in order.jobs:
         stored = jobs.find(tx, job.name)
         if stored and stored.version != job.version:
             return Stopped(
@@ -173,7 +177,7 @@ def _why_unfinished(tx: Tx, order: Order, remaining: int, reason: Stopped | None
                 "Batches are pending: collect them with --batch and the job file that made them, "
                 "or end them with --cancel.",
             )
-    return reason
+    return None
 
 
 async def _failed_by_others(database: Database, job: str, given: Spool, session: Session) -> int:

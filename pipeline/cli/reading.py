@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 async def status(
-    job: Annotated[str | None, typer.Argument(metavar="[JOB]")] = None, *, common: Common
+    job: Annotated[str | None, typer.Argument(metavar="JOB")] = None, *, common: Common
 ) -> None:
     """Show how far a job is, who works on it and what it has cost."""
     from pipeline.store import jobs

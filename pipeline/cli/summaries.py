@@ -20,10 +20,13 @@ def conclude(summary: "Summary", common: Common, tolerance: Tolerance, *, worked
             *(counted(summary.remaining, "document"), summary.message),
             extra={"data": {"event": "stopped", "code": summary.stopped}},
         )
+    lines = _lines(summary, worked)
+    if common.json or common.log_format == "json":
+        log.info("%s", " ".join(lines), extra={"data": {"event": "summary", "summary": summary}})
     if common.json:
         print_json(summary)
     else:
-        say("\n".join(_lines(summary, worked)))
+        say("\n".join(lines))
     if summary.stopped:
         return Exit.STOPPED
     failed = summary.failed + summary.failed_earlier + summary.bad_rows

@@ -85,7 +85,7 @@ async def settle(
 
 
 async def forget(
-    job: JobName, ids: Annotated[list[str], typer.Argument(metavar="ID...")], *, common: Common
+    job: JobName, ids: Annotated[list[str], typer.Argument(metavar="ID")], *, common: Common
 ) -> None:
     """Remove documents with their texts, replies and records, but for what others still use."""
     from pipeline.store import retention
@@ -98,7 +98,7 @@ async def forget(
 
 async def prune(
     older_than: Annotated[str, setting("--older-than", "Such as 30d or 12h.", "AGE")],
-    job: Annotated[str | None, typer.Argument(metavar="[JOB]")] = None,
+    job: Annotated[str | None, typer.Argument(metavar="JOB")] = None,
     *,
     common: Common,
 ) -> None:

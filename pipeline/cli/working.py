@@ -41,9 +41,7 @@ if TYPE_CHECKING:
 
 Inputs = Annotated[
     list[Path] | None,
-    typer.Argument(
-        metavar="[INPUT]...", help="Files or folders; - is standard input.", readable=False
-    ),
+    typer.Argument(metavar="INPUT", help="Files or folders; - is standard input.", readable=False),
 ]
 
 
@@ -130,7 +128,7 @@ async def enqueue(
 
 
 async def work(
-    jobs: Annotated[list[str], typer.Argument(metavar="JOB...", help="Built-in jobs or files.")],
+    jobs: Annotated[list[str], typer.Argument(metavar="JOB", help="Built-in jobs or files.")],
     follow: Annotated[bool, setting("--follow", "Wait for new documents, for ever.")] = False,
     *,
     common: Common,

@@ -239,6 +239,7 @@ runs = _numbered(
     _counter("calls"),
     _counter("cost", Double),
     _counter("per_second", Double),
+    Index("pipeline_runs_alive", "alive_until"),
 )
 
 quota_shares = Table(
