@@ -15,12 +15,13 @@ import os, signal, time
 from pathlib import Path
 from pydantic import BaseModel
 from pipeline import Job, Model, SideEffect
-from pipeline.store import database
+from pipeline.store import database, drivers
 from pipeline.worker import caller, driver, live
 
 # The same waits, only shorter.
 database._QUIET_SECONDS = 0.2
 database._HURRIED_SECONDS = 1
+drivers._OPEN_WRITE = drivers._OPEN_WRITE.replace("'2s'", "'300ms'")
 caller._backoff = lambda state: 0.01
 
 class Echo(BaseModel, extra="forbid"):

@@ -17,6 +17,7 @@ _forks.set_forkserver_preload(
         "aiohttp",
         "alembic.command",
         "asyncpg",
+        "genai_prices.data",
         "pipeline.api.pipeline",
         "pipeline.cli",
         "pytest",  # Each child runs the imports of its parent's main script.

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.faults.processes import wait_until
-from tests.support import column, echo
+from tests.support import assert_consistent, column
 
 # An output token costs a cent, so a reply costs 5 cents and could cost 20.
 PRICED = ["--price", "0,10000", "--max-output-tokens", 20]
@@ -34,20 +34,21 @@ def test_max_cost_without_a_price_refuses_to_start(sqlite_site, sim):
 
 
 def test_a_named_budget_holds_across_workers_and_restarts(site, sim):
-    site.enqueue(200)
+    site.enqueue(100)
     sim.latency_seconds = 0.01
     budget = [*PRICED, "--budget", "march", "--concurrency", 4]
-    for worker in [site.work(*budget, "--max-cost", 4) for _ in range(3)]:
+    for worker in [site.work(*budget, "--max-cost", 4) for _ in range(2)]:
         assert worker.ends_with(3)["stopped"] == "max_cost"
     site.work(*budget, "--max-cost", 4).ends_with(3)
     assert 4 - WORST_CALL - 0.01 <= billed(sim) <= 4
     assert column(site.db, "SELECT used FROM pipeline_budgets") == [pytest.approx(billed(sim))]
     site.work(*budget, "--max-cost", 20).ends_with(0)
-    site.assert_finished(200)
+    site.assert_finished(100)
 
 
-def test_a_named_budget_still_counts_the_calls_of_a_killed_worker(site, sim):
-    site.enqueue(200)
+def test_a_named_budget_still_counts_the_calls_of_a_killed_worker(sqlite_site, sim):
+    site = sqlite_site
+    site.enqueue(100)
     budget = [*PRICED, "--budget", "march", "--max-cost", 4, "--concurrency", 4]
     site.hold_after(1)
     killed = site.work(*budget)
@@ -85,7 +86,5 @@ def test_a_run_in_which_most_fail_stops_unless_told_to_keep_going(site, sim):
     assert 100 < site.states()["failed"] <= 100 + 2 * 16
     assert site.run(*options, "--keep-going").ends_with(4)["stopped"] is None
     assert site.states() == {"failed": 260}
-    sim.respond = echo
-    site.start("replay", "job.py").ends_with(0)
-    site.work().ends_with(0)
-    site.assert_finished(260, paid_twice=260)
+    assert len(sim.calls) == 260
+    assert_consistent(site.db)

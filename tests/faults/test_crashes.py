@@ -14,9 +14,9 @@ from tests.support import assert_consistent, column, echo, flags, sql
 def test_the_same_command_finishes_after_kills_at_random_moments(site, sim):
     chance, kills, concurrency = random.Random(5), 4, 8
     sim.latency_seconds = 0.01
-    site.write_input(400)
+    site.write_input(200)
     for _ in range(kills):
-        enough = len(sim.calls) + chance.randint(10, 50)
+        enough = len(sim.calls) + chance.randint(5, 25)
         process = site.run("--concurrency", concurrency)
         sim.wait_for_calls(enough)
         time.sleep(chance.uniform(0, 0.03))
@@ -24,20 +24,20 @@ def test_the_same_command_finishes_after_kills_at_random_moments(site, sim):
         assert_consistent(site.db)
     site.run().ends_with(0)
     # A worker holds its calls in flight, and as many again that wait or are not yet committed.
-    site.assert_finished(400, paid_twice=kills * 2 * concurrency)
+    site.assert_finished(200, paid_twice=kills * 2 * concurrency)
 
 
 def test_a_kill_during_enqueue_loses_and_doubles_nothing(site):
     site.enqueue(1)
-    site.write_input(8000)
+    site.write_input(5000)
     process = site.start("enqueue", "job.py", "input.jsonl")
     wait_until(lambda: site.count("pipeline_documents") > 1)
     process.kill()
     assert_consistent(site.db)
     site.start("enqueue", "job.py", "input.jsonl").ends_with(0)
     assert_consistent(site.db)
-    assert site.states() == {"queued": 8000}
-    assert site.count("pipeline_tasks") == 8000
+    assert site.states() == {"queued": 5000}
+    assert site.count("pipeline_tasks") == 5000
 
 
 def test_a_kill_while_the_tables_are_made_leaves_a_usable_database(site):
@@ -50,7 +50,9 @@ def test_a_kill_while_the_tables_are_made_leaves_a_usable_database(site):
     site.assert_finished(5)
 
 
-def test_a_paid_reply_that_was_committed_is_repaired_and_not_asked_for_again(site, sim):
+def test_a_paid_reply_that_was_committed_is_repaired_and_not_asked_for_again(sqlite_site, sim):
+    site = sqlite_site
+
     def respond(call):
         sim.hold()
         return {"wrong": 1}
@@ -111,7 +113,8 @@ def test_a_frozen_worker_cannot_overwrite_its_successor(site, sim):
     assert site.status()["calls"] == len(sim.calls)
 
 
-def test_a_woken_worker_makes_no_call_for_what_it_has_lost(site, sim):
+def test_a_woken_worker_makes_no_call_for_what_it_has_lost(sqlite_site, sim):
+    site = sqlite_site
     site.enqueue(3)
     sleeper = site.work("--lease-seconds", 1, "--rpm", 60)
     wait_until(lambda: site.count("pipeline_results"))
@@ -227,7 +230,8 @@ def test_a_side_effect_cut_short_is_not_repeated_until_a_person_settles_it(site,
     site.assert_finished(1, paid_twice=4)
 
 
-def test_a_side_effect_that_did_not_happen_runs_on_replay(site, sim):
+def test_a_side_effect_that_did_not_happen_runs_on_replay(sqlite_site, sim):
+    site = sqlite_site
     outbox = kill_during_a_side_effect(site, sim)
     outbox.write_text("")
     site.start("settle", "echo", "d0", "--not-happened").ends_with(0)

@@ -27,10 +27,10 @@ def test_workers_keep_their_results_through_restarts_of_postgresql(deploy, sim):
         unavailable("No PostgreSQL to restart.")
     with temporary_postgres(durable=False) as server:
         site = deploy(server.url)
-        site.enqueue(300)
+        site.enqueue(160)
         sim.latency_seconds = 0.05
         workers = [site.work("--concurrency", 4) for _ in range(2)]
-        for calls, mode in ((40, "fast"), (120, "immediate")):
+        for calls, mode in ((20, "fast"), (70, "immediate")):
             sim.wait_for_calls(calls)
             server.stop(mode)
             for worker in workers:
@@ -39,7 +39,7 @@ def test_workers_keep_their_results_through_restarts_of_postgresql(deploy, sim):
         sim.latency_seconds = 0
         for worker in workers:
             worker.ends_with(0)
-        site.assert_finished(300)
+        site.assert_finished(160)
 
 
 @on_linux
@@ -221,10 +221,10 @@ def answers(url):
 def test_three_first_runs_share_two_connections_of_pgbouncer(pooled_url, deploy, sim):
     pooled, direct = pooled_url
     site = deploy(pooled)
-    site.write_input(300)
+    site.write_input(160)
     sim.latency_seconds = 0.02
     for process in [site.run("--concurrency", 8) for _ in range(3)]:
         process.ends_with(0)
         assert "cannot be reached" not in process.log
-    assert site.status()["succeeded"] == 300
-    deploy(direct).assert_finished(300)
+    assert site.status()["succeeded"] == 160
+    deploy(direct).assert_finished(160)

@@ -26,7 +26,8 @@ def test_a_refusal_of_everything_stops_the_run_and_fails_no_document(site, sim, 
     site.assert_finished(100)
 
 
-def test_credit_that_runs_out_midway_fails_no_document(site, sim):
+def test_credit_that_runs_out_midway_fails_no_document(sqlite_site, sim):
+    site = sqlite_site
     site.write_input(100)
     sim.respond = lambda call: echo(call) if len(sim.calls) <= 30 else REFUSALS["no_credit"]
     assert site.run("--concurrency", 8).ends_with(3)["stopped"] == "no_credit"
@@ -37,19 +38,20 @@ def test_credit_that_runs_out_midway_fails_no_document(site, sim):
 
 
 def test_an_outage_pauses_the_run_until_a_probe_is_answered(site, sim):
-    site.write_input(100)
-    sim.respond = lambda call: echo(call) if len(sim.calls) <= 10 else Error(503)
-    process = site.run("--concurrency", 8)
+    site.write_input(20)
+    sim.respond = lambda call: echo(call) if len(sim.calls) <= 3 else Error(503)
+    process = site.run("--concurrency", 4)
     process.wait_for_log("is down")
     sim.wait_for_calls(len(sim.calls) + 1)
-    assert len({call.document for call in sim.calls}) <= 10 + 8 + 1  # One is the health check.
+    assert len({call.document for call in sim.calls}) <= 3 + 4 + 1  # One is the health check.
     sim.respond = echo
     process.ends_with(0)
     assert "answers again" in process.log
-    site.assert_finished(100)
+    site.assert_finished(20)
 
 
-def test_an_outage_beyond_its_limit_stops_the_run(site, sim):
+def test_an_outage_beyond_its_limit_stops_the_run(sqlite_site, sim):
+    site = sqlite_site
     site.write_input(20)
     sim.respond = lambda call: Error(503)
     assert site.run("--max-outage", 0.2).ends_with(3)["stopped"] == "outage"

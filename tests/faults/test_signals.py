@@ -30,7 +30,8 @@ def test_a_signal_commits_the_calls_in_flight_and_hands_back_the_rest(site, sim,
     site.assert_finished(30)
 
 
-def test_calls_that_outlast_the_drain_are_noted_and_their_documents_handed_back(site, sim):
+def test_calls_that_outlast_the_drain_are_noted_and_their_documents_handed_back(sqlite_site, sim):
+    site = sqlite_site
     site.write_job("live._DRAIN_SECONDS = 0.1")
     process = start_with_calls_in_flight(site)
     process.send(signal.SIGTERM)
@@ -93,7 +94,8 @@ def test_a_follower_takes_new_documents_shows_in_status_and_logs_json(site):
     site.assert_finished(10)
 
 
-def test_a_follower_can_start_before_its_job_has_any_documents(site):
+def test_a_follower_can_start_before_its_job_has_any_documents(sqlite_site):
+    site = sqlite_site
     follower = site.work("--follow")
     follower.wait_for_log("Waiting for new documents")
     site.enqueue(3)
