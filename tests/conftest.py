@@ -1,3 +1,4 @@
+import logging
 import os
 
 import pytest
@@ -25,6 +26,15 @@ def no_outside_settings(monkeypatch):
     for name in list(os.environ):
         if name.startswith("PIPELINE_") or name.endswith(("_API_KEY", "_BASE_URL")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def logging_as_it_was():
+    """A command that runs in this process sets up the logger for a terminal."""
+    yield
+    log = logging.getLogger("pipeline")
+    log.handlers, log.propagate = [], True
+    log.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,4 @@
 import asyncio
-from datetime import UTC, datetime
 
 import pytest
 
@@ -81,7 +80,7 @@ async def test_backfill_keeps_old_records_on_show_and_can_be_undone(pipe, sim):
         (estimate.input_tokens + estimate.output_tokens) / 1e6, 0.05
     )
     assert (await pipe.backfill(EDITED, made_by="openai:other")).enqueued == 0
-    assert (await pipe.backfill(EDITED, until=datetime(2020, 1, 1, tzinfo=UTC))).enqueued == 0
+    assert (await pipe.backfill(EDITED, until="2020-01-01")).enqueued == 0
     assert (await pipe.backfill(EDITED, made_by="openai:sim", limit=3)).enqueued == 3
     assert {item.job_version for item in (await records(pipe)).values()} == {ECHO.version}
     assert (await pipe.work(ECHO, **on(sim))).stopped == "other_version"
@@ -163,6 +162,16 @@ async def test_a_sql_source_is_read_on_from_where_it_was(pipe, sim, db_url):
     sql(db_url, "INSERT INTO reviews VALUES (3, 'late', 4990), (4, 'tied', 5000)")
     second = await pipe.run(ECHO, source, **on(sim))
     assert (second.documents, second.calls) == (3, 2)
+    assert (await pipe.run(ECHO, source, redo=True, **on(sim))).calls == 4
+
+
+async def test_an_old_record_gets_no_default_for_a_new_field(pipe, sim):
+    class Wider(Echo):
+        is_urgent: bool = False
+
+    await pipe.run(ECHO, rows(1), **on(sim))
+    assert (await records(pipe, Job("echo", Wider)))["d0"].record == {"said": "text 0"}
+    assert (await records(pipe, EDITED))["d0"].record == Echo(said="text 0")
 
 
 async def test_a_misspelt_option_is_named(pipe):

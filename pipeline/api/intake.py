@@ -1,9 +1,11 @@
 """Queueing documents: from a command's input, or from the database for a backfill."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -59,7 +61,17 @@ def spool_rows(spool: Spool, rows: Rows, options: ReadOptions) -> None:
     elif isinstance(rows, list | tuple) and rows and all(isinstance(row, Path) for row in rows):
         spool.add(read_inputs(rows, options))
     elif not isinstance(rows, SqlSource):
+        _refuse_file_names(rows)
         spool.add(read_objects(rows, options))
+
+
+def _refuse_file_names(rows: Any) -> None:
+    if not isinstance(rows, Iterable):
+        raise UsageError(f"The rows cannot be a {type(rows).__name__}: give a list or an iterator.")
+    first = rows[0] if isinstance(rows, list | tuple) and rows else None
+    looks_like_one = isinstance(first, str) and re.fullmatch(r"[ -~]{1,200}\.\w{2,7}", first)
+    if looks_like_one and Path(str(first)).is_file():
+        raise UsageError(f"{first!r} would be extracted as a text: to read the file, give a Path.")
 
 
 async def take_in(
@@ -67,7 +79,8 @@ async def take_in(
 ) -> Summary:
     reader = None
     if isinstance(rows, SqlSource):
-        reader = SqlReader(rows, options, await database.read(enqueue.position, job.name, rows.key))
+        position = await database.read(enqueue.position, job.name, rows.key)
+        reader = SqlReader(rows, options, None if actions.redo else position)
         async for page in reader.pages():
             spool.add(page)
 
@@ -76,11 +89,27 @@ async def take_in(
             yield [Document(row.id, row.text_hash, encode(row.fields), row.text) for row in page]
 
     summary = await _queue(database, job, pages, Priority.FRESH, actions, at_most=spool.documents)
-    summary.bad_rows = spool.bad_rows
+    summary.bad_rows, summary.repeated_rows = spool.bad_rows, spool.repeats
     # Only now, so that a crash reads the rows again and never skips them.
     if isinstance(rows, SqlSource) and reader and reader.position and not actions.dry_run:
         await database.write(enqueue.save_position, job.name, rows.key, reader.position)
     return summary
+
+
+def answered_for(spool: Spool, rows: Rows) -> Spool | None:
+    """The documents whose old failures a command reports. A cursor's look-back is no new input."""
+    return None if isinstance(rows, SqlSource) and rows.cursor else spool
+
+
+def moment(given: datetime | date | str | None, flag: str) -> datetime | None:
+    """In UTC unless it names a zone."""
+    if given is None:
+        return None
+    try:
+        time = datetime.fromisoformat(str(given))
+    except ValueError:
+        raise UsageError(f"Write {flag} as 2026-03-01 or 2026-03-01T12:00+08:00.") from None
+    return time.replace(tzinfo=time.tzinfo or UTC)
 
 
 async def backfill(

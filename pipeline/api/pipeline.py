@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import fields
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,10 +16,10 @@ from pipeline.api.summary import Summary
 from pipeline.api.working import Order
 from pipeline.errors import ContractError, UsageError
 from pipeline.extraction.job import Job, rules_of
+from pipeline.extraction.rules import Rules
 from pipeline.sources.exports import current_items
 from pipeline.sources.rows import ReadOptions
 from pipeline.sources.spool import Spool
-from pipeline.sources.sql import SqlSource
 from pipeline.store import reads, status
 from pipeline.store.database import Database
 from pipeline.store.reads import FailureGroup, Item
@@ -75,20 +75,19 @@ class Pipeline:
         with Spool() as spool:
             intake.spool_rows(spool, rows, reading)
             summary = await intake.take_in(self._database, rules, spool, rows, reading, actions)
-            given = None if isinstance(rows, SqlSource) else spool
+            given = intake.answered_for(spool, rows)
             await working.work(self._database, order, summary, command="run", given=given)
         return _logged(summary)
 
-    async def records(self, job: Job | str, *, after: int = 0) -> AsyncIterator[Item]:
+    async def records(self, job: Job | str, *, after: int | None = None) -> AsyncIterator[Item]:
         """Each document's current record, in the order of `seq`, from beyond `after`.
 
-        Given a `Job`, records are of its own type. One from an earlier version that no longer
-        fits that type stays plain JSON, as all do when only the job's name is given.
+        Given a `Job`, records are of its own type. One from an earlier version with other
+        fields than that type stays plain JSON, as all do when only the job's name is given.
         """
-        async for item in current_items(self._database, _name(job), after):
+        async for item in current_items(self._database, _name(job), after or 0):
             if not isinstance(job, str):
-                with suppress(ContractError):
-                    item.record = rules_of(job).contract.load(item.record)
+                item.record = _typed(rules_of(job), item)
             yield item
 
     async def status(self, job: Job | str) -> Status:
@@ -121,8 +120,8 @@ class Pipeline:
         self,
         job: Job,
         *,
-        since: datetime | None = None,
-        until: datetime | None = None,
+        since: datetime | date | str | None = None,
+        until: datetime | date | str | None = None,
         made_by: str | None = None,
         limit: int | None = None,
         **options: Any,
@@ -130,7 +129,9 @@ class Pipeline:
         """Queue, behind fresh work, the documents that have no record of this version."""
         actions = _actions(job, options)
         _refuse_others(options)
-        selection = Selection(since, until, made_by, actions.redo)
+        selection = Selection(
+            intake.moment(since, "since"), intake.moment(until, "until"), made_by, actions.redo
+        )
         return await intake.backfill(self._database, rules_of(job), selection, limit, actions)
 
     @property
@@ -167,6 +168,15 @@ def _beside_running_loop(go: Callable[[], Any]) -> Summary:
         finally:
             loop.call_soon_threadsafe(task.cancel)  # If the notebook's cell was interrupted.
             thread.submit(runner.close)
+
+
+def _typed(job: Rules, item: Item) -> Any:
+    with suppress(ContractError):
+        loaded = job.contract.load(item.record)
+        # A field added since must not get its default, as if that had been extracted.
+        if item.job_version == job.version or job.contract.dump(loaded) == item.record:
+            return loaded
+    return item.record
 
 
 def _name(job: Job | str) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from pipeline.api.summary import Summary
 from pipeline.contract.nodes import Json
-from pipeline.errors import ContractError, UsageError
-from pipeline.extraction.judge import accept, rejection
+from pipeline.errors import UsageError
+from pipeline.extraction.judge import judge_record
 from pipeline.extraction.rules import Rules
 from pipeline.store import jobs, reads, rework
 from pipeline.store.database import Database
@@ -27,7 +27,13 @@ async def replay(
     database: Database, job: Rules, code: str | None, field: str | None, ids: Sequence[str] = ()
 ) -> Summary:
     await require_current(database, job)
+    for id in ids:
+        await database.read(reads.require_document, job.name, id)
     queued, outdated = await database.write(rework.replay, job, code, field, ids)
+    if not queued and (code or field):
+        groups = await database.read(reads.failure_groups, job.name)
+        causes = ", ".join(f"{group.code} {group.field or ''}".strip() for group in groups)
+        log.warning("No failure matches. The causes on record: %s.", causes or "none")
     if outdated:
         log.info("%d more failed under an earlier version; `backfill` queues those.", outdated)
     return Summary(documents=queued, enqueued=queued)
@@ -36,10 +42,7 @@ async def replay(
 async def resolve(database: Database, job: Rules, id: str, value: Json) -> None:
     await require_current(database, job)
     text = (await database.read(reads.require_document, job.name, id)).text
-    try:
-        verdict = accept(job, text, job.contract.complete(value, text))
-    except ContractError as error:
-        verdict = rejection(error)
+    verdict = judge_record(job, text, value)
     if verdict.error:
         problems = "; ".join(str(verdict.error).splitlines())
         raise UsageError(f"Correct the record, which is not valid: {problems}")

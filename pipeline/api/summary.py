@@ -16,6 +16,8 @@ class Summary:
     """Finished before, so no call was made."""
     enqueued: int = 0
     bad_rows: int = 0
+    repeated_rows: int = 0
+    """Rows with an earlier row's id and text, which are no documents of their own."""
     succeeded: int = 0
     failed: int = 0
     failed_earlier: int = 0

@@ -1,6 +1,7 @@
 """Working through the queue, from checking the models to the summary."""
 
 import asyncio
+import logging
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from pipeline.worker.session import Session, check_models, open_session
 from pipeline.worker.settings import Models, Settings, announce_local, choose_models, settings_from
 from pipeline.worker.stopping import Stop
 from pipeline.worker.writer import Writer
+
+log = logging.getLogger("pipeline")
 
 _RATE_WINDOW_SECONDS = 30
 
@@ -82,6 +85,8 @@ async def work(
     settings, began = order.settings, database.clock.monotonic()
     database.waits_for_ever = settings.follow
     names = [job.name for job in order.jobs]
+    for name in set(names) - set(await database.read(jobs.names)):
+        log.warning("Nothing has been enqueued for %s in %s.", name, database.name)
     # A replay may use a dearer model, which must not be let loose on the rest of the queue.
     lowest = Priority.REPLAY if command == "replay" else Priority.BACKFILL
     async with open_session(

@@ -1,5 +1,7 @@
 """The `pipeline` command. Its modules import the heavy layers only when a command runs."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from io import StringIO
 from pathlib import Path
 
 import typer
@@ -44,5 +46,9 @@ def main() -> None:
     if Path(".env").is_file():
         from dotenv import load_dotenv
 
-        load_dotenv(".env", encoding="utf-8-sig")
+        data = Path(".env").read_bytes()
+        is_utf16 = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))  # As PowerShell writes it.
+        load_dotenv(
+            stream=StringIO(data.decode("utf-16" if is_utf16 else "utf-8-sig", "replace"), None)
+        )
     app(prog_name="pipeline")

@@ -22,6 +22,7 @@ from pipeline.cli.options import (
     flag_only,
     job_name,
     load_rules,
+    refuse_to_overwrite,
     setting,
 )
 from pipeline.cli.progress import showing_progress
@@ -116,6 +117,7 @@ async def probe(
     from pipeline.measure.sampling import Sample
 
     _require_positive(trials=trials, repeat=repeat)
+    refuse_to_overwrite(experiment.output, common.db, given.source, *(given.inputs or ()))
     variants = experiment.variants(job, models, pacing)
     sample = Sample(trials, experiment.seed, each_text_once=True)
     await given.fill(sample, columns)
@@ -151,6 +153,7 @@ async def evaluate(
     from pipeline.measure.sampling import Sample
 
     _require_positive(limit=limit)
+    refuse_to_overwrite(experiment.output, common.db, given.source, *(given.inputs or ()))
     variants = experiment.variants(job, models, pacing)
     labellings = {v.job: Labelling(v.job, expected_field, only or ()) for v in variants}
     sample = Sample(limit, experiment.seed, each_text_once=False)
@@ -181,6 +184,7 @@ async def report(
         raise UsageError(f"--documents must be 0 or more, not {documents}.")
     name = job_name(job)
     check_writable(output)
+    refuse_to_overwrite(output, common.db)
     async with Database(common.db, create=False) as database:
         page = render(await database.read(gather, name, documents)).encode()
     output = output or Path(f"{name}-report.html")

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -42,7 +44,21 @@ def load_rules(job: str) -> "Rules":
     from pipeline.extraction.job import rules_of
     from pipeline.extraction.loading import load_job
 
-    return rules_of(load_job(job))
+    with redirect_stdout(sys.stderr):
+        return rules_of(load_job(job))
+
+
+def refuse_to_overwrite(output: Path | None, *read: str | Path | None) -> None:
+    """`read` are the command's inputs and databases."""
+    from pipeline.store.connect import sqlite_path
+
+    if str(output) == "-":
+        raise UsageError("-o needs a file's name here, not -.")
+    paths = (each if isinstance(each, Path) else sqlite_path(each) for each in read if each)
+    if output and any(path and path.resolve() == output.resolve() for path in paths):
+        raise UsageError(
+            f"-o would overwrite {output}, which this command reads: name another file."
+        )
 
 
 def job_name(job: str) -> str:

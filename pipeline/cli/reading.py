@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline.cli.options import Common, DocumentId, Format, JobName, OutputFile, job_name, setting
+from pipeline.cli.options import (
+    Common,
+    DocumentId,
+    Format,
+    JobName,
+    OutputFile,
+    job_name,
+    refuse_to_overwrite,
+    setting,
+)
 from pipeline.cli.terminal import counted, dollars, duration, log, print_json, say
 
 if TYPE_CHECKING:
@@ -42,6 +51,8 @@ async def export(
     from pipeline.sources.writers import format_of
     from pipeline.store.database import Database
 
+    output = None if str(output) == "-" else output
+    refuse_to_overwrite(output, common.db)
     name, format = job_name(job), format_of(output, format)
     async with Database(common.db, create=False) as database:
         count, seq = await exports.export(database, name, output, format, after)

@@ -18,6 +18,8 @@ def print_story(story: dict[str, Any]) -> None:
     by_person = ", resolved by a person" if story["resolved"] else ""
     console.print(_text(f"{story['id']}: {story['state']}{by_person}", "bold"))
     console.print(_marked(story["text"], story["spans"], in_colour=console.is_terminal))
+    if story["record_is_of_earlier_text"]:
+        console.print(_text("This record was made from an earlier text:", "yellow"))
     if story["record"] is not None:
         console.print(_text(json.dumps(story["record"], ensure_ascii=False, indent=2)))
     for warning in story["warnings"]:

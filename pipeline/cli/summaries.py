@@ -46,6 +46,7 @@ def _lines(summary: "Summary", worked: bool) -> list[str]:
         f"{counted(s.replaced, 'id')} had the text replaced; "
         "if these are other documents, keep them apart with --id-prefix.": s.replaced,
         f"{counted(s.bad_rows, 'bad row')} left out.": s.bad_rows,
+        f"{counted(s.repeated_rows, 'row')} repeated an earlier id and text.": s.repeated_rows,
         f"Estimate: {spent}. Nothing was changed.": s.dry_run,
         f"{s.succeeded} succeeded and {s.failed} failed in {duration(s.seconds)}: {spent}.": worked,
         f"{s.failed_earlier} of the given had failed before.": s.failed_earlier,

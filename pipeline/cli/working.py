@@ -1,10 +1,10 @@
 """The commands that queue documents and work through them."""
 
 import gc
+import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, redirect_stdout
 from dataclasses import asdict
-from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -27,6 +27,7 @@ from pipeline.cli.options import (
     Working,
     flag_only,
     load_rules,
+    refuse_to_overwrite,
     setting,
 )
 from pipeline.cli.progress import showing_progress
@@ -81,6 +82,7 @@ async def run(
     if output:
         format = format_of(output, format)
         check_writable(output)
+        refuse_to_overwrite(output, common.db, source.source, *(inputs or ()))
     order = None if redo.dry_run else Order.of([rules], models.model, options)
     if redo.dry_run:
         actions = actions.priced_for(rules, models.model, options)
@@ -92,8 +94,7 @@ async def run(
                 await order.check(database)
             summary = await intake.take_in(database, rules, spool, rows, reading, actions)
             if order:
-                # A SQL source hands over its look-back again each time, old failures included.
-                given = None if source.source else spool
+                given = intake.answered_for(spool, rows)
                 await _work(database, order, summary, common, command="run", given=given)
             if order and output:
                 await exports.write_back(database, rules.name, spool, output, str(format))
@@ -181,7 +182,7 @@ async def backfill(
     since: Annotated[str | None, flag_only("--since", "First enqueued from.", "DATE")] = None,
     until: Annotated[str | None, flag_only("--until", "First enqueued before.", "DATE")] = None,
     made_by: Annotated[str | None, flag_only("--made-by", "Records of this.", "MODEL")] = None,
-    limit: Annotated[int | None, setting("--limit", "Queue at most this many.")] = None,
+    limit: Annotated[int | None, flag_only("--limit", "Queue at most this many.")] = None,
     batch: Annotated[bool, setting("--batch", "Price a dry run for batches.")] = False,
     *,
     common: Common,
@@ -194,7 +195,9 @@ async def backfill(
     from pipeline.store.rework import Selection
 
     rules = load_rules(job)
-    selection = Selection(_time(since, "--since"), _time(until, "--until"), made_by, redo.redo)
+    selection = Selection(
+        intake.moment(since, "--since"), intake.moment(until, "--until"), made_by, redo.redo
+    )
     actions = intake.Actions(**asdict(redo))
     actions = actions.priced_for(rules, models.model, models.options() | {"batch": batch})
     async with Database(common.db, create=False) as database:
@@ -259,18 +262,11 @@ async def _work(
 ) -> None:
     from pipeline.api import working
 
-    with showing_progress(common.log_format) as show:
+    # What a job's own code prints must not get into the output.
+    with redirect_stdout(sys.stderr), showing_progress(common.log_format) as show:
         await working.work(database, order, summary, stop=terminal.stop(), on_progress=show, **how)
 
 
 def _point_to_work(summary: "Summary", is_needless: bool) -> None:
     if summary.enqueued and not is_needless:
         terminal.log.info("`pipeline work` extracts what is now queued.")
-
-
-def _time(written: str | None, flag: str) -> datetime | None:
-    try:
-        time = datetime.fromisoformat(written) if written else None
-    except ValueError:
-        raise UsageError(f"Write {flag} as 2026-03-01 or 2026-03-01T12:00+08:00.") from None
-    return time and time.replace(tzinfo=time.tzinfo or UTC)

@@ -40,6 +40,14 @@ def judge(job: Rules, text: str, reply: Reply) -> Verdict:
     return verdict
 
 
+def judge_record(job: Rules, text: str, record: Json) -> Verdict:
+    """The verdict on a record that is stored, or that a person wrote."""
+    try:
+        return accept(job, text, job.contract.complete(record, text))
+    except Exception as error:
+        return rejection(error)
+
+
 def accept(job: Rules, text: str, record: Json) -> Verdict:
     """Ground and check a record that already meets the schema."""
     definition = job.definition
@@ -131,7 +139,7 @@ def _findings(checks: Sequence[Check], record: object, text: str) -> list[Issue]
         name = getattr(check, "__name__", type(check).__name__)
         try:
             finding = check(record, text)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             message = f"The check {name} raised {describe(error)}"
             raise ExtractionError("check_crashed", message) from error
         if finding is False:

@@ -55,7 +55,7 @@ def _from_python(path: Path, source: str) -> Job:
         exec(compile(source, path, "exec"), module.__dict__)
     except UsageError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f" at line {frame.lineno}" for frame in frames if frame.filename == str(path)]
         where = lines[-1] if lines else ""

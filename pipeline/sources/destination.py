@@ -39,13 +39,13 @@ def open_destination(path: Path | None) -> Iterator[IO[bytes]]:
         sys.stdout.buffer.flush()
         return
     check_writable(path)
-    with path.open("wb") if _is_device(path) else _replacing(path) as stream:
+    with path.open("ab") if _is_device(path) else _replacing(path) as stream:
         yield stream
 
 
 def _is_device(path: Path) -> bool:
     """Such as /dev/null or a named pipe, which must be written to and never replaced."""
-    return path.exists() and not path.is_file()
+    return path.exists() and (not path.is_file() or str(path).startswith(("/dev/std", "/dev/fd/")))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Records out: all of a job's, or one input's as the table that it came in."""
 
+import logging
 import pickle
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -15,6 +16,8 @@ from pipeline.store import jobs, reads
 from pipeline.store.columns import Field, fields_of
 from pipeline.store.database import Database
 from pipeline.store.reads import Item
+
+log = logging.getLogger("pipeline")
 
 _PAGE = 500
 _PROVENANCE = [
@@ -37,6 +40,7 @@ _NESTED = [
 
 async def current_items(database: Database, job: str, after: int) -> AsyncIterator[Item]:
     await database.read(jobs.require, job)
+    after = min(after, 2**62)
     while page := await database.read(reads.items_after, job, after, _PAGE):
         after = page[-1].seq
         for item in page:
@@ -78,23 +82,32 @@ async def write_back(database: Database, job: str, spool: Spool, path: Path, for
     """Every input row in order: its own columns, the job's fields, and why it has none."""
     fields, own = await _fields(database, job), spool.columns
     columns = [*_as_given(own), *map(_column, fields), Column("error", "text")]
-    with open_table(path, format, _distinct(columns)) as write:
+    named = _distinct(columns)
+    for wanted, given in zip(columns, named, strict=True):
+        if wanted.name != given.name:
+            log.warning("The input has a column %s, so the new one is %s.", wanted.name, given.name)
+    required = set((await database.read(jobs.current_schema, job)).get("required", ()))
+    with open_table(path, format, named) as write:
         for page in spool.row_pages():
             ids = [row.id for row in page if row.problem is None]
             outcomes = await database.read(reads.outcomes, job, ids)
             for row in page:
                 outcome = outcomes.get(row.id)
-                error = _error(row, outcome)
+                error = _error(row, outcome, required)
                 record = outcome.record if outcome and not error else None
                 write([*map(row.cells.get, own), *(f.value_in(record) for f in fields), error])
 
 
-def _error(row: Row, outcome: Any) -> str | None:
+def _error(row: Row, outcome: Any, required: set[str]) -> str | None:
     if row.problem or outcome is None:
         return f"bad_row: {row.where}: {row.problem}" if row.problem else "forgotten"
     if outcome.state == "failed":
         return f"{outcome.code}: {outcome.message}"
-    return None if outcome.state == "succeeded" else "queued: not extracted yet"
+    if outcome.state != "succeeded":
+        return "queued: not extracted yet"
+    if isinstance(outcome.record, dict) and required - outcome.record.keys():
+        return "outdated: a person's record for an earlier version of the job; resolve it again"
+    return None
 
 
 async def _fields(database: Database, job: str) -> list[Field]:

@@ -134,7 +134,8 @@ class Spool:
     def _report(self, row: Row) -> None:
         self.bad_rows += 1
         if self.bad_rows <= MAX_REPORTED:
-            log.warning("%s is skipped: %s.", row.where, row.problem)
+            its_id = f" (id {row.id})" if row.id else ""
+            log.warning("%s is skipped: %s%s.", row.where, row.problem, its_id)
         elif self.bad_rows == MAX_REPORTED + 1:
             log.warning("Further bad rows are only counted.")
 

@@ -37,7 +37,7 @@ def xlsx_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[WriteRo
                 sheet.row_data_fh.close()
     if sheets.cut_cells:
         log.warning(
-            "%d cells too long for Excel are cut and marked; other formats keep them whole.",
+            "Cells too long for Excel are cut and marked (%d); other formats keep them whole.",
             sheets.cut_cells,
         )
 

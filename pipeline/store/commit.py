@@ -131,7 +131,7 @@ def _fail(locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Fail]]
             *_ending(claim, end.attempt),
             storable(end.error.code),
             next((storable(issue.path) for issue in end.error.issues if issue.path), None),
-            storable(str(end.error)),
+            storable(_explained(end)),
             lineage.issues_as_json(end.error.issues),
         )
         for claim, end in ended
@@ -139,6 +139,15 @@ def _fail(locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Fail]]
     tx, columns = locked.tx, f"{_ENDING} code path message errors"
     tx.insert(failures, columns, rows, job=locked.name, run_id=run_id, created_at=tx.now)
     queue.finish(locked, [claim.task_id for claim, _ in ended], "failed")
+
+
+def _explained(end: Fail) -> str:
+    attempt = end.attempt
+    if attempt is None or attempt.extent is None:
+        return str(end.error)
+    if attempt.outcome == "ok":
+        return f"{end.error}\n(After joining its chunks. Only --redo asks the model again.)"
+    return f"{end.error}\n(In characters {attempt.extent.start} to {attempt.extent.end}.)"
 
 
 _ENDING = "task_id round job_version attempt_id model"

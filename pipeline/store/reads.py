@@ -11,7 +11,7 @@ from pipeline.contract.nodes import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.grounding import Span
 from pipeline.store import jobs
-from pipeline.store.dialect import Row, Select, Tx
+from pipeline.store.dialect import Row, Select, Tx, storable
 from pipeline.store.tables import (
     attempts,
     documents,
@@ -147,7 +147,7 @@ def require_document(tx: Tx, job: str, id: str) -> Row:
     query = (
         sa.select(documents, tasks.c.state)
         .join(tasks, tasks.c.id == documents.c.task_id)
-        .where(documents.c.job == job, documents.c.id == id)
+        .where(documents.c.job == job, documents.c.id == storable(id))
     )
     if document := tx.run(query).first():
         return document
@@ -189,6 +189,7 @@ def story(tx: Tx, job: str, id: str) -> dict[str, Json]:
         "text": document.text,
         "fields": document.fields,
         "record": current[0].record if current else None,
+        "record_is_of_earlier_text": bool(current) and current[0].text != document.text,
         "warnings": current[0].warnings if current else [],
         "spans": current[0].spans if current and current[0].text == document.text else [],
         "tasks": [

@@ -105,8 +105,8 @@ def resolve(tx: Tx, job: Rules, id: str, verdict: Verdict) -> None:
 
 def finished(
     tx: Tx, job: Rules, states: Sequence[str], after: int, count: int
-) -> list[tuple[Claim, Verdict | None]]:
-    """The next tasks that a model finished, each with its result if it has one."""
+) -> list[tuple[Claim, bool, Verdict | None]]:
+    """The next tasks that a model finished, whether each failed, and its result on show."""
     query = sa.select(*queue.CLAIMED).where(
         tasks.c.id > after,
         # Concatenated, so that the planner walks the ids and does not sort the job's tasks.
@@ -117,12 +117,23 @@ def finished(
     )
     rows = tx.run(query.order_by(tasks.c.id).limit(count)).all()
     claims = queue.claims_for(tx, job, rows, all_attempts=True)
-    stored = sa.select(results).where(tx.among(results.c.task_id, [row.id for row in rows]))
+    ids = [row.id for row in rows]
+    on_show = (
+        sa.select(results)
+        .select_from(documents)
+        .join(
+            records, (records.c.job == documents.c.job) & (records.c.document_id == documents.c.id)
+        )
+        .join(results, results.c.id == records.c.result_id)
+        .where(tx.among(documents.c.task_id, ids), results.c.task_id == documents.c.task_id)
+    )
     verdicts = {
-        (row.task_id, row.round): Verdict("ok", row.record, lineage.issues(row.warnings), row.spans)
-        for row in tx.run(stored)
+        row.task_id: Verdict("ok", row.record, lineage.issues(row.warnings), row.spans)
+        for row in tx.run(on_show)
     }
-    return [(claim, verdicts.get((claim.task_id, claim.history.round))) for claim in claims]
+    failing = sa.select(tasks.c.id).where(tx.among(tasks.c.id, ids), tasks.c.state == "failed")
+    failed = set(tx.run(failing).scalars())
+    return [(claim, claim.task_id in failed, verdicts.get(claim.task_id)) for claim in claims]
 
 
 def conclude_again(tx: Tx, job: Rules, reviews: Sequence[tuple[Claim, Succeed | Fail]]) -> None:

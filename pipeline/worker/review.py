@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 
+from pipeline.contract.nodes import Json
 from pipeline.extraction import partial
-from pipeline.extraction.attempts import REPAIRABLE, Attempt
+from pipeline.extraction.attempts import REPAIRABLE, Attempt, Verdict
 from pipeline.extraction.history import History
-from pipeline.extraction.judge import judge
+from pipeline.extraction.judge import judge, judge_record
 from pipeline.extraction.plan import Part, plan
 from pipeline.extraction.rules import Rules
 from pipeline.extraction.steps import Choice, Fail, Policy, Succeed
@@ -27,21 +28,35 @@ async def revalidate(database: Database, job: Rules, *, successes: bool) -> Coun
     while page := await database.read(rework.finished, job, states, after, _PAGE):
         after = page[-1][0].task_id
         changed: list[tuple[Claim, Succeed | Fail]] = []
-        for claim, before in page:
-            ending = _review(claim) if claim.text is not None else None
-            if isinstance(ending, Succeed) and (
-                before is None or replace(ending.verdict, mends=()) != before
-            ):
-                tally["changed" if before else "recovered"] += 1
+        for claim, has_failed, shown in page:
+            change, ending = _second_look(claim, has_failed, shown if successes else None)
+            tally[change] += 1
+            if ending:
                 changed.append((claim, ending))
-            elif isinstance(ending, Fail) and before:
-                tally["now_failed"] += 1
-                changed.append((claim, ending))
-            else:
-                tally["unchanged"] += 1
         if changed:
             await database.write(rework.conclude_again, job, changed)
     return tally
+
+
+def _second_look(
+    claim: Claim, has_failed: bool, shown: Verdict | None
+) -> tuple[str, Succeed | Fail | None]:
+    ending = _review(claim) if claim.text is not None else None
+    if has_failed and isinstance(ending, Succeed):
+        return "recovered", ending
+    if shown and (has_failed or ending is None):
+        # The reply behind the record on show was pruned, or belongs to an earlier round.
+        ending = _fault_in(claim, shown.record)
+    if shown and isinstance(ending, Fail):
+        return "now_failed", ending
+    if shown and isinstance(ending, Succeed) and replace(ending.verdict, mends=()) != shown:
+        return "changed", ending
+    return "unchanged", None
+
+
+def _fault_in(claim: Claim, record: Json) -> Fail | None:
+    error = judge_record(claim.job, str(claim.text), record).error
+    return Fail(error, None) if error else None
 
 
 def _review(claim: Claim) -> Succeed | Fail | None:

@@ -83,6 +83,10 @@ def test_enqueue_work_status_export(sim, db):
         ("run echo.py in.jsonl --model ollama:x -o out.doc", "--format"),
         ("run echo.py in.jsonl --model ollama:x --db no/such/folder.db", "--db"),
         ("enqueue echo.py in.jsonl --db in.jsonl", "--db"),
+        ("run echo.py in.jsonl --model ollama:x -o ./in.jsonl", "another file"),
+        ("export echo -o pipeline.db --format csv", "another file"),
+        ("report echo -o pipeline.db", "another file"),
+        ("probe echo.py in.jsonl --model ollama:x -o in.jsonl", "another file"),
         ("enqueue echo.py", "name a file"),
         ("status echo", "--db"),
     ],
@@ -158,6 +162,25 @@ def test_revalidate_follows_todays_checks_without_a_call(sim, db):
     assert (exported(), len(sim.calls)) == ([], 6)
 
 
+@pytest.mark.parametrize("how", ["pruned", "redo failed"])
+def test_an_invalid_record_is_withdrawn_even_without_its_reply(sim, db, how):
+    cli("run", "echo.py", "in.jsonl", *flags(sim))
+    Path("echo.py").write_text(JOB.format(limit=2))
+    if how == "pruned":
+        cli("prune", "--older-than", "0s")
+    else:
+        cli("run", "echo.py", "in.jsonl", "--redo", *flags(sim), status=4)
+    assert as_json("revalidate", "echo.py", "--successes")["now_failed"] == 3
+    assert exported() == []
+    assert as_json("revalidate", "echo.py", "--successes")["unchanged"] == 3
+
+
+def test_a_check_that_prints_and_exits_spoils_neither_the_run_nor_its_output(sim):
+    crash = "print('noise'); raise SystemExit(1)  #"
+    Path("echo.py").write_text(JOB.format(limit=0).replace('return "Too', crash))
+    assert as_json("run", "echo.py", "in.jsonl", *flags(sim), status=4)["failed"] == 3
+
+
 def test_a_persons_record_holds_until_the_text_changes(sim, db):
     write_jsonl(Path("in.jsonl"), [{"id": "a", "text": "same"}, {"id": "b", "text": "same"}])
     run = ["run", "echo.py", "in.jsonl", *flags(sim)]
@@ -204,7 +227,8 @@ def test_show_marks_mentions_and_lets_no_text_steer_the_terminal(sim):
 def test_settings_come_from_dotenv_and_the_flag_wins_but_actions_never(sim):
     Path(".env").write_text(
         f"PIPELINE_MODEL=openai:sim\nPIPELINE_BASE_URL={sim.base_url('openai')}\n"
-        "PIPELINE_DB=env.db\nPIPELINE_REDO=1\nPIPELINE_HEADER='X-Team: data science'\n"
+        "PIPELINE_DB=env.db\nPIPELINE_REDO=1\nPIPELINE_HEADER='X-Team: data science'\n",
+        encoding="utf-16",
     )
     for _ in range(2):
         assert run_process("run", "echo.py", "in.jsonl", "--db", "flag.db").returncode == 0
