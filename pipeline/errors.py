@@ -12,6 +12,10 @@ class UsageError(PipelineError):
     """A wrong option, job or input. The message names the cause and the remedy."""
 
 
+class NoDatabase(UsageError):
+    """The pipeline's tables are not there, and this command would not create them."""
+
+
 class Stopped(PipelineError):
     """No document is at fault, yet work cannot go on: a rejected key, a spent budget."""
 

@@ -208,5 +208,5 @@ def _refuse_others(options: dict[str, Any]) -> None:
 
 def _logged(summary: Summary) -> Summary:
     if summary.message:
-        log.warning("Stopped with %d documents left. %s", summary.remaining, summary.message)
+        log.warning("Stopped early. %s", summary.message)
     return summary

@@ -20,7 +20,7 @@ from pipeline.worker.batch import BatchWorker, work_in_batches
 from pipeline.worker.live import LiveWorker
 from pipeline.worker.session import Session, check_models, open_session
 from pipeline.worker.settings import Models, Settings, announce_local, choose_models, settings_from
-from pipeline.worker.stopping import Stop
+from pipeline.worker.stopping import STORAGE_CODES, Stop
 from pipeline.worker.writer import Writer
 
 log = logging.getLogger("pipeline")
@@ -118,7 +118,7 @@ async def work(
     summary.cost = status.known_cost(written["cost"], written["unpriced_calls"])
     summary.seconds = round(database.clock.monotonic() - began, 3)
     reason = session.stop.reason
-    if not (reason and reason.code in ("disk_full", "database")):
+    if not (reason and reason.code in STORAGE_CODES):
         summary.remaining, summary.parked = await database.read(_unfinished, names)
         if given:
             summary.failed_earlier = await _failed_by_others(database, names[0], given, session)

@@ -27,7 +27,7 @@ from pipeline.cli.options import (
 )
 from pipeline.cli.progress import showing_progress
 from pipeline.cli.terminal import log, print_json
-from pipeline.errors import UsageError
+from pipeline.errors import NoDatabase, UsageError
 
 if TYPE_CHECKING:
     from pipeline.measure.comparison import Comparison
@@ -233,10 +233,8 @@ async def _shared_database(
 
     try:
         return await stack.enter_async_context(Database(location, create=budget is not None))
-    except UsageError as error:
-        if "There is no pipeline database" in str(error):
-            return None
-        raise
+    except NoDatabase:
+        return None
 
 
 def _conclude(

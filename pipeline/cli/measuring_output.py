@@ -17,7 +17,7 @@ from pipeline.measure.projection import Projection
 from pipeline.measure.scoring import LabelScore, ListScore
 from pipeline.measure.series import Series
 from pipeline.measure.trial import Spend
-from pipeline.measure.wording import clipped, counted, dollars, duration, printable
+from pipeline.wording import clipped, counted, dollars, duration, printable
 
 _WIDTH_IN_A_LOG = 120
 _MOST_REASONS = 12

@@ -15,7 +15,8 @@ from pipeline.cli.options import (
     refuse_to_overwrite,
     setting,
 )
-from pipeline.cli.terminal import counted, dollars, duration, log, print_json, say
+from pipeline.cli.terminal import log, print_json, say
+from pipeline.wording import counted, dollars, duration
 
 if TYPE_CHECKING:
     from pipeline.store.status import Status

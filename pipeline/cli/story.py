@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 from rich.tree import Tree
 
-from pipeline.cli.terminal import dollars, plain
+from pipeline.wording import dollars, printable
 
 _LONGEST_REPLY = 400
 _DEEPEST_NESTING = 12
@@ -29,7 +29,7 @@ def print_story(story: dict[str, Any]) -> None:
 
 
 def _text(words: str, style: str = "") -> Text:
-    return Text(plain(words), style)
+    return Text(printable(words), style)
 
 
 def _marked(text: str, spans: list[dict[str, Any]], *, in_colour: bool) -> Text:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from pipeline.cli.command import Exit
 from pipeline.cli.options import Common, Tolerance
-from pipeline.cli.terminal import counted, dollars, duration, print_json, say
+from pipeline.cli.terminal import print_json, say
+from pipeline.wording import counted, dollars, duration
 
 if TYPE_CHECKING:
     from pipeline.api.summary import Summary
@@ -16,8 +17,9 @@ log = logging.getLogger("pipeline")
 def conclude(summary: "Summary", common: Common, tolerance: Tolerance, *, worked: bool) -> Exit:
     if summary.stopped:
         log.error(
-            "Stopped with %s left. %s The same command goes on from here.",
-            *(counted(summary.remaining, "document"), summary.message),
+            "Stopped%s. %s The same command goes on from here.",
+            f" with {counted(summary.remaining, 'document')} left" if summary.remaining else "",
+            summary.message,
             extra={"data": {"event": "stopped", "code": summary.stopped}},
         )
     lines = _lines(summary, worked)
@@ -37,23 +39,21 @@ def conclude(summary: "Summary", common: Common, tolerance: Tolerance, *, worked
 def _lines(summary: "Summary", worked: bool) -> list[str]:
     s = summary
     verb = "would be queued" if s.dry_run else "queued"
-    spent = (
-        f"{counted(s.calls, 'call')}, {s.input_tokens + s.output_tokens} tokens, {dollars(s.cost)}"
-    )
+    spent = f"{counted(s.calls, 'call')}, {s.input_tokens + s.output_tokens:,} tokens, {dollars(s.cost)}"
     said = {
-        f"{counted(s.documents, 'document')}: {s.enqueued} {verb}.": s.documents or not worked,
-        f"{s.skipped} skipped as already done; --redo extracts them again.": s.skipped,
+        f"{counted(s.documents, 'document')}: {s.enqueued:,} {verb}.": s.documents or not worked,
+        f"{s.skipped:,} skipped as already done; --redo extracts them again.": s.skipped,
         f"{counted(s.replaced, 'id')} had the text replaced; "
         "if these are other documents, keep them apart with --id-prefix.": s.replaced,
         f"{counted(s.bad_rows, 'bad row')} left out.": s.bad_rows,
         f"{counted(s.repeated_rows, 'row')} repeated an earlier id and text.": s.repeated_rows,
         f"Estimate: {spent}. Nothing was changed.": s.dry_run,
-        f"{s.succeeded} succeeded and {s.failed} failed in {duration(s.seconds)}: {spent}.": worked,
-        f"{s.failed_earlier} of the given had failed before.": s.failed_earlier,
+        f"{s.succeeded:,} succeeded and {s.failed:,} failed in {duration(s.seconds)}: {spent}.": worked,
+        f"{s.failed_earlier:,} of the given had failed before.": s.failed_earlier,
         "`pipeline failures` shows why, and `pipeline replay` tries them again.": (
             s.failed or s.failed_earlier
         ),
-        f"{s.parked} more wait under an earlier version of the job; "
+        f"{s.parked:,} more wait under an earlier version of the job; "
         "`pipeline backfill` moves them to this one.": s.parked,
     }
     return [line for line, applies in said.items() if applies]

@@ -18,8 +18,9 @@ from pipeline.cli.options import (
     load_rules,
     setting,
 )
-from pipeline.cli.terminal import counted, print_json, say
+from pipeline.cli.terminal import print_json, say
 from pipeline.errors import ParseError, UsageError
+from pipeline.wording import counted
 
 _PRUNE_PAGE = 5000
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400}

@@ -4,7 +4,6 @@ import io
 import json
 import logging
 import os
-import re
 import signal
 import sys
 import time
@@ -16,6 +15,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from pipeline.errors import PipelineError, Stopped
+from pipeline.wording import printable
 
 if TYPE_CHECKING:
     from pipeline.worker.stopping import Stop
@@ -24,36 +24,14 @@ log = logging.getLogger("pipeline")
 
 _ECHO_SECONDS = 0.02
 """`timeout` signals its child and then its whole group, which is still one request."""
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def plain(text: str) -> str:
-    """With every character that could steer a terminal spelled out."""
-    return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def say(text: str) -> None:
-    print(plain(text))
+    print(printable(text))
 
 
 def print_json(value: Any) -> None:
     print(_as_json(value))
-
-
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
-
-
-def dollars(cost: float | None) -> str:
-    if cost is None:
-        return "cost unknown"
-    return f"${cost:,.2f}" if cost >= 1 or not cost else f"${cost:.6f}".rstrip("0")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 class _Handler(logging.Handler):
@@ -69,7 +47,7 @@ class _Handler(logging.Handler):
             line = _as_json(entry | getattr(record, "data", {}))
         else:
             level = f"{record.levelname.title()}: " if record.levelno > logging.INFO else ""
-            line = plain(level + message)
+            line = printable(level + message)
         # A log that cannot be written, on a full disk say, must not end the work.
         with suppress(OSError):
             print(line, file=sys.stderr, flush=True)
@@ -154,4 +132,4 @@ def _as_json(value: Any) -> str:
         return asdict(item) if is_dataclass(item) and not isinstance(item, type) else str(item)
 
     is_utf8 = (sys.stdout.encoding or "").lower().startswith("utf")
-    return plain(json.dumps(value, ensure_ascii=not is_utf8, default=fallback))
+    return printable(json.dumps(value, ensure_ascii=not is_utf8, default=fallback))

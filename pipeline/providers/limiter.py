@@ -86,6 +86,10 @@ class Limiter:
     def slow_down(self, ticket: Ticket) -> None:
         self._pace.refused(ticket.sent_at)
 
+    def forget_pace(self) -> None:
+        """After an outage, whose refusals said nothing about a rate."""
+        self._pace = Pace()
+
     def pause(self, seconds: float | None) -> None:
         """Hold every call back, for as long as the provider asks or else for longer each time."""
         if seconds is None:

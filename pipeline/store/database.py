@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from pipeline.clock import SYSTEM_CLOCK, Clock
-from pipeline.errors import PipelineError, Stopped, UsageError
+from pipeline.errors import NoDatabase, PipelineError, Stopped, UsageError
 from pipeline.store import migrate
 from pipeline.store.connect import describe, sqlite_path
 from pipeline.store.dialect import Tx
@@ -99,7 +99,7 @@ class Database:
         return result
 
     async def _open(self) -> None:
-        missing = UsageError(f"There is no pipeline database at {self.name}: check --db.")
+        missing = NoDatabase(f"There is no pipeline database at {self.name}: check --db.")
         if self._path and not self._path.exists() and not self._create:
             raise missing
         revision = await self.read(migrate.stored_revision)

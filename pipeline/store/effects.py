@@ -41,10 +41,10 @@ def end(tx: Tx, key: EffectKey, result: str, is_error: bool) -> None:
 
 def settle(tx: Tx, job: str, document_id: str, happened: bool) -> int:
     """Take a person's word for a document's unknown effects, and return how many there were."""
-    unknown = sa.and_(
-        effects.c.job == job, effects.c.document_id == document_id, effects.c.result.is_(None)
-    )
-    confirm = effects.update().values(result="Done, as a person has confirmed.")
+    # A tool that raised may have done its work first.
+    in_doubt = effects.c.result.is_(None) | effects.c.is_error
+    unknown = sa.and_(effects.c.job == job, effects.c.document_id == document_id, in_doubt)
+    confirm = effects.update().values(result="Done, as a person has confirmed.", is_error=False)
     if count := tx.run((confirm if happened else effects.delete()).where(unknown)).rowcount:
         return count
     raise UsageError(

@@ -57,6 +57,8 @@ class Route:
         limiter.learn(response.limits)
         if isinstance(result, Reply):
             limiter.settle(ticket, response.usage)
+            if self.health.is_down:
+                limiter.forget_pace()
             self.health.note_reply()
             return
         limiter.refund(ticket)

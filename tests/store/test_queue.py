@@ -16,7 +16,18 @@ from pipeline.extraction.job import rules_of
 from pipeline.extraction.messages import Reply
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.resources import MIGRATIONS
-from pipeline.store import enqueue, jobs, migrate, queue, reads, retention, rework, runs, tables
+from pipeline.store import (
+    effects,
+    enqueue,
+    jobs,
+    migrate,
+    queue,
+    reads,
+    retention,
+    rework,
+    runs,
+    tables,
+)
 from pipeline.store.commit import Group, commit
 from pipeline.store.database import Database
 from pipeline.store.queue import Priority
@@ -189,6 +200,16 @@ async def test_a_document_forgotten_in_flight_leaves_nothing(clerk, database, db
     assert (
         sql(db_url, "SELECT id FROM pipeline_attempts UNION SELECT id FROM pipeline_results") == []
     )
+
+
+async def test_a_side_effect_that_raised_runs_again_only_on_a_persons_word(clerk, database):
+    await clerk.add({"a": "text"})
+    key = effects.EffectKey("echo", "a", "send", "k")
+    await database.write(effects.begin, key, "{}")
+    await database.write(effects.end, key, "OSError", True)
+    assert await database.write(effects.begin, key, "{}") == ("OSError", True)
+    await database.write(effects.settle, "echo", "a", happened=False)
+    assert await database.write(effects.begin, key, "{}") is None
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -8,7 +8,9 @@ import pytest
 from pipeline import Model, Stopped, run
 from pipeline.extraction.history import History
 from pipeline.extraction.job import rules_of
+from pipeline.extraction.messages import Reply
 from pipeline.providers.endpoint import Endpoint
+from pipeline.providers.response import Fault, Remedy, Response
 from pipeline.worker.caller import Caller
 from pipeline.worker.driver import extract_document
 from pipeline.worker.journal import Journal
@@ -75,6 +77,18 @@ async def test_an_outage_stops_the_run_and_fails_nothing(sim):
     with pytest.raises(Stopped, match="--max-outage"):
         await converse(sim, max_outage=60)
     assert len(sim.calls) < 40
+
+
+async def test_an_outage_leaves_no_slow_pace_behind(sim):
+    clock = VirtualClock()
+    endpoint = Endpoint(Model("openai:sim", base_url=sim.base_url("openai")))
+    route = Route("sim", endpoint, Settings(), 8, clock)
+    answered, overloaded = Response(Reply("{}")), Response(Fault(Remedy.WAIT, "overloaded", ""))
+    for response in [answered] * 20 + [overloaded] * 10 + [answered]:
+        await clock.sleep(1)
+        route.note_response(await route.limiter.acquire(1, 1), response)
+    recovered_at = clock.seconds
+    assert [(await route.limiter.acquire(1, 1)).sent_at for _ in range(50)] == [recovered_at] * 50
 
 
 async def test_an_unknown_400_is_the_documents_fault_only_if_others_pass(sim):

@@ -8,7 +8,7 @@ from pipeline.contract.markers import FieldPath
 from pipeline.contract.nodes import Json, Schema, branches, items_of, properties_of, types_of
 from pipeline.extraction.prompts import compact
 from pipeline.measure.labels import field_name
-from pipeline.measure.wording import clipped
+from pipeline.wording import clipped
 
 _MOST_FIELDS = 12
 _MOST_VALUES = 8

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from pipeline.contract.nodes import Json
 from pipeline.extraction.grounding import Span
-from pipeline.measure.wording import clipped
+from pipeline.wording import clipped
 
 _LONGEST_OPENING = 160
 _LONGEST_TEXT = 2000

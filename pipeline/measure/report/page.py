@@ -7,7 +7,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from pipeline.measure import wording
+from pipeline import wording
 from pipeline.measure.report.contents import Contents
 
 _PACKAGE = "pipeline.measure.report"
