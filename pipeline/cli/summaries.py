@@ -39,7 +39,9 @@ def conclude(summary: "Summary", common: Common, tolerance: Tolerance, *, worked
 def _lines(summary: "Summary", worked: bool) -> list[str]:
     s = summary
     verb = "would be queued" if s.dry_run else "queued"
-    spent = f"{counted(s.calls, 'call')}, {s.input_tokens + s.output_tokens:,} tokens, {dollars(s.cost)}"
+    tokens = s.input_tokens + s.output_tokens
+    ended = f"{s.succeeded:,} succeeded and {s.failed:,} failed"
+    spent = f"{counted(s.calls, 'call')}, {tokens:,} tokens, {dollars(s.cost)}"
     said = {
         f"{counted(s.documents, 'document')}: {s.enqueued:,} {verb}.": s.documents or not worked,
         f"{s.skipped:,} skipped as already done; --redo extracts them again.": s.skipped,
@@ -48,7 +50,7 @@ def _lines(summary: "Summary", worked: bool) -> list[str]:
         f"{counted(s.bad_rows, 'bad row')} left out.": s.bad_rows,
         f"{counted(s.repeated_rows, 'row')} repeated an earlier id and text.": s.repeated_rows,
         f"Estimate: {spent}. Nothing was changed.": s.dry_run,
-        f"{s.succeeded:,} succeeded and {s.failed:,} failed in {duration(s.seconds)}: {spent}.": worked,
+        f"{ended} in {duration(s.seconds)}: {spent}.": worked,
         f"{s.failed_earlier:,} of the given had failed before.": s.failed_earlier,
         "`pipeline failures` shows why, and `pipeline replay` tries them again.": (
             s.failed or s.failed_earlier

@@ -48,6 +48,10 @@ class Limiter:
     def pause_seconds(self) -> float:
         return max(0.0, self._paused_until - self._clock.monotonic())
 
+    @property
+    def has_met_a_limit(self) -> bool:
+        return bool(self._buckets) or self._paused_until > float("-inf")
+
     async def acquire(self, estimated_input: int, output_cap: int) -> Ticket:
         """Wait, first come first served, until a call of this size may go."""
         if not self._waiting and (ticket := self._try(estimated_input, output_cap)[0]):

@@ -107,7 +107,8 @@ class LiveWorker:
         """Asked inside the transaction, which may itself have had the long wait."""
         now = self._clock.monotonic()
         grace = min(_GRACE_SECONDS, self._settings.lease_seconds)
-        return now - self._rescued_at >= _POLL_SECONDS and now - self._database.troubled_at >= grace
+        gap = self._settings.lease_seconds / 10 if self._active else _POLL_SECONDS
+        return now - self._rescued_at >= gap and now - self._database.troubled_at >= grace
 
     async def _start_work(self) -> None:
         self._fill_slots()
@@ -156,13 +157,17 @@ class LiveWorker:
         return None
 
     async def _wait_for_news(self) -> None:
+        longest = min(_POLL_SECONDS, self._settings.lease_seconds / 8)
         with suppress(TimeoutError):
-            async with asyncio.timeout(min(_POLL_SECONDS, self._settings.lease_seconds / 6)):
+            async with asyncio.timeout(longest):
                 await self._writer.has_news.wait()
-        # A commit costs about the same for one document as for hundreds, so let a group gather.
-        for _ in range(4):
-            is_running_dry = not self._ready and 2 * len(self._active) <= self._session.concurrency
-            if is_running_dry or not self._writer.pending:
+        # A commit costs about the same for one document as for hundreds, so let a group gather:
+        # for long while every slot has work, and briefly while most have.
+        began = self._clock.monotonic()
+        while self._writer.pending and not self._session.stop.reason:
+            most_are_busy = 2 * len(self._active) > self._session.concurrency
+            patience = longest if self._ready else 4 * _GATHER_SECONDS if most_are_busy else 0
+            if self._clock.monotonic() - began >= patience:
                 return
             await self._clock.sleep(_GATHER_SECONDS)
 

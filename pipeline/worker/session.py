@@ -67,13 +67,20 @@ class Session:
         while True:
             last = self.clock.monotonic()
             await self.clock.sleep(_BEAT_SECONDS)
-            while not self._is_busy and self.clock.monotonic() - last < self._alive_seconds / 3:
+            while self.clock.monotonic() - last < self._seconds_between_beats:
                 await self.clock.sleep(_BEAT_SECONDS)
             try:
                 await self._beat()
             except Stopped as reason:
                 self.stop.request(reason)
                 return
+
+    @property
+    def _seconds_between_beats(self) -> float:
+        if not self._is_busy:
+            return self._alive_seconds / 3
+        # Shares matter only once a quota does.
+        return 0 if any(route.limiter.has_met_a_limit for route in self.caller.routes) else 1
 
     @property
     def _alive_seconds(self) -> float:

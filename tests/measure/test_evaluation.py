@@ -56,7 +56,7 @@ def test_variants_are_ranked_and_gated(cli, sim, write_rows):
 def test_documents_cannot_steer_the_terminal(cli, write_rows):
     write_rows([("[bold]hi[/red] :smile: \x1b[2J\u202e", {"product": "[/x]\x07"})])
     shown = cli("eval feedback in.jsonl").stdout
-    assert r"[bold]hi[/red] :smile: \x1b[2J\u202e" in shown
+    assert r"[bold]hi[/red] :smile: \u001b[2J\u202e" in shown
     assert not {"\x1b", "\x07", "\u202e"} & set(shown)
 
 
