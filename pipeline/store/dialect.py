@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import Any, TypeAlias
 
 import sqlalchemy as sa
@@ -14,6 +15,8 @@ from pipeline.contract.nodes import Json
 
 Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 Select: TypeAlias = sa.Select[*tuple[Any, ...]]
+
+_BUNDLE_ROWS = 25
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,12 +72,9 @@ class Tx:
             return
         names = columns.split()
         quoted = ", ".join(f'"{name}"' for name in (*names, *constants))
-        head, tail = f"INSERT INTO {table.name} ({quoted})", _upsert(table, on_conflict)
+        into, tail = f"INTO {table.name} ({quoted})", _upsert(table, on_conflict)
         if self.is_sqlite:
-            fixed = tuple(map(_for_sqlite, constants.values()))
-            marks = ", ".join("?" * (len(names) + len(fixed)))
-            statement = f"{head} VALUES ({marks}) {tail}"
-            self.connection.exec_driver_sql(statement, [row + fixed for row in rows])
+            self._insert_in_bundles(into, tail, rows, [*map(_for_sqlite, constants.values())])
             return
         types = [
             table.c[name].type.compile(self.connection.dialect) for name in (*names, *constants)
@@ -82,8 +82,26 @@ class Tx:
         casts = [f"${number}::{kind}" for number, kind in enumerate(types, start=1)]
         arrays = ", ".join(f"{mark}[]" for mark in casts[: len(names)])
         selected = ", ".join(["*", *casts[len(names) :]])
-        statement = f"{head} SELECT {selected} FROM unnest({arrays}) {tail}"
+        statement = f"INSERT {into} SELECT {selected} FROM unnest({arrays}) {tail}"
         self.sql(statement, *zip(*rows, strict=True), *constants.values())
+
+    def _insert_in_bundles(
+        self, into: str, tail: str, rows: Sequence[tuple[Any, ...]], constants: list[Any]
+    ) -> None:
+        """Only two sizes of statement, so that SQLite compiles each once."""
+        bundled = len(rows) - len(rows) % _BUNDLE_ROWS
+        selected, marks = ", ".join("*" + "?" * len(constants)), ", ".join("?" * len(rows[0]))
+        for size, part in ((_BUNDLE_ROWS, rows[:bundled]), (1, rows[bundled:])):
+            if not part:
+                continue
+            values = ", ".join([f"({marks})"] * size)
+            # OR FAIL spares a journal for the statement: any error undoes the whole transaction.
+            statement = f"INSERT OR FAIL {into} SELECT {selected} FROM (VALUES {values}) WHERE 1"
+            bundles = [
+                tuple(chain(constants, *part[start : start + size]))
+                for start in range(0, len(part), size)
+            ]
+            self.connection.exec_driver_sql(f"{statement} {tail}", bundles)
 
 
 def encode(value: Json) -> str:
