@@ -127,7 +127,7 @@ def _roll_back(connection: sa.Connection) -> None:
 class PostgresDriver:
     def __init__(self, url: str | Path, clock: Clock) -> None:
         self._clock = clock
-        self._engine = engine_for(url, pool_size=2, max_overflow=4)
+        self._engine = engine_for(url, pool_size=2, max_overflow=4, pool_use_lifo=True)
         sa.event.listen(self._engine.sync_engine, "connect", stalls.notice_a_vanished_server)
         self._swept_at = clock.monotonic()
 
