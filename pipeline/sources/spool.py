@@ -23,7 +23,7 @@ _BLOCK_CHARS = 500_000
 
 _INDEX = """
     PRAGMA journal_mode = OFF;
-    PRAGMA cache_size = -16000;
+    PRAGMA cache_size = -2000;
     CREATE TABLE ids (id TEXT PRIMARY KEY, text_hash TEXT, ordinal INT) WITHOUT ROWID;
     BEGIN;
 """

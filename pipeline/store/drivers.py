@@ -108,7 +108,7 @@ _WRITER_PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",
     "secure_delete = ON",  # What `forget` removes must leave the file.
-    "cache_size = -24000",
+    "cache_size = -16000",
     "wal_autocheckpoint = 8000",
     "journal_size_limit = 67108864",
 )
