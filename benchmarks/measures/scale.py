@@ -1,7 +1,7 @@
 """A large run must cost no more for each document, and must not slow down what comes after it."""
 
 from functools import cache
-from statistics import median
+from statistics import mean, median
 
 from ..harness.figures import Figure, at_most, milliseconds
 from ..harness.processes import expect
@@ -13,9 +13,7 @@ FLAT = 1.1
 TIMEOUT_SECONDS = 3600
 
 
-@cache
-def finished_run(bench, size):
-    """The product and its run. Kept, since filling the large database takes many minutes."""
+def fresh_run(bench, size):
     product = bench.product(bench.scale_on)
     with simulated_provider() as provider:
         finished = product.run(bench.documents(size), provider, timeout_seconds=TIMEOUT_SECONDS)
@@ -23,15 +21,22 @@ def finished_run(bench, size):
     return product, finished
 
 
+finished_run = cache(fresh_run)  # Filling the large database takes many minutes.
+
+
 def measure_growth(bench):
     fewer, more = bench.sizes.scale
     what = f"{more:,} against {fewer:,}, {bench.scale_on}"
 
-    before, after = seconds_a_document(bench, fewer), seconds_a_document(bench, more)
-    times = f"{milliseconds(after)} against {milliseconds(before)}"
-    yield at_most(1.2, f"Time a document, {what}", times, after / before)
+    # The smaller runs first and last, since a shared machine changes speed in so long a time.
+    (_, first), (_, large) = fresh_run(bench, fewer), finished_run(bench, more)
+    _, last = fresh_run(bench, fewer)
+    small = [seconds_a_document(bench, run, fewer) for run in (first, last)]
+    seconds = seconds_a_document(bench, large, more)
+    times = f"{milliseconds(seconds)} against {' and '.join(map(milliseconds, small))}"
+    yield at_most(1.2, f"Time a document, {what}", times, seconds / mean(small))
 
-    before, after = (finished_run(bench, size)[1].peak_megabytes for size in (fewer, more))
+    before, after = first.peak_megabytes, large.peak_megabytes
     yield Figure(
         f"Peak memory, {what}",
         f"{after:.0f} MB against {before:.0f} MB",
@@ -41,10 +46,10 @@ def measure_growth(bench):
     )
 
 
-def seconds_a_document(bench, size):
+def seconds_a_document(bench, run, size):
     """Start-up apart, since it would weigh on the smaller run and so flatter the larger."""
-    (_, start_up), (_, whole) = finished_run(bench, SMALL), finished_run(bench, size)
-    return (whole.wall_seconds - start_up.wall_seconds) / (size - SMALL)
+    _, start_up = finished_run(bench, SMALL)
+    return (run.wall_seconds - start_up.wall_seconds) / (size - SMALL)
 
 
 def measure_small_commands(bench):
