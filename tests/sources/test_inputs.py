@@ -39,7 +39,7 @@ def test_all_paths_are_checked_before_any_is_read(tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    [b"text\nhi\n", b'{"text": "hi"}\n', b"hi\n", gzip.compress(b"n;body\n1;hi\n")],
+    [b"text\nhi\n", b'{"text": "hi"}\n', b"hi\n", gzip.compress(b"n;body\n1;hi\n", mtime=0)],
 )
 def test_the_format_of_standard_input_is_found(monkeypatch, content):
     assert documents(read_stdin(monkeypatch, content)) == [(text_hash("hi"), "hi")]
@@ -83,7 +83,7 @@ def test_a_folder_without_text_files_gives_its_tables(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (gzip.compress(b"text\na\n")[:-9], "cannot be read"),
+        (gzip.compress(b"text\na\n", mtime=0)[:-9], "cannot be read"),
         (b"PK\x03\x04 cut short", "as a workbook"),
         (b"%PDF-1.7", "convert it to text"),
         (b"SQLite format 3\0", "--source"),
