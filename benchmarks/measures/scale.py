@@ -29,20 +29,21 @@ def measure_growth(bench):
     what = f"{more:,} against {fewer:,}, {bench.scale_on}"
 
     # The smaller runs first and last, since a shared machine changes speed in so long a time.
-    (_, first), (_, large) = fresh_run(bench, fewer), finished_run(bench, more)
+    _, first = fresh_run(bench, fewer)
+    _, large = finished_run(bench, more)
     _, last = fresh_run(bench, fewer)
     small = [seconds_a_document(bench, run, fewer) for run in (first, last)]
     seconds = seconds_a_document(bench, large, more)
     times = f"{milliseconds(seconds)} against {' and '.join(map(milliseconds, small))}"
     yield at_most(1.2, f"Time a document, {what}", times, seconds / mean(small))
 
-    before, after = first.peak_megabytes, large.peak_megabytes
+    peak, small_peak = large.peak_megabytes, first.peak_megabytes
     yield Figure(
         f"Peak memory, {what}",
-        f"{after:.0f} MB against {before:.0f} MB",
-        after / before,
+        f"{peak:.0f} MB against {small_peak:.0f} MB",
+        peak / small_peak,
         f"< {PEAK_MEGABYTES} MB and flat (≤ {FLAT}×)",
-        after < PEAK_MEGABYTES and after / before <= FLAT,
+        peak < PEAK_MEGABYTES and peak / small_peak <= FLAT,
     )
 
 

@@ -90,18 +90,22 @@ class Tx:
     ) -> None:
         """Only two sizes of statement, so that SQLite compiles each once."""
         bundled = len(rows) - len(rows) % _BUNDLE_ROWS
-        selected, marks = ", ".join("*" + "?" * len(constants)), ", ".join("?" * len(rows[0]))
+        marks = ", ".join("?" * len(rows[0]))
+        selected = "*" + ", ?" * len(constants)  # Their marks come first, so they are bound first.
         for size, part in ((_BUNDLE_ROWS, rows[:bundled]), (1, rows[bundled:])):
             if not part:
                 continue
             values = ", ".join([f"({marks})"] * size)
             # OR FAIL spares a journal for the statement: any error undoes the whole transaction.
-            statement = f"INSERT OR FAIL {into} SELECT {selected} FROM (VALUES {values}) WHERE 1"
+            # Without a WHERE, SQLite would take ON CONFLICT for the ON of a join.
+            statement = (
+                f"INSERT OR FAIL {into} SELECT {selected} FROM (VALUES {values}) WHERE 1 {tail}"
+            )
             bundles = [
                 tuple(chain(constants, *part[start : start + size]))
                 for start in range(0, len(part), size)
             ]
-            self.connection.exec_driver_sql(f"{statement} {tail}", bundles)
+            self.connection.exec_driver_sql(statement, bundles)
 
 
 def encode(value: Json) -> str:
