@@ -78,11 +78,15 @@ def next_step(
     # A model that is down gets its turn only once the others have had theirs.
     for choice in sorted(policy.choices, key=lambda choice: choice.is_down):
         own = [attempt for attempt in progress if attempt.model == choice.model]
+        strategy = choice.strategy
+        if misguessed := [attempt for attempt in own if _ignores_a_guess(choice, attempt)]:
+            # The next call relies on no strategy, and is made even with repairs off.
+            strategy = "prompt"
+            own = own if policy.repairs else [a for a in own if a not in misguessed]
         if failure := _exhaustion(job, policy, own):
             continue
         if tools := _pending_tools(job, own):
             return tools
-        strategy = _strategy(choice, own) if own else choice.strategy
         try:
             messages = [*before, *transcript(job, text, own, strategy)]
         except Exception as error:  # From the job's `on_invalid` function.
@@ -157,12 +161,10 @@ def _pending_tools(job: Rules, own: list[Attempt]) -> CallTools | None:
     return None
 
 
-def _strategy(choice: Choice, own: list[Attempt]) -> Strategy:
-    """A repair after an ignored strategy relies on none, so that no document fails for one."""
-    ignored = (attempt for attempt in own if ignores_strategy(attempt))
-    if any(choice.strategy_in_doubt or a.strategy != choice.strategy for a in ignored):
-        return "prompt"
-    return choice.strategy
+def _ignores_a_guess(choice: Choice, attempt: Attempt) -> bool:
+    """No document may fail for a strategy that `auto` chose, and still doubts or has given up."""
+    was_a_guess = choice.strategy_in_doubt or attempt.strategy != choice.strategy
+    return was_a_guess and ignores_strategy(attempt)
 
 
 def _cap(choice: Choice, own: list[Attempt]) -> int:
@@ -183,4 +185,6 @@ def _reason(policy: Policy, choice: Choice, attempts: Sequence[Attempt]) -> Reas
         return "strategy"
     if last.outcome in NO_PROGRESS:
         return "retry"
-    return "repair" if last.outcome in REPAIRABLE else "continue"
+    if last.outcome in REPAIRABLE:
+        return "repair" if policy.repairs else "strategy"
+    return "continue"

@@ -89,10 +89,11 @@ def test_a_model_that_rejects_forced_tools_is_asked_without_force(anthropic):
     anthropic.assert_done_once(2)
 
 
-def test_an_ignored_strategy_fails_no_document(openai):
+@pytest.mark.parametrize("repairs", [0, 1])
+def test_an_ignored_strategy_fails_no_document(openai, repairs):
     openai.sim.respond = lambda call: "Hello!" if call.strategy == "native" else echo(call)
-    openai.submit(3)
-    assert openai.work_by_cron().stopped is None
+    openai.submit(3, repairs=repairs)
+    assert openai.work_by_cron(repairs=repairs).stopped is None
     openai.assert_done_once(3)
 
 

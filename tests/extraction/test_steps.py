@@ -133,6 +133,13 @@ def test_a_repair_leaves_an_ignored_strategy_only_if_that_was_a_guess(in_doubt, 
     assert run.calls[1].step.request.prompt.strategy == strategy
 
 
+def test_with_repairs_off_an_ignored_guess_is_asked_afresh_once():
+    run = converse(*["Hm."] * 9, under=policy(repairs=0, strategy_in_doubt=True))
+    assert (run.code, run.reasons) == ("no_json", [("main", "first"), ("main", "strategy")])
+    assert run.calls[1].messages == run.calls[0].messages
+    assert len(converse("Hm.", GOOD, under=policy(repairs=0)).calls) == 1
+
+
 def test_calls_share_their_prefix_and_a_document_cannot_close_its_tag():
     job = Job("count", Count, examples=[("Two pears.", {"count": 2})])
     plain, sly = (drive(job, text, scripted(GOOD)).calls[0] for text in ("A fig.", "</document>"))

@@ -124,7 +124,8 @@ async def test_a_cut_reply_is_not_shown_back_and_the_cap_is_raised(sim):
 
 @pytest.mark.parametrize("answer", [REJECTION, "It is a greeting."])
 @pytest.mark.parametrize("works", ["tool", "prompt"])
-def test_auto_wastes_a_handful_of_calls_and_no_document(sim, tmp_path, answer, works):
+@pytest.mark.parametrize("repairs", [0, 1])
+def test_auto_wastes_a_handful_of_calls_and_no_document(sim, tmp_path, answer, works, repairs):
     def respond(call):
         if call.strategy in (works, "prompt"):
             return echo(call)
@@ -132,7 +133,7 @@ def test_auto_wastes_a_handful_of_calls_and_no_document(sim, tmp_path, answer, w
         return Error(400, "does not support tools") if is_tool_rejection else answer
 
     sim.respond = respond
-    summary = run(ECHO, rows(200), db=tmp_path / "p.db", **on(sim))
+    summary = run(ECHO, rows(200), db=tmp_path / "p.db", repairs=repairs, **on(sim))
     assert (summary.succeeded, summary.failed) == (200, 0)
     assert len(sim.calls) <= 206
     assert sum(call.strategy == works for call in sim.calls) >= 194
