@@ -47,7 +47,7 @@ class BatchCallFailed(PipelineError):
 
 
 class Found(NamedTuple):
-    """With neither an id nor candidates, the batch was certainly never created."""
+    """With neither an id nor candidates, the provider lists no such batch."""
 
     id: str | None
     candidates: list[str]

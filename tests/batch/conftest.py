@@ -1,12 +1,13 @@
 import pytest
 
-from pipeline.worker.batch import worker
+from pipeline.worker.batch import recovery, worker
 from tests.batch.user import User
 
 
 @pytest.fixture(autouse=True)
 def brisk_polling(monkeypatch):
     monkeypatch.setattr(worker, "FIRST_POLL_SECONDS", 0.002)
+    monkeypatch.setattr(recovery, "SECONDS_BEFORE_EACH_LOOK", (0, 0.002, 0.002))
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ import pytest
 
 from pipeline import Job, load_job
 from tests.batch.user import User
-from tests.simulator import Disconnect
+from tests.simulator import Disconnect, Error
 from tests.support import Echo, command, rows
 
 JOB_FILE = """
@@ -108,8 +108,21 @@ def test_halfway_through_storing_only_the_rest_is_stored(anyone, job_file, monke
     anyone.assert_done_once(5)
 
 
+def test_a_batch_that_is_listed_late_is_not_submitted_again(user):
+    def show_only_after_a_listing(step):
+        for batch in user.sim.batches:
+            batch.deleted = step == "create"
+        return Error(504, "Gateway timeout") if step == "create" else None
+
+    user.sim.on_batch_step = show_only_after_a_listing
+    if user.run(3, max_outage=5).stopped == "batch_in_doubt":
+        user.work(adopt=user.sim.batches[0].id)
+    assert user.sizes == [3]
+    user.assert_done_once(3)
+
+
 def leave_in_doubt(user):
-    user.sim.on_batch_step = lambda step: Disconnect()
+    user.sim.on_batch_step = lambda step: Disconnect() if step == "create" else None
     assert user.run(3).stopped == "batch_in_doubt"
     user.sim.on_batch_step = None
     return user.sim.batches[-1]

@@ -35,9 +35,9 @@ Batches (OpenAI and Anthropic)
     caps the input tokens of pending batches.
 
     `on_batch_step(step)` is called in a thread after the effect but before the reply of "upload",
-    "create", "poll" and "delete", and halfway through the body of "results". It may block, or
-    return an `Error`, `Raw` or `Disconnect` to send instead. Halfway through a body, any of these
-    can only cut the connection.
+    "create", "list", "poll" and "delete", and halfway through the body of "results". It may block,
+    or return an `Error`, `Raw` or `Disconnect` to send instead. Halfway through a body, any of
+    these can only cut the connection.
 
 As a process
     `python -m tests.simulator --help`. It prints its address, keeps no calls, and serves its

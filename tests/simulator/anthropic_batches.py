@@ -3,8 +3,6 @@
 import re
 from collections import Counter
 
-from aiohttp import web
-
 from .batch_endpoints import BatchEndpoints, RejectedError, json_lines, page
 from .batches import LIFETIME_SECONDS, Batch
 from .ids import new_id
@@ -48,7 +46,8 @@ class AnthropicBatches(BatchEndpoints):
     async def list_batches(self, request):
         batches = [self.describe(batch, request) for batch in self.batches]
         query = request.query
-        return web.json_response(page(batches, query.get("after_id"), query.get("limit", 20)))
+        listing = page(batches, query.get("after_id"), query.get("limit", 20))
+        return await self.reply_after("list", request, listing)
 
     async def results(self, request):
         return await self.download(request, json_lines(_result_lines(self._find_ended(request))))

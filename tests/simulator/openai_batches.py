@@ -103,7 +103,8 @@ class OpenAIBatches(BatchEndpoints):
     async def list_batches(self, request):
         batches = [self.describe(batch, request) for batch in self.batches]
         query = request.query
-        return web.json_response(page(batches, query.get("after"), query.get("limit", 20)))
+        listing = page(batches, query.get("after"), query.get("limit", 20))
+        return await self.reply_after("list", request, listing)
 
     def describe(self, batch, request):
         replies = [] if batch.pending or batch.state == "failed" else batch.results()

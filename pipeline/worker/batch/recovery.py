@@ -1,10 +1,17 @@
 """Settling a batch that was never seen to be created."""
 
+import logging
+
 from pipeline.errors import Stopped
+from pipeline.providers.batch import Found
 from pipeline.store import batches, runs
 from pipeline.store.batches import Batch
 from pipeline.worker.batch.desk import Desk
 from pipeline.worker.route import Route
+
+log = logging.getLogger("pipeline")
+
+SECONDS_BEFORE_EACH_LOOK = (0, 2, 8, 20)
 
 
 async def recover(desk: Desk, batch: Batch, route: Route) -> None:
@@ -13,17 +20,32 @@ async def recover(desk: Desk, batch: Batch, route: Route) -> None:
     if not is_ours and await desk.database.read(runs.is_alive, batch.run_id):
         return
     if batch.state == "creating":
-        found = await route.endpoint.batches().find(batch.key, batch.created_at, batch.requests)
-        known = await desk.database.read(batches.known_among, found.candidates)
+        found = await _look_for(desk, batch, route)
         # The operator cannot have meant a doubt that arose after the command began.
         adopt = None if is_ours else desk.settings.adopt
-        if provider_id := found.id or _chosen(batch, set(found.candidates) - known, adopt):
+        if provider_id := found.id or _chosen(batch, found.candidates, adopt):
             await desk.database.write(batches.note_created, batch.id, provider_id)
             return
     await desk.database.write(batches.end, batch, batch.state)
 
 
-def _chosen(batch: Batch, candidates: set[str], adopt: str | None) -> str | None:
+async def _look_for(desk: Desk, batch: Batch, route: Route) -> Found:
+    """More than once, since the provider may still be at work on a request that we lost."""
+    api = route.endpoint.batches()
+    for seconds in SECONDS_BEFORE_EACH_LOOK:
+        if seconds:
+            log.info("The provider does not list %s yet: looking again shortly.", batch.key)
+        with desk.session.stop:
+            await desk.session.clock.sleep(seconds)
+            found = await api.find(batch.key, batch.created_at, batch.requests)
+        known = await desk.database.read(batches.known_among, found.candidates)
+        found = Found(found.id, [id for id in found.candidates if id not in known])
+        if found.id or found.candidates:
+            break
+    return found
+
+
+def _chosen(batch: Batch, candidates: list[str], adopt: str | None) -> str | None:
     if adopt in candidates:
         return adopt
     if not candidates or adopt == "none":
