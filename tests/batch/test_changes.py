@@ -82,3 +82,26 @@ def test_cancel_ends_the_batches_of_every_version(openai):
     openai.work(EDITED, cancel=True)
     assert batch.state == "cancelled"
     openai.assert_tidy()
+
+
+def cancel_half_done_under_the_edited_job(user):
+    user.sim.hold_batches = True
+    user.submit(3).cancel(after=2)
+    summary = user.work(EDITED, cancel=True)
+    assert summary.stopped == "batches_pending"
+    assert "collect it with that job file" in summary.message
+    user.sim.hold_batches = False
+
+
+def test_cancel_under_an_edited_job_keeps_the_finished_part_for_the_old_one(anyone):
+    cancel_half_done_under_the_edited_job(anyone)
+    assert anyone.work(ECHO).stopped is None
+    assert anyone.sizes == [3, 1]
+    anyone.assert_done_once(3)
+
+
+def test_backfill_gives_up_what_cancel_has_kept(openai):
+    cancel_half_done_under_the_edited_job(openai)
+    openai.do(lambda pipeline: pipeline.backfill(EDITED))
+    assert openai.work(EDITED).stopped is None
+    openai.assert_done_once(3)

@@ -24,6 +24,8 @@ _FRUITLESS_ROUNDS_TO_STOP = 5
 
 class Collector:
     def __init__(self, desk: Desk) -> None:
+        self.kept: set[int] = set()
+        """Cancelled batches whose replies only another version of the job can judge."""
         self._desk = desk
         self._database = desk.database
         self._said: dict[int, str] = {}
@@ -48,9 +50,13 @@ class Collector:
             raise troubles[0]
         self._give_up_if_fruitless()
 
+    def waits_for(self, batch: Batch) -> bool:
+        desk = self._desk
+        return desk.is_own(batch) or (desk.settings.cancel and batch.id not in self.kept)
+
     async def _follow_up(self, batch: Batch) -> None:
         desk = self._desk
-        if not (desk.is_own(batch) or desk.settings.cancel or await self._is_spare(batch)):
+        if not (self.waits_for(batch) or await self._is_spare(batch)):
             return
         if (route := desk.routes.get(batch.model)) is None:
             raise UsageError(f"A batch is pending on {batch.model}: name that model with --model.")
@@ -69,7 +75,7 @@ class Collector:
             self._said[batch.id] = ""
             log.warning(
                 "A batch of version %s is pending: collect it with that job file, "
-                "or end it with --cancel.",
+                "or give its replies up with `backfill`.",
                 batch.job_version,
             )
         is_wanted = await self._database.read(batches.is_wanted, batch.id)
@@ -111,6 +117,9 @@ class Collector:
             await self._download(results, status)
             if desk.is_own(batch):
                 await self._store(results)
+            elif results.replies and await self._database.read(batches.is_wanted, batch.id):
+                self.kept.add(batch.id)
+                return
         outcome = Outcome.ANSWERED if results.replies else Outcome.UNANSWERED
         if strategy == strategy_of(batch) != ladder.strategy:
             outcome = Outcome.STEPPED_DOWN

@@ -54,12 +54,18 @@ class BatchWorker:
 
     @property
     def obstacle(self) -> Stopped | None:
+        if self._collector.kept:
+            return Stopped(
+                "batches_pending",
+                "A batch of another version has ended, and holds replies that are paid for: "
+                "collect it with that job file, or give them up with `backfill`.",
+            )
         return self._submitter.obstacle
 
     async def _open_ids(self) -> set[int]:
         desk = self._desk
         found = await desk.database.read(batches.unclosed, desk.job.name)
-        return {b.id for b in found if desk.is_own(b) or desk.settings.cancel}
+        return {batch.id for batch in found if self._collector.waits_for(batch)}
 
 
 async def work_in_batches(workers: list[BatchWorker], session: Session) -> None:
