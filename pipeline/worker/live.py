@@ -20,6 +20,7 @@ from pipeline.worker.writer import Writer
 log = logging.getLogger("pipeline")
 
 _GATHER_SECONDS = 0.02
+_LONGEST_GATHER_SECONDS = 2
 _POLL_SECONDS = 0.5
 _DRAIN_SECONDS = 8
 _GRACE_SECONDS = 5
@@ -45,6 +46,8 @@ class LiveWorker:
         self._active: set[asyncio.Task[None]] = set()
         self._bug: BaseException | None = None
         self._claimed = 0
+        self._exchange_seconds = 0.0
+        """What the last commit and claim took."""
         self._rescued_at = float("-inf")
         self._has_announced_wait = False
 
@@ -52,8 +55,9 @@ class LiveWorker:
         stop = self._session.stop
         try:
             while not stop.reason and not self._bug:
-                finished = await self._commit()
-                await self._claim(finished)
+                began = self._clock.monotonic()
+                await self._claim(await self._commit())
+                self._exchange_seconds = self._clock.monotonic() - began
                 if self._in_hand:
                     await self._session.set_busy(True)
                     await self._start_work()
@@ -157,19 +161,31 @@ class LiveWorker:
         return None
 
     async def _wait_for_news(self) -> None:
-        longest = min(_POLL_SECONDS, self._settings.lease_seconds / 8)
+        longest = self._settings.lease_seconds / 8
         with suppress(TimeoutError):
-            async with asyncio.timeout(longest):
+            async with asyncio.timeout(min(_POLL_SECONDS, longest)):
                 await self._writer.has_news.wait()
-        # A commit costs about the same for one document as for hundreds, so let a group gather:
-        # for long while every slot has work, and briefly while most have.
         began = self._clock.monotonic()
         while self._writer.pending and not self._session.stop.reason:
-            most_are_busy = 2 * len(self._active) > self._session.concurrency
-            patience = longest if self._ready else 4 * _GATHER_SECONDS if most_are_busy else 0
-            if self._clock.monotonic() - began >= patience:
+            if self._clock.monotonic() - began >= min(self._seconds_to_gather(), longest):
                 return
             await self._clock.sleep(_GATHER_SECONDS)
+
+    def _seconds_to_gather(self) -> float:
+        """A commit costs about the same for one document as for hundreds, so let a group gather.
+
+        For long while every slot has work, and briefly while most have. The slower the database
+        was last time, the longer: workers that crowd it then make fewer and larger commits.
+        """
+        concurrency = self._session.concurrency
+        relief = min(_LONGEST_GATHER_SECONDS, 10 * self._exchange_seconds)
+        if self._ready:
+            return max(_POLL_SECONDS, relief)
+        if 2 * len(self._active) <= concurrency:
+            return 0
+        # Idle slots pay off only while a larger group still earns a larger reserve of tasks.
+        has_full_group = len(self._writer.pending.endings) >= concurrency
+        return max(4 * _GATHER_SECONDS, 0 if has_full_group else relief)
 
     async def _wait_for_tasks(self) -> bool:
         """With nothing in hand: wait a moment if more may come, or return False."""
