@@ -222,6 +222,7 @@ def create_tables() -> None:
         sa.Column("run_id", ID, autoincrement=False, nullable=False),
         sa.Column("busy_until", TIMESTAMP, nullable=False),
         sa.Column("paused_until", TIMESTAMP, nullable=False),
+        sa.Column("pace", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("quota", "run_id"),
     )
     op.create_table(

@@ -1,6 +1,8 @@
 """Keeping one process within its share of one quota."""
 
 import asyncio
+from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 from pipeline.clock import Clock
@@ -47,6 +49,11 @@ class Limiter:
     @property
     def pause_seconds(self) -> float:
         return max(0.0, self._paused_until - self._clock.monotonic())
+
+    @property
+    def pace(self) -> float | None:
+        """Calls a second, if refusals have taught a rate."""
+        return self._pace.per_second
 
     @property
     def has_met_a_limit(self) -> bool:
@@ -110,11 +117,20 @@ class Limiter:
             self.limits = Limits(*(min(filter(None, pair), default=None) for pair in pairs))
             self._size_buckets()
 
-    def share_with(self, other_workers: int, *, after_seconds: float = 0) -> None:
+    def share_with(
+        self, other_workers: int, paces: Sequence[float] = (), *, after_seconds: float = 0
+    ) -> None:
         """A newcomer waits `after_seconds`, until the others have heard of it and made room."""
         if other_workers and after_seconds:
             self._joins_at = self._clock.monotonic() + after_seconds
             self._buckets.clear()
+        if self.pace:
+            # Left to trial alone, one worker would be starved. Paces are evened out a little at
+            # a time, or the others' older figures would undo each cut.
+            even = self.pace + _LEARNING_RATE * (fmean([self.pace, *paces]) - self.pace)
+            self._pace.change_to(
+                even * self._workers / (other_workers + 1), self._clock.monotonic()
+            )
         self._workers = other_workers + 1
         self._size_buckets()
 

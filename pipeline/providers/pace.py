@@ -23,6 +23,16 @@ class Pace:
         self._refusals = 0.0
         self._cut_is_due = False
 
+    @property
+    def per_second(self) -> float | None:
+        return self._bucket.per_second if self._bucket else None
+
+    def change_to(self, per_second: float, now: float) -> None:
+        """It goes on creeping up from there."""
+        if self._bucket:
+            self._base *= per_second / self._bucket.per_second
+            self._bucket.set_rate(per_second, now)
+
     def seconds_until_next(self, now: float) -> float:
         if self._cut_is_due:
             self._cut(now)

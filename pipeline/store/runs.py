@@ -19,6 +19,8 @@ _BUSY_FOR = timedelta(seconds=3)
 
 class Share(NamedTuple):
     other_workers: int
+    paces: list[float]
+    """Calls a second, of those among them that have had to find a rate by trial."""
     pause_seconds: float
 
 
@@ -56,20 +58,24 @@ def is_alive(tx: Tx, run_id: int) -> bool:
     return tx.run(query).first() is not None
 
 
-def share_quota(tx: Tx, run_id: int, quota: str, is_busy: bool, pause_seconds: float) -> Share:
+def share_quota(
+    tx: Tx, run_id: int, quota: str, is_busy: bool, pace: float | None, pause_seconds: float
+) -> Share:
     """Say how this run stands with a quota, and hear how the others do."""
     tx.insert(
         quota_shares,
         "quota run_id",
         [(quota, run_id)],
-        on_conflict=("busy_until", "paused_until"),
+        on_conflict=("busy_until", "paused_until", "pace"),
+        pace=pace,
         busy_until=tx.now + _BUSY_FOR if is_busy else tx.now,
         paused_until=tx.now + timedelta(seconds=pause_seconds),
     )
     others = tx.run(_OTHERS, quota=quota, run=run_id).all()
     paused_until = max((other.paused_until for other in others), default=tx.now)
-    busy = sum(other.busy_until > tx.now for other in others)
-    return Share(busy, (paused_until - tx.now).total_seconds())
+    busy = [other for other in others if other.busy_until > tx.now]
+    paces = [other.pace for other in busy if other.pace]
+    return Share(len(busy), paces, (paused_until - tx.now).total_seconds())
 
 
 _OTHERS = sa.select(quota_shares).where(

@@ -249,6 +249,7 @@ quota_shares = Table(
     Column("run_id", Id, primary_key=True, autoincrement=False),
     _required("busy_until", Timestamp),
     _required("paused_until", Timestamp),
+    Column("pace", Double),
 )
 
 budgets = Table("pipeline_budgets", metadata, _key("name"), _counter("used", Double))

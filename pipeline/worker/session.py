@@ -93,19 +93,18 @@ class Session:
 
         def exchange(tx: Tx) -> list[runs.Share]:
             runs.keep_alive(tx, self.run_id, self._alive_seconds, self.per_second)
-            return [
-                runs.share_quota(
-                    tx, self.run_id, r.endpoint.quota_key, self._is_busy, r.limiter.pause_seconds
-                )
-                for r in routes
-            ]
+            return [self._share(tx, route) for route in routes]
 
         for route, share in zip(routes, await self._database.write(exchange), strict=True):
             wait = 1.2 * _BEAT_SECONDS if is_joining else 0
-            route.limiter.share_with(share.other_workers, after_seconds=wait)
+            route.limiter.share_with(share.other_workers, share.paces, after_seconds=wait)
             # Or two workers would pass one pause back and forth, a little longer each time.
             if share.pause_seconds > route.limiter.pause_seconds + 0.1:
                 route.limiter.pause(share.pause_seconds)
+
+    def _share(self, tx: Tx, route: Route) -> runs.Share:
+        standing = (self._is_busy, route.limiter.pace, route.limiter.pause_seconds)
+        return runs.share_quota(tx, self.run_id, route.endpoint.quota_key, *standing)
 
 
 def check_models(models: Sequence[Model], settings: Settings, jobs: Sequence[Rules] = ()) -> None:

@@ -94,5 +94,33 @@ async def test_with_nothing_stated_refusals_teach_the_rate(clock):
     assert refused < 0.02 * accepted
 
 
+async def one_of_four_taught_by_refusals(clock):
+    limiter = Limiter(Limits(), clock)
+    limiter.share_with(3)
+    for number in range(25):
+        ticket = await limiter.acquire(1, 1)
+        if number >= 20:
+            limiter.slow_down(ticket)
+        await clock.sleep(0.1)
+    assert limiter.pace < 10
+    return limiter
+
+
+@pytest.mark.parametrize(("others", "factor"), [(0, 4), (3, 1), (7, 0.5)])
+async def test_a_rate_found_by_trial_follows_the_number_of_workers(clock, others, factor):
+    limiter = await one_of_four_taught_by_refusals(clock)
+    expected = 60 * factor * limiter.pace
+    limiter.share_with(others)
+    assert await per_minute(limiter, clock, 10) == pytest.approx(expected, 0.15)
+
+
+async def test_a_starved_worker_catches_up_with_the_others(clock):
+    limiter = await one_of_four_taught_by_refusals(clock)
+    others = 4 * limiter.pace
+    for _ in range(40):
+        limiter.share_with(3, [others] * 3)
+    assert await per_minute(limiter, clock, 10) == pytest.approx(60 * others, 0.15)
+
+
 def test_chinese_is_denser_than_english():
     assert estimate_tokens("好" * 400) > 3 * estimate_tokens("a" * 400)

@@ -244,3 +244,14 @@ async def test_any_mix_of_operations_keeps_every_document_right(clerk, database,
     await database.write(rework.replay, V1, None, None)
     await clerk.finish([claim for claim in await clerk.claim() if claim.text])
     assert await clerk.records() == texts | dict.fromkeys(resolved, "by hand")
+
+
+async def test_a_worker_hears_of_the_busy_others_on_its_quota(database):
+    paced, unpaced, idle, elsewhere, own = [(await clerk_on(database)).run_id for _ in range(5)]
+    await database.write(runs.share_quota, paced, "q", True, 12.5, 0)
+    await database.write(runs.share_quota, unpaced, "q", True, None, 0)
+    await database.write(runs.share_quota, idle, "q", False, 99, 2)
+    await database.write(runs.share_quota, elsewhere, "other", True, 99, 9)
+    assert await database.write(runs.share_quota, own, "q", True, 1, 0) == (2, [12.5], 2)
+    await database.clock.sleep(4)
+    assert (await database.write(runs.share_quota, own, "q", True, 1, 0))[:2] == (0, [])
