@@ -271,6 +271,7 @@ def create_tables() -> None:
         sa.Column("failed", sa.BigInteger(), server_default=ZERO, nullable=False),
         sa.Column("calls", sa.BigInteger(), server_default=ZERO, nullable=False),
         sa.Column("cost", sa.Double(), server_default=ZERO, nullable=False),
+        sa.Column("drawn", sa.Double(), server_default=ZERO, nullable=False),
         sa.Column("per_second", sa.Double(), server_default=ZERO, nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,

@@ -90,14 +90,21 @@ def budget_used(tx: Tx, name: str) -> float:
     return float(tx.run(query).scalar_one())
 
 
-def draw_budget(tx: Tx, name: str, limit: float, least: float, most: float) -> float:
+def draw_budget(tx: Tx, run_id: int, name: str, limit: float, least: float, most: float) -> float:
     """Between `least` and `most` dollars, leaving most of the rest to others; or nothing."""
     left = limit - budget_used(tx, name)
     if left < least:
         return 0
     drawn = max(least, min(most, left / 4))
     add_to_budget(tx, name, drawn)
+    tx.run(runs.update().filter_by(id=run_id).values(drawn=runs.c.drawn + drawn))
     return drawn
+
+
+def settle_draws(tx: Tx, run_id: int, name: str, spent: float) -> None:
+    """By the run's row, which also holds any draw whose answer the run never heard."""
+    drawn = tx.run(sa.select(runs.c.drawn).filter_by(id=run_id)).scalar_one()
+    add_to_budget(tx, name, spent - drawn)
 
 
 def add_to_budget(tx: Tx, name: str, dollars: float) -> None:

@@ -238,6 +238,8 @@ runs = _numbered(
     _counter("failed"),
     _counter("calls"),
     _counter("cost", Double),
+    # From a named budget, spent or not.
+    _counter("drawn", Double),
     _counter("per_second", Double),
     Index("pipeline_runs_alive", "alive_until"),
 )

@@ -1,6 +1,7 @@
 """`--max-cost`: the most that a call could cost is set aside before it is made."""
 
 import asyncio
+from collections.abc import Callable
 
 from pipeline.errors import Stopped
 from pipeline.store import runs
@@ -16,10 +17,14 @@ class Budget:
     What a killed worker had drawn stays spent, since its calls in flight were paid for.
     """
 
-    def __init__(self, limit: float, name: str | None, database: Database | None) -> None:
+    def __init__(
+        self, limit: float, name: str | None, database: Database | None, run_id: Callable[[], int]
+    ) -> None:
         self.name = name
         self._limit = limit
         self._database = database if name else None
+        self._run_id = run_id
+        self._received = 0.0
         self._available = 0.0 if self._database else limit
         self._in_flight = 0.0
         self._calls_in_flight = 0
@@ -56,10 +61,11 @@ class Budget:
                 return False
             most = _CALLS_A_DRAW * dollars
             drawn = await self._database.write(
-                runs.draw_budget, self.name, self._limit, short, most
+                runs.draw_budget, self._run_id(), self.name, self._limit, short, most
             )
             if not drawn:
                 return False
+            self._received += drawn
             self._available += drawn
         self._available -= dollars
         return True
@@ -76,5 +82,5 @@ class Budget:
         )
 
     def return_unspent(self, tx: Tx) -> None:
-        if self.name and self._available:
-            runs.add_to_budget(tx, self.name, -self._available)
+        if self.name:
+            runs.settle_draws(tx, self._run_id(), self.name, self._received - self._available)

@@ -51,7 +51,7 @@ class Session:
             routes.append(Route(name, endpoint, settings, most, self.clock))
         self.budget = None
         if settings.max_cost is not None:
-            self.budget = Budget(settings.max_cost, settings.budget, database)
+            self.budget = Budget(settings.max_cost, settings.budget, database, lambda: self.run_id)
         always = asyncio.Event()
         always.set()
         writable = database.writable if database else always
