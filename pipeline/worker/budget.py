@@ -39,13 +39,14 @@ class Budget:
                 dollars = worst_case + self._largest_overrun
                 # No worker may hold much of a shared budget: others need it, and a crash loses it.
                 holds_enough = self._database and self._in_flight > self._limit / 4
+                self._settled.clear()
                 if not holds_enough and await self.take(dollars):
                     self._in_flight += dollars
                     self._calls_in_flight += 1
                     return dollars
-                if not self._calls_in_flight:
+                # A call that ended during the draw may have given enough back.
+                if not (self._calls_in_flight or self._settled.is_set()):
                     raise self.exhausted(dollars)
-                self._settled.clear()
                 await self._settled.wait()
 
     def settle(self, reserved: float, spent: float) -> None:
