@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from statistics import fmean
 from typing import NamedTuple
 
 from pipeline.clock import Clock
@@ -124,13 +123,7 @@ class Limiter:
         if other_workers and after_seconds:
             self._joins_at = self._clock.monotonic() + after_seconds
             self._buckets.clear()
-        if self.pace:
-            # Left to trial alone, one worker would be starved. Paces are evened out a little at
-            # a time, or the others' older figures would undo each cut.
-            even = self.pace + _LEARNING_RATE * (fmean([self.pace, *paces]) - self.pace)
-            self._pace.change_to(
-                even * self._workers / (other_workers + 1), self._clock.monotonic()
-            )
+        self._pace.share(paces, self._workers / (other_workers + 1), self._clock.monotonic())
         self._workers = other_workers + 1
         self._size_buckets()
 

@@ -1,6 +1,7 @@
 """A request rate found by trial, for limits that the provider does not state."""
 
 from collections import deque
+from collections.abc import Sequence
 
 from pipeline.providers.bucket import Bucket
 
@@ -9,6 +10,8 @@ _REFUSALS_TO_START = 3
 _FEWEST_SAMPLES = 5
 _CUT = 0.85
 _FORGET_AT_GROWTH = 20
+_STEP_TOWARDS_OTHERS = 0.1
+"""Small, or the others' older figures would undo each cut."""
 
 
 class Pace:
@@ -27,11 +30,18 @@ class Pace:
     def per_second(self) -> float | None:
         return self._bucket.per_second if self._bucket else None
 
-    def change_to(self, per_second: float, now: float) -> None:
-        """It goes on creeping up from there."""
-        if self._bucket:
-            self._base *= per_second / self._bucket.per_second
-            self._bucket.set_rate(per_second, now)
+    def share(self, others: Sequence[float], factor: float, now: float) -> None:
+        """Move towards the other workers' paces, as trial alone would leave one starved.
+
+        `factor` is how this worker's part of the quota has changed as workers came and went.
+        """
+        if self._bucket is None:
+            return
+        own = self._bucket.per_second
+        mean = (own + sum(others)) / (1 + len(others))
+        rate = factor * (own + _STEP_TOWARDS_OTHERS * (mean - own))
+        self._base *= rate / own
+        self._bucket.set_rate(rate, now)
 
     def seconds_until_next(self, now: float) -> float:
         if self._cut_is_due:
