@@ -1,0 +1,63 @@
+"""What each release left in `data/VERSION`, and how to bring it back to life."""
+
+import asyncio
+import http.client
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import asyncpg
+
+from tests.release.scenario import source_key
+from tests.simulator.openai_batches import File
+
+DATA = Path(__file__).parent / "data"
+RELEASES = sorted(folder.name for folder in DATA.glob("*"))
+SOURCE_KEY = "SOURCE-KEY"
+
+
+def kind_of(db):
+    return "postgresql" if db.startswith("postgres") else "sqlite"
+
+
+def read_json(release, name):
+    return json.loads((DATA / release / f"{name}.json").read_text("utf-8"))
+
+
+def load_dump(release, db):
+    script = (DATA / release / f"{kind_of(db)}.sql").read_text("utf-8")
+    script = script.replace(SOURCE_KEY, source_key())
+    if kind_of(db) == "postgresql":
+        asyncio.run(_execute(db, script))
+        return
+    with closing(sqlite3.connect(db)) as connection:
+        connection.executescript(f"PRAGMA journal_mode = WAL; {script}")
+
+
+async def _execute(url, script):
+    connection = await asyncpg.connect(url)
+    try:
+        await connection.execute(script)
+    finally:
+        await connection.close()
+
+
+def restore_batch(sim, saved):
+    """Gives a new simulator the very requests that the release submitted."""
+    file = File("batch.jsonl", "batch", saved["file"].encode(), saved["body"]["input_file_id"])
+    sim.files[file.id] = file
+    with closing(http.client.HTTPConnection(urlsplit(sim.base_url("openai")).netloc)) as provider:
+        provider.request("POST", "/v1/batches", json.dumps(saved["body"]))
+        assert provider.getresponse().status == 200
+    sim.batches[-1].id = saved["id"]
+
+
+def part_like(released, now):
+    """`now` without the keys that were added since, so that the two can be compared."""
+    if isinstance(released, dict) and isinstance(now, dict):
+        return {key: part_like(released[key], now[key]) for key in released if key in now}
+    if isinstance(released, list) and isinstance(now, list) and len(released) == len(now):
+        return list(map(part_like, released, now))
+    return now
