@@ -27,25 +27,48 @@ def test_the_same_command_finishes_after_kills_at_random_moments(site, sim):
     site.assert_finished(200, paid_twice=kills * 2 * concurrency)
 
 
-def test_a_kill_during_enqueue_loses_and_doubles_nothing(site):
-    site.enqueue(1)
-    site.write_input(5000)
+KILL_BEFORE_A_STATEMENT = """
+from sqlalchemy import Engine, event
+
+awaited = {phrases!r}
+
+@event.listens_for(Engine, "before_cursor_execute")
+def watch(connection, cursor, statement, *rest):
+    if awaited[0] in statement:
+        del awaited[0]
+        if not awaited:
+            os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+def enqueue_until_killed(site, *phrases):
+    """Waits for a statement with each phrase in turn, and dies just before the last one."""
+    site.write_job(KILL_BEFORE_A_STATEMENT.format(phrases=list(phrases)))
     process = site.start("enqueue", "job.py", "input.jsonl")
-    wait_until(lambda: site.count("pipeline_documents") > 1)
-    process.kill()
+    assert process.wait() == -signal.SIGKILL, process.log
+    site.write_job()
+
+
+def test_a_kill_during_enqueue_loses_and_doubles_nothing(site):
+    count = 5100  # This is more than one transaction takes.
+    site.write_input(count)
+    # The first page is committed, and the second is written but not yet counted.
+    enqueue_until_killed(site, *["INTO pipeline_documents", "UPDATE pipeline_jobs"] * 2)
     assert_consistent(site.db)
-    site.start("enqueue", "job.py", "input.jsonl").ends_with(0)
+    kept = site.count("pipeline_documents")
+    assert 0 < kept < count
+    assert site.count("pipeline_tasks") == kept
+    assert site.start("enqueue", "job.py", "input.jsonl").ends_with(0)["new"] == count - kept
     assert_consistent(site.db)
-    assert site.states() == {"queued": 5000}
-    assert site.count("pipeline_tasks") == 5000
+    assert site.states() == {"queued": count}
+    assert site.count("pipeline_tasks") == count
 
 
 def test_a_kill_while_the_tables_are_made_leaves_a_usable_database(site):
     site.write_input(5)
-    for seconds in (0.03, 0.08, 0.15):
-        process = site.start("enqueue", "job.py", "input.jsonl")
-        time.sleep(seconds)
-        process.kill()
+    enqueue_until_killed(site, *["CREATE TABLE"] * 5)
+    # Here all the tables are made, but the format is not yet recorded.
+    enqueue_until_killed(site, "CREATE VIEW", "INTO pipeline_schema_version")
     site.run().ends_with(0)
     site.assert_finished(5)
 
