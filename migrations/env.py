@@ -1,4 +1,4 @@
-"""Runs the revisions in the transaction that `pipeline.store.migrate` has opened and locked."""
+"""Runs the revisions in the transaction that the pipeline has opened and locked."""
 
 from alembic import context
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pipeline.api.outcome import Outcome, extract
     from pipeline.api.pipeline import Pipeline, run
     from pipeline.contract.markers import Code, Computed, Grounded, Mentions
-    from pipeline.contract.parse import parse_json
+    from pipeline.contract.parsing.strict import parse_json
     from pipeline.errors import (
         ContractError,
         ExtractionError,
@@ -20,11 +20,11 @@ if TYPE_CHECKING:
         Stopped,
         UsageError,
     )
-    from pipeline.extraction.job import Job
-    from pipeline.extraction.loading import load_job
+    from pipeline.extraction.job.job import Job
+    from pipeline.extraction.job.loading import load_job
+    from pipeline.extraction.job.tool_specs import SideEffect
     from pipeline.extraction.model import Model
-    from pipeline.extraction.tools import SideEffect
-    from pipeline.sources.sql import SqlSource
+    from pipeline.sources.sql.query import SqlSource
 
 __all__ = [
     "Code",
@@ -55,12 +55,12 @@ _HOMES = {
     "api.outcome": ("Outcome", "extract"),
     "api.pipeline": ("Pipeline", "run"),
     "contract.markers": ("Code", "Computed", "Grounded", "Mentions"),
-    "contract.parse": ("parse_json",),
-    "extraction.job": ("Job",),
-    "extraction.loading": ("load_job",),
+    "contract.parsing.strict": ("parse_json",),
+    "extraction.job.job": ("Job",),
+    "extraction.job.loading": ("load_job",),
     "extraction.model": ("Model",),
-    "extraction.tools": ("SideEffect",),
-    "sources.sql": ("SqlSource",),
+    "extraction.job.tool_specs": ("SideEffect",),
+    "sources.sql.query": ("SqlSource",),
 }
 
 if not TYPE_CHECKING:

@@ -4,9 +4,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.postgres import Server, find_binaries, temporary_postgres
-from tests.simulator import Simulator
-from tests.support import echo
+from tests.support.helpers import echo
+from tests.support.postgres import Server, find_binaries, temporary_postgres
+from tests.support.simulator import Simulator
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck

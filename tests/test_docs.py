@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 
 from pipeline import load_job, run
 from pipeline.cli import app
-from pipeline.extraction.attempts import Reason, Result
-from tests.simulator import FEEDBACK
-from tests.support import on, sql
+from pipeline.extraction.attempts import AttemptOutcome, Reason
+from tests.support.helpers import on, sql
+from tests.support.simulator import FEEDBACK
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -90,5 +90,7 @@ def test_the_table_reference_holds(sim, db_url):
     for table, section in sections:
         cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
         sql(db_url, f"SELECT {', '.join(cells).replace('`', '')} FROM {table}")
-    assert all(f"`{value}`" in page.read_text() for value in get_args(Reason) + get_args(Result))
+    assert all(
+        f"`{value}`" in page.read_text() for value in get_args(Reason) + get_args(AttemptOutcome)
+    )
     assert sql(db_url, blocks(page)[0][1]) == [("late delivery", 1)]

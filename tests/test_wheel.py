@@ -4,8 +4,8 @@ import sys
 import zipfile
 from pathlib import Path
 
-from tests.simulator import FEEDBACK
-from tests.support import flags, run_process
+from tests.support.helpers import flags, run_process
+from tests.support.simulator import FEEDBACK
 
 
 def test_the_wheel_runs_outside_the_checkout(sim, tmp_path):

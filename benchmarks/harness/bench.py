@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
-from tests.postgres import find_binaries, temporary_postgres
+from tests.support.postgres import find_binaries, temporary_postgres
 
 from .documents import write_documents
 from .processes import RunError

@@ -22,7 +22,14 @@ class Provider:
 
 @contextmanager
 def simulated_provider(*options, latency_seconds=0.05):
-    command = [sys.executable, "-m", "tests.simulator", "--latency", latency_seconds, *options]
+    command = [
+        sys.executable,
+        "-m",
+        "tests.support.simulator",
+        "--latency",
+        latency_seconds,
+        *options,
+    ]
     with subprocess.Popen(map(str, command), cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield Provider(server.stdout.readline().strip())

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from tests.postgres import fetch
+from tests.support.postgres import fetch
 
 from ..harness.figures import Figure, at_most, milliseconds
 from ..harness.provider import simulated_provider

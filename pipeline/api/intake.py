@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 
 from pipeline.api.summary import Summary
 from pipeline.errors import UsageError
+from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.model import Model
 from pipeline.extraction.prompts import prompt_for, prompt_tokens
-from pipeline.extraction.rules import Rules
 from pipeline.extraction.tokens import estimate_tokens
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.prices import OwnPrice
@@ -22,12 +22,12 @@ from pipeline.sources.inputs import read_inputs
 from pipeline.sources.objects import read_objects
 from pipeline.sources.rows import ReadOptions
 from pipeline.sources.spool import Spool
-from pipeline.sources.sql import SqlReader, SqlSource
-from pipeline.store import enqueue, jobs, rework
-from pipeline.store.database import Database
-from pipeline.store.dialect import encode
-from pipeline.store.enqueue import Document
-from pipeline.store.queue import Priority
+from pipeline.sources.sql.query import SqlReader, SqlSource
+from pipeline.store.engine.database import Database
+from pipeline.store.engine.dialect import encode
+from pipeline.store.queue import enqueue, jobs, rework
+from pipeline.store.queue.enqueue import Document
+from pipeline.store.queue.transitions import Priority
 from pipeline.worker.settings import Models, choose_models, settings_from
 
 Rows: TypeAlias = Iterable[Any] | str | Path | SqlSource
@@ -47,7 +47,7 @@ class Actions:
     """For a dry run's prices. By default, the one that the job last ran on."""
     batch: bool = False
 
-    def priced_for(self, job: Rules, model: Models, options: dict[str, Any]) -> "Actions":
+    def priced_for(self, job: CompiledJob, model: Models, options: dict[str, Any]) -> "Actions":
         """Takes all the options for working, so that a dry run can be made of any command."""
         is_named = model or job.models or options.get("price")
         first = choose_models(model, job.models, options)[0]
@@ -75,7 +75,12 @@ def _refuse_file_names(rows: Any) -> None:
 
 
 async def take_in(
-    database: Database, job: Rules, spool: Spool, rows: Rows, options: ReadOptions, actions: Actions
+    database: Database,
+    job: CompiledJob,
+    spool: Spool,
+    rows: Rows,
+    options: ReadOptions,
+    actions: Actions,
 ) -> Summary:
     reader = None
     if isinstance(rows, SqlSource):
@@ -113,7 +118,11 @@ def moment(given: datetime | date | str | None, flag: str) -> datetime | None:
 
 
 async def backfill(
-    database: Database, job: Rules, selection: rework.Selection, limit: int | None, actions: Actions
+    database: Database,
+    job: CompiledJob,
+    selection: rework.Selection,
+    limit: int | None,
+    actions: Actions,
 ) -> Summary:
     await database.read(jobs.require, job.name)
     if limit is not None and limit < 0:
@@ -133,7 +142,7 @@ async def backfill(
 
 async def _queue(
     database: Database,
-    job: Rules,
+    job: CompiledJob,
     pages: Pages,
     priority: Priority,
     actions: Actions,
@@ -160,7 +169,7 @@ async def _queue(
 
 
 async def _preview(
-    database: Database, job: Rules, pages: Pages, priority: Priority, actions: Actions
+    database: Database, job: CompiledJob, pages: Pages, priority: Priority, actions: Actions
 ) -> Counter[str]:
     tally: Counter[str] = Counter()
     async for page in pages():
@@ -183,7 +192,7 @@ def _summary(tally: Counter[str]) -> Summary:
     )
 
 
-def _estimate(job: Rules, tally: Counter[str], stored: Any, actions: Actions) -> Summary:
+def _estimate(job: CompiledJob, tally: Counter[str], stored: Any, actions: Actions) -> Summary:
     summary, calls = _summary(tally), tally["calls"]
     has_past = stored and stored.output_tokens
     output = stored.output_tokens // stored.calls if has_past else _OUTPUT_TOKENS_GUESS

@@ -6,12 +6,12 @@ from typing import Any
 
 from pipeline.errors import ExtractionError, UsageError
 from pipeline.extraction.attempts import Attempt
-from pipeline.extraction.grounding import Span
+from pipeline.extraction.grounding.spans import Span
 from pipeline.extraction.history import History
-from pipeline.extraction.job import Job, rules_of
+from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import Job, compiled_job
 from pipeline.extraction.messages import Message
 from pipeline.extraction.prompts import compact, document_message
-from pipeline.extraction.rules import Rules
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.extraction.transcript import transcript as transcript_of
 from pipeline.worker.driver import extract_document
@@ -37,7 +37,7 @@ async def extract(
     job: Job, text: str, *, model: Models = None, transcript: Sequence[Message] = (), **options: Any
 ) -> Outcome:
     """Raises the reply's error if the job's `on_invalid` declines to repair it."""
-    rules, history = rules_of(job), History()
+    rules, history = compiled_job(job), History()
     if not isinstance(text, str) or not text.strip():
         raise UsageError("There is no text to extract from: pass a string that is not blank.")
     if not model and not rules.models:
@@ -59,7 +59,7 @@ async def extract(
     )
 
 
-def _turns(job: Rules, text: str, history: History, ending: Succeed) -> list[Message]:
+def _turns(job: CompiledJob, text: str, history: History, ending: Succeed) -> list[Message]:
     last, record = ending.attempt, ending.verdict.record
     if last.extent:  # No one conversation read the whole of a long document.
         answer = record if job.is_text else compact(record)

@@ -13,18 +13,18 @@ from typing import Any, Self
 from pipeline.api import intake, rework, working
 from pipeline.api.intake import Actions, Rows
 from pipeline.api.summary import Summary
-from pipeline.api.working import Order
+from pipeline.api.working import WorkRequest
 from pipeline.errors import ContractError, UsageError
-from pipeline.extraction.job import Job, rules_of
-from pipeline.extraction.rules import Rules
-from pipeline.sources.exports import current_items
+from pipeline.exports.records import current_items
+from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import Job, compiled_job
 from pipeline.sources.rows import ReadOptions
 from pipeline.sources.spool import Spool
-from pipeline.store import reads, status
-from pipeline.store.database import Database
-from pipeline.store.reads import FailureGroup, Item
-from pipeline.store.rework import Selection
-from pipeline.store.status import Status
+from pipeline.store.engine.database import Database
+from pipeline.store.queries import reads, status
+from pipeline.store.queries.reads import FailureGroup, Item
+from pipeline.store.queries.status import Status
+from pipeline.store.queue.rework import Selection
 from pipeline.worker.settings import Models
 
 log = logging.getLogger("pipeline")
@@ -52,7 +52,7 @@ class Pipeline:
         with Spool() as spool:
             intake.spool_rows(spool, rows, reading)
             return await intake.take_in(
-                self._database, rules_of(job), spool, rows, reading, actions
+                self._database, compiled_job(job), spool, rows, reading, actions
             )
 
     async def work(
@@ -60,7 +60,7 @@ class Pipeline:
     ) -> Summary:
         """Work until nothing is left. If that cannot be, the summary's `stopped` says why."""
         listed: list[Any] = list(job) if isinstance(job, list | tuple) else [job]
-        order = Order.of([rules_of(each) for each in listed], model, options)
+        order = WorkRequest.of([compiled_job(each) for each in listed], model, options)
         await order.check(self._database)
         return _logged(await working.work(self._database, order, Summary()))
 
@@ -68,9 +68,9 @@ class Pipeline:
         """`enqueue`, then `work`."""
         if options.get("dry_run"):
             return await self.enqueue(job, rows, model=model, **options)
-        rules, reading = rules_of(job), _read_options(options)
+        rules, reading = compiled_job(job), _read_options(options)
         actions = Actions(**_take(options, "redo", "yes", "dry_run"))
-        order = Order.of([rules], model, options)
+        order = WorkRequest.of([rules], model, options)
         await order.check(self._database)
         with Spool() as spool:
             intake.spool_rows(spool, rows, reading)
@@ -87,7 +87,7 @@ class Pipeline:
         """
         async for item in current_items(self._database, _name(job), after or 0):
             if not isinstance(job, str):
-                item.record = _typed(rules_of(job), item)
+                item.record = _typed(compiled_job(job), item)
             yield item
 
     async def status(self, job: Job | str) -> Status:
@@ -107,8 +107,8 @@ class Pipeline:
         **options: Any,
     ) -> Summary:
         """Queue failed documents again. Given a model, also work through them, and them alone."""
-        rules = rules_of(job)
-        order = Order.of([rules], model, options) if model else None
+        rules = compiled_job(job)
+        order = WorkRequest.of([rules], model, options) if model else None
         if not order:
             _refuse_others(options)
         summary = await rework.replay(self._database, rules, code, field)
@@ -132,7 +132,7 @@ class Pipeline:
         selection = Selection(
             intake.moment(since, "since"), intake.moment(until, "until"), made_by, actions.redo
         )
-        return await intake.backfill(self._database, rules_of(job), selection, limit, actions)
+        return await intake.backfill(self._database, compiled_job(job), selection, limit, actions)
 
     @property
     def _database(self) -> Database:
@@ -170,7 +170,7 @@ def _beside_running_loop(go: Callable[[], Any]) -> Summary:
             thread.submit(runner.close)
 
 
-def _typed(job: Rules, item: Item) -> Any:
+def _typed(job: CompiledJob, item: Item) -> Any:
     with suppress(ContractError):
         loaded = job.contract.load(item.record)
         # A field added since must not get its default, as if that had been extracted.
@@ -180,7 +180,7 @@ def _typed(job: Rules, item: Item) -> Any:
 
 
 def _name(job: Job | str) -> str:
-    return job if isinstance(job, str) else rules_of(job).name
+    return job if isinstance(job, str) else compiled_job(job).name
 
 
 def _take(options: dict[str, Any], *names: str) -> dict[str, Any]:
@@ -196,7 +196,7 @@ def _read_options(options: dict[str, Any]) -> ReadOptions:
 def _actions(job: Job, options: dict[str, Any]) -> Actions:
     actions = Actions(**_take(options, "redo", "yes", "dry_run"))
     if actions.dry_run:
-        actions = actions.priced_for(rules_of(job), options.pop("model", None), dict(options))
+        actions = actions.priced_for(compiled_job(job), options.pop("model", None), dict(options))
         options.clear()
     return actions
 

@@ -4,17 +4,18 @@ import logging
 from collections.abc import Sequence
 
 from pipeline.api.summary import Summary
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
+from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.judge import judge_record
-from pipeline.extraction.rules import Rules
-from pipeline.store import jobs, reads, rework
-from pipeline.store.database import Database
+from pipeline.store.engine.database import Database
+from pipeline.store.queries import reads
+from pipeline.store.queue import jobs, rework
 
 log = logging.getLogger("pipeline")
 
 
-async def require_current(database: Database, job: Rules) -> None:
+async def require_current(database: Database, job: CompiledJob) -> None:
     stored = await database.read(jobs.require, job.name)
     if stored.version != job.version:
         raise UsageError(
@@ -24,7 +25,11 @@ async def require_current(database: Database, job: Rules) -> None:
 
 
 async def replay(
-    database: Database, job: Rules, code: str | None, field: str | None, ids: Sequence[str] = ()
+    database: Database,
+    job: CompiledJob,
+    code: str | None,
+    field: str | None,
+    ids: Sequence[str] = (),
 ) -> Summary:
     await require_current(database, job)
     for id in ids:
@@ -39,7 +44,7 @@ async def replay(
     return Summary(documents=queued, enqueued=queued)
 
 
-async def resolve(database: Database, job: Rules, id: str, value: Json) -> None:
+async def resolve(database: Database, job: CompiledJob, id: str, value: Json) -> None:
     await require_current(database, job)
     text = (await database.read(reads.require_document, job.name, id)).text
     verdict = judge_record(job, text, value)

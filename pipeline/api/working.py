@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 from pipeline.api.summary import Summary
 from pipeline.errors import Stopped, UsageError
+from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.model import Model
-from pipeline.extraction.rules import Rules
 from pipeline.sources.spool import Spool
-from pipeline.store import batches, jobs, reads, status
-from pipeline.store.database import Database
-from pipeline.store.dialect import Tx
-from pipeline.store.queue import Priority
+from pipeline.store.engine.database import Database
+from pipeline.store.engine.dialect import Tx
+from pipeline.store.queries import reads, status
+from pipeline.store.queue import batches, jobs
+from pipeline.store.queue.transitions import Priority
 from pipeline.worker.batch import BatchWorker, work_in_batches
 from pipeline.worker.live import LiveWorker
 from pipeline.worker.session import Session, check_models, open_session
@@ -36,16 +37,18 @@ class Progress(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Order:
+class WorkRequest:
     """What to work on and how, checked as far as can be done without a database."""
 
-    jobs: Sequence[Rules]
+    jobs: Sequence[CompiledJob]
     models: list[Model]
     settings: Settings
     is_local_by_default: bool
 
     @classmethod
-    def of(cls, jobs: Sequence[Rules], model: Models, options: dict[str, Any]) -> "Order":
+    def of(
+        cls, jobs: Sequence[CompiledJob], model: Models, options: dict[str, Any]
+    ) -> "WorkRequest":
         if len({job.name for job in jobs}) < max(1, len(jobs)):
             raise UsageError("Name at least one job, and each of them once.")
         if not model and any(job.models != jobs[0].models for job in jobs):
@@ -73,7 +76,7 @@ class Order:
 
 async def work(
     database: Database,
-    order: Order,
+    order: WorkRequest,
     summary: Summary,
     *,
     command: str = "work",
@@ -130,7 +133,7 @@ async def work(
 
 async def _watch(
     database: Database,
-    order: Order,
+    order: WorkRequest,
     session: Session,
     writer: Writer,
     on_progress: Callable[[Progress], None] | None,
@@ -161,7 +164,9 @@ def _unfinished(tx: Tx, names: list[str]) -> tuple[int, int]:
     return _not_finished(tx, names) - parked, parked
 
 
-def _why_unfinished(tx: Tx, order: Order, remaining: int, reason: Stopped | None) -> Stopped | None:
+def _why_unfinished(
+    tx: Tx, order: WorkRequest, remaining: int, reason: Stopped | None
+) -> Stopped | None:
     if reason and reason.code in ("batches_pending", "batch_in_doubt"):
         return reason
     if not remaining:

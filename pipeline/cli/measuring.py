@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from pipeline.measure.trial import Trial
     from pipeline.measure.variants import Variant
     from pipeline.sources.rows import Row
-    from pipeline.store.database import Database
+    from pipeline.store.engine.database import Database
 
 
 @dataclass
@@ -67,8 +67,8 @@ class Experiment:
 
     def variants(self, job: str, models: Contenders, pacing: Pacing) -> list["Variant"]:
         """Checks all that can be checked before the input is read."""
+        from pipeline.exports.writers import check_writable, format_of
         from pipeline.measure.variants import variants_of
-        from pipeline.sources.writers import check_writable, format_of
 
         if not 0 <= (self.min_lower_bound or 0) < 1:
             raise UsageError("--min-lower-bound is a share below 1, such as 0.8.")
@@ -90,7 +90,7 @@ class Input:
     query: Annotated[str | None, setting("--query", "Its rows are the documents.", "SQL")] = None
 
     async def fill(self, sample: "Sample", columns: Columns) -> None:
-        from pipeline.sources.sql import SqlSource
+        from pipeline.sources.sql.query import SqlSource
 
         if bool(self.inputs) == bool(self.source):
             raise UsageError("Name the documents: either files, or --source with --query.")
@@ -175,10 +175,10 @@ async def report(
     common: Common,
 ) -> None:
     """Write one HTML page about a job; by default, JOB-report.html."""
+    from pipeline.exports.destination import check_writable, open_destination
     from pipeline.measure.report.contents import gather
     from pipeline.measure.report.page import render
-    from pipeline.sources.destination import check_writable, open_destination
-    from pipeline.store.database import Database
+    from pipeline.store.engine.database import Database
 
     if documents < 0:
         raise UsageError(f"--documents must be 0 or more, not {documents}.")
@@ -229,7 +229,7 @@ async def _shared_database(
     stack: AsyncExitStack, location: str, budget: str | None
 ) -> "Database | None":
     """Where workers share quotas and budgets. Only a named budget is reason to create one."""
-    from pipeline.store.database import Database
+    from pipeline.store.engine.database import Database
 
     try:
         return await stack.enter_async_context(Database(location, create=budget is not None))

@@ -7,7 +7,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
+from pipeline.display import clipped, counted, dollars, duration, printable
 from pipeline.extraction.prompts import compact
 from pipeline.measure.comparison import Comparison
 from pipeline.measure.evaluation import Evaluation, Miss
@@ -17,7 +18,6 @@ from pipeline.measure.projection import Projection
 from pipeline.measure.scoring import LabelScore, ListScore
 from pipeline.measure.series import Series
 from pipeline.measure.trial import Spend
-from pipeline.wording import clipped, counted, dollars, duration, printable
 
 _WIDTH_IN_A_LOG = 120
 _MOST_REASONS = 12

@@ -14,7 +14,7 @@ import typer
 from pipeline.errors import UsageError
 
 if TYPE_CHECKING:
-    from pipeline.extraction.rules import Rules
+    from pipeline.extraction.job.compiled import CompiledJob
     from pipeline.sources.rows import ReadOptions
 
 
@@ -40,17 +40,17 @@ Format = Annotated[
 ]
 
 
-def load_rules(job: str) -> "Rules":
-    from pipeline.extraction.job import rules_of
-    from pipeline.extraction.loading import load_job
+def load_rules(job: str) -> "CompiledJob":
+    from pipeline.extraction.job.job import compiled_job
+    from pipeline.extraction.job.loading import load_job
 
     with redirect_stdout(sys.stderr):
-        return rules_of(load_job(job))
+        return compiled_job(load_job(job))
 
 
 def refuse_to_overwrite(output: Path | None, *read: str | Path | None) -> None:
     """`read` are the command's inputs and databases."""
-    from pipeline.store.connect import sqlite_path
+    from pipeline.store.engine.connect import sqlite_path
 
     if str(output) == "-":
         raise UsageError("-o needs a file's name here, not -.")

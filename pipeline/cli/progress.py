@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from pipeline.wording import duration
+from pipeline.display import duration
 
 if TYPE_CHECKING:
     from pipeline.api.working import Progress

@@ -16,19 +16,19 @@ from pipeline.cli.options import (
     setting,
 )
 from pipeline.cli.terminal import log, print_json, say
-from pipeline.wording import counted, dollars, duration
+from pipeline.display import counted, dollars, duration
 
 if TYPE_CHECKING:
-    from pipeline.store.status import Status
+    from pipeline.store.queries.status import Status
 
 
 async def status(
     job: Annotated[str | None, typer.Argument(metavar="JOB")] = None, *, common: Common
 ) -> None:
     """Show how far a job is, who works on it and what it has cost."""
-    from pipeline.store import jobs
-    from pipeline.store.database import Database
-    from pipeline.store.status import status as status_of
+    from pipeline.store.engine.database import Database
+    from pipeline.store.queries.status import status as status_of
+    from pipeline.store.queue import jobs
 
     async with Database(common.db, create=False) as database:
         names = [job_name(job)] if job else await database.read(jobs.names)
@@ -48,15 +48,15 @@ async def export(
     common: Common,
 ) -> None:
     """Write each document's current record; by default, JSON Lines to standard output."""
-    from pipeline.sources import exports
-    from pipeline.sources.writers import format_of
-    from pipeline.store.database import Database
+    from pipeline.exports import records
+    from pipeline.exports.writers import format_of
+    from pipeline.store.engine.database import Database
 
     output = None if str(output) == "-" else output
     refuse_to_overwrite(output, common.db)
     name, format = job_name(job), format_of(output, format)
     async with Database(common.db, create=False) as database:
-        count, seq = await exports.export(database, name, output, format, after)
+        count, seq = await records.export(database, name, output, format, after)
     if output and common.json:
         print_json({"records": count, "seq": seq})
     elif output:
@@ -66,8 +66,8 @@ async def export(
 async def show(job: JobName, id: DocumentId, *, common: Common) -> None:
     """Show one document: its text with the mentions marked, its record and its lineage."""
     from pipeline.cli.story import print_story
-    from pipeline.store import reads
-    from pipeline.store.database import Database
+    from pipeline.store.engine.database import Database
+    from pipeline.store.queries import reads
 
     async with Database(common.db, create=False) as database:
         story = await database.read(reads.story, job_name(job), id)
@@ -76,8 +76,8 @@ async def show(job: JobName, id: DocumentId, *, common: Common) -> None:
 
 async def failures(job: JobName, *, common: Common) -> None:
     """Group the failed documents by cause, with a sample of each."""
-    from pipeline.store import reads
-    from pipeline.store.database import Database
+    from pipeline.store.engine.database import Database
+    from pipeline.store.queries import reads
 
     async with Database(common.db, create=False) as database:
         groups = await database.read(reads.failure_groups, job_name(job))

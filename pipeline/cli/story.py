@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 from rich.tree import Tree
 
-from pipeline.wording import dollars, printable
+from pipeline.display import dollars, printable
 
 _LONGEST_REPLY = 400
 _DEEPEST_NESTING = 12

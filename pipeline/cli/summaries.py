@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pipeline.cli.command import Exit
 from pipeline.cli.options import Common, Tolerance
 from pipeline.cli.terminal import print_json, say
-from pipeline.wording import counted, dollars, duration
+from pipeline.display import counted, dollars, duration
 
 if TYPE_CHECKING:
     from pipeline.api.summary import Summary

@@ -19,8 +19,8 @@ from pipeline.cli.options import (
     setting,
 )
 from pipeline.cli.terminal import print_json, say
+from pipeline.display import counted
 from pipeline.errors import ParseError, UsageError
-from pipeline.wording import counted
 
 _PRUNE_PAGE = 5000
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400}
@@ -35,8 +35,8 @@ async def resolve(
 ) -> None:
     """Store a person's record for a document. It holds until the text changes."""
     from pipeline.api import rework
-    from pipeline.contract.parse import loads_strict
-    from pipeline.store.database import Database
+    from pipeline.contract.parsing.strict import loads_strict
+    from pipeline.store.engine.database import Database
 
     rules = load_rules(job)
     try:
@@ -57,13 +57,13 @@ async def revalidate(
 ) -> None:
     """Run stored replies through today's parser and checks, with no calls."""
     from pipeline.api.rework import require_current
-    from pipeline.store.database import Database
-    from pipeline.worker import review
+    from pipeline.store.engine.database import Database
+    from pipeline.worker import revalidation
 
     rules = load_rules(job)
     async with Database(common.db, create=False) as database:
         await require_current(database, rules)
-        tally = await review.revalidate(database, rules, successes=successes)
+        tally = await revalidation.revalidate(database, rules, successes=successes)
     words = ", ".join(f"{count} {what.replace('_', ' ')}" for what, count in tally.items())
     _tell(common, f"{words}.", **tally)
 
@@ -76,8 +76,8 @@ async def settle(
     common: Common,
 ) -> None:
     """Say whether a side effect that a crash left unknown took place. Then replay."""
-    from pipeline.store import effects
-    from pipeline.store.database import Database
+    from pipeline.store.engine.database import Database
+    from pipeline.store.queue import effects
 
     async with Database(common.db, create=False) as database:
         count = await database.write(effects.settle, job_name(job), id, happened)
@@ -89,8 +89,8 @@ async def forget(
     job: JobName, ids: Annotated[list[str], typer.Argument(metavar="ID")], *, common: Common
 ) -> None:
     """Remove documents with their texts, replies and records, but for what others still use."""
-    from pipeline.store import retention
-    from pipeline.store.database import Database
+    from pipeline.store.engine.database import Database
+    from pipeline.store.queue import retention
 
     async with Database(common.db, create=False) as database:
         count = await database.write(retention.forget, job_name(job), ids)
@@ -104,8 +104,8 @@ async def prune(
     common: Common,
 ) -> None:
     """Drop old raw replies, and keep the lineage."""
-    from pipeline.store import jobs, retention
-    from pipeline.store.database import Database
+    from pipeline.store.engine.database import Database
+    from pipeline.store.queue import jobs, retention
 
     if not (match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdw]?)", older_than)):
         raise UsageError("Write --older-than as a number and s, m, h, d or w, such as 30d.")
@@ -121,8 +121,8 @@ async def prune(
 
 async def migrate(*, common: Common) -> None:
     """Create the tables, or bring them up to date. Other commands do so as they need."""
-    from pipeline.store.database import Database
-    from pipeline.store.migrate import HEAD
+    from pipeline.store.engine.database import Database
+    from pipeline.store.engine.migrate import HEAD
 
     async with Database(common.db) as database:
         _tell(common, f"{database.name} is at format {HEAD}.", format=HEAD)

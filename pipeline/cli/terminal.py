@@ -14,8 +14,8 @@ from datetime import UTC, datetime
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
+from pipeline.display import printable
 from pipeline.errors import PipelineError, Stopped
-from pipeline.wording import printable
 
 if TYPE_CHECKING:
     from pipeline.worker.stopping import Stop

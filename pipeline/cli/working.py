@@ -37,8 +37,8 @@ from pipeline.errors import UsageError
 if TYPE_CHECKING:
     from pipeline.api.intake import Rows
     from pipeline.api.summary import Summary
-    from pipeline.api.working import Order
-    from pipeline.store.database import Database
+    from pipeline.api.working import WorkRequest
+    from pipeline.store.engine.database import Database
 
 Inputs = Annotated[
     list[Path] | None,
@@ -66,11 +66,11 @@ async def run(
     With -o, write the input back as a table with the new fields and an error column.
     """
     from pipeline.api import intake
-    from pipeline.api.working import Order
-    from pipeline.sources import exports
-    from pipeline.sources.destination import check_writable
+    from pipeline.api.working import WorkRequest
+    from pipeline.exports import records
+    from pipeline.exports.destination import check_writable
+    from pipeline.exports.writers import format_of
     from pipeline.sources.spool import Spool
-    from pipeline.sources.writers import format_of
 
     rules, rows, reading = load_rules(job), _rows(inputs, source), columns.read_options()
     options = _options(models, pacing, working, tolerance)
@@ -83,7 +83,7 @@ async def run(
         format = format_of(output, format)
         check_writable(output)
         refuse_to_overwrite(output, common.db, source.source, *(inputs or ()))
-    order = None if redo.dry_run else Order.of([rules], models.model, options)
+    order = None if redo.dry_run else WorkRequest.of([rules], models.model, options)
     if redo.dry_run:
         actions = actions.priced_for(rules, models.model, options)
 
@@ -97,7 +97,7 @@ async def run(
                 given = intake.answered_for(spool, rows)
                 await _work(database, order, summary, common, command="run", given=given)
             if order and output:
-                await exports.write_back(database, rules.name, spool, output, str(format))
+                await records.write_back(database, rules.name, spool, output, str(format))
     return conclude(summary, common, tolerance, worked=order is not None)
 
 
@@ -140,10 +140,13 @@ async def work(
 ) -> Exit:
     """Work through the queue. Any number of workers can share one database."""
     from pipeline.api.summary import Summary
-    from pipeline.api.working import Order
+    from pipeline.api.working import WorkRequest
 
     options = _options(models, pacing, working, tolerance) | {"follow": follow}
-    order, summary = Order.of([load_rules(job) for job in jobs], models.model, options), Summary()
+    order, summary = (
+        WorkRequest.of([load_rules(job) for job in jobs], models.model, options),
+        Summary(),
+    )
     async with _database(common) as database:
         await order.check(database)
         await _work(database, order, summary, common)
@@ -164,11 +167,11 @@ async def replay(
 ) -> Exit:
     """Queue failed documents for a new round. With --model, also work through just those."""
     from pipeline.api import rework
-    from pipeline.api.working import Order
-    from pipeline.store.database import Database
+    from pipeline.api.working import WorkRequest
+    from pipeline.store.engine.database import Database
 
     rules, options = load_rules(job), _options(models, pacing, working, tolerance)
-    order = Order.of([rules], models.model, options) if models.model else None
+    order = WorkRequest.of([rules], models.model, options) if models.model else None
     async with Database(common.db, create=False) as database:
         summary = await rework.replay(database, rules, code, field, ids or ())
         if order:
@@ -191,8 +194,8 @@ async def backfill(
 ) -> Exit:
     """Queue, behind fresh work, the documents that have no record of the job's version."""
     from pipeline.api import intake
-    from pipeline.store.database import Database
-    from pipeline.store.rework import Selection
+    from pipeline.store.engine.database import Database
+    from pipeline.store.queue.rework import Selection
 
     rules = load_rules(job)
     selection = Selection(
@@ -222,7 +225,7 @@ def _options(
 
 
 def _rows(inputs: list[Path] | None, source: Source) -> "Rows":
-    from pipeline.sources.sql import SqlSource
+    from pipeline.sources.sql.query import SqlSource
 
     if source.source is None:
         if any(value is not None for value in asdict(source).values()):
@@ -241,8 +244,8 @@ def _rows(inputs: list[Path] | None, source: Source) -> "Rows":
 
 @asynccontextmanager
 async def _database(common: Common, dry_run: bool = False) -> AsyncIterator["Database"]:
-    from pipeline.store.connect import sqlite_path
-    from pipeline.store.database import Database
+    from pipeline.store.engine.connect import sqlite_path
+    from pipeline.store.engine.database import Database
 
     # Left alone, the collector walks every imported module again and again: a tenth of all CPU.
     gc.freeze()
@@ -258,7 +261,7 @@ async def _database(common: Common, dry_run: bool = False) -> AsyncIterator["Dat
 
 
 async def _work(
-    database: "Database", order: "Order", summary: "Summary", common: Common, **how: Any
+    database: "Database", order: "WorkRequest", summary: "Summary", common: Common, **how: Any
 ) -> None:
     from pipeline.api import working
 

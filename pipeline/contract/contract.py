@@ -9,7 +9,6 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from pipeline.contract import code
-from pipeline.contract.defaults import without_defaults
 from pipeline.contract.markers import (
     CODE,
     COMPUTED,
@@ -19,9 +18,10 @@ from pipeline.contract.markers import (
     objects_at,
     texts_at,
 )
-from pipeline.contract.mend import drop_absent_nulls
-from pipeline.contract.nodes import Json, Schema, copy_of, pointer, rewrite, types_of
-from pipeline.contract.normal import normal_form
+from pipeline.contract.parsing.mend import drop_absent_nulls
+from pipeline.contract.schema.defaults import without_defaults
+from pipeline.contract.schema.fingerprint import normal_form
+from pipeline.contract.schema.walk import Json, Schema, copy_of, pointer, rewrite, types_of
 from pipeline.contract.validators import SchemaValidator, TypeValidator, Validator, without_markers
 from pipeline.errors import ContractError, Issue
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.contract.nodes import Json, Schema, branches, items_of, pointer, properties_of
+from pipeline.contract.schema.walk import Json, Schema, branches, items_of, pointer, properties_of
 from pipeline.errors import Issue
 
 _BARE_NUMBER = re.compile(r"[-+]?[0-9.]+")

@@ -5,7 +5,7 @@ from typing import Any, Union, get_args, get_origin
 
 from pipeline.contract.contract import Contract, TextContract
 from pipeline.contract.markers import Marks
-from pipeline.contract.nodes import (
+from pipeline.contract.schema.walk import (
     Json,
     Schema,
     definition_name,

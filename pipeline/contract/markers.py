@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from pipeline.contract.nodes import Json, Schema, branches, items_of, properties_of, walk
+from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of, walk
 from pipeline.errors import UsageError
 
 GROUNDED, MENTIONS, COMPUTED, CODE = "x-grounded", "x-mentions", "x-computed", "x-code"

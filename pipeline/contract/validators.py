@@ -9,11 +9,11 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from pipeline.contract.dates import is_date, numbers_for_dates
-from pipeline.contract.defaults import with_defaults, without_defaults
 from pipeline.contract.markers import KEYWORDS
-from pipeline.contract.mend import drop_absent_nulls
-from pipeline.contract.modern import modernise
-from pipeline.contract.nodes import Json, Schema, copy_of, pointer, rewrite, walk
+from pipeline.contract.parsing.mend import drop_absent_nulls
+from pipeline.contract.schema.defaults import with_defaults, without_defaults
+from pipeline.contract.schema.upgrade import modernise
+from pipeline.contract.schema.walk import Json, Schema, copy_of, pointer, rewrite, walk
 from pipeline.contract.typed_dicts import for_pydantic
 from pipeline.errors import ContractError, Issue, UsageError
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.errors import ContractError, ExtractionError, Issue, MultipleOutputsError, ParseError
-from pipeline.extraction.grounding import Span
+from pipeline.extraction.grounding.spans import Span
 from pipeline.extraction.messages import Reply, Strategy, ToolCall
 
 Reason: TypeAlias = Literal[
@@ -22,7 +22,7 @@ Reason: TypeAlias = Literal[
     "health_check",
     "revalidate",
 ]
-Result: TypeAlias = Literal[
+AttemptOutcome: TypeAlias = Literal[
     "ok",
     "parse_error",
     "contract_error",
@@ -39,14 +39,16 @@ Result: TypeAlias = Literal[
     "alive",
 ]
 
-REPAIRABLE: frozenset[Result] = frozenset({"parse_error", "contract_error", "truncated"})
-NO_PROGRESS: frozenset[Result] = frozenset({"transport_error", "strategy_rejected", "alive"})
+REPAIRABLE: frozenset[AttemptOutcome] = frozenset({"parse_error", "contract_error", "truncated"})
+NO_PROGRESS: frozenset[AttemptOutcome] = frozenset(
+    {"transport_error", "strategy_rejected", "alive"}
+)
 """Outcomes that leave a conversation where it was."""
 
 
 @dataclass(slots=True)
 class Verdict:
-    outcome: Result
+    outcome: AttemptOutcome
     record: Json = None
     warnings: list[Issue] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
@@ -54,11 +56,13 @@ class Verdict:
     error: ExtractionError | None = None
 
 
-def failed(outcome: Result, code: str, message: str) -> Verdict:
+def failed(outcome: AttemptOutcome, code: str, message: str) -> Verdict:
     return Verdict(outcome, error=ExtractionError(code, message))
 
 
-def restore_error(outcome: Result, code: str, message: str, issues: list[Issue]) -> ExtractionError:
+def restore_error(
+    outcome: AttemptOutcome, code: str, message: str, issues: list[Issue]
+) -> ExtractionError:
     """A stored error with the type that it was raised with, which `on_invalid` goes by."""
     if code == "multiple_outputs":
         error = MultipleOutputsError(2)
@@ -107,7 +111,7 @@ class Attempt:
     """Given when the attempt is stored."""
 
     @property
-    def outcome(self) -> Result:
+    def outcome(self) -> AttemptOutcome:
         return self.verdict.outcome
 
     @property

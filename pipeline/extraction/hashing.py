@@ -3,7 +3,7 @@
 import json
 from hashlib import sha256
 
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 
 
 def text_hash(text: str) -> str:

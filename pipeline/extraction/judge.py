@@ -6,21 +6,21 @@ from collections.abc import Sequence
 
 from pipeline.contract.contract import Contract
 from pipeline.contract.forms import UnionContract
-from pipeline.contract.mend import drop_absent_nulls
-from pipeline.contract.nodes import Json
-from pipeline.contract.reading import Reading, read_reply
+from pipeline.contract.parsing.answer import Reading, read_reply
+from pipeline.contract.parsing.mend import drop_absent_nulls
+from pipeline.contract.schema.walk import Json
 from pipeline.errors import ContractError, ExtractionError, Issue, MultipleOutputsError, ParseError
-from pipeline.extraction.attempts import Result, Verdict, failed
-from pipeline.extraction.definition import Check
-from pipeline.extraction.grounding import ground
+from pipeline.extraction.attempts import AttemptOutcome, Verdict, failed
+from pipeline.extraction.grounding.spans import ground
 from pipeline.extraction.hashing import value_hash
+from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.definition import Check
 from pipeline.extraction.messages import Reply, ToolCall
-from pipeline.extraction.rules import Rules
 
 _LEADING_THOUGHTS = re.compile(r"\s*<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
 
 
-def judge(job: Rules, text: str, reply: Reply) -> Verdict:
+def judge(job: CompiledJob, text: str, reply: Reply) -> Verdict:
     if reply.finish == "refusal":
         return failed("refused", "refused", f"The model refused: {reply.text or 'no reason given'}")
     if reply.finish == "length":
@@ -40,7 +40,7 @@ def judge(job: Rules, text: str, reply: Reply) -> Verdict:
     return verdict
 
 
-def judge_record(job: Rules, text: str, record: Json) -> Verdict:
+def judge_record(job: CompiledJob, text: str, record: Json) -> Verdict:
     """The verdict on a record that is stored, or that a person wrote."""
     try:
         return accept(job, text, job.contract.complete(record, text))
@@ -48,7 +48,7 @@ def judge_record(job: Rules, text: str, record: Json) -> Verdict:
         return rejection(error)
 
 
-def accept(job: Rules, text: str, record: Json) -> Verdict:
+def accept(job: CompiledJob, text: str, record: Json) -> Verdict:
     """Ground and check a record that already meets the schema."""
     definition = job.definition
     try:
@@ -72,7 +72,7 @@ def rejection(error: Exception) -> Verdict:
         return Verdict("aborted", error=job_crashed(error))
     if error.code == "check_crashed":
         return Verdict("aborted", error=error)
-    outcome: Result = "parse_error" if isinstance(error, ParseError) else "contract_error"
+    outcome: AttemptOutcome = "parse_error" if isinstance(error, ParseError) else "contract_error"
     return Verdict(outcome, mends=error.mends, error=error)
 
 
@@ -84,7 +84,7 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _read(job: Rules, text: str, reply: Reply) -> Reading[Json]:
+def _read(job: CompiledJob, text: str, reply: Reply) -> Reading[Json]:
     if job.is_text:
         return _read_text(job.contract, reply.text)
     if not reply.tool_calls:
@@ -108,7 +108,7 @@ def _read_text(contract: Contract, answer: str) -> Reading[Json]:
     return Reading(contract.validate(answer, ""), ("reasoning",) if thoughts else ())
 
 
-def _read_call(job: Rules, text: str, call: ToolCall, reply: Reply) -> Reading[Json]:
+def _read_call(job: CompiledJob, text: str, call: ToolCall, reply: Reply) -> Reading[Json]:
     contract = job.answer_tools.get(call.name, job.contract)
     reading = _read_answer(job, contract, text, call.arguments, reply)
     if isinstance(job.contract, UnionContract) and contract is not job.contract:
@@ -119,7 +119,7 @@ def _read_call(job: Rules, text: str, call: ToolCall, reply: Reply) -> Reading[J
 
 
 def _read_answer(
-    job: Rules, contract: Contract, text: str, answer: str, reply: Reply
+    job: CompiledJob, contract: Contract, text: str, answer: str, reply: Reply
 ) -> Reading[Json]:
     def validate(value: Json) -> Json:
         try:

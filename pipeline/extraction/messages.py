@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-from pipeline.contract.nodes import Json, Schema
+from pipeline.contract.schema.walk import Json, Schema
 
 Strategy: TypeAlias = Literal["native", "tool", "json", "prompt"]
 STRATEGIES: tuple[Strategy, ...] = ("native", "tool", "json", "prompt")

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
 from pipeline.contract.markers import FieldPath
-from pipeline.contract.nodes import Json, copy_of
-from pipeline.extraction import chunks, merging, partial
+from pipeline.contract.schema.walk import Json, copy_of
 from pipeline.extraction.attempts import Extent, Verdict
-from pipeline.extraction.grounding import still_dropped
+from pipeline.extraction.chunking import chunks, merging, partial
+from pipeline.extraction.grounding.spans import still_dropped
 from pipeline.extraction.history import History
+from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.requirements import SMALLEST_CHUNK
 from pipeline.extraction.judge import accept, rejection
 from pipeline.extraction.prompts import compact, prompt_for, prompt_tokens
-from pipeline.extraction.rules import Rules
-from pipeline.extraction.settings import SMALLEST_CHUNK
 from pipeline.extraction.steps import Fail, Policy, Succeed, next_step
 from pipeline.extraction.tokens import estimate_tokens
 
@@ -22,7 +22,7 @@ _SHARE_OF_WINDOW = 0.8
 class Part(NamedTuple):
     """The subject of one conversation."""
 
-    job: Rules
+    job: CompiledJob
     text: str
     extent: Extent | None = None
 
@@ -44,7 +44,7 @@ class _Values(NamedTuple):
     line: str
 
 
-def plan(job: Rules, policy: Policy, text: str, history: History) -> Plan:
+def plan(job: CompiledJob, policy: Policy, text: str, history: History) -> Plan:
     """The conversations that are still open or, once there are none, the document's end."""
     size = _chunk_size(job, policy, text)
     whole = Part(job, text)
@@ -67,7 +67,7 @@ def plan(job: Rules, policy: Policy, text: str, history: History) -> Plan:
         return _ending(rejection(error), successes[-1])
 
 
-def _chunk_size(job: Rules, policy: Policy, text: str) -> int:
+def _chunk_size(job: CompiledJob, policy: Policy, text: str) -> int:
     """In characters: the job's own, or what leaves room in the first model's window."""
     first = policy.choices[0]
     if first.context_window is None:
@@ -118,7 +118,7 @@ def _survey(
 
 
 def _assemble(
-    job: Rules,
+    job: CompiledJob,
     policy: Policy,
     text: str,
     history: History,
@@ -160,7 +160,7 @@ def _values(
 
 
 def _settle(
-    job: Rules,
+    job: CompiledJob,
     disputed: tuple[FieldPath, ...],
     values: list[_Values],
     policy: Policy,

@@ -5,13 +5,13 @@ from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 from pipeline.contract.forms import UnionContract
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.errors import ExtractionError
 from pipeline.extraction.hashing import text_hash
+from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.tool_specs import tool_name
 from pipeline.extraction.messages import Message, Prompt, Strategy, ToolSpec
-from pipeline.extraction.rules import Rules
 from pipeline.extraction.tokens import estimate_tokens
-from pipeline.extraction.tools import tool_name
 
 _DEFAULT_INSTRUCTIONS = "Extract the requested information from the document."
 _DOCUMENT_IS_DATA = (
@@ -26,10 +26,10 @@ MERGE_INSTRUCTIONS = (
 )
 ANSWERED_TOO_SOON = "Not recorded: read the tools' results first, then answer again."
 
-_prompts: WeakKeyDictionary[Rules, dict[Strategy, Prompt]] = WeakKeyDictionary()
+_prompts: WeakKeyDictionary[CompiledJob, dict[Strategy, Prompt]] = WeakKeyDictionary()
 
 
-def prompt_for(job: Rules, strategy: Strategy) -> Prompt:
+def prompt_for(job: CompiledJob, strategy: Strategy) -> Prompt:
     """The prefix that all of a job's calls share, so that providers' caches hit."""
     prompts = _prompts.get(job) or _prompts.setdefault(job, {})
     if strategy not in prompts:
@@ -60,7 +60,7 @@ def compact(value: Json) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def _build(job: Rules, strategy: Strategy) -> Prompt:
+def _build(job: CompiledJob, strategy: Strategy) -> Prompt:
     paragraphs = [job.definition.instructions.strip() or _DEFAULT_INSTRUCTIONS, _DOCUMENT_IS_DATA]
     if job.tools:
         paragraphs.append(_TOOLS_FIRST)
@@ -75,7 +75,7 @@ def _build(job: Rules, strategy: Strategy) -> Prompt:
     )
 
 
-def _output_instruction(job: Rules, strategy: Strategy) -> str:
+def _output_instruction(job: CompiledJob, strategy: Strategy) -> str:
     if job.is_text:
         return "Answer in plain text."
     if strategy == "tool":
@@ -85,7 +85,7 @@ def _output_instruction(job: Rules, strategy: Strategy) -> str:
     return f"Answer with one JSON object and nothing else. It must fit this JSON Schema:\n{schema}"
 
 
-def _answers(job: Rules, strategy: Strategy) -> tuple[ToolSpec, ...]:
+def _answers(job: CompiledJob, strategy: Strategy) -> tuple[ToolSpec, ...]:
     if strategy == "native":
         return (ToolSpec(tool_name(job.contract.title), "", job.contract.answer_schema),)
     if strategy == "tool":
@@ -96,7 +96,7 @@ def _answers(job: Rules, strategy: Strategy) -> tuple[ToolSpec, ...]:
     return ()
 
 
-def _turns(job: Rules, text: str, written: Json) -> tuple[Message, Message]:
+def _turns(job: CompiledJob, text: str, written: Json) -> tuple[Message, Message]:
     record = job.contract.complete(written, text)
     answer = _without_defaults(job.contract.as_answer(record), written)
     if isinstance(job.contract, UnionContract):

@@ -6,10 +6,10 @@ from typing import NamedTuple, TypeAlias
 
 from pipeline.errors import ExtractionError
 from pipeline.extraction.attempts import NO_PROGRESS, REPAIRABLE, Attempt, Reason, Verdict
+from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.judge import job_crashed
 from pipeline.extraction.messages import Message, Request, Strategy, ToolCall
 from pipeline.extraction.prompts import prompt_for
-from pipeline.extraction.rules import Rules
 from pipeline.extraction.transcript import transcript, wants_repair
 
 _SMALLEST_RAISED_CAP = 1024
@@ -64,7 +64,7 @@ Step: TypeAlias = CallModel | CallTools | Succeed | Fail
 
 
 def next_step(
-    job: Rules,
+    job: CompiledJob,
     policy: Policy,
     text: str,
     attempts: Sequence[Attempt],
@@ -107,7 +107,7 @@ def ignores_strategy(attempt: Attempt) -> bool:
     return attempt.strategy != "prompt" and error is not None and error.code == "no_json"
 
 
-def _ending(job: Rules, last: Attempt) -> Succeed | Fail | None:
+def _ending(job: CompiledJob, last: Attempt) -> Succeed | Fail | None:
     """The outcomes after which no other model is asked."""
     error = last.verdict.error
     if last.outcome == "ok":
@@ -119,7 +119,7 @@ def _ending(job: Rules, last: Attempt) -> Succeed | Fail | None:
     return None
 
 
-def _exhaustion(job: Rules, policy: Policy, own: list[Attempt]) -> Fail | None:
+def _exhaustion(job: CompiledJob, policy: Policy, own: list[Attempt]) -> Fail | None:
     """Why one model has no more turns, if it has none."""
     if not own:
         return None
@@ -137,17 +137,17 @@ def _exhaustion(job: Rules, policy: Policy, own: list[Attempt]) -> Fail | None:
     return None
 
 
-def out_of_tool_time(job: Rules) -> ExtractionError:
+def out_of_tool_time(job: CompiledJob) -> ExtractionError:
     seconds = job.definition.max_tool_seconds
     message = f"No answer after {seconds:g} seconds with tools: raise max_tool_seconds."
     return ExtractionError("tool_time_limit", message)
 
 
-def _seconds_left(job: Rules, own: list[Attempt]) -> float:
+def _seconds_left(job: CompiledJob, own: list[Attempt]) -> float:
     return job.definition.max_tool_seconds - sum(a.latency_ms or 0 for a in own) / 1000
 
 
-def _pending_tools(job: Rules, own: list[Attempt]) -> CallTools | None:
+def _pending_tools(job: CompiledJob, own: list[Attempt]) -> CallTools | None:
     answered = 0
     for attempt in reversed(own):
         if attempt.tool_call:

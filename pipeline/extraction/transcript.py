@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from pipeline.errors import ExtractionError
 from pipeline.extraction.attempts import Attempt
+from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.messages import Message, Reply, Strategy
 from pipeline.extraction.prompts import ANSWERED_TOO_SOON, document_message, repair_request
-from pipeline.extraction.rules import Rules
 
 
 def transcript(
-    job: Rules, text: str, attempts: Sequence[Attempt], strategy: Strategy | None
+    job: CompiledJob, text: str, attempts: Sequence[Attempt], strategy: Strategy | None
 ) -> list[Message]:
     """The document, then one model's replies, each with what was said back to it."""
     messages = [document_message(text)]
@@ -35,7 +35,7 @@ def transcript(
     return messages
 
 
-def wants_repair(job: Rules, error: ExtractionError) -> bool:
+def wants_repair(job: CompiledJob, error: ExtractionError) -> bool:
     on_invalid = job.definition.on_invalid
     if isinstance(on_invalid, type):
         return isinstance(error, on_invalid)
@@ -45,7 +45,7 @@ def wants_repair(job: Rules, error: ExtractionError) -> bool:
 
 
 def _answer_and_response(
-    job: Rules, attempt: Attempt, reply: Reply, strategy: Strategy | None
+    job: CompiledJob, attempt: Attempt, reply: Reply, strategy: Strategy | None
 ) -> list[Message]:
     error = attempt.verdict.error
     response = _repair_message(job, error) if error else job.definition.acknowledgement
@@ -65,7 +65,7 @@ def _said(reply: Reply) -> Message:
     return Message("assistant", reply.text, reply.tool_calls, reply.echo)
 
 
-def _repair_message(job: Rules, error: ExtractionError) -> str:
+def _repair_message(job: CompiledJob, error: ExtractionError) -> str:
     on_invalid = job.definition.on_invalid
     if isinstance(on_invalid, str):
         return on_invalid

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Self
 
 from pipeline.contract.markers import FieldPath
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.measure import intervals, reasons
 from pipeline.measure.intervals import Estimate, Rate
 from pipeline.measure.labels import ItemFilter, Labelling, field_name

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from pipeline.contract.markers import FieldPath
-from pipeline.contract.nodes import Json, Schema, items_of, properties_of
-from pipeline.contract.shapes import Shape
+from pipeline.contract.parsing.shapes import Shape
+from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of
 from pipeline.errors import UsageError
-from pipeline.extraction.mentions import fold
-from pipeline.extraction.rules import Rules
+from pipeline.extraction.grounding.mentions import fold
+from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.sources.rows import Row
 
 
@@ -51,7 +51,7 @@ class ItemFilter:
 class Labelling:
     """How one job's records are held against an input's labels."""
 
-    def __init__(self, job: Rules, column: str, only: Sequence[str]) -> None:
+    def __init__(self, job: CompiledJob, column: str, only: Sequence[str]) -> None:
         self.filters = [ItemFilter.parse(written, job.contract.schema) for written in only]
         self._job = job.name
         self._column = column

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Self
 
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.extraction.hashing import value_hash
 from pipeline.measure import reasons
 from pipeline.measure.advice import Advice, advise, main_trouble

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from pipeline.exports.writers import Column, format_of, open_table
 from pipeline.measure.series import Series
 from pipeline.measure.trial import Trial
-from pipeline.sources.writers import Column, format_of, open_table
 
 _COLUMNS = [
     Column("id", "text"),

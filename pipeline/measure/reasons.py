@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 from pipeline.contract.code import unfence
 from pipeline.contract.contract import Contract
 from pipeline.contract.markers import find_marks, texts_at
-from pipeline.contract.nodes import Json, Schema, items_of, properties_of
-from pipeline.contract.reading import read_reply
-from pipeline.contract.shapes import Shape
+from pipeline.contract.parsing.answer import read_reply
+from pipeline.contract.parsing.shapes import Shape
+from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of
 from pipeline.errors import ExtractionError, Issue
 from pipeline.extraction.attempts import Attempt
+from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.messages import Reply
-from pipeline.extraction.rules import Rules
 from pipeline.measure.trial import PROVIDER_FAULTS, Trial
 
 _MEND_NAMES = {"prose": "wrapped_in_prose", "fence": "wrapped_in_fence"}
@@ -24,7 +24,7 @@ def failures(trials: Iterable[Trial]) -> dict[str, int]:
     return histogram(_failures(trial) for trial in trials if not trial.conformed)
 
 
-def habits(job: Rules, trials: Iterable[Trial]) -> dict[str, int]:
+def habits(job: CompiledJob, trials: Iterable[Trial]) -> dict[str, int]:
     """For each fault that failed nothing, the trials whose first reply had it."""
     return histogram(
         {habit for reply in trial.first_replies for habit in _habits(job, reply)} - _failures(trial)
@@ -56,7 +56,7 @@ def _broken(issue: Issue) -> str:
     return f"{issue.code}: {field}" if field else issue.code
 
 
-def _habits(job: Rules, attempt: Attempt) -> Iterator[str]:
+def _habits(job: CompiledJob, attempt: Attempt) -> Iterator[str]:
     yield from (_MEND_NAMES.get(mend, mend) for mend in attempt.verdict.mends)
     if job.is_text or attempt.reply is None:
         return
@@ -68,7 +68,7 @@ def _habits(job: Rules, attempt: Attempt) -> Iterator[str]:
             yield f"code_without_fence: {'.'.join(path)}"
 
 
-def _as_written(job: Rules, reply: Reply) -> tuple[Contract, Json]:
+def _as_written(job: CompiledJob, reply: Reply) -> tuple[Contract, Json]:
     """The answer before validation, which drops unknown keys and takes code out of its fence."""
     contract, answer = job.contract, reply.text
     if reply.tool_calls:

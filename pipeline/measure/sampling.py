@@ -10,7 +10,7 @@ from pipeline.errors import UsageError
 from pipeline.extraction.tokens import estimate_tokens
 from pipeline.sources.inputs import read_inputs
 from pipeline.sources.rows import ReadOptions, Row
-from pipeline.sources.sql import SqlReader, SqlSource
+from pipeline.sources.sql.query import SqlReader, SqlSource
 
 log = logging.getLogger("pipeline")
 

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pipeline.contract.nodes import Json
-from pipeline.extraction.mentions import fold
+from pipeline.contract.schema.walk import Json
+from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.prompts import compact
 from pipeline.measure.intervals import Estimate, Rate, clustered
 from pipeline.measure.labels import ItemFilter

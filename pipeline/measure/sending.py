@@ -12,12 +12,12 @@ from pipeline.measure.trial import Trial
 from pipeline.measure.variants import Variant
 from pipeline.providers.response import Usage
 from pipeline.sources.rows import Row
-from pipeline.store.database import Database
-from pipeline.worker.caller import Caller
+from pipeline.store.engine.database import Database
+from pipeline.worker.calling.caller import Caller
+from pipeline.worker.calling.route import Route
 from pipeline.worker.driver import extract_document
 from pipeline.worker.journal import DryJournal
 from pipeline.worker.open_files import concurrency_within_limit
-from pipeline.worker.route import Route
 from pipeline.worker.session import Session, open_session
 from pipeline.worker.stopping import Stop
 
@@ -97,7 +97,7 @@ class _Sender:
 
     @property
     def _strategy(self) -> Strategy:
-        return self._route.ladder(self._variant.job).strategy
+        return self._route.selector(self._variant.job).strategy
 
     async def _under_one_strategy(self, rows: Sequence[Row]) -> list[Trial]:
         """Trials made while `auto` was still stepping down are made again."""
@@ -139,7 +139,7 @@ class _Sender:
 
     async def _stop_with_the_session(self) -> None:
         try:
-            with self._session.stop:
+            with self._session.stop.scope():
                 await asyncio.Event().wait()
         except Stopped as reason:
             self._stop.request(reason)

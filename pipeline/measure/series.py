@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.errors import Stopped
 from pipeline.extraction.attempts import Attempt
+from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.messages import Strategy
-from pipeline.extraction.rules import Rules
 from pipeline.measure.trial import Spend, Trial
 from pipeline.providers.response import Limits
 
@@ -25,7 +25,7 @@ class Terms(NamedTuple):
 @dataclass
 class Series:
     label: str
-    job: Rules
+    job: CompiledJob
     model: str
     strategy: Strategy
     """Under `auto`, the one that it settled on."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.errors import ExtractionError
 from pipeline.extraction.attempts import REPAIRABLE, Attempt, Extent
 from pipeline.extraction.messages import Strategy

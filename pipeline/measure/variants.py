@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.model import Model
-from pipeline.extraction.rules import Rules
 from pipeline.worker.session import check_models
 from pipeline.worker.settings import Settings, announce_local, choose_models, settings_from
 
@@ -13,13 +13,13 @@ from pipeline.worker.settings import Settings, announce_local, choose_models, se
 @dataclass(frozen=True)
 class Variant:
     label: str
-    job: Rules
+    job: CompiledJob
     model: Model
     settings: Settings
 
 
 def variants_of(
-    jobs: dict[str, Rules],
+    jobs: dict[str, CompiledJob],
     models: Sequence[str],
     strategies: Sequence[str],
     options: dict[str, Any],

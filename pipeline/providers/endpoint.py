@@ -4,25 +4,25 @@ import asyncio
 from dataclasses import replace
 from typing import Self
 
-from pipeline.contract.nodes import Schema
+from pipeline.contract.schema.walk import Schema
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.messages import Prompt, Reply, Request, Strategy
 from pipeline.extraction.model import Model
-from pipeline.providers.access import find_access
-from pipeline.providers.batch import BatchApi
-from pipeline.providers.batch_anthropic import AnthropicBatches
-from pipeline.providers.batch_openai import OpenAIBatches
-from pipeline.providers.encoding import decode
-from pipeline.providers.faults import NETWORK_ERRORS
+from pipeline.providers.batch.anthropic_batches import AnthropicBatches
+from pipeline.providers.batch.openai_batches import OpenAIBatches
+from pipeline.providers.batch.protocol import BatchApi
+from pipeline.providers.http.auth import find_access
+from pipeline.providers.http.faults import NETWORK_ERRORS
+from pipeline.providers.http.reply import Reader
+from pipeline.providers.http.request import RequestBuilder
+from pipeline.providers.http.transport import Transport, read_body
+from pipeline.providers.http.truncation import was_cut
+from pipeline.providers.model_settings import ModelSettings
 from pipeline.providers.prices import ListPrice, OwnPrice
-from pipeline.providers.reading import Reader
 from pipeline.providers.response import Fault, Remedy, Response, Usage
-from pipeline.providers.settings import Settings
-from pipeline.providers.transport import Transport, read_body
-from pipeline.providers.truncation import was_cut
 from pipeline.providers.wires import WIRES
-from pipeline.providers.wording import Wording
+from pipeline.providers.wires.json_codec import decode
 
 _BATCH_APIS: dict[str, type[BatchApi]] = {"openai": OpenAIBatches, "anthropic": AnthropicBatches}
 
@@ -31,10 +31,10 @@ class Endpoint:
     """Makes single calls, and learns how they must be worded. Enter it before calling."""
 
     def __init__(self, model: Model, *, api_key: str | None = None) -> None:
-        self._settings = settings = Settings.of(model)
+        self._settings = settings = ModelSettings.of(model)
         self._access = find_access(model, settings.preset, api_key)
         self._wire = WIRES[settings.preset.wire](settings)
-        self._wording = Wording(settings, self._wire, self.adjust_schema)
+        self._builder = RequestBuilder(settings, self._wire, self.adjust_schema)
         self._price: OwnPrice | ListPrice = (
             OwnPrice(*model.price)
             if model.price
@@ -62,7 +62,7 @@ class Endpoint:
         access, wire = self._access, self._wire
         self._url = access.url(wire.path(access.base_url.path.rstrip("/")))
         self._http = Transport(access, self._settings.preset, wire.headers(), direct=self._direct)
-        self._reader = Reader(wire, self._wording, self._http.faults)
+        self._reader = Reader(wire, self._builder, self._http.faults)
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
@@ -81,12 +81,12 @@ class Endpoint:
 
     def unsupported(self, prompt: Prompt) -> str | None:
         """Why the prompt's strategy cannot work here, if that is known without trying."""
-        return self._wording.unsupported(prompt)
+        return self._builder.unsupported(prompt)
 
     async def call(self, request: Request, timeout_seconds: float) -> Response:
         """Make exactly one request. Whatever the network or the provider does is a response."""
-        template = self._wording.template(request.prompt)
-        payload = self._wording.fill(template, request)
+        template = self._builder.template(request.prompt)
+        payload = self._builder.fill(template, request)
         try:
             async with (
                 asyncio.timeout(timeout_seconds),
@@ -114,7 +114,7 @@ class Endpoint:
                 f"{self.name} has no batch API that can be used here: leave out --batch, "
                 f"or use a model of {' or '.join(_BATCH_APIS)}."
             )
-        return _BATCH_APIS[settings.provider](self._wire, self._wording, lambda: self._http)
+        return _BATCH_APIS[settings.provider](self._wire, self._builder, lambda: self._http)
 
     def _in_view_of(self, request: Request, response: Response) -> Reply | Fault:
         result, usage = response.result, response.usage

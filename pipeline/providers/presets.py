@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pipeline.contract import dialects
-from pipeline.contract.dialects import Dialect
-from pipeline.contract.nodes import Json
+from pipeline.contract.dialects import subsets
+from pipeline.contract.dialects.subsets import Dialect
+from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.messages import STRATEGIES, Strategy
+from pipeline.providers.http.error_patterns import Signal
 from pipeline.providers.response import Remedy
-from pipeline.providers.signals import Signal
 
 _EVERY_MODEL = ".*"
 
@@ -27,7 +27,7 @@ class Preset:
     """`at_home`: only at the provider's own address."""
 
     strategies: tuple[Strategy, ...] = STRATEGIES
-    dialect: Dialect = dialects.OPENAI_BASIC
+    dialect: Dialect = subsets.OPENAI_BASIC
     strict_tools: bool = False
     cap_name: str = "max_tokens"
     forces_by_name: bool = True
@@ -56,7 +56,7 @@ def _self_hosted(base_url: str, key_env: str, *base_url_envs: str) -> Preset:
         root_path="/v1",
         key_envs=(key_env,),
         key_needed="never",
-        dialect=dialects.GRAMMAR,
+        dialect=subsets.GRAMMAR,
         forces_by_name=False,
         format_bars_tools=_EVERY_MODEL,
     )
@@ -68,7 +68,7 @@ PRESETS = {
         base_url_envs=("OPENAI_BASE_URL",),
         key_envs=("OPENAI_API_KEY",),
         key_needed="at_home",
-        dialect=dialects.OPENAI,
+        dialect=subsets.OPENAI,
         strict_tools=True,
         cap_name="max_completion_tokens",
         parses_arguments=False,
@@ -81,7 +81,7 @@ PRESETS = {
         key_envs=("ANTHROPIC_API_KEY",),
         key_header="x-api-key",
         strategies=("native", "tool", "prompt"),
-        dialect=dialects.ANTHROPIC,
+        dialect=subsets.ANTHROPIC,
         strict_tools=True,
         unforceable_models=r"claude-((opus|sonnet)-5-5|(fable|mythos)-5-[12])\b",
         price_list="anthropic",
@@ -92,7 +92,7 @@ PRESETS = {
         base_url_envs=("GOOGLE_GEMINI_BASE_URL",),
         key_envs=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         key_header="x-goog-api-key",
-        dialect=dialects.GEMINI,
+        dialect=subsets.GEMINI,
         cap_name="maxOutputTokens",
         format_bars_tools=r"(models/)?gemini-[12]\.",
         price_list="google",
@@ -103,7 +103,7 @@ PRESETS = {
         root_path="/openai/v1",
         key_envs=("AZURE_OPENAI_API_KEY",),
         key_header="api-key",
-        dialect=dialects.AZURE,
+        dialect=subsets.AZURE,
         strict_tools=True,
         cap_name="max_completion_tokens",
         parses_arguments=False,

@@ -1,1 +1,1 @@
-"""Files and SQL in; exports out."""
+"""Documents from files, queries and Python rows."""

@@ -3,7 +3,7 @@
 import json
 import logging
 
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.extraction.hashing import text_hash
 from pipeline.sources.columns import listed
 from pipeline.sources.rows import Origin, ReadOptions, Row

@@ -14,11 +14,11 @@ from tempfile import TemporaryFile
 from typing import IO, cast
 
 from pipeline.errors import UsageError, missing_extra
-from pipeline.sources.delimited import read_delimited, sniff
 from pipeline.sources.documents import RowMaker
-from pipeline.sources.encoding import DAMAGE, DAMAGED, find_encoding, open_text
-from pipeline.sources.json_files import read_json
-from pipeline.sources.lines import numbered_lines
+from pipeline.sources.formats.delimited import read_delimited, sniff
+from pipeline.sources.formats.encoding import DAMAGE, DAMAGED, find_encoding, open_text
+from pipeline.sources.formats.json_files import read_json
+from pipeline.sources.formats.lines import numbered_lines
 from pipeline.sources.objects import keyed_rows
 from pipeline.sources.rows import INPUT_FORMATS, Origin, ReadOptions, Row
 
@@ -114,13 +114,13 @@ def _read_stream(
     first = _first_bytes(stream)
     match next((kind for mark, kind in _FORMAT_OF_SIGNATURE.items() if first.startswith(mark)), ""):
         case "xlsx":
-            from pipeline.sources.workbooks import read_workbook
+            from pipeline.sources.formats.workbooks import read_workbook
 
             return read_workbook(stream, name, options)
         case "parquet":
             if not find_spec("pyarrow"):
                 raise missing_extra("Reading Parquet", "parquet")
-            from pipeline.sources.parquet import read_parquet
+            from pipeline.sources.formats.parquet import read_parquet
 
             return read_parquet(stream, name, options)
         case "database":

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from itertools import chain, islice
 from typing import Any, TypeAlias
 
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.sources.columns import announce, find_columns, named, normal_name
 from pipeline.sources.documents import RowMaker

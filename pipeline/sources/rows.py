@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 
 INPUT_FORMATS = ("csv", "json", "xlsx", "parquet", "text", "lines")

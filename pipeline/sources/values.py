@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from enum import Enum
 
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 
 
 def json_safe(value: object) -> Json:

@@ -6,12 +6,12 @@ from typing import Protocol
 
 from pipeline.clock import Clock
 from pipeline.extraction.history import History
+from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.messages import Message
 from pipeline.extraction.plan import plan
-from pipeline.extraction.rules import Rules
 from pipeline.extraction.steps import CallModel, CallTools, Fail, Policy, Succeed, next_step
 from pipeline.worker.journal import Conversation, Journal
-from pipeline.worker.toolbox import call_tool
+from pipeline.worker.tools import call_tool
 
 
 class Carrier(Protocol):
@@ -19,14 +19,14 @@ class Carrier(Protocol):
 
     clock: Clock
 
-    def policy(self, job: Rules) -> Policy: ...
+    def policy(self, job: CompiledJob) -> Policy: ...
 
     async def call(self, step: CallModel, conversation: Conversation) -> None:
         """Add the call's attempts to the conversation, or raise to leave it for later."""
 
 
 async def extract_document(
-    job: Rules,
+    job: CompiledJob,
     text: str,
     history: History,
     carrier: Carrier,
@@ -49,7 +49,7 @@ async def extract_document(
 
 
 async def _converse(
-    job: Rules, conversation: Conversation, carrier: Carrier
+    job: CompiledJob, conversation: Conversation, carrier: Carrier
 ) -> Succeed | Fail | None:
     """None if the part is to be cut smaller."""
     part, history = conversation.part, conversation.history

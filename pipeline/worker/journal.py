@@ -9,7 +9,7 @@ from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.history import History
 from pipeline.extraction.messages import Message
 from pipeline.extraction.plan import Part
-from pipeline.store.effects import Effect
+from pipeline.store.queue.effects import Effect
 
 
 class Journal:

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from pipeline.store import queue
-from pipeline.store.queue import Claim
+from pipeline.store.queue import transitions
+from pipeline.store.queue.transitions import Claim
 from pipeline.worker.session import Session
 from pipeline.worker.writer import StoredJournal, Writer
 
@@ -46,7 +46,7 @@ class Leases:
             return
         if self._claims:
             held = (self._session.run_id, list(self._claims), self._seconds)
-            for task_id in await self._database.write(queue.renew_if_held, *held):
+            for task_id in await self._database.write(transitions.renew_if_held, *held):
                 self._claims[task_id].is_lost = True
         self._renewed_at = now
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from pipeline.errors import ExtractionError, Stopped
-from pipeline.extraction.rules import Rules
+from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.steps import Fail, Succeed
-from pipeline.store import queue
-from pipeline.store.dialect import Tx
-from pipeline.store.queue import Claim, Priority
+from pipeline.store.engine.dialect import Tx
+from pipeline.store.queue import transitions
+from pipeline.store.queue.transitions import Claim, Priority
 from pipeline.worker.driver import extract_document
 from pipeline.worker.leases import LeasedJournal, LeaseLost, Leases
 from pipeline.worker.session import Session
@@ -31,7 +31,7 @@ _SOLO_CRASHES_TO_FAIL = 2
 
 class LiveWorker:
     def __init__(
-        self, jobs: Sequence[Rules], session: Session, writer: Writer, lowest: Priority
+        self, jobs: Sequence[CompiledJob], session: Session, writer: Writer, lowest: Priority
     ) -> None:
         self._jobs = deque(jobs)
         self._session = session
@@ -93,18 +93,18 @@ class LiveWorker:
             (self._suspects if is_suspect else self._ready).append(claim)
 
     def _take(self, tx: Tx, count: int) -> list[Claim]:
-        holder = queue.leased_to(tx, self._session.run_id, self._settings.lease_seconds)
+        holder = transitions.leased_to(tx, self._session.run_id, self._settings.lease_seconds)
         claims: list[Claim] = []
         if self._is_time_to_rescue():
             self._rescued_at, own = self._clock.monotonic(), self._in_hand.task_ids
             for job in self._jobs:
-                claims += queue.claim_expired(tx, job, count - len(claims), holder, own)
+                claims += transitions.claim_expired(tx, job, count - len(claims), holder, own)
         # With several jobs, any one's fresh work goes before another's backfill.
         rounds = {self._lowest, min(self._lowest, Priority.FRESH)} if len(self._jobs) > 1 else None
         for lowest in sorted(rounds or {self._lowest}):
             for job in self._jobs:
                 if len(claims) < count:
-                    claims += queue.claim_queued(tx, job, count - len(claims), holder, lowest)
+                    claims += transitions.claim_queued(tx, job, count - len(claims), holder, lowest)
         return claims
 
     def _is_time_to_rescue(self) -> bool:
@@ -124,7 +124,7 @@ class LiveWorker:
             message = "The worker died each time that it had this document, also with no other."
             self._writer.end(suspect, Fail(ExtractionError("worker_crashed", message), None))
         else:
-            await self._database.write(queue.note_solo_run, suspect)
+            await self._database.write(transitions.note_solo_run, suspect)
             self._ready.append(suspect)
             self._fill_slots()
 
@@ -204,13 +204,13 @@ class LiveWorker:
                 "new documents" if self._settings.follow else "documents that another worker holds"
             )
             log.info("Waiting for %s.", what, extra={"data": {"event": "waiting"}})
-        with suppress(Stopped), self._session.stop:
+        with suppress(Stopped), self._session.stop.scope():
             await self._clock.sleep(_GATHER_SECONDS if has_queued else _POLL_SECONDS)
         return True
 
     def _what_is_left(self, tx: Tx) -> list[bool]:
         return [
-            any(queue.has_work(tx, job, state, self._lowest) for job in self._jobs)
+            any(transitions.has_work(tx, job, state, self._lowest) for job in self._jobs)
             for state in ("queued", "running")
         ]
 

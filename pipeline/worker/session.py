@@ -6,18 +6,18 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from pipeline.clock import SYSTEM_CLOCK
 from pipeline.errors import Stopped, UsageError
+from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.model import Model
-from pipeline.extraction.rules import Rules
 from pipeline.providers.endpoint import Endpoint, open_endpoint
 from pipeline.providers.response import Usage
-from pipeline.store import runs
-from pipeline.store.database import Database
-from pipeline.store.dialect import Tx
-from pipeline.worker.budget import Budget
-from pipeline.worker.caller import Caller
-from pipeline.worker.ladder import Ladder
+from pipeline.store.engine.database import Database
+from pipeline.store.engine.dialect import Tx
+from pipeline.store.queue import runs
+from pipeline.worker.calling.budget import Budget
+from pipeline.worker.calling.caller import Caller
+from pipeline.worker.calling.route import Route
+from pipeline.worker.calling.strategy import StrategySelector
 from pipeline.worker.open_files import concurrency_within_limit
-from pipeline.worker.route import Route
 from pipeline.worker.settings import Settings
 from pipeline.worker.stopping import Stop
 
@@ -107,7 +107,9 @@ class Session:
         return runs.share_quota(tx, self.run_id, route.endpoint.quota_key, *standing)
 
 
-def check_models(models: Sequence[Model], settings: Settings, jobs: Sequence[Rules] = ()) -> None:
+def check_models(
+    models: Sequence[Model], settings: Settings, jobs: Sequence[CompiledJob] = ()
+) -> None:
     """Raise UsageError for whatever can be seen to be wrong before any call."""
     for model in models:
         endpoint = open_endpoint(model)
@@ -119,7 +121,9 @@ def check_models(models: Sequence[Model], settings: Settings, jobs: Sequence[Rul
                 "give --price IN,OUT in dollars a million tokens."
             )
         for job in jobs:
-            Ladder(endpoint, job, None if settings.strategy == "auto" else settings.strategy)
+            StrategySelector(
+                endpoint, job, None if settings.strategy == "auto" else settings.strategy
+            )
 
 
 @asynccontextmanager

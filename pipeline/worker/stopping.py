@@ -11,7 +11,7 @@ _URGENT_CODES = ("signal", "deadline")
 
 
 class Stop:
-    """`with stop:` marks a wait that a stop interrupts, by raising its reason there."""
+    """`with stop.scope():` marks a wait that a stop interrupts, by raising its reason there."""
 
     def __init__(self) -> None:
         self.reason: Stopped | None = None
@@ -36,6 +36,9 @@ class Stop:
     def check(self) -> None:
         if self.reason:
             raise Stopped(self.reason.code, str(self.reason))
+
+    def scope(self) -> "Stop":
+        return self
 
     def __enter__(self) -> None:
         self.check()

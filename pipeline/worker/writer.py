@@ -5,11 +5,11 @@ from collections import Counter
 
 from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.steps import Fail, Succeed
-from pipeline.store import effects
-from pipeline.store.commit import Group, commit
-from pipeline.store.database import Database
-from pipeline.store.effects import Effect, EffectKey
-from pipeline.store.queue import Claim
+from pipeline.store.engine.database import Database
+from pipeline.store.queue import effects
+from pipeline.store.queue.commit import Group, commit
+from pipeline.store.queue.effects import Effect, EffectKey
+from pipeline.store.queue.transitions import Claim
 from pipeline.worker.journal import Journal
 from pipeline.worker.session import Session
 from pipeline.worker.stopping import FailureAlarm

@@ -8,7 +8,15 @@ import pytest
 from typer.testing import CliRunner
 
 from pipeline.cli import app
-from tests.support import assert_consistent, column, echo, flags, rows, run_process, write_jsonl
+from tests.support.helpers import (
+    assert_consistent,
+    column,
+    echo,
+    flags,
+    rows,
+    run_process,
+    write_jsonl,
+)
 
 JOB = """
 from pipeline import Job

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import jsonschema_rs
 
-from pipeline.contract.nodes import Json, Schema, pointer
-from pipeline.contract.reading import Reading, read_reply
+from pipeline.contract.parsing.answer import Reading, read_reply
+from pipeline.contract.schema.walk import Json, Schema, pointer
 from pipeline.errors import ContractError, ExtractionError, Issue
 
 DATA = Path(__file__).parent / "data"

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema_rs import Draft202012Validator
 
-from pipeline.contract.dialects import ANTHROPIC, AZURE, GEMINI, GRAMMAR, OPENAI
-from pipeline.contract.translate import NotStrict, lenient, translate
+from pipeline.contract.dialects.subsets import ANTHROPIC, AZURE, GEMINI, GRAMMAR, OPENAI
+from pipeline.contract.dialects.translate import NotStrict, lenient, translate
 from tests.contract.dialect_rules import (
     check_anthropic,
     check_gemini,

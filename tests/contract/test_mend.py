@@ -1,7 +1,7 @@
 import pytest
 
-from pipeline.contract.mend import drop_absent_nulls, mend_value
-from pipeline.contract.shapes import Shape
+from pipeline.contract.parsing.mend import drop_absent_nulls, mend_value
+from pipeline.contract.parsing.shapes import Shape
 
 TEXT, INTEGER, NULL = {"type": "string"}, {"type": "integer"}, {"type": "null"}
 

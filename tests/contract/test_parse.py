@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.contract.parse import loads_strict, parse_json
+from pipeline.contract.parsing.strict import loads_strict, parse_json
 from pipeline.errors import ParseError
 
 

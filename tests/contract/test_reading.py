@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pipeline.contract.reading import read_reply
+from pipeline.contract.parsing.answer import read_reply
 from pipeline.errors import ContractError, MultipleOutputsError
 from tests.contract.replies import DATA, ENTITIES, FEEDBACK, SCHEMAS, outcome, read
 

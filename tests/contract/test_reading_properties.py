@@ -5,8 +5,8 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.contract.lenient import read_value
-from pipeline.contract.parse import parse_json
+from pipeline.contract.parsing.lenient import read_value
+from pipeline.contract.parsing.strict import parse_json
 from tests.contract.replies import FEEDBACK, outcome
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from pipeline.extraction.attempts import Attempt, Verdict, failed
 from pipeline.extraction.history import History
-from pipeline.extraction.job import rules_of
+from pipeline.extraction.job.job import compiled_job
 from pipeline.extraction.judge import judge
 from pipeline.extraction.messages import Reply, ToolCall
 from pipeline.extraction.plan import Part, plan
@@ -33,7 +33,7 @@ def calling(*calls):
 
 
 def verdict_on(job, answer, text=""):
-    return judge(rules_of(job), text, as_reply(answer))
+    return judge(compiled_job(job), text, as_reply(answer))
 
 
 def problems(verdict):
@@ -87,7 +87,7 @@ def scripted(*answers):
 def drive(job, text, respond, policy=policy(), history=None):  # noqa: B008
     """`respond(call)` gives a record, a text, a Reply, or the Verdict on a provider's error."""
     run = Run(history or History())
-    while isinstance(parts := plan(rules_of(job), policy, text, run.history), list):
+    while isinstance(parts := plan(compiled_job(job), policy, text, run.history), list):
         assert parts
         for part in parts:
             _converse(run, part, respond, policy)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.extraction.chunks import cut
+from pipeline.extraction.chunking.chunks import cut
 
 PIECES = ["word ", "End. ", "句子。", "字" * 40, "x" * 150, "\n\n", " " * 90, "e\u0301" * 30, "😀"]
 

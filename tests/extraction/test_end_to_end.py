@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from pipeline import ContractError, Grounded, Job, Mentions, extract, load_job
 from pipeline.resources import JOBS
-from tests.simulator import CallTools, Error, Refusal, Say, Simulator
+from tests.support.simulator import CallTools, Error, Refusal, Say, Simulator
 
 
 class Count(BaseModel):

@@ -3,7 +3,7 @@ import datetime
 import pytest
 
 from pipeline import load_job
-from pipeline.extraction.job import rules_of
+from pipeline.extraction.job.job import compiled_job
 from pipeline.extraction.messages import STRATEGIES
 from pipeline.extraction.prompts import prompt_for
 from pipeline.resources import JOBS
@@ -16,7 +16,7 @@ from tests.extraction.driver import problems, verdict_on
 def test_every_shipped_job_accepts_the_answers_that_its_prompts_show(name):
     job = load_job(JOBS / name)
     for strategy in STRATEGIES:
-        answers = prompt_for(rules_of(job), strategy).examples[1::2]
+        answers = prompt_for(compiled_job(job), strategy).examples[1::2]
         for (text, _), answer in zip(job.examples, answers, strict=True):
             verdict = verdict_on(job, answer.content, text)
             assert (verdict.outcome, verdict.mends) == ("ok", ())
@@ -25,7 +25,7 @@ def test_every_shipped_job_accepts_the_answers_that_its_prompts_show(name):
 def test_the_union_gives_an_event_as_its_own_class():
     job = load_job(JOBS / "contact_or_event.py")
     record = verdict_on(job, {"kind": "Event", "title": "Fair", "date": "2027-03-14"}).record
-    event = rules_of(job).contract.load(record)
+    event = compiled_job(job).contract.load(record)
     assert (type(event).__name__, event.date) == ("Event", datetime.date(2027, 3, 14))
     assert verdict_on(job, {"kind": "Neither"}).record == {"kind": "Neither"}
 

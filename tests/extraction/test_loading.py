@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 from pipeline import Grounded, Job, Mentions, Model, UsageError, load_job
-from pipeline.extraction.job import rules_of
+from pipeline.extraction.job.job import compiled_job
 from tests.extraction.driver import problems, verdict_on
 
 FIELD = '[[fields]]\nname = "town"\n'
@@ -115,7 +115,7 @@ fields = [{ name = "town" }, { name = "mentions", type = "mentions" }]
 """
     job = load("places.toml", source)
     assert verdict_on(job, {"town": "York"}, "York, York").record["mentions"] == 2
-    assert rules_of(job).models == [Model("local"), Model("openai:sim", price=(1, 2))]
+    assert compiled_job(job).models == [Model("local"), Model("openai:sim", price=(1, 2))]
 
 
 @pytest.mark.parametrize(

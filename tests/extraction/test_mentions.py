@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.extraction.mentions import find_mentions
+from pipeline.extraction.grounding.mentions import find_mentions
 
 FAMILY = "👩\u200d👩\u200d👧"
 

@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field
 
 from pipeline import Code, ContractError, Job, SideEffect, UsageError
 from pipeline.extraction.history import History
-from pipeline.extraction.job import rules_of
-from pipeline.extraction.tools import Tool
+from pipeline.extraction.job.job import compiled_job
+from pipeline.extraction.job.tool_specs import Tool
 from tests.extraction.driver import calling, drive, policy, scripted
 
 
@@ -105,7 +105,7 @@ def test_a_tool_that_cannot_work_is_refused(tools, message):
 
 def test_the_answer_tool_gives_way_to_a_tool_of_its_name():
     job = Job("weather", {"type": "object"}, tools=[weather])
-    assert list(rules_of(job).answer_tools) == ["weather_2"]
+    assert list(compiled_job(job).answer_tools) == ["weather_2"]
 
 
 def test_results_go_back_and_only_the_final_answer_is_parsed():

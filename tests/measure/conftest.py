@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from pipeline.cli import app
-from tests.simulator import Simulator
+from tests.support.simulator import Simulator
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.simulator import FEEDBACK, Refusal
+from tests.support.simulator import FEEDBACK, Refusal
 
 NEGATIVE, POSITIVE = {"sentiment": "negative"}, {"sentiment": "positive"}
 

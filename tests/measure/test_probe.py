@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.postgres import fetch
-from tests.simulator import FEEDBACK, CallTools, Error, Refusal, Say
+from tests.support.postgres import fetch
+from tests.support.simulator import FEEDBACK, CallTools, Error, Refusal, Say
 
 VALID = json.dumps(FEEDBACK)
 PROBE = "probe feedback in.jsonl"

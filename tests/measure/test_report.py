@@ -12,10 +12,10 @@ import pytest
 from pipeline.measure.report.contents import gather
 from pipeline.measure.report.distributions import distributions
 from pipeline.measure.report.exhibits import Piece, highlighted
-from pipeline.store import statistics
-from pipeline.store.database import Database
+from pipeline.store.engine.database import Database
+from pipeline.store.queries import statistics
 from tests.conftest import unavailable
-from tests.simulator import FEEDBACK, Refusal
+from tests.support.simulator import FEEDBACK, Refusal
 
 MARKUP = '</pre></script><script>document.title="ran"</script><img src=x onerror=alert(1)>{{7*7}}'
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.simulator import Simulator
+from tests.support.simulator import Simulator
 
 
 @pytest.fixture

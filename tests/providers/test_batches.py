@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from pipeline.errors import UsageError
-from pipeline.providers.batch import BatchCallFailed, Found
+from pipeline.providers.batch.protocol import BatchCallFailed, Found
 from pipeline.providers.response import Remedy
 from tests.providers.support import KEY, endpoint_at, prompt, request
-from tests.simulator import Disconnect, Error, Raw
+from tests.support.simulator import Disconnect, Error, Raw
 
 ASKED = prompt("prompt")
 only_openai = pytest.mark.parametrize("wire", ["openai"])

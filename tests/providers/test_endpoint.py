@@ -7,8 +7,8 @@ import pytest
 
 from pipeline.errors import UsageError
 from pipeline.extraction.model import Model
-from pipeline.providers.access import find_access
 from pipeline.providers.endpoint import Endpoint, open_endpoint
+from pipeline.providers.http.auth import find_access
 from pipeline.providers.presets import PRESETS
 from tests.providers.support import (
     KEY,

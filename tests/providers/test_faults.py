@@ -17,7 +17,7 @@ from tests.providers.support import (
     prompt,
     request,
 )
-from tests.simulator import Disconnect, Drip, Error, Raw
+from tests.support.simulator import Disconnect, Drip, Error, Raw
 
 PER_DAY = [{"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}]}]
 OVERFLOW = "This model's maximum context length is 8192 tokens; lower max_tokens."

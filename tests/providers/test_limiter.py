@@ -1,9 +1,9 @@
 import pytest
 
 from pipeline.extraction.tokens import estimate_tokens
-from pipeline.providers.limiter import Limiter
+from pipeline.providers.limits.limiter import Limiter
 from pipeline.providers.response import Limits, Usage
-from tests.clocks import VirtualClock
+from tests.support.clocks import VirtualClock
 
 
 @pytest.fixture

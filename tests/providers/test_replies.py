@@ -7,7 +7,7 @@ import pytest
 from pipeline.extraction.messages import Reply
 from pipeline.providers.response import Limits, Remedy, Usage
 from tests.providers.support import WIRES, call, completion, endpoint_at, error, prompt, request
-from tests.simulator import CallTools, Raw, Refusal, Say
+from tests.support.simulator import CallTools, Raw, Refusal, Say
 
 
 @pytest.mark.parametrize("wire", WIRES)

@@ -24,7 +24,7 @@ from tests.providers.support import (
     prompt,
     request,
 )
-from tests.simulator import Raw
+from tests.support.simulator import Raw
 
 SDK_TYPES = {
     "openai": TypeAdapter(completion_create_params.CompletionCreateParamsNonStreaming),

@@ -23,11 +23,11 @@ CHECKOUT = Path(sys.argv[1]).resolve()
 sys.path.insert(0, str(CHECKOUT))
 
 import pipeline  # noqa: E402
-from tests.postgres import find_binaries, temporary_postgres  # noqa: E402
 from tests.release import saved, surface  # noqa: E402
 from tests.release.scenario import User, source_key  # noqa: E402
-from tests.simulator import Simulator  # noqa: E402
-from tests.support import column, sql  # noqa: E402
+from tests.support.helpers import column, sql  # noqa: E402
+from tests.support.postgres import find_binaries, temporary_postgres  # noqa: E402
+from tests.support.simulator import Simulator  # noqa: E402
 
 VERSION = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
 FOLDER = saved.DATA / VERSION

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import asyncpg
 
 from tests.release.scenario import source_key
-from tests.simulator.openai_batches import File
+from tests.support.simulator.openai_batches import File
 
 DATA = Path(__file__).parent / "data"
 RELEASES = sorted(folder.name for folder in DATA.glob("*"))

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.release.commands import answer, printed
-from tests.simulator import FEEDBACK, CallTools, Refusal
+from tests.support.simulator import FEEDBACK, CallTools, Refusal
 
 JOBS = ("feedback", "news", "notes", "thanks", "reviews", "batched")
 QUERY = "SELECT id, text, changed FROM reviews"

@@ -8,7 +8,7 @@ from pathlib import Path
 import pipeline
 from tests.release.commands import command_group
 from tests.release.scenario import note, write_lines
-from tests.support import column
+from tests.support.helpers import column
 
 _PLAIN = (str, int, float, bool, type(None))
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.release.saved import kind_of, load_dump, part_like, read_json, restore_batch
 from tests.release.scenario import INPUTS, User, add_review, note
-from tests.support import column, sql
+from tests.support.helpers import column, sql
 
 
 @pytest.fixture

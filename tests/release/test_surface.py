@@ -9,7 +9,7 @@ import pipeline
 from tests.release import surface
 from tests.release.saved import part_like, read_json
 from tests.release.scenario import User
-from tests.support import sql
+from tests.support.helpers import sql
 
 ROOT = Path(__file__).parents[2]
 LINE_FLAGS = ("--header", "--param", "--text-field")

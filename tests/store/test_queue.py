@@ -12,30 +12,22 @@ from pipeline import Job
 from pipeline.errors import ExtractionError
 from pipeline.extraction.attempts import Attempt, Verdict
 from pipeline.extraction.hashing import text_hash
-from pipeline.extraction.job import rules_of
+from pipeline.extraction.job.job import compiled_job
 from pipeline.extraction.messages import Reply
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.resources import MIGRATIONS
-from pipeline.store import (
-    effects,
-    enqueue,
-    jobs,
-    migrate,
-    queue,
-    reads,
-    retention,
-    rework,
-    runs,
-    tables,
-)
-from pipeline.store.commit import Group, commit
-from pipeline.store.database import Database
-from pipeline.store.queue import Priority
-from pipeline.store.status import status
-from tests.clocks import VirtualClock
-from tests.support import ECHO, Echo, assert_consistent, column, sql
+from pipeline.store import tables
+from pipeline.store.engine import migrate
+from pipeline.store.engine.database import Database
+from pipeline.store.queries import reads
+from pipeline.store.queries.status import status
+from pipeline.store.queue import effects, enqueue, jobs, retention, rework, runs, transitions
+from pipeline.store.queue.commit import Group, commit
+from pipeline.store.queue.transitions import Priority
+from tests.support.clocks import VirtualClock
+from tests.support.helpers import ECHO, Echo, assert_consistent, column, sql
 
-V1, V2 = rules_of(ECHO), rules_of(Job("echo", Echo, instructions="Edited."))
+V1, V2 = compiled_job(ECHO), compiled_job(Job("echo", Echo, instructions="Edited."))
 
 
 class Clerk:
@@ -51,9 +43,9 @@ class Clerk:
 
     async def claim(self, count=100, job=V1):
         def take(tx):
-            holder = queue.leased_to(tx, self.run_id, 30)
-            expired = queue.claim_expired(tx, job, count, holder, ())
-            return expired + queue.claim_queued(tx, job, count - len(expired), holder)
+            holder = transitions.leased_to(tx, self.run_id, 30)
+            expired = transitions.claim_expired(tx, job, count, holder, ())
+            return expired + transitions.claim_queued(tx, job, count - len(expired), holder)
 
         return await self.database.write(take)
 
@@ -134,13 +126,15 @@ async def test_a_lease_holds_while_it_is_renewed(clerk, database):
     await clerk.add({"a": "text"})
     [claim], other = await clerk.claim(), await clerk_on(database)
     await database.clock.sleep(20)
-    assert await database.write(queue.renew_if_held, clerk.run_id, [claim.task_id], 30) == set()
+    assert (
+        await database.write(transitions.renew_if_held, clerk.run_id, [claim.task_id], 30) == set()
+    )
     await database.clock.sleep(20)
     assert await other.claim() == []
     await database.clock.sleep(11)
     [taken] = await other.claim()
     assert (taken.token, taken.crashes) == (claim.token + 1, 1)
-    lost = await database.write(queue.renew_if_held, clerk.run_id, [claim.task_id], 30)
+    lost = await database.write(transitions.renew_if_held, clerk.run_id, [claim.task_id], 30)
     assert lost == {claim.task_id}
 
 

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from pipeline import Job, UsageError, load_job, run
-from tests.support import column, on, sql
+from tests.support.helpers import column, on, sql
 
 
 def job_with(name="shop", /, **properties):

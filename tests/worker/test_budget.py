@@ -6,11 +6,11 @@ from contextlib import suppress
 import pytest
 
 from pipeline import Model
-from pipeline.store import runs
-from pipeline.store.database import Database
+from pipeline.store.engine.database import Database
+from pipeline.store.queue import runs
 from pipeline.worker.session import open_session
 from pipeline.worker.settings import settings_from
-from tests.support import column
+from tests.support.helpers import column
 
 
 def session_on(database, sim, max_cost):

@@ -7,19 +7,19 @@ import pytest
 
 from pipeline import Model, Stopped, run
 from pipeline.extraction.history import History
-from pipeline.extraction.job import rules_of
+from pipeline.extraction.job.job import compiled_job
 from pipeline.extraction.messages import Reply
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.response import Fault, Remedy, Response
-from pipeline.worker.caller import Caller
+from pipeline.worker.calling.caller import Caller
+from pipeline.worker.calling.route import Route
 from pipeline.worker.driver import extract_document
 from pipeline.worker.journal import Journal
-from pipeline.worker.route import Route
 from pipeline.worker.settings import Settings
 from pipeline.worker.stopping import Stop
-from tests.clocks import VirtualClock
-from tests.simulator import Disconnect, Error, Raw, Refusal, Say
-from tests.support import ECHO, column, echo, on, rows, sql
+from tests.support.clocks import VirtualClock
+from tests.support.helpers import ECHO, column, echo, on, rows, sql
+from tests.support.simulator import Disconnect, Error, Raw, Refusal, Say
 
 REJECTION = Error(400, "'json_schema' is not supported with this model")
 
@@ -40,7 +40,7 @@ async def converse(sim, models=("sim",), **options):
                 Route(name, await stack.enter_async_context(endpoint), settings, 8, clock)
             )
         caller = Caller(routes, settings, None, Stop(), ready, clock)
-        ending = await extract_document(rules_of(ECHO), "hello", history, caller, Journal())
+        ending = await extract_document(compiled_job(ECHO), "hello", history, caller, Journal())
     return ending, [(a.reason, a.outcome) for a in history.attempts], clock.seconds
 
 

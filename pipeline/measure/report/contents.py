@@ -7,9 +7,10 @@ from typing import NamedTuple
 from pipeline.measure.intervals import Rate
 from pipeline.measure.report.distributions import Distribution, distributions
 from pipeline.measure.report.exhibits import Exhibit
-from pipeline.store import jobs, reads, statistics
-from pipeline.store.dialect import Tx
-from pipeline.store.status import Status, status
+from pipeline.store.engine.dialect import Tx
+from pipeline.store.queries import reads, statistics
+from pipeline.store.queries.status import Status, status
+from pipeline.store.queue import jobs
 
 _RECORDS_COUNTED = 10_000
 _MOST_CAUSES = 10

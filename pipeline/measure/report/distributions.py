@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pipeline.contract.markers import FieldPath
-from pipeline.contract.nodes import Json, Schema, branches, items_of, properties_of, types_of
+from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of, types_of
+from pipeline.display import clipped
 from pipeline.extraction.prompts import compact
 from pipeline.measure.labels import field_name
-from pipeline.wording import clipped
 
 _MOST_FIELDS = 12
 _MOST_VALUES = 8

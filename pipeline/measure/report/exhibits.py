@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from pipeline.contract.nodes import Json
-from pipeline.extraction.grounding import Span
-from pipeline.wording import clipped
+from pipeline.contract.schema.walk import Json
+from pipeline.display import clipped
+from pipeline.extraction.grounding.spans import Span
 
 _LONGEST_OPENING = 160
 _LONGEST_TEXT = 2000

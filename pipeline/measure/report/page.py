@@ -7,7 +7,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from pipeline import wording
+from pipeline import display
 from pipeline.measure.report.contents import Contents
 
 _PACKAGE = "pipeline.measure.report"
@@ -23,11 +23,11 @@ def render(contents: Contents) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        clipped=wording.clipped,
-        counted=wording.counted,
-        dollars=wording.dollars,
-        duration=wording.duration,
-        percent=wording.percent,
+        clipped=display.clipped,
+        counted=display.counted,
+        dollars=display.dollars,
+        duration=display.duration,
+        percent=display.percent,
         number="{:,}".format,
     )
     script = _asset("search.js")
@@ -45,4 +45,4 @@ def _asset(name: str) -> Markup:
 
 
 def _printable(value: object) -> object:
-    return wording.printable(value) if type(value) is str else value
+    return display.printable(value) if type(value) is str else value

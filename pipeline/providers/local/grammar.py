@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline.contract.nodes import Schema, rewrite
+from pipeline.contract.schema.walk import Schema, rewrite
 from pipeline.extraction.tokens import estimate_tokens
 
 _LEAST_ITEMS = 6

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.extraction.messages import Finish, Message, Prompt, Reply, ToolCall, ToolSpec
-from pipeline.providers.headers import anthropic_limits
+from pipeline.providers.limits.headers import anthropic_limits
 from pipeline.providers.response import Fault, Limits, Usage
 from pipeline.providers.wires.base import (
     Plan,

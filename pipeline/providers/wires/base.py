@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 from uuid import uuid4
 
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.extraction.messages import Message, Prompt, Reply, ToolCall, ToolSpec
-from pipeline.providers.encoding import decode, encode
-from pipeline.providers.headers import openai_limits
+from pipeline.providers.limits.headers import openai_limits
+from pipeline.providers.model_settings import ModelSettings
 from pipeline.providers.response import Fault, Limits, Remedy, Usage
-from pipeline.providers.settings import Settings
+from pipeline.providers.wires.json_codec import decode, encode
 
 MADE_UP_ID = "call_unnamed_"
 """Starts the id of a tool call to which the provider gave none."""
@@ -43,7 +43,7 @@ class Wire(ABC):
     may_cut_prompts: ClassVar[bool] = False
     model_field: ClassVar[str] = "model"
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
 
     def headers(self) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.extraction.messages import Finish, Message, Prompt, Reply, ToolCall, ToolSpec
 from pipeline.providers.response import Fault, Remedy, Usage
 from pipeline.providers.wires.base import (

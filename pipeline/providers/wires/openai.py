@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from pipeline.contract.nodes import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.extraction.messages import Finish, Message, Prompt, Reply, ToolCall, ToolSpec
-from pipeline.providers.encoding import encode
 from pipeline.providers.response import Fault, Remedy, Usage
 from pipeline.providers.wires.base import (
     Plan,
@@ -16,6 +15,7 @@ from pipeline.providers.wires.base import (
     tool_call,
     visible,
 )
+from pipeline.providers.wires.json_codec import encode
 
 _FINISHES: dict[str, Finish] = {"length": "length", "model_length": "length", "refusal": "refusal"}
 _FAULTS = {

@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from typing import Self
 
+from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.messages import STRATEGIES, Strategy
-from pipeline.extraction.rules import Rules
 from pipeline.extraction.steps import CallModel, Choice, Policy
-from pipeline.store.batches import Batch
+from pipeline.store.queue.batches import Batch
+from pipeline.worker.calling.route import Route
 from pipeline.worker.journal import Conversation
-from pipeline.worker.route import Route
 from pipeline.worker.session import Session
 from pipeline.worker.writer import StoredJournal
 
@@ -32,7 +32,7 @@ class BatchCarrier(ABC):
     def __exit__(self, *exc_info: object) -> None:
         self._resources.close()
 
-    def policy(self, job: Rules) -> Policy:
+    def policy(self, job: CompiledJob) -> Policy:
         """As it was when the batch was made, so that the same steps come up again."""
         return self._policy
 

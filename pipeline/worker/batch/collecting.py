@@ -6,16 +6,16 @@ import logging
 from pipeline.errors import PipelineError, Stopped, UsageError
 from pipeline.extraction.messages import Prompt
 from pipeline.extraction.prompts import prompt_for
-from pipeline.providers.batch import BatchCallFailed, BatchStatus
-from pipeline.store import batches, queue
-from pipeline.store.batches import Batch, Outcome
-from pipeline.store.queue import Claim
+from pipeline.providers.batch.protocol import BatchCallFailed, BatchStatus
+from pipeline.store.queue import batches, transitions
+from pipeline.store.queue.batches import Batch, BatchOutcome
+from pipeline.store.queue.transitions import Claim
 from pipeline.worker.batch.carrier import strategy_in, strategy_of
 from pipeline.worker.batch.desk import PAGE, Desk
 from pipeline.worker.batch.inbound import Inbound, rejected
 from pipeline.worker.batch.lessons import has_answered_lately, is_least_possible
 from pipeline.worker.batch.recovery import recover
-from pipeline.worker.route import Route
+from pipeline.worker.calling.route import Route
 
 log = logging.getLogger("pipeline")
 
@@ -103,16 +103,16 @@ class Collector:
 
     async def _poll(self, batch: Batch, route: Route) -> BatchStatus:
         api = route.endpoint.batches()
-        with self._desk.session.stop:
+        with self._desk.session.stop.scope():
             if self._desk.settings.cancel and batch.id not in self._cancelled:
                 await api.cancel(batch.provider_id)
                 self._cancelled.add(batch.id)
             return await api.poll(batch.provider_id)
 
     async def _collect(self, batch: Batch, route: Route, status: BatchStatus) -> None:
-        desk, ladder = self._desk, route.ladder(self._desk.job)
+        desk, selector = self._desk, route.selector(self._desk.job)
         was_well = has_answered_lately(desk.job, await desk.history(route))
-        strategy = ladder.strategy
+        strategy = selector.strategy
         with Inbound(batch, route, desk.session, was_well) as results:
             await self._download(results, status)
             if desk.is_own(batch):
@@ -120,9 +120,9 @@ class Collector:
             elif results.replies and await self._database.read(batches.is_wanted, batch.id):
                 self.kept.add(batch.id)
                 return
-        outcome = Outcome.ANSWERED if results.replies else Outcome.UNANSWERED
-        if strategy == strategy_of(batch) != ladder.strategy:
-            outcome = Outcome.STEPPED_DOWN
+        outcome = BatchOutcome.ANSWERED if results.replies else BatchOutcome.UNANSWERED
+        if strategy == strategy_of(batch) != selector.strategy:
+            outcome = BatchOutcome.STEPPED_DOWN
         if ended := await self._database.write(
             batches.end, batch, "collecting", outcome, results.cost
         ):
@@ -141,7 +141,7 @@ class Collector:
             return prompt_for(self._desk.job, strategy) if strategy else None
 
         api = results.route.endpoint.batches()
-        with self._desk.session.stop:
+        with self._desk.session.stop.scope():
             async for custom_id, response in api.results(status, prompt_of):
                 results.add(custom_id, response)
 
@@ -154,13 +154,15 @@ class Collector:
             async with slots:
                 desk.writer.end(claim, await desk.drive(claim, results))
 
-        while claims := await self._database.read(queue.in_batch, desk.job, results.batch.id, PAGE):
+        while claims := await self._database.read(
+            transitions.in_batch, desk.job, results.batch.id, PAGE
+        ):
             desk.session.stop.check()
             await asyncio.gather(*map(settle, claims))
             await desk.writer.commit()
 
     async def _note_rejection(self, batch: Batch, reason: str, queue_full: bool) -> None:
-        outcome = Outcome.QUEUE_FULL if queue_full else Outcome.UNANSWERED
+        outcome = BatchOutcome.QUEUE_FULL if queue_full else BatchOutcome.UNANSWERED
         await self._database.write(batches.end, batch, "collecting", outcome)
         if queue_full and not is_least_possible(batch.requests, batch.tokens_ahead):
             self._say(batch, "the provider's queue is full, so less is sent at a time.")

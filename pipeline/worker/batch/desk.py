@@ -3,16 +3,16 @@
 import logging
 from contextlib import suppress
 
-from pipeline.extraction.rules import Rules
+from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.steps import Fail, Succeed
-from pipeline.providers.batch import BatchCallFailed
-from pipeline.store import batches
-from pipeline.store.batches import Batch
-from pipeline.store.queue import Claim
+from pipeline.providers.batch.protocol import BatchCallFailed
+from pipeline.store.queue import batches
+from pipeline.store.queue.batches import Batch
+from pipeline.store.queue.transitions import Claim
 from pipeline.worker.batch.carrier import BatchCarrier, Deferred
 from pipeline.worker.batch.ledger import Ledger
+from pipeline.worker.calling.route import PASSING, Route
 from pipeline.worker.driver import extract_document
-from pipeline.worker.route import PASSING, Route
 from pipeline.worker.session import Session
 from pipeline.worker.writer import StoredJournal, Writer
 
@@ -23,7 +23,7 @@ PAGE = 500
 
 
 class Desk:
-    def __init__(self, job: Rules, session: Session, writer: Writer) -> None:
+    def __init__(self, job: CompiledJob, session: Session, writer: Writer) -> None:
         self.job = job
         self.session = session
         self.settings = session.settings

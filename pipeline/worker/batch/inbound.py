@@ -9,11 +9,11 @@ from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.messages import Reply
 from pipeline.extraction.steps import CallModel
 from pipeline.providers.response import Fault, Remedy, Response
-from pipeline.store.batches import Batch
+from pipeline.store.queue.batches import Batch
 from pipeline.worker.batch.carrier import BatchCarrier, Deferred
-from pipeline.worker.calls import attempt_from
+from pipeline.worker.calling.calls import attempt_from
+from pipeline.worker.calling.route import PASSING, Route
 from pipeline.worker.journal import Conversation
-from pipeline.worker.route import PASSING, Route
 from pipeline.worker.session import Session
 
 _ERRORS_TO_FAIL = 3
@@ -55,7 +55,7 @@ class Inbound(BatchCarrier):
         attempt = attempt_from(step, part, route.endpoint, response, self.batch.id)
         try:
             if isinstance(response.result, Reply):
-                route.ladder(part.job).note_reply(attempt)
+                route.selector(part.job).note_reply(attempt)
             else:
                 self._weigh(response.result, attempt, conversation)
         except Stopped as reason:  # The rest of the batch is paid for, so it is read first.
@@ -72,7 +72,9 @@ class Inbound(BatchCarrier):
     def _weigh(self, fault: Fault, attempt: Attempt, conversation: Conversation) -> None:
         """Is the document to blame? Only replies to others can show that it is."""
         if fault.remedy is Remedy.STEP_DOWN:
-            self.route.ladder(conversation.part.job).note_rejection(attempt.strategy, fault.message)
+            self.route.selector(conversation.part.job).note_rejection(
+                attempt.strategy, fault.message
+            )
         elif fault.remedy is Remedy.STOP:
             raise Stopped(fault.code, fault.message)
         elif fault.code == "request_rejected":

@@ -1,8 +1,8 @@
 """Counting a job's batches against a command's own `--max-cost`."""
 
-from pipeline.store import batches
-from pipeline.store.database import Database
-from pipeline.worker.budget import Budget
+from pipeline.store.engine.database import Database
+from pipeline.store.queue import batches
+from pipeline.worker.calling.budget import Budget
 
 
 class Ledger:

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from pipeline.extraction.rules import Rules
-from pipeline.store.batches import Batch, Outcome
+from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.store.queue.batches import Batch, BatchOutcome
 from pipeline.worker.batch.carrier import strategy_of
-from pipeline.worker.route import Route
+from pipeline.worker.calling.route import Route
 
 _GROWTH = 1.2
 _LATELY = 3
@@ -19,8 +19,8 @@ def token_ceiling(history: Sequence[Batch]) -> float:
     """
     ceiling = math.inf
     for batch in history:
-        if batch.outcome != Outcome.QUEUE_FULL:
-            ceiling *= _GROWTH if batch.outcome == Outcome.ANSWERED else 1
+        if batch.outcome != BatchOutcome.QUEUE_FULL:
+            ceiling *= _GROWTH if batch.outcome == BatchOutcome.ANSWERED else 1
         elif is_least_possible(batch.requests, batch.tokens_ahead):
             ceiling = math.inf
         else:
@@ -33,16 +33,16 @@ def is_least_possible(requests: int, tokens_ahead: int) -> bool:
     return requests == 1 and not tokens_ahead
 
 
-def recall_strategies(job: Rules, route: Route, history: Sequence[Batch]) -> None:
-    ladder = route.ladder(job)
+def recall_strategies(job: CompiledJob, route: Route, history: Sequence[Batch]) -> None:
+    selector = route.selector(job)
     for batch in _of_job(job, history):
-        if batch.outcome == Outcome.STEPPED_DOWN and ladder.is_in_doubt:
-            ladder.note_rejection(strategy_of(batch), "it failed in an earlier batch")
+        if batch.outcome == BatchOutcome.STEPPED_DOWN and selector.is_in_doubt:
+            selector.note_rejection(strategy_of(batch), "it failed in an earlier batch")
 
 
-def has_answered_lately(job: Rules, history: Sequence[Batch]) -> bool:
-    return any(batch.outcome == Outcome.ANSWERED for batch in _of_job(job, history)[-_LATELY:])
+def has_answered_lately(job: CompiledJob, history: Sequence[Batch]) -> bool:
+    return any(batch.outcome == BatchOutcome.ANSWERED for batch in _of_job(job, history)[-_LATELY:])
 
 
-def _of_job(job: Rules, history: Sequence[Batch]) -> list[Batch]:
+def _of_job(job: CompiledJob, history: Sequence[Batch]) -> list[Batch]:
     return [b for b in history if (b.job, b.job_version) == (job.name, job.version)]

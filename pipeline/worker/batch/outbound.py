@@ -5,11 +5,11 @@ from tempfile import TemporaryFile
 
 from pipeline.errors import Stopped
 from pipeline.extraction.steps import CallModel
-from pipeline.store.batches import Batch, Size
+from pipeline.store.queue.batches import Batch, Size
 from pipeline.worker.batch.carrier import BatchCarrier, Deferred
-from pipeline.worker.calls import input_tokens, worst_cost
+from pipeline.worker.calling.calls import input_tokens, worst_cost
+from pipeline.worker.calling.route import Route
 from pipeline.worker.journal import Conversation
-from pipeline.worker.route import Route
 from pipeline.worker.session import Session
 
 

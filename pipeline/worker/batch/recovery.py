@@ -3,11 +3,11 @@
 import logging
 
 from pipeline.errors import Stopped
-from pipeline.providers.batch import Found
-from pipeline.store import batches, runs
-from pipeline.store.batches import Batch
+from pipeline.providers.batch.protocol import Found
+from pipeline.store.queue import batches, runs
+from pipeline.store.queue.batches import Batch
 from pipeline.worker.batch.desk import Desk
-from pipeline.worker.route import Route
+from pipeline.worker.calling.route import Route
 
 log = logging.getLogger("pipeline")
 
@@ -35,7 +35,7 @@ async def _look_for(desk: Desk, batch: Batch, route: Route) -> Found:
     for seconds in SECONDS_BEFORE_EACH_LOOK:
         if seconds:
             log.info("The provider does not list %s yet: looking again shortly.", batch.key)
-        with desk.session.stop:
+        with desk.session.stop.scope():
             await desk.session.clock.sleep(seconds)
             found = await api.find(batch.key, batch.created_at, batch.requests)
         known = await desk.database.read(batches.known_among, found.candidates)

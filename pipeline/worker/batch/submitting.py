@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pipeline.errors import Stopped, UsageError
-from pipeline.providers.batch import BatchCallFailed
+from pipeline.providers.batch.protocol import BatchCallFailed
 from pipeline.providers.response import Remedy
-from pipeline.store import batches, queue
-from pipeline.store.batches import Outcome
-from pipeline.store.queue import Claim, Priority
+from pipeline.store.queue import batches, transitions
+from pipeline.store.queue.batches import BatchOutcome
+from pipeline.store.queue.transitions import Claim, Priority
 from pipeline.worker.batch.desk import PAGE, Desk
 from pipeline.worker.batch.inbound import rejected
 from pipeline.worker.batch.lessons import is_least_possible, token_ceiling
 from pipeline.worker.batch.outbound import Outbound
-from pipeline.worker.route import Route
+from pipeline.worker.calling.route import Route
 
 log = logging.getLogger("pipeline")
 
@@ -58,7 +58,7 @@ class Submitter:
         """A running task may be that of a live worker that has died."""
         job, read = self._desk.job, self._database.read
         return any(
-            [await read(queue.has_work, job, s, self._lowest) for s in ("queued", "running")]
+            [await read(transitions.has_work, job, s, self._lowest) for s in ("queued", "running")]
         )
 
     async def _submit_one(self, route: Route, allowance: Allowance) -> bool:
@@ -127,7 +127,7 @@ class Submitter:
         """False if another command has given the batch up for lost."""
         batch, api = requests.batch, requests.route.endpoint.batches()
         try:
-            with self._desk.session.stop:
+            with self._desk.session.stop.scope():
                 file_id = await api.upload(requests.lines, batch.key)
             if not await self._database.write(batches.note_creating, batch.id):
                 return False
@@ -146,7 +146,9 @@ class Submitter:
         fault = error.fault
         if fault.remedy in (Remedy.RETRY, Remedy.WAIT):
             raise error  # The batch may exist all the same: the next round looks for it.
-        await self._give_up(requests, "creating", Outcome.QUEUE_FULL if error.queue_full else None)
+        await self._give_up(
+            requests, "creating", BatchOutcome.QUEUE_FULL if error.queue_full else None
+        )
         if fault.code == "not_found":
             raise UsageError(
                 f"{requests.route.name} has no batch API at this address: leave out --batch, "
@@ -162,7 +164,7 @@ class Submitter:
             raise rejected(fault.message) from None
 
     async def _give_up(
-        self, requests: Outbound, state: str, outcome: Outcome | None = None
+        self, requests: Outbound, state: str, outcome: BatchOutcome | None = None
     ) -> None:
         """Nothing happens to a batch that has got beyond `state`."""
         if ended := await self._database.write(batches.end, requests.batch, state, outcome):

@@ -3,15 +3,15 @@
 import logging
 
 from pipeline.errors import Stopped
-from pipeline.extraction.rules import Rules
-from pipeline.providers.batch import BatchCallFailed
-from pipeline.store import batches
-from pipeline.store.queue import Priority
+from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.providers.batch.protocol import BatchCallFailed
+from pipeline.store.queue import batches
+from pipeline.store.queue.transitions import Priority
 from pipeline.worker.batch.collecting import Collector
 from pipeline.worker.batch.desk import Desk
 from pipeline.worker.batch.lessons import recall_strategies
 from pipeline.worker.batch.submitting import Allowance, Submitter
-from pipeline.worker.route import PASSING
+from pipeline.worker.calling.route import PASSING
 from pipeline.worker.session import Session
 from pipeline.worker.writer import Writer
 
@@ -25,7 +25,9 @@ _NEVER_REACHED_SECONDS = 30
 class BatchWorker:
     """One job's part in each round."""
 
-    def __init__(self, job: Rules, session: Session, writer: Writer, lowest: Priority) -> None:
+    def __init__(
+        self, job: CompiledJob, session: Session, writer: Writer, lowest: Priority
+    ) -> None:
         self._desk = Desk(job, session, writer)
         self._collector = Collector(self._desk)
         self._submitter = Submitter(self._desk, lowest)
@@ -79,7 +81,7 @@ async def work_in_batches(workers: list[BatchWorker], session: Session) -> None:
             pause = gap
         except BatchCallFailed as error:
             pause = max(gap, outage.note_failure(error))
-        with session.stop:
+        with session.stop.scope():
             await session.clock.sleep(pause)
         gap = min(_LONGEST_POLL_SECONDS, 1.25 * gap)
 

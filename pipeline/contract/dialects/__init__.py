@@ -1,0 +1,1 @@
+"""Each provider's subset of JSON Schema, and translation into it."""

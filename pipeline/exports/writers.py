@@ -1,0 +1,97 @@
+"""Tables written row by row, in each export format."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from types import SimpleNamespace
+from typing import IO
+
+from pipeline.contract.schema.walk import Json
+from pipeline.errors import UsageError, missing_extra
+from pipeline.exports.cells import Column, WriteRow, as_text
+from pipeline.exports.destination import check_writable, open_destination
+
+__all__ = ["FORMATS", "Column", "check_writable", "format_of", "open_table"]
+
+FORMATS = ("jsonl", "csv", "xlsx", "parquet")
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
+
+
+def format_of(path: Path | None, named: str | None) -> str:
+    """The format that was named, or else the one that the file's suffix implies."""
+    suffix = path.suffix.removeprefix(".") if path else "jsonl"
+    format = (named or suffix).lower().replace("ndjson", "jsonl")
+    if format not in FORMATS:
+        cause = f"{named} is not a format" if named else f"The name {path} implies no format"
+        raise UsageError(f"{cause}: give --format, or a suffix, from {', '.join(FORMATS)}.")
+    if format == "parquet" and not find_spec("pyarrow"):
+        raise missing_extra("Writing Parquet", "parquet")
+    if path is None and format in ("xlsx", "parquet") and sys.stdout.isatty():
+        raise UsageError(f"A terminal cannot show {format}: give -o FILE.")
+    return format
+
+
+@contextmanager
+def open_table(path: Path | None, format: str, columns: Sequence[Column]) -> Iterator[WriteRow]:
+    """Yields a function that writes one row. The file appears only if the block ends well."""
+    with open_destination(path) as stream, _writer(format)(stream, columns) as write:
+        yield write
+
+
+def _writer(
+    format: str,
+) -> Callable[[IO[bytes], Sequence[Column]], AbstractContextManager[WriteRow]]:
+    if format == "xlsx":
+        from pipeline.exports.xlsx_writer import xlsx_table
+
+        return xlsx_table
+    if format == "parquet":
+        from pipeline.exports.parquet_writer import parquet_table
+
+        return parquet_table
+    return {"jsonl": _jsonl_table, "csv": _csv_table}[format]
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")  # Spells a lone surrogate as JSON does.
+
+
+@contextmanager
+def _jsonl_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[WriteRow]:
+    names = [column.name for column in columns]
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+
+    def write(values: Sequence[Json]) -> None:
+        line = encode(dict(zip(names, values, strict=True)))
+        for separator in "\x85\u2028\u2029":  # Some readers end a line at these.
+            if separator in line:
+                line = line.replace(separator, f"\\u{ord(separator):04x}")
+        stream.write(_utf8(line + "\n"))
+
+    yield write
+
+
+@contextmanager
+def _csv_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[WriteRow]:
+    stream.write(_utf8("\ufeff"))  # Without it Excel assumes the system's legacy encoding.
+    writer = csv.writer(SimpleNamespace(write=lambda line: stream.write(_utf8(line))))
+    writer.writerow([_csv_cell(column.name, "text") for column in columns])
+    types = [column.type for column in columns]
+    yield lambda values: writer.writerow(map(_csv_cell, values, types))
+
+
+def _csv_cell(value: Json, column_type: str) -> str:
+    """An apostrophe keeps a spreadsheet from running a text as a formula."""
+    if not isinstance(value, str):
+        return "" if value is None else as_text(value)
+    if not value.startswith(_FORMULA_STARTS):
+        return value
+    # The numbers of a CSV input are strings here.
+    return value if column_type != "text" and _NEGATIVE_NUMBER.fullmatch(value) else f"'{value}"

@@ -1,0 +1,97 @@
+"""Writing a workbook, within Excel's limits and with no silent loss."""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from xlsxwriter import Workbook
+
+from pipeline.contract.schema.walk import Json
+from pipeline.errors import UsageError
+from pipeline.exports.cells import Column, WriteRow, as_text, encodable
+from pipeline.sources.documents import MAX_EXACT_NUMBER
+
+log = logging.getLogger("pipeline")
+
+MAX_ROWS = 1_048_576
+MAX_COLUMNS = 16_384
+MAX_CELL_UNITS = 32_767  # Of UTF-16, so an emoji counts twice.
+CUT_MARK = "… [cut: too long for a cell]"
+
+
+@contextmanager
+def xlsx_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[WriteRow]:
+    if len(columns) > MAX_COLUMNS:
+        raise UsageError(f"A worksheet holds {MAX_COLUMNS:,} columns: choose another --format.")
+    with TemporaryDirectory() as scratch:
+        workbook = Workbook(stream, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        sheets = _Sheets(workbook, [column.name for column in columns])
+        try:
+            yield sheets.write
+            workbook.close()
+        finally:
+            for sheet in workbook.worksheets():
+                sheet.row_data_fh.close()
+    if sheets.cut_cells:
+        log.warning(
+            "Cells too long for Excel are cut and marked (%d); other formats keep them whole.",
+            sheets.cut_cells,
+        )
+
+
+class _Sheets:
+    def __init__(self, workbook: Workbook, names: list[str]) -> None:
+        self.cut_cells = 0
+        self._workbook = workbook
+        self._names = names
+        self._bold = workbook.add_format({"bold": True})
+        self._start_sheet()
+
+    def write(self, values: Sequence[Json]) -> None:
+        if self._row == MAX_ROWS:
+            self._start_sheet()
+            log.warning("A worksheet is full, so the rows go on in %s.", self._sheet.name)
+        for column, value in enumerate(values):
+            if isinstance(value, bool):
+                self._sheet.write_boolean(self._row, column, value)
+            elif _is_exact_number(value):
+                self._sheet.write_number(self._row, column, value)
+            elif value is not None and value != "":
+                self._write_text(column, as_text(value))
+        self._row += 1
+
+    def _start_sheet(self) -> None:
+        self._sheet = self._workbook.add_worksheet()
+        self._sheet.freeze_panes(1, 0)
+        self._sheet.set_column(0, max(len(self._names) - 1, 0), 18)
+        self._sheet.set_row(0, None, self._bold)
+        self._row = 0
+        self.write(self._names)
+
+    def _write_text(self, column: int, text: str) -> None:
+        text = self._fitted(encodable(text))
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would take this for its own markup and copy it into the XML as it is.
+            self._sheet.write_rich_string(self._row, column, text[:1], text[1:2], text[2:])
+        else:
+            self._sheet.write_string(self._row, column, text)
+
+    def _fitted(self, text: str) -> str:
+        if len(text) * 2 <= MAX_CELL_UNITS:
+            return text
+        units = text.encode("utf-16-le")
+        if len(units) <= 2 * MAX_CELL_UNITS:
+            return text
+        self.cut_cells += 1
+        return (
+            units[: 2 * (MAX_CELL_UNITS - len(CUT_MARK))].decode("utf-16-le", "ignore") + CUT_MARK
+        )
+
+
+def _is_exact_number(value: Json) -> bool:
+    if isinstance(value, int):
+        return abs(value) < MAX_EXACT_NUMBER
+    return isinstance(value, float) and math.isfinite(value)

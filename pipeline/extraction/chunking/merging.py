@@ -1,0 +1,126 @@
+"""Making one record of the records of a document's chunks."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from pipeline.contract.forms import UnionContract
+from pipeline.contract.markers import COMPUTED, FieldPath
+from pipeline.contract.schema.walk import Json, Schema, branches, properties_of
+from pipeline.extraction.hashing import value_hash
+from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.definition import Definition
+from pipeline.extraction.prompts import MERGE_INSTRUCTIONS
+
+
+class Joined(NamedTuple):
+    record: Json
+    """With the first value in place of each disputed one."""
+    disputed: tuple[FieldPath, ...]
+
+
+def join(job: CompiledJob, records: list[Json]) -> Joined:
+    """Join the lists, keep what the chunks agree on, and name the rest."""
+    schema, disputed = job.contract.schema, []
+    if isinstance(union := job.contract, UnionContract) and (
+        len({record[union.tag] for record in records}) > 1
+    ):
+        return Joined(records[0], ((),))
+    marks = job.marks(records[0])
+
+    def merge(given: list[Json], node: Schema, path: FieldPath) -> Json:
+        values = _distinct([value for value in given if value is not None])
+        if not values or path in marks.computed or path in marks.mentions:
+            return given[0]
+        if all(isinstance(value, dict) for value in values):
+            nodes = properties_of(node, schema)
+            return {
+                key: merge([v[key] for v in values if key in v], nodes.get(key, {}), (*path, key))
+                for key in dict.fromkeys(key for value in values for key in value)
+            }
+        if len(values) > 1 and all(isinstance(value, list) for value in values):
+            items = _distinct([item for value in values for item in value])
+            if _can_hold(node, schema, len(items)):
+                return items
+        if len(values) > 1:
+            disputed.append(path)
+        return values[0]
+
+    return Joined(merge(records, schema, ()), tuple(disputed))
+
+
+def disputed_values(record: Json, disputed: tuple[FieldPath, ...]) -> dict[str, Json]:
+    values = {}
+    for path in disputed:
+        value = record
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else None
+        if value is not None:
+            values[_label(path)] = value
+    return values
+
+
+def settle(joined: Joined, values: dict[str, Json]) -> Json:
+    record = joined.record
+    for path in joined.disputed:
+        if not path:
+            return values[_label(path)]
+        holder = record
+        for key in path[:-1]:
+            holder = holder[key]
+        holder[path[-1]] = values[_label(path)]
+    return record
+
+
+@lru_cache(maxsize=64)
+def settling_job(job: CompiledJob, disputed: tuple[FieldPath, ...]) -> CompiledJob:
+    """The job of picking one value for each disputed field."""
+    asked = job.contract.asked
+    wanted = {_label(path): _schema_at(asked, path) for path in disputed}
+    # A model that answers with the whole record has still answered.
+    whole = job.contract.schema
+    ignored = {name: {COMPUTED: _nothing} for name in properties_of(whole, whole)}
+    schema = {
+        "title": job.contract.title,
+        "type": "object",
+        "properties": ignored | wanted,
+        "required": list(wanted),
+        "additionalProperties": False,
+        "$defs": asked.get("$defs", {}),
+    }
+    background = job.definition.instructions.strip()
+    instructions = f"{MERGE_INSTRUCTIONS}\n\nEach part was read with these instructions:\n"
+    return CompiledJob(
+        Definition(
+            job.name,
+            schema,
+            instructions=instructions + background if background else MERGE_INSTRUCTIONS,
+            on_invalid=job.definition.on_invalid,
+            mend=job.definition.mend,
+        )
+    )
+
+
+def _nothing(text: str) -> None:
+    return None
+
+
+def _label(path: FieldPath) -> str:
+    return ".".join(path) or "answer"
+
+
+def _schema_at(root: Schema, path: FieldPath) -> Schema:
+    node = {key: value for key, value in root.items() if key != "$defs"}
+    for key in path:
+        node = properties_of(node, root).get(key, {})
+    return node
+
+
+def _distinct(values: list[Json]) -> list[Json]:
+    firsts: dict[str, Json] = {}
+    for value in values:
+        firsts.setdefault(value_hash(value), value)
+    return list(firsts.values())
+
+
+def _can_hold(node: Schema, root: Schema, count: int) -> bool:
+    return all(count <= branch.get("maxItems", count) for branch in branches(node, root))

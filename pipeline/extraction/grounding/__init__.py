@@ -1,0 +1,1 @@
+"""Tying a record's quotes to the text."""

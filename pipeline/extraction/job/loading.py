@@ -1,0 +1,81 @@
+"""From a name or a file to a job."""
+
+import json
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from pipeline.errors import UsageError
+from pipeline.extraction.hashing import text_hash
+from pipeline.extraction.job.job import Job
+from pipeline.extraction.job.toml_job import job_from_toml
+from pipeline.extraction.judge import describe
+from pipeline.resources import JOBS
+
+BUILT_IN = ("feedback", "news", "ticket")
+_SUFFIXES = (".py", ".toml", ".json")
+
+
+def names_a_job_file(name: str) -> bool:
+    return name in BUILT_IN or name.lower().endswith(_SUFFIXES)
+
+
+def load_job(name: str | Path) -> Job:
+    """A built-in job, a `.py` file that defines `job`, a `.toml` job or a JSON Schema file."""
+    if not names_a_job_file(str(name)):
+        raise UsageError(
+            f"There is no job {name}: name one of {', '.join(BUILT_IN)}, "
+            "or a .py, .toml or .json job file."
+        )
+    path = JOBS / f"{name}.py" if name in BUILT_IN else Path(name)
+    try:
+        source = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read the job {path} ({error.strerror}): check its path."
+        ) from None
+    except UnicodeError:
+        raise UsageError(f"The job {path} is not UTF-8: save it in that encoding.") from None
+    match path.suffix.lower():
+        case ".py":
+            return _from_python(path.resolve(), source)
+        case ".toml":
+            return job_from_toml(path, source)
+    return _from_schema(path, source)
+
+
+def _from_python(path: Path, source: str) -> Job:
+    module = ModuleType(f"_pipeline_job_{text_hash(str(path))[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # Pydantic and dataclasses look annotations up there.
+    if path.parent != JOBS and str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # So that a job can import its neighbours.
+    try:
+        exec(compile(source, path, "exec"), module.__dict__)
+    except UsageError:
+        raise
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f" at line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+        where = lines[-1] if lines else ""
+        raise UsageError(f"Correct the job {path}: it raised{where} {describe(error)}") from error
+    job = getattr(module, "job", None)
+    if not isinstance(job, Job):
+        raise UsageError(f'{path} defines no job: add a line such as job = Job("name", Schema).')
+    return job
+
+
+def _from_schema(path: Path, source: str) -> Job:
+    try:
+        schema = json.loads(source)
+    except ValueError as error:
+        raise UsageError(f"{path} is not valid JSON: correct it ({error}).") from None
+    if not isinstance(schema, dict) or not schema.keys() & _DESCRIBES_A_VALUE:
+        raise UsageError(
+            f'{path} is not a JSON Schema: write an object with "type" and "properties".'
+        )
+    return Job(path.stem, schema)
+
+
+_DESCRIBES_A_VALUE = {"type", "properties", "items", "enum", "$ref", "anyOf", "oneOf", "allOf"}

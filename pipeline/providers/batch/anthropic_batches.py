@@ -1,0 +1,108 @@
+"""Anthropic's Message Batches: the requests go inline, and nothing can be attached to a batch."""
+
+from collections.abc import AsyncIterator
+from datetime import datetime
+from typing import BinaryIO
+
+from yarl import URL
+
+from pipeline.contract.schema.walk import Json
+from pipeline.extraction.messages import Request
+from pipeline.providers.batch.protocol import (
+    CANCELLED,
+    CLOCK_SLACK,
+    EXPIRED,
+    BatchApi,
+    BatchStatus,
+    Found,
+    Upload,
+    below,
+    chunks_of,
+    size_of,
+)
+from pipeline.providers.response import Fault
+from pipeline.providers.wires.json_codec import encode
+
+_HEAD, _TAIL = b'{"requests":[', b"]}"
+_NEVER_RAN = {"expired": EXPIRED, "canceled": CANCELLED}
+
+
+class AnthropicBatches(BatchApi):
+    max_requests = 100_000
+    max_bytes = 256_000_000 - len(_HEAD + _TAIL)
+
+    def line(self, custom_id: str, request: Request) -> bytes:
+        return b'{"custom_id":%b,"params":%b}' % (encode(custom_id), self._body(request))
+
+    async def upload(self, lines: BinaryIO, key: str) -> None:
+        return None
+
+    async def create(self, lines: BinaryIO, file_id: str | None, key: str) -> str:
+        batch = await self._call("POST", self._url(), _as_one_list(lines))
+        with self._reading(batch):
+            return str(batch["id"])
+
+    async def find(self, key: str, since: datetime, requests: int) -> Found:
+        candidates = []
+        async for batch in self._pages(self._url(), "after_id"):
+            with self._reading(batch):
+                if datetime.fromisoformat(batch["created_at"]) < since - CLOCK_SLACK:
+                    break
+                if sum(batch["request_counts"].values()) == requests:
+                    candidates.append(batch["id"])
+        return Found(None, candidates)
+
+    async def poll(self, batch_id: str) -> BatchStatus:
+        batch = await self._call("GET", self._batch_url(batch_id))
+        with self._reading(batch):
+            counts = batch["request_counts"]
+            total = sum(counts.values())
+            results_url = batch.get("results_url")
+            return BatchStatus(
+                batch_id,
+                ended=batch["processing_status"] == "ended",
+                done=total - counts.get("processing", 0),
+                total=total,
+                cancelling=batch["processing_status"] == "canceling",
+                result_files=(str(URL(results_url)),) if results_url else (),
+            )
+
+    async def clean_up(self, status: BatchStatus) -> None:
+        """There are no files."""
+
+    async def discard_upload(self, key: str) -> None:
+        """Nothing is uploaded ahead."""
+
+    def _url(self) -> URL:
+        access = self._transport().access
+        return access.url(self._wire.path(access.base_url.path.rstrip("/")) + "/batches")
+
+    def _batch_url(self, batch_id: str) -> URL:
+        return below(self._url(), batch_id)
+
+    def _result_urls(self, status: BatchStatus) -> list[URL]:
+        # The key goes only to the address that the user gave, which may be a gateway's.
+        usual = below(self._batch_url(status.id), "results")
+        named = [URL(address) for address in status.result_files]
+        return [url for url in named if url.absolute and url.origin() == usual.origin()] or [usual]
+
+    def _outcome(self, item: Json) -> tuple[int, Json] | Fault:
+        result = item["result"]
+        if result["type"] == "succeeded":
+            return 200, result["message"]
+        return _NEVER_RAN.get(result["type"]) or (200, {"error": result["error"]})
+
+
+def _as_one_list(lines: BinaryIO) -> Upload:
+    """JSON holds no raw line end, so turning each into a comma makes the lines a list."""
+    size = size_of(lines)
+    lines.seek(max(0, size - 1))
+    size -= lines.read(1) == b"\n"
+
+    async def chunks() -> AsyncIterator[bytes]:
+        yield _HEAD
+        async for chunk in chunks_of(lines, size):
+            yield chunk.replace(b"\n", b",")
+        yield _TAIL
+
+    return Upload(chunks(), len(_HEAD) + size + len(_TAIL), "application/json")

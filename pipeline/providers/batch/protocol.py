@@ -1,0 +1,264 @@
+"""What the providers' batch protocols have in common."""
+
+import asyncio
+import os
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import BinaryIO, ClassVar, NamedTuple
+
+import aiohttp
+from yarl import URL
+
+from pipeline.contract.schema.walk import Json
+from pipeline.errors import PipelineError
+from pipeline.extraction.messages import Prompt, Request
+from pipeline.providers.http.faults import NETWORK_ERRORS, error_in
+from pipeline.providers.http.reply import MALFORMED, Reader
+from pipeline.providers.http.request import RequestBuilder
+from pipeline.providers.http.transport import Transport, read_body
+from pipeline.providers.response import Fault, Remedy, Response
+from pipeline.providers.wires.base import Wire
+from pipeline.providers.wires.json_codec import decode
+
+CLOCK_SLACK = timedelta(minutes=10)
+"""How far the provider's clock may be behind ours."""
+EXPIRED = Fault(Remedy.WAIT, "batch_expired", "The batch expired before this request's turn.")
+CANCELLED = Fault(Remedy.WAIT, "batch_cancelled", "The batch was cancelled before its turn.")
+
+_CALL_SECONDS = 120
+_UPLOAD_SECONDS = 3600
+_CHUNK_BYTES = 2**18
+
+
+class BatchCallFailed(PipelineError):
+    """A call to the batch API itself failed. Nothing was retried."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault.message)
+        self.fault = fault
+
+    @property
+    def queue_full(self) -> bool:
+        """Anthropic's 429 for a full queue differs from that for a rate only in its words."""
+        return self.fault.remedy is Remedy.THROTTLE and "queue" in self.fault.message.lower()
+
+
+class Found(NamedTuple):
+    """With neither an id nor candidates, the provider lists no such batch."""
+
+    id: str | None
+    candidates: list[str]
+    """Batches that might be the one, where the provider gives no way to be sure."""
+
+
+@dataclass(frozen=True, slots=True)
+class BatchStatus:
+    id: str
+    ended: bool
+    done: int
+    total: int
+    cancelling: bool = False
+    rejection: str | None = None
+    """The provider's reason for refusing the whole batch."""
+    queue_full: bool = False
+    """It was refused only because too many tokens are waiting already."""
+    input_file: str | None = None
+    result_files: tuple[str, ...] = ()
+
+
+class Upload(NamedTuple):
+    """A body that is streamed, yet has a known length: not every gateway takes chunks."""
+
+    chunks: AsyncIterator[bytes]
+    size: int
+    content_type: str
+
+
+class BatchApi(ABC):
+    max_requests: ClassVar[int]
+    max_bytes: ClassVar[int]
+    """For the file of lines, line ends included."""
+
+    def __init__(
+        self, wire: Wire, builder: RequestBuilder, transport: Callable[[], Transport]
+    ) -> None:
+        self._wire = wire
+        self._builder = builder
+        self._transport = transport
+
+    @abstractmethod
+    def line(self, custom_id: str, request: Request) -> bytes:
+        """One request, without a line end."""
+
+    @abstractmethod
+    async def upload(self, lines: BinaryIO, key: str) -> str | None:
+        """Send the lines ahead, where the protocol does that, and return the file's id."""
+
+    @abstractmethod
+    async def create(self, lines: BinaryIO, file_id: str | None, key: str) -> str:
+        """Start the batch and return its id."""
+
+    @abstractmethod
+    async def find(self, key: str, since: datetime, requests: int) -> Found:
+        """Look for a batch whose `create` was never seen to end."""
+
+    @abstractmethod
+    async def poll(self, batch_id: str) -> BatchStatus: ...
+
+    @abstractmethod
+    async def clean_up(self, status: BatchStatus) -> None:
+        """Delete the batch's files. Those that are already gone are no error."""
+
+    @abstractmethod
+    async def discard_upload(self, key: str) -> None:
+        """Delete what was uploaded for a batch that was never created."""
+
+    @abstractmethod
+    def _batch_url(self, batch_id: str) -> URL: ...
+
+    @abstractmethod
+    def _result_urls(self, status: BatchStatus) -> list[URL]: ...
+
+    @abstractmethod
+    def _outcome(self, item: Json) -> tuple[int, Json] | Fault:
+        """The status and body that a live call would have had, or why the item never ran."""
+
+    async def cancel(self, batch_id: str) -> None:
+        """A batch that has already ended, or is being cancelled, is no error."""
+        try:
+            await self._call("POST", below(self._batch_url(batch_id), "cancel"))
+        except BatchCallFailed:
+            status = await self.poll(batch_id)
+            if not (status.ended or status.cancelling):
+                raise
+
+    async def results(
+        self, status: BatchStatus, prompt_for: Callable[[str], Prompt | None]
+    ) -> AsyncIterator[tuple[str, Response]]:
+        """Each item's custom id and response, in any order, but for ids without a prompt."""
+        reader = Reader(self._wire, self._builder, self._transport().faults)
+        for url in self._result_urls(status):
+            async for item in self._items(url):
+                if prompt := prompt_for(item["custom_id"]):
+                    yield item["custom_id"], self._response(reader, prompt, item)
+
+    def _response(self, reader: Reader, prompt: Prompt, item: Json) -> Response:
+        try:
+            outcome = self._outcome(item)
+        except MALFORMED:
+            outcome = self._transport().faults.of_unreadable(item)
+        if isinstance(outcome, Fault):
+            return Response(outcome)
+        # An earlier process may have worded the request. Only a complaint about forcing shows
+        # which wording it had, and so cannot go on for ever.
+        concessions = frozenset({"forcing_rejected"} if prompt.strategy == "tool" else ())
+        sent = replace(self._builder.template(prompt), concessions=concessions)
+        return reader.read(prompt, sent, *outcome, {})
+
+    def _body(self, request: Request) -> bytes:
+        return self._builder.fill(self._builder.template(request.prompt), request)
+
+    async def _call(self, method: str, url: URL, body: bytes | Upload | None = None) -> Json:
+        headers, seconds = {}, _CALL_SECONDS
+        if isinstance(body, Upload):
+            headers = {"Content-Type": body.content_type, "Content-Length": str(body.size)}
+            seconds = _UPLOAD_SECONDS
+        content = body.chunks if isinstance(body, Upload) else body
+        with self._network(seconds):
+            async with (
+                asyncio.timeout(seconds),
+                await self._transport().request(method, url, content, headers) as answer,
+            ):
+                data = await read_body(answer)
+        parsed = decode(data) or data
+        if answer.status >= 300 or error_in(parsed):
+            raise self._refusal(answer.status, parsed, answer.headers)
+        return parsed
+
+    async def _pages(self, url: URL, cursor: str) -> AsyncIterator[Json]:
+        """Every entry of a listing, newest first."""
+        url = url.update_query(limit=100)
+        while True:
+            page = await self._call("GET", url)
+            with self._reading(page):
+                entries = list(page["data"])
+                is_last = not (entries and page.get("has_more"))
+                url = url if is_last else url.update_query({cursor: entries[-1]["id"]})
+            for entry in entries:
+                yield entry
+            if is_last:
+                return
+
+    async def _items(self, url: URL) -> AsyncIterator[Json]:
+        """A line that cannot be read counts as missing, unless none can be."""
+        unreadable, any_read = None, False
+        async for line in self._download(url):
+            item = decode(line)
+            if isinstance(item, dict) and isinstance(item.get("custom_id"), str):
+                any_read = True
+                yield item
+            elif line.strip():
+                unreadable = unreadable or line
+        if unreadable and not any_read:
+            raise BatchCallFailed(self._transport().faults.of_unreadable(unreadable))
+
+    async def _download(self, url: URL) -> AsyncIterator[bytes]:
+        with self._network(_CALL_SECONDS):
+            async with asyncio.timeout(_CALL_SECONDS):
+                answer = await self._transport().request("GET", url)
+            async with answer:
+                if answer.status >= 300:
+                    data = await asyncio.wait_for(read_body(answer), _CALL_SECONDS)
+                    raise self._refusal(answer.status, decode(data) or data, answer.headers)
+                async for line in _lines(answer.content):
+                    yield line
+
+    def _refusal(self, status: int, body: Json, headers: Mapping[str, str]) -> BatchCallFailed:
+        fault = self._transport().faults.of_answer(status, body, headers)
+        return BatchCallFailed(replace(fault, code="not_found") if status == 404 else fault)
+
+    @contextmanager
+    def _network(self, timeout_seconds: float) -> Iterator[None]:
+        try:
+            yield
+        except NETWORK_ERRORS as error:
+            fault = self._transport().faults.of_exception(error, timeout_seconds)
+            raise BatchCallFailed(fault) from None  # aiohttp's errors show the request's headers.
+
+    @contextmanager
+    def _reading(self, body: Json) -> Iterator[None]:
+        try:
+            yield
+        except (*MALFORMED, ValueError):
+            raise BatchCallFailed(self._transport().faults.of_unreadable(body)) from None
+
+
+def below(url: URL, *steps: str) -> URL:
+    return url.joinpath(*steps).with_query(url.query)
+
+
+def size_of(file: BinaryIO) -> int:
+    return file.seek(0, os.SEEK_END)
+
+
+async def chunks_of(file: BinaryIO, size: int) -> AsyncIterator[bytes]:
+    """The first `size` bytes. Given the file itself, aiohttp would close it."""
+    file.seek(0)
+    while size and (chunk := await asyncio.to_thread(file.read, min(size, _CHUNK_BYTES))):
+        size -= len(chunk)
+        yield chunk
+
+
+async def _lines(stream: aiohttp.StreamReader) -> AsyncIterator[bytes]:
+    """Lines of any length, which aiohttp's own `readline` does not allow."""
+    unfinished: list[bytes] = []
+    while chunk := await asyncio.wait_for(stream.readany(), _CALL_SECONDS):
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            yield b"".join([*unfinished, end])
+            unfinished.clear()
+        unfinished.append(rest)
+    yield b"".join(unfinished)

@@ -1,0 +1,1 @@
+"""One request to a provider, and what comes back."""

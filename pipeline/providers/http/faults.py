@@ -1,0 +1,158 @@
+"""Turning an error, from the provider or the network, into a fault that is safe to store."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from urllib.parse import quote
+
+import aiohttp
+
+from pipeline.contract.schema.walk import Json
+from pipeline.providers.http.error_patterns import ADVICE, SIGNALS, Signal
+from pipeline.providers.limits.headers import duration_seconds, reset_in, retry_after_in
+from pipeline.providers.response import Fault, Remedy
+from pipeline.providers.wires.json_codec import decode
+
+NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+"""Timeouts are among them."""
+
+_MAX_READ_CHARACTERS = 20_000
+_MAX_MESSAGE_CHARACTERS = 600
+_SHORT_SECRET_CHARACTERS = 8
+_MARKUP = re.compile(r"<(style|script)\b.*?</\1>|<[^<>]*>", re.DOTALL | re.IGNORECASE)
+_DELAY = re.compile(r"(?:retrydelay\W+|(?:try again|retry) in )([\d.hms]+)")
+
+
+class Faults:
+    """Makes every fault of one endpoint, so that none escapes without its secrets hidden."""
+
+    def __init__(self, signals: Iterable[Signal], secrets: Iterable[str], key_env: str) -> None:
+        self._signals = (*signals, *SIGNALS)
+        self._secrets = _pattern_for(secrets)
+        self._key_env = key_env
+
+    def make(self, remedy: Remedy, code: str, said: str, delay: float | None = None) -> Fault:
+        message = self.hide(said)
+        if advice := ADVICE.get(code):
+            message = f"{message.rstrip('.')}. {advice.format(key_env=self._key_env)}"
+        return Fault(remedy, code, message, delay)
+
+    def hide(self, said: str) -> str:
+        """One line of bounded length. It is cut last, so that half a secret cannot remain."""
+        line = " ".join(self._secrets.sub("[hidden]", said).split())
+        return (
+            line if len(line) <= _MAX_MESSAGE_CHARACTERS else line[:_MAX_MESSAGE_CHARACTERS] + "…"
+        )
+
+    def of_answer(self, status: int, body: Json, headers: Mapping[str, str]) -> Fault:
+        """Classify by the body (parsed, or else its bytes) before the status."""
+        error = error_in(body)
+        message = _message(error) if error else self._page_text(body)
+        words = f"{_labels(error)} {message[:_MAX_READ_CHARACTERS]}".lower()
+        meant = _status_meant(status, error)
+        remedy, code, *_ = next(each for each in self._signals if each.matches(meant, words))
+        if code == "request_rejected" and headers.get("x-should-retry") == "true":
+            remedy, code = Remedy.RETRY, "server_error"
+        delay = retry_after_in(headers)
+        if delay is None and remedy is Remedy.THROTTLE:
+            hint = _DELAY.search(words)
+            delay = duration_seconds(hint[1]) if hint else reset_in(headers)
+        source = "The provider reported" if status == 200 else f"HTTP {status}"
+        return self.make(remedy, code, f"{source}: {message or 'no explanation'}", delay)
+
+    def of_unreadable(self, body: Json) -> Fault:
+        said = self._page_text(body) or "nothing"
+        return self.make(Remedy.RETRY, "bad_response", f"Instead of an answer came: {said}")
+
+    def of_exception(self, error: BaseException, timeout_seconds: float) -> Fault:
+        match error:
+            case aiohttp.ClientSSLError():
+                return self.make(Remedy.STOP, "bad_certificate", str(error))
+            case aiohttp.ClientHttpProxyError(status=status):
+                said = f"The proxy answered HTTP {status}."
+                if status < 500:
+                    return self.make(Remedy.STOP, "proxy_refused", said)
+                return self.make(Remedy.WAIT, "unreachable", said)
+            case aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError():
+                return self.make(Remedy.WAIT, "unreachable", str(error))
+            case TimeoutError():
+                said = f"No whole answer came within {timeout_seconds:g} s."
+                return self.make(Remedy.RETRY, "timeout", said)
+            case aiohttp.ClientResponseError(message=message):
+                return self.make(Remedy.RETRY, "bad_response", f"Unreadable answer: {message}")
+        said = f"The connection broke: {str(error) or type(error).__name__}"
+        return self.make(Remedy.RETRY, "connection_lost", said)
+
+    def _page_text(self, body: Json) -> str:
+        if not isinstance(body, bytes):
+            return _as_text(body)
+        page = self._secrets.sub("[hidden]", body.decode(errors="replace"))
+        return _MARKUP.sub(" ", page[:_MAX_READ_CHARACTERS]).strip()
+
+
+def error_in(body: Json) -> dict[str, Json]:
+    """The error object, wherever this server puts it; empty if the body has none."""
+    if isinstance(body, list) and body:
+        body = body[0]
+    if not isinstance(body, dict):
+        return {}
+    error = body.get("error")
+    if isinstance(error, dict):
+        return error_in(error) if isinstance(error.get("error"), dict) else error
+    if error:
+        return body | {"message": f"{error} {body.get('message') or ''}".strip()}
+    is_flat = isinstance(body.get("message"), str) or "detail" in body
+    return body if is_flat else {}
+
+
+def _message(error: dict[str, Json]) -> str:
+    message = _as_text(error.get("message") or error.get("detail") or error.get("code"))
+    metadata = error.get("metadata")
+    if isinstance(metadata, dict) and (upstream := metadata.get("raw")):  # OpenRouter
+        inner = error_in(decode(upstream) if isinstance(upstream, str) else upstream)
+        message += f": {_as_text(inner.get('code'))} {_as_text(inner.get('message', upstream))}"
+    return message
+
+
+def _labels(error: dict[str, Json]) -> str:
+    fields = ("code", "type", "status", "param", "details")
+    return " ".join(_as_text(error.get(field)) for field in fields)[:_MAX_READ_CHARACTERS]
+
+
+def _status_meant(status: int, error: dict[str, Json]) -> int:
+    """An error inside a 200 may name the status that it would have had."""
+    if status != 200:
+        return status
+    if re.fullmatch(r"[45]\d\d", code := str(error.get("code"))):
+        return int(code)
+    return _STATUS_OF_TYPE.get(str(error.get("type")), status)
+
+
+_STATUS_OF_TYPE = {
+    "invalid_request_error": 400,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "timeout_error": 408,
+}
+
+
+def _as_text(value: Json) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _pattern_for(secrets: Iterable[str]) -> re.Pattern[str]:
+    spellings = {
+        spelling
+        for secret in filter(None, secrets)
+        for spelling in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1])
+    }
+    # A short one, such as a header's "1", is hidden only where it stands alone.
+    patterns = [
+        re.escape(each)
+        if len(each) >= _SHORT_SECRET_CHARACTERS
+        else rf"(?<!\w){re.escape(each)}(?!\w)"
+        for each in sorted(spellings, key=len, reverse=True)
+    ]
+    return re.compile("|".join(patterns) or "(?!)")

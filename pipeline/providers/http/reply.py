@@ -1,0 +1,82 @@
+"""Reading what a provider answered to one request, whether live or in a batch."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from pipeline.contract.schema.walk import Json
+from pipeline.extraction.messages import Prompt, Reply
+from pipeline.providers.http.faults import Faults, error_in
+from pipeline.providers.http.request import RequestBuilder, Template
+from pipeline.providers.response import Fault, Remedy, Response
+from pipeline.providers.wires.base import Wire
+
+MALFORMED = (LookupError, TypeError, AttributeError)
+"""What reading a body of the wrong shape raises."""
+
+
+class Reader:
+    def __init__(self, wire: Wire, builder: RequestBuilder, faults: Faults) -> None:
+        self._wire = wire
+        self._builder = builder
+        self._faults = faults
+
+    def read(
+        self, prompt: Prompt, sent: Template, status: int, body: Json, headers: Mapping[str, str]
+    ) -> Response:
+        """`body` is parsed JSON, or else the bytes that came."""
+        if 200 <= status < 300:
+            result = self._success(sent, status, body, headers)
+        else:
+            result = self._failure(status, body, headers)
+        if isinstance(result, Reply):
+            result.null_means_absent = sent.null_means_absent
+        else:
+            result = self._reconsider(result, prompt, sent)
+        if not isinstance(body, dict):
+            return Response(result, status=status)
+        usage = self._wire.usage(body)
+        return Response(
+            result,
+            usage if usage.input_tokens or usage.output_tokens else None,
+            _label(body.get(self._wire.model_field)),
+            _label(body.get("system_fingerprint")),
+            status,
+        )
+
+    def _success(
+        self, sent: Template, status: int, body: Json, headers: Mapping[str, str]
+    ) -> Reply | Fault:
+        try:
+            if error := self._wire.error(body):
+                return self._failure(status, error, headers)
+            result = self._wire.result(body, sent.has_tools)
+        except MALFORMED:
+            if error_in(body):
+                return self._failure(status, body, headers)
+            return self._faults.of_unreadable(body)
+        if isinstance(result, Fault):
+            return self._faults.make(result.remedy, result.code, result.message)
+        return result
+
+    def _failure(self, status: int, body: Json, headers: Mapping[str, str]) -> Reply | Fault:
+        generation = error_in(body).get("failed_generation")
+        if isinstance(generation, str):  # Groq reports a bad reply as an error; it can be repaired.
+            return Reply(generation)
+        fault = self._faults.of_answer(status, body, headers)
+        return Reply(finish="length") if fault.code == "cap_reached" else fault
+
+    def _reconsider(self, fault: Fault, prompt: Prompt, sent: Template) -> Fault:
+        """What a fault calls for also depends on what was sent."""
+        if fault.code in sent.concessions:
+            self._builder.concede(fault.code, prompt)
+            return Fault(Remedy.RESEND, fault.code, fault.message)
+        has_no_strategy = prompt.strategy == "prompt" and not sent.has_tools
+        if fault.code == "unknown_field" and (has_no_strategy or self._wire.settings.params):
+            return self._faults.make(Remedy.STOP, "parameter_rejected", fault.message)
+        if fault.remedy is Remedy.STEP_DOWN and has_no_strategy:
+            return replace(fault, remedy=Remedy.FAIL, code="request_rejected")
+        return fault
+
+
+def _label(value: Json) -> str | None:
+    return value if value and isinstance(value, str) else None

@@ -1,0 +1,71 @@
+"""HTTP to one endpoint."""
+
+from collections.abc import AsyncIterable, Mapping
+
+import aiohttp
+from multidict import CIMultiDict
+from yarl import URL
+
+from pipeline.providers.http.auth import Access, credentials_in, find_proxy
+from pipeline.providers.http.faults import Faults
+from pipeline.providers.presets import Preset
+
+_CONNECT_SECONDS = 20
+_MAX_BODY_BYTES = 32 * 2**20
+
+
+class Transport:
+    """Needs a running event loop."""
+
+    def __init__(
+        self, access: Access, preset: Preset, wire_headers: Mapping[str, str], *, direct: bool
+    ) -> None:
+        self.access = access
+        proxy = None if direct else find_proxy(access.base_url)
+        secrets = access.secrets + (credentials_in(proxy) if proxy else ())
+        self.faults = Faults(preset.signals, secrets, access.key_env)
+        # Not the session's defaults, which aiohttp would also show to a proxy.
+        self._headers = CIMultiDict(
+            {"Content-Type": "application/json", "User-Agent": "extraction-pipeline"}
+        )
+        self._headers.update(wire_headers)
+        self._headers.update(access.headers)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
+            proxy=proxy,
+        )
+
+    async def request(
+        self,
+        method: str,
+        url: URL,
+        body: bytes | AsyncIterable[bytes] | None = None,
+        extra_headers: Mapping[str, str] | None = None,
+    ) -> aiohttp.ClientResponse:
+        """Returns once the headers are in. Enter the response, so that it is released."""
+        headers = self._headers
+        if extra_headers:
+            headers = headers.copy()
+            headers.update(extra_headers)
+        # A redirect would carry the key to wherever it points.
+        return await self._session.request(
+            method, url, data=body, headers=headers, allow_redirects=False
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+async def read_body(response: aiohttp.ClientResponse) -> bytes:
+    """The whole body, unless it threatens never to end."""
+    chunks, size = [], 0
+    while chunk := await response.content.readany():
+        chunks.append(chunk)
+        size += len(chunk)
+        if size > _MAX_BODY_BYTES:
+            raise aiohttp.ClientResponseError(
+                response.request_info, (), message=f"it is longer than {_MAX_BODY_BYTES:,} bytes."
+            )
+    return b"".join(chunks)

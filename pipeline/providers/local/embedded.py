@@ -1,0 +1,90 @@
+"""The embedded model, called over HTTP like any other."""
+
+import json
+from dataclasses import replace
+from typing import Self
+
+from pipeline.errors import Stopped, UsageError
+from pipeline.extraction.messages import Request
+from pipeline.extraction.model import Model
+from pipeline.providers.endpoint import Endpoint
+from pipeline.providers.http.request import RequestBuilder, Template
+from pipeline.providers.local import server
+from pipeline.providers.local.grammar import grammar_for
+from pipeline.providers.local.weights import weights_named
+from pipeline.providers.response import Fault, Remedy, Response
+from pipeline.providers.wires.json_codec import encode
+
+_SERVER_WINDOW_TOKENS = 8192
+# SmolLM2 spends two or three tokens on a Chinese character, where our estimate counts one.
+_PLANNED_WINDOW_TOKENS = _SERVER_WINDOW_TOKENS // 2
+
+
+class LocalEndpoint(Endpoint):
+    """Loads its model at the first call, so that a run with nothing to do loads nothing."""
+
+    def __init__(self, model: Model) -> None:
+        if model.base_url:
+            raise UsageError(
+                "The local model has no address: leave out --base-url, "
+                "or name the server's model, as in --model openai:NAME."
+            )
+        server.require_runtime()
+        self._launch = server.Launch(
+            weights_named(model.name),
+            model.context_window or _SERVER_WINDOW_TOKENS,
+            server.thread_count(),
+        )
+        super().__init__(_as_llamacpp(model), api_key=server.API_KEY)
+        self._builder = _GrammarRequestBuilder(self._settings, self._wire, self.adjust_schema)
+        self._connected = False
+        self.model = model
+        self.name = model.name
+        self.max_concurrency = 1  # One call already keeps every core busy.
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        if self._connected:
+            self._connected = False
+            await super().__aexit__(*exc_info)
+
+    async def call(self, request: Request, timeout_seconds: float) -> Response:
+        """Downloading and loading the model do not count against the timeout."""
+        try:
+            address = await server.serve(self._launch)
+        except Stopped as error:
+            return Response(Fault(Remedy.STOP, error.code, str(error)))
+        if not self._connected:
+            self._connected = True
+            self.use_own_server(address)
+            await super().__aenter__()
+        return await super().call(request, timeout_seconds)
+
+
+class _GrammarRequestBuilder(RequestBuilder):
+    """Sends a grammar in place of `response_format`.
+
+    From that, the server would build a weaker one: it allows a Markdown fence and endless white
+    space, ignores the bounds of numbers, and prints a warning for a pattern as plain as `\\d`.
+    """
+
+    def fill(self, template: Template, request: Request) -> bytes:
+        body = json.loads(super().fill(template, request))
+        if body.pop("response_format", None):
+            answers = request.prompt.answers
+            schema = answers[0].parameters if answers else {"type": "object"}
+            body.setdefault("grammar", grammar_for(schema, request.messages[0].content))
+        return encode(body)
+
+
+def _as_llamacpp(model: Model) -> Model:
+    return replace(
+        model,
+        name="llamacpp:local",
+        base_url="http://127.0.0.1",  # The port is known once the server runs.
+        params={"temperature": 0, **model.params},
+        context_window=model.context_window or _PLANNED_WINDOW_TOKENS,
+        price=model.price or (0.0, 0.0),
+    )

@@ -1,0 +1,78 @@
+"""A model's settings, checked and joined with its provider's preset."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from pipeline.contract.dialects import subsets
+from pipeline.contract.dialects.subsets import Dialect
+from pipeline.contract.schema.walk import Json
+from pipeline.errors import UsageError
+from pipeline.extraction.model import Model
+from pipeline.providers.presets import PRESETS, Preset, split_name
+
+_DEFAULT_OUTPUT_TOKENS = 4096
+_CAP_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens")
+_RESERVED_PARAMS = ("messages", "contents", "stream")
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    provider: str
+    remote_name: str
+    preset: Preset
+    strict: bool | None
+    temperature: float | None
+    max_output_tokens: int
+    cap_name: str
+    params: dict[str, Json]
+    """The user's, without the temperature and the output cap, which each wire places itself."""
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        provider, remote_name = split_name(model.name)
+        preset = PRESETS[provider]
+        params = dict(model.params)
+        for name in _RESERVED_PARAMS:
+            if params.pop(name, None):
+                raise UsageError(f"The parameter '{name}' cannot be set: remove it.")
+        cap_name, cap = _take_cap(params)
+        temperature = params.pop("temperature", None)
+        return cls(
+            provider=provider,
+            remote_name=remote_name,
+            preset=preset,
+            strict=model.strict,
+            temperature=temperature if model.temperature is None else model.temperature,
+            max_output_tokens=model.max_output_tokens or cap or _default_cap(model.context_window),
+            cap_name=cap_name
+            if preset.wire == "openai" and cap_name in _CAP_NAMES[:2]
+            else preset.cap_name,
+            params=params,
+        )
+
+    @property
+    def dialect(self) -> Dialect:
+        is_fine_tuned = self.provider == "openai" and self.remote_name.startswith("ft:")
+        return subsets.OPENAI_BASIC if is_fine_tuned else self.preset.dialect
+
+    def is_among(self, models: str | None) -> bool:
+        return models is not None and re.match(models, self.remote_name) is not None
+
+
+def _take_cap(params: dict[str, Json]) -> tuple[str, int | None]:
+    holders = [params]
+    if isinstance(params.get("generationConfig"), dict):
+        params["generationConfig"] = dict(params["generationConfig"])
+        holders.append(params["generationConfig"])
+    caps = [(name, holder.pop(name)) for holder in holders for name in _CAP_NAMES if name in holder]
+    for name, cap in caps:
+        if type(cap) is not int or cap < 1:
+            raise UsageError(f"{name} must be a whole number of at least 1, not {cap!r}.")
+    return caps[0] if caps else ("", None)
+
+
+def _default_cap(context_window: int | None) -> int:
+    if context_window is None:
+        return _DEFAULT_OUTPUT_TOKENS
+    return max(1, min(_DEFAULT_OUTPUT_TOKENS, context_window // 4))

@@ -1,0 +1,85 @@
+"""Excel and OpenDocument workbooks."""
+
+import logging
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from pipeline.contract.schema.walk import Json
+from pipeline.errors import UsageError
+from pipeline.sources.columns import listed, named
+from pipeline.sources.documents import MAX_EXACT_NUMBER
+from pipeline.sources.formats.grid import table_rows
+from pipeline.sources.formats.header_row import SAMPLE_LINES, Line, find_header
+from pipeline.sources.rows import Origin, ReadOptions, Row
+from pipeline.sources.values import json_safe
+
+log = logging.getLogger("pipeline")
+
+
+def read_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Row]:
+    try:
+        with CalamineWorkbook.from_filelike(stream) as workbook:
+            title = _sheet_title(workbook, name, options)
+            sheet = workbook.get_sheet_by_name(title)
+    except CalamineError as error:
+        raise UsageError(
+            f"{name} cannot be read as a workbook ({error}): "
+            "save it again as .xlsx, without a password."
+        ) from None
+    return table_rows(_lines(sheet), Origin(name, "row"), options)
+
+
+def _sheet_title(workbook: CalamineWorkbook, name: str, options: ReadOptions) -> str:
+    titles = workbook.sheet_names
+    if options.sheet is not None:
+        if matches := named(options.sheet, titles):
+            return matches[0]
+        raise UsageError(
+            f"{name} has no sheet {options.sheet!r}: give --sheet one of {listed(titles)}."
+        )
+    if len(titles) == 1:
+        return titles[0]
+    likely = _likely_sheets(workbook, options) or titles[:1]
+    if len(likely) > 1:
+        raise UsageError(
+            f"{name} has several sheets that could hold the documents ({listed(likely)}): "
+            "choose one with --sheet."
+        )
+    log.info("%s: reading the sheet %r; --sheet chooses another.", name, likely[0])
+    return likely[0]
+
+
+def _likely_sheets(workbook: CalamineWorkbook, options: ReadOptions) -> list[str]:
+    """The visible sheets with a familiar header or, failing that, with anything in them."""
+    headers = {}
+    for sheet in workbook.sheets_metadata:
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
+            sample = list(islice(_lines(workbook.get_sheet_by_name(sheet.name)), SAMPLE_LINES))
+            if header := find_header(sample, options):
+                headers[sheet.name] = header
+    return [title for title, header in headers.items() if header.familiarity] or list(headers)
+
+
+def _lines(sheet: CalamineSheet) -> Iterator[Line]:
+    if sheet.start is None:
+        return
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        cells = [_cell(value) for value in row]
+        if any(cell is not None and str(cell).strip() for cell in cells):
+            yield number, cells
+
+
+def _cell(value: object) -> Json:
+    # A workbook holds every number as a float.
+    if isinstance(value, float) and value.is_integer() and abs(value) < MAX_EXACT_NUMBER:
+        return int(value)
+    return None if value == "" else json_safe(value)

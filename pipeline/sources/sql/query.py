@@ -1,0 +1,164 @@
+"""Documents from a query on SQLite or PostgreSQL."""
+
+import math
+import re
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from pipeline.errors import UsageError
+from pipeline.extraction.hashing import value_hash
+from pipeline.sources.columns import announce, find_columns, listed, named, unique_names
+from pipeline.sources.documents import RowMaker
+from pipeline.sources.rows import Origin, ReadOptions, Row
+from pipeline.sources.sql.cursors import Cursor, LookBack, Since, dump_position, load_position
+from pipeline.sources.values import json_safe
+from pipeline.store.engine.connect import describe, engine_for, parse_url, sqlite_path
+
+PAGE_ROWS = 500
+_SQLITE_WAIT_MS = 15_000
+
+
+@dataclass(frozen=True)
+class SqlSource:
+    """A query whose rows are documents. It needs an id column."""
+
+    url: str = field(repr=False)
+    """A SQLite file, or a `sqlite://` or `postgresql://` URL. It is only ever read."""
+    query: str
+    cursor: str | None = None
+    """A time or number column that grows when a row is added or changed."""
+    _: KW_ONLY
+    since: Since = None
+    """The cursor's value to start from, itself included."""
+    look_back: LookBack = None
+    """How far behind the last reading to start, for rows that commit late.
+
+    Seconds for a time, by default 10 minutes (a day for a date); by default 1,000 for a number.
+    """
+
+    def __post_init__(self) -> None:
+        if not self._statement:
+            raise UsageError("--source needs --query, such as 'SELECT id, text FROM reviews'.")
+        if self.cursor is None and (self.since is not None or self.look_back is not None):
+            raise UsageError(
+                "--since and --look-back need --cursor: name the column they apply to."
+            )
+        span = self.look_back or 0
+        if not 0 <= (span.total_seconds() if isinstance(span, timedelta) else span) < math.inf:
+            raise UsageError("--look-back must be zero or more.")
+
+    @property
+    def key(self) -> str:
+        """Identifies the source, and stays the same when its password changes."""
+        return value_hash([describe(self.url), self._statement, self.cursor])
+
+    @property
+    def _statement(self) -> str:
+        return re.sub(r";(\s|;|--[^\n']*(?=\n|\Z))*\Z", "", self.query).strip()
+
+
+class SqlReader:
+    """One reading of a source. `position` moves only once every page has been read."""
+
+    def __init__(self, source: SqlSource, options: ReadOptions, position: str | None) -> None:
+        self.position = position
+        self._source = source
+        self._options = options
+        self._name = describe(source.url)
+        # As a subquery, it can be nothing but a query. The line break ends a last comment.
+        self._from = f"FROM (\n{source._statement}\n) AS source"
+        self._reading = value_hash([options.id_field, options.text_fields, options.id_prefix])
+
+    async def pages(self) -> AsyncIterator[list[Row]]:
+        path = sqlite_path(self._source.url)
+        if path and not path.is_file():
+            raise UsageError(f"{path} does not exist: check --source.")
+        engine = engine_for(self._source.url, read_only=True)
+        try:
+            async with engine.connect() as connection:
+                if path:
+                    await connection.exec_driver_sql(f"PRAGMA busy_timeout = {_SQLITE_WAIT_MS}")
+                async for page in self._read(connection):
+                    yield page
+        except _database_errors() as error:
+            raise self._unreadable(error) from None
+        finally:
+            await engine.dispose()
+
+    async def _read(self, connection: AsyncConnection) -> AsyncIterator[list[Row]]:
+        names = list((await connection.exec_driver_sql(f"SELECT * {self._from} LIMIT 0")).keys())
+        maker = self._maker(names)
+        cursor = await self._cursor(connection, names)
+        where = f"WHERE {cursor.condition(_quoted(cursor.column))}" if cursor else ""
+        cursor_at = names.index(cursor.column) if cursor else 0
+        names, count = unique_names(names), 0
+        async for values in _stream(connection, f"SELECT * {self._from} {where}"):
+            wanted = [row for row in values if cursor is None or cursor.takes(row[cursor_at])]
+            if wanted:
+                yield [
+                    maker.row(number, dict(zip(names, map(json_safe, row), strict=True)))
+                    for number, row in enumerate(wanted, count + 1)
+                ]
+            count += len(wanted)
+        if cursor:
+            self.position = dump_position(cursor.state(), self._reading)
+
+    def _maker(self, names: list[str]) -> RowMaker:
+        origin = find_columns(Origin("the query's result", "row"), names, self._options)
+        if origin.id_column is None:
+            raise UsageError(
+                f"A SQL source needs an id column: give --id-field one of {listed(names)}."
+            )
+        announce(origin, names)
+        return RowMaker(origin, replace(self._options, id_field=origin.id_column))
+
+    async def _cursor(self, connection: AsyncConnection, names: list[str]) -> Cursor | None:
+        source = self._source
+        if source.cursor is None:
+            return None
+        columns = named(source.cursor, names)
+        if len(columns) != 1:
+            raise UsageError(
+                f"The query must select the --cursor column {source.cursor!r} once, "
+                f"but its columns are {listed(names)}."
+            )
+        column = _quoted(columns[0])
+        query = f"SELECT {column} {self._from} WHERE {column} IS NOT NULL LIMIT 1"
+        example = (await connection.exec_driver_sql(query)).scalar()
+        if example is None:
+            return None
+        saved = load_position(self.position, self._reading)
+        return Cursor(columns[0], example, saved, source.since, source.look_back)
+
+    def _unreadable(self, error: Exception) -> UsageError:
+        cause = str(getattr(error, "orig", None) or error) or "no answer in time"
+        cause = re.sub(r"^<class [^>]*>: ", "", cause).partition("\n")[0]
+        if password := parse_url(self._source.url).password:
+            cause = cause.replace(password, "***")
+        return UsageError(f"{self._name} cannot be read ({cause}): check --source and --query.")
+
+
+async def _stream(connection: AsyncConnection, query: str) -> AsyncIterator[Sequence[Any]]:
+    """Pages from a server-side cursor: one snapshot, so ties and concurrent writes lose no row."""
+    # `connection.stream` takes only SQLAlchemy's own text, in which a colon marks a parameter.
+    result = await connection.run_sync(
+        lambda sync: sync.exec_driver_sql(query, execution_options={"stream_results": True})
+    )
+    while rows := await connection.run_sync(lambda _: result.fetchmany(PAGE_ROWS)):
+        yield rows
+
+
+def _quoted(column: str) -> str:
+    return 'source."{}"'.format(column.replace('"', '""'))
+
+
+def _database_errors() -> tuple[type[Exception], ...]:
+    """SQLAlchemy does not wrap what asyncpg raises while connecting or fetching."""
+    from asyncpg import InterfaceError, PostgresError
+
+    return SQLAlchemyError, OSError, PostgresError, InterfaceError

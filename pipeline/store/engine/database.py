@@ -1,0 +1,155 @@
+"""An open database: transactions that wait out locks, restarts and a full disk."""
+
+import asyncio
+import logging
+import math
+import random
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Concatenate, ParamSpec, Self, TypeVar
+
+from pipeline.clock import SYSTEM_CLOCK, Clock
+from pipeline.errors import NoDatabase, PipelineError, Stopped, UsageError
+from pipeline.store.engine import migrate
+from pipeline.store.engine.connect import describe, sqlite_path
+from pipeline.store.engine.dialect import Tx
+from pipeline.store.engine.drivers import Driver, PostgresDriver, SqliteDriver, Trouble, original
+
+log = logging.getLogger("pipeline")
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_PATIENCE_SECONDS: dict[Trouble, float] = {
+    "locked": math.inf,
+    "unreachable": 600,
+    "disk_full": 5,
+    "refused": 0,
+}
+_HURRIED_SECONDS = 5
+_QUIET_SECONDS = 2
+_TROUBLES: dict[Trouble, tuple[str, str]] = {
+    "locked": ("is locked by another program", "end that program's transaction"),
+    "unreachable": ("cannot be reached", "check --db and that the server is up"),
+    "disk_full": ("cannot be written, as the disk is full or failing", "free some space"),
+    "refused": ("cannot be used", "check --db and its permissions"),
+}
+
+
+class Database:
+    """Enter it to connect. The tables are created or upgraded on first use."""
+
+    def __init__(
+        self,
+        location: str | Path,
+        *,
+        create: bool = True,
+        announce: bool = True,
+        clock: Clock = SYSTEM_CLOCK,
+    ) -> None:
+        self.name = describe(location)
+        self.clock = clock
+        self.waits_for_ever = False
+        self.is_hurried: Callable[[], bool] | None = None
+        """While it says so, no wait is long."""
+        self.troubled_at = -math.inf
+        """When a transaction last had a long wait, by the clock's monotonic time."""
+        self.writable = asyncio.Event()
+        """Clear during a long wait: a model should not be paid for what cannot be stored."""
+        self.writable.set()
+        self._create = create
+        self._announce = announce
+        self._path = sqlite_path(location)
+        self._driver: Driver = (
+            SqliteDriver(self._path, clock) if self._path else PostgresDriver(location, clock)
+        )
+        self._one_writer = asyncio.Lock()
+        self._is_open = False
+        self._gave_up_at = -math.inf
+
+    async def __aenter__(self) -> Self:
+        try:
+            await self._open()
+        except BaseException:
+            await self._driver.close()
+            raise
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self._driver.close()
+
+    async def read(
+        self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run `work` on one snapshot."""
+        return await self._insist(lambda: self._driver.read(lambda tx: work(tx, *args, **kwargs)))
+
+    async def write(
+        self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run `work` and commit. It runs again if the connection is lost, even after a commit."""
+        async with self._one_writer:
+            result = await self._insist(
+                lambda: self._driver.write(lambda tx: work(tx, *args, **kwargs))
+            )
+        # Only a write shows this: a full disk can still be read.
+        if not self.writable.is_set():
+            log.info("The database works again.", extra={"data": {"event": "database_back"}})
+            self.writable.set()
+        return result
+
+    async def _open(self) -> None:
+        missing = NoDatabase(f"There is no pipeline database at {self.name}: check --db.")
+        if self._path and not self._path.exists() and not self._create:
+            raise missing
+        revision = await self.read(migrate.stored_revision)
+        migrate.refuse_newer(revision, self.name)
+        if revision is None and not self._create:
+            raise missing
+        if revision != migrate.HEAD:
+            before = await self.write(migrate.upgrade, self.name)
+            if before != migrate.HEAD and self._announce:
+                log.info("%s database %s", "Upgraded the" if before else "Created a new", self.name)
+        self._is_open = True
+
+    async def _insist(self, transaction: Callable[[], Awaitable[T]]) -> T:
+        began = self.clock.monotonic()
+        while True:
+            try:
+                return await transaction()
+            except Exception as error:
+                if (trouble := self._driver.trouble(error)) is None:
+                    raise
+                waited = self.clock.monotonic() - began
+                if waited >= self._patience(trouble):
+                    self._gave_up_at = self.clock.monotonic()
+                    raise self._giving_up(trouble, error) from None
+            if trouble != "locked" or waited > _QUIET_SECONDS:
+                self._note(trouble)
+            # Locks are retried briskly, or a busy neighbour would starve this process.
+            longest = 0.02 if trouble == "locked" else 1
+            await self.clock.sleep(random.uniform(0.5, 1) * min(longest, 0.002 + waited / 4))
+
+    def _note(self, trouble: Trouble) -> None:
+        self.troubled_at = self.clock.monotonic()
+        if self.writable.is_set():
+            self.writable.clear()
+            data = {"event": "database_wait", "code": trouble}
+            log.warning("The database %s; waiting.", _TROUBLES[trouble][0], extra={"data": data})
+
+    def _patience(self, trouble: Trouble) -> float:
+        if not self._is_open and trouble != "locked":
+            return 0
+        # The transactions that wind a worker down each get one try, not the whole wait again.
+        if self.clock.monotonic() - self._gave_up_at < _HURRIED_SECONDS:
+            return 0
+        usual = math.inf if self.waits_for_ever else _PATIENCE_SECONDS[trouble]
+        return min(usual, _HURRIED_SECONDS) if self.is_hurried and self.is_hurried() else usual
+
+    def _giving_up(self, trouble: Trouble, error: Exception) -> PipelineError:
+        cause, remedy = _TROUBLES[trouble]
+        reason = str(original(error)).partition("\n")[0] or type(error).__name__
+        message = f"The database {self.name} {cause} ({reason}): {remedy}."
+        if self._is_open or trouble == "disk_full":
+            return Stopped("disk_full" if trouble == "disk_full" else "database", message)
+        return UsageError(message)

@@ -1,0 +1,132 @@
+"""Where SQLite and PostgreSQL differ for the queue: bulk writes, long lists and new ids."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain
+from typing import Any, TypeAlias
+
+import sqlalchemy as sa
+from pydantic_core import PydanticSerializationError, to_json
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from pipeline.contract.schema.walk import Json
+
+Row: TypeAlias = sa.Row[*tuple[Any, ...]]
+Select: TypeAlias = sa.Select[*tuple[Any, ...]]
+
+_BUNDLE_ROWS = 25
+
+
+@dataclass(frozen=True, slots=True)
+class Tx:
+    """One transaction."""
+
+    connection: sa.Connection
+    now: datetime
+    """By the database's clock."""
+
+    @property
+    def is_sqlite(self) -> bool:
+        return self.connection.dialect.name == "sqlite"
+
+    def run(self, statement: sa.Executable, **values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
+        return self.connection.execute(statement, values)
+
+    def sql(self, statement: str, *values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
+        return self.connection.exec_driver_sql(statement, values)
+
+    def among(self, column: sa.ColumnElement[Any], values: Collection[Any]) -> Any:
+        """`column IN values` with one parameter, however many values there are."""
+        if self.is_sqlite:
+            listed = sa.func.json_each(sa.literal(encode(list(values))))
+            return column.in_(sa.select(sa.column("value")).select_from(listed))
+        return column == sa.any_(sa.literal(list(values), ARRAY(column.type)))
+
+    def new_ids(self, table: sa.Table, count: int) -> Sequence[int]:
+        """Ascending ids for rows that this transaction inserts before it asks again."""
+        if not count:
+            return ()
+        if self.is_sqlite:
+            last = self.sql("SELECT seq FROM sqlite_sequence WHERE name = ?", table.name).scalar()
+            return range((last or 0) + 1, (last or 0) + 1 + count)
+        query = f"SELECT array(SELECT nextval('{table.name}_id_seq') FROM generate_series(1, $1))"
+        return sorted(self.sql(query, count).scalar_one())
+
+    def insert(
+        self,
+        table: sa.Table,
+        columns: str,
+        rows: Sequence[tuple[Any, ...]],
+        *,
+        on_conflict: Sequence[str] | None = None,
+        **constants: Any,
+    ) -> None:
+        """Insert many rows, their JSON already encoded, with `constants` the same in each.
+
+        This bypasses SQLAlchemy's work on every value, which costs more than the database's.
+        `on_conflict` names the columns to overwrite where the primary key exists, if any.
+        """
+        if not rows:
+            return
+        names = columns.split()
+        quoted = ", ".join(f'"{name}"' for name in (*names, *constants))
+        into, tail = f"INTO {table.name} ({quoted})", _upsert(table, on_conflict)
+        if self.is_sqlite:
+            self._insert_in_bundles(into, tail, rows, [*map(_for_sqlite, constants.values())])
+            return
+        types = [
+            table.c[name].type.compile(self.connection.dialect) for name in (*names, *constants)
+        ]
+        casts = [f"${number}::{kind}" for number, kind in enumerate(types, start=1)]
+        arrays = ", ".join(f"{mark}[]" for mark in casts[: len(names)])
+        selected = ", ".join(["*", *casts[len(names) :]])
+        statement = f"INSERT {into} SELECT {selected} FROM unnest({arrays}) {tail}"
+        self.sql(statement, *zip(*rows, strict=True), *constants.values())
+
+    def _insert_in_bundles(
+        self, into: str, tail: str, rows: Sequence[tuple[Any, ...]], constants: list[Any]
+    ) -> None:
+        """Only two sizes of statement, so that SQLite compiles each once."""
+        bundled = len(rows) - len(rows) % _BUNDLE_ROWS
+        marks = ", ".join("?" * len(rows[0]))
+        selected = "*" + ", ?" * len(constants)  # Their marks come first, so they are bound first.
+        for size, part in ((_BUNDLE_ROWS, rows[:bundled]), (1, rows[bundled:])):
+            if not part:
+                continue
+            values = ", ".join([f"({marks})"] * size)
+            # OR FAIL spares a journal for the statement: any error undoes the whole transaction.
+            # Without a WHERE, SQLite would take ON CONFLICT for the ON of a join.
+            statement = (
+                f"INSERT OR FAIL {into} SELECT {selected} FROM (VALUES {values}) WHERE 1 {tail}"
+            )
+            bundles = [
+                tuple(chain(constants, *part[start : start + size]))
+                for start in range(0, len(part), size)
+            ]
+            self.connection.exec_driver_sql(statement, bundles)
+
+
+def encode(value: Json) -> str:
+    try:
+        return to_json(value).decode()
+    except PydanticSerializationError:
+        return json.dumps(value)  # Half a surrogate pair can only be written as an escape.
+
+
+def storable(text: str) -> str:
+    """With JSON's escapes for the characters that a database refuses."""
+    return text.encode("utf-8", "backslashreplace").decode().replace("\x00", "\\u0000")
+
+
+def _upsert(table: sa.Table, overwritten: Sequence[str] | None) -> str:
+    if overwritten is None:
+        return ""
+    key = ", ".join(f'"{column.name}"' for column in table.primary_key)
+    changes = ", ".join(f'"{name}" = excluded."{name}"' for name in overwritten)
+    return f"ON CONFLICT ({key}) DO " + (f"UPDATE SET {changes}" if changes else "NOTHING")
+
+
+def _for_sqlite(value: Any) -> Any:
+    return f"{value:%Y-%m-%d %H:%M:%S.%f}" if isinstance(value, datetime) else value

@@ -1,0 +1,186 @@
+"""Running one transaction, on SQLite and on PostgreSQL, and naming what went wrong."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, Protocol, TypeAlias, TypeVar
+
+import sqlalchemy as sa
+
+from pipeline.clock import SYSTEM_CLOCK, Clock
+from pipeline.store.engine import stalls
+from pipeline.store.engine.connect import engine_for
+from pipeline.store.engine.dialect import Tx
+
+T = TypeVar("T")
+Trouble: TypeAlias = Literal["locked", "unreachable", "disk_full", "refused"]
+
+
+class Driver(Protocol):
+    async def read(self, work: Callable[[Tx], T]) -> T: ...
+
+    async def write(self, work: Callable[[Tx], T]) -> T: ...
+
+    async def close(self) -> None: ...
+
+    def trouble(self, error: BaseException) -> Trouble | None:
+        """None for an error that is a bug of ours."""
+
+
+def original(error: BaseException) -> BaseException:
+    """The driver's own exception, which quotes no statement."""
+    inner = getattr(error, "orig", None) or error
+    return inner.__cause__ or inner if hasattr(inner, "pgcode") else inner
+
+
+class SqliteDriver:
+    """One writing connection.
+
+    Its statements run on the event loop: they only touch the page cache, and from a thread they
+    would fight for the GIL at every row. What can wait for the disk, the commit and every read,
+    runs in a thread.
+    """
+
+    def __init__(self, path: Path, clock: Clock) -> None:
+        self._clock = clock
+        self._engine = sa.create_engine(
+            "sqlite://",
+            creator=lambda: _connect(path),
+            poolclass=sa.QueuePool,
+            hide_parameters=True,
+        )
+        self._writer: sa.Connection | None = None
+        self._committer = ThreadPoolExecutor(1, thread_name_prefix="commit")
+
+    async def read(self, work: Callable[[Tx], T]) -> T:
+        def in_snapshot() -> T:
+            with self._engine.connect() as connection:
+                connection.exec_driver_sql("BEGIN")
+                return work(Tx(connection, self._clock.now()))
+
+        return await asyncio.to_thread(in_snapshot)
+
+    async def write(self, work: Callable[[Tx], T]) -> T:
+        connection = self._writer or self._open_writer()
+        try:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            result = work(Tx(connection, self._clock.now()))
+            await asyncio.wrap_future(self._committer.submit(connection.commit))
+        except BaseException:
+            # After the commit, if that is under way: a cancelled wait does not stop it.
+            with suppress(sa.exc.SQLAlchemyError):
+                self._committer.submit(_roll_back, connection).result()
+            raise
+        return result
+
+    async def close(self) -> None:
+        self._committer.shutdown()
+        if self._writer:
+            self._writer.close()
+        self._engine.dispose()
+
+    def trouble(self, error: BaseException) -> Trouble | None:
+        name = getattr(original(error), "sqlite_errorname", "")
+        if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL")):
+            return "locked"
+        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            return "disk_full"
+        refusals = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_NOTADB", "SQLITE_CORRUPT")
+        return "refused" if name.startswith(refusals) else None
+
+    def _open_writer(self) -> sa.Connection:
+        connection = self._engine.connect()
+        try:
+            for pragma in _WRITER_PRAGMAS:
+                connection.exec_driver_sql(f"PRAGMA {pragma}").close()
+        except BaseException:
+            connection.close()
+            raise
+        self._writer = connection
+        return connection
+
+
+_WRITER_PRAGMAS = (
+    "busy_timeout = 0",  # Waiting is done on the event loop.
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "secure_delete = ON",  # What `forget` removes must leave the file.
+    "cache_size = -16000",
+    "wal_autocheckpoint = 8000",
+    "journal_size_limit = 67108864",
+)
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=1, isolation_level=None, check_same_thread=False)
+
+
+def _roll_back(connection: sa.Connection) -> None:
+    connection.rollback()
+    # SQLAlchemy takes a failed commit to have ended the transaction; SQLite may not have.
+    connection.connection.rollback()
+
+
+class PostgresDriver:
+    def __init__(self, url: str | Path, clock: Clock) -> None:
+        self._clock = clock
+        self._engine = engine_for(url, pool_size=2, max_overflow=4, pool_use_lifo=True)
+        sa.event.listen(self._engine.sync_engine, "connect", stalls.notice_a_vanished_server)
+        self._swept_at = clock.monotonic()
+
+    async def read(self, work: Callable[[Tx], T]) -> T:
+        async with self._engine.connect() as connection:
+            await connection.execution_options(isolation_level="REPEATABLE READ")
+            return await connection.run_sync(self._within, _OPEN_READ, work)
+
+    async def write(self, work: Callable[[Tx], T]) -> T:
+        await self._sweep_if_due()
+        async with self._engine.begin() as connection:
+            return await connection.run_sync(self._within, _OPEN_WRITE, work)
+
+    async def close(self) -> None:
+        await self._engine.dispose()
+
+    def trouble(self, error: BaseException) -> Trouble | None:
+        state = getattr(original(error), "sqlstate", None) or ""
+        if state == "53100":
+            return "disk_full"
+        if state.startswith(("40", "55P03", "57014")):
+            return "locked"
+        if state.startswith(("28", "3D", "3F", "42501")):
+            return "refused"
+        lost = isinstance(original(error), OSError) or getattr(
+            error, "connection_invalidated", False
+        )
+        if lost or state.startswith(("08", "53", "57P", "25P03", "25006")):
+            return "unreachable"
+        return None
+
+    async def _sweep_if_due(self) -> None:
+        if self._clock.monotonic() - self._swept_at < stalls.FROZEN_SECONDS / 3:
+            return
+        self._swept_at = self._clock.monotonic()
+        with suppress(sa.exc.DBAPIError):  # Not every role may end a connection.
+            async with self._engine.begin() as connection:
+                await connection.run_sync(stalls.end_frozen_writers)
+
+    def _within(self, connection: sa.Connection, opening: str, work: Callable[[Tx], T]) -> T:
+        now = connection.exec_driver_sql(opening).scalar_one()
+        return work(Tx(connection, now if self._clock is SYSTEM_CLOCK else self._clock.now()))
+
+
+_OPEN_READ = "SELECT now(), set_config('jit', 'off', true)"
+# All local to the transaction, so PgBouncer is content. One timeout frees the locks of a frozen
+# worker; the other brings a long wait for a lock to where it is seen, and can be given up.
+# Every write goes by an index, but a queue outgrows its statistics within seconds.
+_OPEN_WRITE = f"""{_OPEN_READ},
+    set_config('application_name', '{stalls.WRITER_NAME}', true),
+    set_config('idle_in_transaction_session_timeout', '{stalls.FROZEN_SECONDS}s', true),
+    set_config('lock_timeout', '2s', true),
+    set_config('enable_seqscan', 'off', true),
+    set_config('enable_bitmapscan', 'off', true),
+    set_config('enable_hashjoin', 'off', true),
+    set_config('enable_mergejoin', 'off', true)"""

@@ -1,0 +1,43 @@
+"""Creating and upgrading the tables."""
+
+import sqlalchemy as sa
+
+from pipeline.errors import UsageError
+from pipeline.resources import MIGRATIONS
+from pipeline.store.engine.dialect import Tx
+
+HEAD = "0001"
+"""The newest revision. Known here so that an ordinary start need not load Alembic."""
+VERSION_TABLE = "pipeline_schema_version"
+_LOCK = 0x7069_7065_6C69_6E65
+
+
+def stored_revision(tx: Tx) -> str | None:
+    if not sa.inspect(tx.connection).has_table(VERSION_TABLE):
+        return None
+    return tx.sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+
+
+def refuse_newer(revision: str | None, name: str) -> None:
+    if revision and not (revision.isdecimal() and int(revision) <= int(HEAD)):
+        raise UsageError(
+            f"The database {name} is newer than this program (format {revision}, not {HEAD}): "
+            "upgrade extraction-pipeline."
+        )
+
+
+def upgrade(tx: Tx, name: str) -> str | None:
+    """Returns the revision found under the lock, which another process may just have raised."""
+    from alembic import command
+    from alembic.config import Config
+
+    if not tx.is_sqlite:  # SQLite's write lock is already held.
+        tx.sql(f"SELECT pg_advisory_xact_lock({_LOCK})")
+        tx.sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+    before = stored_revision(tx)
+    refuse_newer(before, name)
+    if before != HEAD:
+        config = Config(attributes={"connection": tx.connection, "version_table": VERSION_TABLE})
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, "head")
+    return before

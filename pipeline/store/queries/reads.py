@@ -1,0 +1,212 @@
+"""Records, failures and lineage, for people and programs to read."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from pipeline.contract.schema.walk import Json
+from pipeline.errors import UsageError
+from pipeline.extraction.grounding.spans import Span
+from pipeline.store.engine.dialect import Row, Select, Tx, storable
+from pipeline.store.queue import jobs
+from pipeline.store.tables import (
+    attempts,
+    documents,
+    earlier_texts,
+    failures,
+    records,
+    results,
+    task_is,
+    tasks,
+)
+
+
+@dataclass(slots=True)
+class Item:
+    """A document's current record."""
+
+    id: str
+    record: Any
+    warnings: list[dict[str, str]]
+    spans: list[Span]
+    model: str
+    job_version: str
+    seq: int
+    extracted_at: datetime
+    fields: dict[str, Json]
+    """The row's other fields."""
+    text: str
+    """The text that the record was made from, which the spans point into."""
+
+
+@dataclass(frozen=True)
+class FailureGroup:
+    """Failed documents with one cause, and a sample of them."""
+
+    code: str
+    field: str | None
+    """The path of the first broken field, with `*` for a list's index."""
+    count: int
+    sample_id: str
+    sample_message: str
+
+
+_LATEST_FAILURE = sa.and_(failures.c.task_id == tasks.c.id, failures.c.round == tasks.c.round)
+
+
+def items_after(tx: Tx, job: str, seq: int, count: int) -> list[Item]:
+    return _items(tx, records.c.job == job, records.c.seq > seq, count=count)
+
+
+def _items(tx: Tx, *conditions: Any, count: int) -> list[Item]:
+    page = sa.select(records).where(*conditions).order_by(records.c.seq).limit(count).subquery()
+    earlier = sa.select(earlier_texts.c.text).where(
+        earlier_texts.c.job == documents.c.job,
+        earlier_texts.c.document_id == documents.c.id,
+        earlier_texts.c.text_hash == tasks.c.text_hash,
+    )
+    query = (
+        sa.select(
+            documents.c.id,
+            *results.c["record", "warnings", "spans", "model", "job_version"],
+            page.c.seq,
+            results.c.created_at,
+            documents.c.fields,
+            sa.func.coalesce(earlier.scalar_subquery(), documents.c.text),
+        )
+        .select_from(page)
+        .join(documents, (documents.c.job == page.c.job) & (documents.c.id == page.c.document_id))
+        .join(results, results.c.id == page.c.result_id)
+        .join(tasks, tasks.c.id == results.c.task_id)
+        .order_by(page.c.seq)
+    )
+    return [Item(*row) for row in tx.run(query)]
+
+
+def outcomes(tx: Tx, job: str, ids: Collection[str]) -> dict[str, Row]:
+    """For each document, its `state`, and the `record` or the `code` and `message` behind it."""
+    query = (
+        sa.select(documents.c.id, tasks.c.state, results.c.record, *failures.c["code", "message"])
+        .join(tasks, tasks.c.id == documents.c.task_id)
+        .outerjoin(results, (results.c.task_id == tasks.c.id) & (results.c.round == tasks.c.round))
+        .outerjoin(failures, _LATEST_FAILURE)
+        .where(documents.c.job == job, tx.among(documents.c.id, ids))
+    )
+    return {row.id: row for row in tx.run(query)}
+
+
+def count_failed(tx: Tx, job: str, ids: Collection[str], but_in_run: int | None) -> int:
+    """How many of these documents are failed, leaving out those that one run has counted."""
+    query = (
+        sa.select(sa.func.count())
+        .select_from(documents)
+        .join(tasks, tasks.c.id == documents.c.task_id)
+        .join(failures, _LATEST_FAILURE)
+        .where(documents.c.job == job, tx.among(documents.c.id, ids))
+    )
+    if but_in_run:
+        query = query.where(failures.c.run_id.is_distinct_from(but_in_run))
+    return int(tx.run(query).scalar_one())
+
+
+def current_failures(job: str, *columns: Any) -> Select:
+    """A row for each failed document."""
+    return (
+        sa.select(*columns)
+        .select_from(tasks)
+        .join(failures, _LATEST_FAILURE)
+        .join(documents, documents.c.task_id == tasks.c.id)
+        .where(tasks.c.job == job, task_is("failed"))
+    )
+
+
+def field_of(path: str | None) -> str | None:
+    return path and "/".join("*" if step.isdecimal() else step for step in path.split("/"))
+
+
+def failure_groups(tx: Tx, job: str) -> list[FailureGroup]:
+    jobs.require(tx, job)
+    cause = (failures.c.code, failures.c.path)
+    query = current_failures(job, *cause, sa.func.count(), sa.func.min(documents.c.id))
+    counts: dict[tuple[str, str | None], int] = {}
+    samples: dict[tuple[str, str | None], str] = {}
+    for code, path, count, sample in tx.run(query.group_by(*cause).order_by(*cause)):
+        key = (code, field_of(path))
+        counts[key] = counts.get(key, 0) + count
+        samples.setdefault(key, sample)
+    found = outcomes(tx, job, list(samples.values()))
+    groups = [FailureGroup(*key, counts[key], id, found[id].message) for key, id in samples.items()]
+    return sorted(groups, key=lambda group: -group.count)
+
+
+def require_document(tx: Tx, job: str, id: str) -> Row:
+    jobs.require(tx, job)
+    query = (
+        sa.select(documents, tasks.c.state)
+        .join(tasks, tasks.c.id == documents.c.task_id)
+        .where(documents.c.job == job, documents.c.id == storable(id))
+    )
+    if document := tx.run(query).first():
+        return document
+    raise UsageError(f"The job {job} has no document {id!r}: check the id, and any --id-prefix.")
+
+
+def tasks_of(tx: Tx, document: Row) -> list[Row]:
+    """The tasks for every text that a document has had, under every version."""
+    earlier = sa.select(earlier_texts.c.text_hash).filter_by(
+        job=document.job, document_id=document.id
+    )
+    query = sa.select(tasks).where(
+        tasks.c.job == document.job,
+        tasks.c.text_hash.in_([document.text_hash, *tx.run(earlier).scalars()]),
+        tasks.c.owner.in_(["", document.id, resolver(document.id)]),
+    )
+    return sorted(tx.run(query), key=lambda task: task.id)
+
+
+def resolver(document_id: str) -> str:
+    """The owner of the task that holds a person's record for a document."""
+    return f"\x1f{document_id}"
+
+
+def story(tx: Tx, job: str, id: str) -> dict[str, Json]:
+    """Everything about one document: its record, and each task with its attempts and endings."""
+    document = require_document(tx, job, id)
+    current = _items(tx, records.c.job == job, records.c.document_id == id, count=1)
+
+    def rows(table: sa.Table, task_id: int) -> list[dict[str, Json]]:
+        shown = [c for c in table.c if c.name not in ("job", "accepted", "reply_parts")]
+        query = sa.select(*shown).where(table.c.task_id == task_id)
+        return sorted((row._asdict() for row in tx.run(query)), key=lambda row: row["id"])
+
+    return {
+        "id": id,
+        "state": document_state(document.state),
+        "resolved": document.resolved,
+        "text": document.text,
+        "fields": document.fields,
+        "record": current[0].record if current else None,
+        "record_is_of_earlier_text": bool(current) and current[0].text != document.text,
+        "warnings": current[0].warnings if current else [],
+        "spans": current[0].spans if current and current[0].text == document.text else [],
+        "tasks": [
+            {
+                "id": task.id,
+                "job_version": task.job_version,
+                "state": task.state,
+                "is_current": task.id == document.task_id,
+                "is_earlier_text": task.text_hash != document.text_hash,
+                "attempts": rows(attempts, task.id),
+                "results": rows(results, task.id),
+                "failures": rows(failures, task.id),
+            }
+            for task in tasks_of(tx, document)
+        ],
+    }
+
+
+def document_state(task_state: str) -> str:
+    return {"batched": "running", "parked": "queued"}.get(task_state, task_state)

@@ -1,0 +1,115 @@
+"""How a job stands. Nothing here reads its finished documents, so it is quick at any size."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from pipeline.store.engine.dialect import Tx
+from pipeline.store.queue import jobs
+from pipeline.store.queue.transitions import Priority
+from pipeline.store.tables import batches, documents, runs, task_is, tasks, versions
+
+
+@dataclass(frozen=True)
+class WorkerStatus:
+    host: str
+    pid: int
+    model: str
+    started_at: datetime
+    per_second: float
+
+
+@dataclass(frozen=True)
+class Status:
+    """`queued`, `running`, `succeeded` and `failed` count documents, and add up to `documents`."""
+
+    job: str
+    version: str
+    documents: int
+    queued: int
+    running: int
+    succeeded: int
+    failed: int
+    parked: int
+    """Of the queued, those that wait under another version of the job."""
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    """In dollars, of the calls whose price is known; None if there are only others."""
+    unpriced_calls: int
+    pending_batches: int
+    workers: list[WorkerStatus]
+    per_second: float
+    seconds_left: float | None
+    oldest_waiting_seconds: float | None
+
+
+def status(tx: Tx, name: str) -> Status:
+    job = jobs.require(tx, name)
+    of_job = batches.c.job == name, batches.c.state.not_in(["collected", "closed"])
+    pending = list(tx.run(sa.select(batches.c.id).where(*of_job)).scalars())
+    running = _documents(tx, tasks.c.job == name, task_is("running"))
+    running += sum(_documents(tx, task_is("batched"), tasks.c.batch_id == id) for id in pending)
+    unfinished = job.documents - job.succeeded - job.failed
+    parked = count_parked(tx, name, job.version) if unfinished else 0
+    workers = _workers(tx, name)
+    rate = sum(worker.per_second for worker in workers)
+    oldest = _oldest_waiting(tx, name, job.version) if unfinished else None
+    return Status(
+        job=name,
+        version=job.version,
+        documents=job.documents,
+        queued=unfinished - running,
+        running=running,
+        succeeded=job.succeeded,
+        failed=job.failed,
+        parked=parked,
+        calls=job.calls,
+        input_tokens=job.input_tokens,
+        output_tokens=job.output_tokens,
+        cost=known_cost(job.cost, job.unpriced_calls),
+        unpriced_calls=job.unpriced_calls,
+        pending_batches=len(pending),
+        workers=workers,
+        per_second=rate,
+        seconds_left=(unfinished - parked) / rate if rate else None,
+        oldest_waiting_seconds=(tx.now - oldest).total_seconds() if oldest else None,
+    )
+
+
+def known_cost(dollars: float, unpriced_calls: int) -> float | None:
+    return None if unpriced_calls and not dollars else round(dollars, 10)
+
+
+def count_parked(tx: Tx, name: str, current: str) -> int:
+    others = sa.select(versions.c.version).where(
+        versions.c.job == name, versions.c.version != current
+    )
+    return sum(
+        _documents(tx, tasks.c.job == name, tasks.c.job_version == version, task_is("queued"))
+        for version in tx.run(others).scalars().all()
+    )
+
+
+def _documents(tx: Tx, *conditions: Any) -> int:
+    # A subquery, so that no planner starts from the documents.
+    waiting = sa.select(sa.func.count()).where(documents.c.task_id == tasks.c.id).scalar_subquery()
+    query = sa.select(sa.func.sum(waiting)).select_from(tasks).where(*conditions)
+    return int(tx.run(query).scalar() or 0)
+
+
+def _workers(tx: Tx, name: str) -> list[WorkerStatus]:
+    query = sa.select(*runs.c["job", "host", "pid", "model", "started_at", "per_second"]).where(
+        runs.c.alive_until > tx.now, runs.c.finished_at.is_(None)
+    )
+    return [WorkerStatus(*rest) for job, *rest in tx.run(query) if name in (job or "").split(",")]
+
+
+def _oldest_waiting(tx: Tx, name: str, version: str) -> datetime | None:
+    waiting = sa.select(tasks.c.queued_at).filter_by(job=name, job_version=version)
+    first = waiting.where(task_is("queued")).order_by(tasks.c.id).limit(1)
+    times = [tx.run(first.filter_by(priority=int(priority))).scalar() for priority in Priority]
+    return min(filter(None, times), default=None)

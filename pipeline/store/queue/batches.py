@@ -1,0 +1,192 @@
+"""Provider batches as rows.
+
+    preparing -> creating -> pending -> collecting -> collected -> closed
+        '-----------'-----------'-------------------------^
+
+Each state is committed before the step that it names, so a crash shows how far things got.
+A collected batch holds no tasks, and a closed one has no files either.
+"""
+
+import secrets
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+from enum import StrEnum
+from typing import Any, NamedTuple, TypeAlias
+
+import sqlalchemy as sa
+
+from pipeline.contract.schema.walk import Json
+from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.store.engine.dialect import Row, Tx
+from pipeline.store.queue import runs, transitions
+from pipeline.store.queue.jobs import LockedJob
+from pipeline.store.queue.transitions import Claim, Priority
+from pipeline.store.tables import batches, documents, task_is, tasks
+
+Batch: TypeAlias = Row
+
+_HAS_ENDED = batches.c.state.in_(["collected", "closed"])
+_LONGEST_IN_QUEUE = timedelta(hours=24)
+_REMEMBERED_FOR = timedelta(days=7)
+_ROUNDING_DOLLARS = 1e-9
+
+
+class BatchOutcome(StrEnum):
+    ANSWERED = "answered"
+    UNANSWERED = "unanswered"
+    QUEUE_FULL = "queue_full"
+    STEPPED_DOWN = "stepped_down"
+    """It showed that the model rejects or ignores its strategy."""
+
+
+@dataclass
+class Size:
+    requests: int = 0
+    tokens: int = 0
+    reserved: float = 0
+    """The most that it could cost, in dollars."""
+
+
+class Ended(NamedTuple):
+    batch: Batch
+    unclaimed_cost: float
+    """Of replies that became no attempt, as when their documents were forgotten."""
+
+
+def open_batch(
+    tx: Tx, job: CompiledJob, run_id: int, model: str, policy: Json, tokens_ahead: int
+) -> Batch:
+    statement = batches.insert().values(
+        job=job.name,
+        job_version=job.version,
+        key=f"pipeline-{secrets.token_hex(12)}",
+        state="preparing",
+        run_id=run_id,
+        model=model,
+        policy=policy,
+        tokens_ahead=tokens_ahead,
+        created_at=tx.now,
+    )
+    return tx.run(statement.returning(batches)).one()
+
+
+def take(tx: Tx, batch: Batch, job: CompiledJob, count: int, lowest: Priority) -> list[Claim]:
+    """Nothing if the batch was given up for lost, since nobody would ever free the tasks."""
+    preparing = sa.select(batches.c.id).filter_by(id=batch.id, state="preparing")
+    if not tx.run(preparing.with_for_update()).first():
+        return []
+    holder = transitions.batched_in(batch.id)
+    claims = transitions.claim_queued(tx, job, count, holder, lowest)
+    if len(claims) < count and lowest is Priority.BACKFILL:
+        claims += transitions.claim_expired(tx, job, count - len(claims), holder, ())
+    return claims
+
+
+def note_size(tx: Tx, batch_id: int, size: Size, budget: str | None) -> None:
+    _advance_if_in(tx, batch_id, "preparing", "preparing", budget=budget, **asdict(size))
+
+
+def note_creating(tx: Tx, batch_id: int) -> bool:
+    """False if the batch was given up for lost meanwhile."""
+    _advance_if_in(tx, batch_id, "preparing", "creating")
+    return find_in(tx, batch_id, ["creating"]) is not None
+
+
+def note_created(tx: Tx, batch_id: int, provider_id: str) -> bool:
+    """False if the batch was given up for lost meanwhile."""
+    _advance_if_in(tx, batch_id, "creating", "pending", provider_id=provider_id)
+    return bool(known_among(tx, [provider_id]))
+
+
+def begin_collecting(tx: Tx, batch_id: int, run_id: int) -> bool:
+    """One live run at a time, or two would run the same reply's tools."""
+    row = tx.run(sa.select(batches).filter_by(id=batch_id).with_for_update()).one()
+    is_free = row.state == "pending" or (
+        row.state == "collecting" and (row.run_id == run_id or not runs.is_alive(tx, row.run_id))
+    )
+    if is_free:
+        _advance_if_in(tx, batch_id, row.state, "collecting", run_id=run_id)
+    return bool(is_free)
+
+
+def add_cost(tx: Tx, batch_id: int, dollars: float) -> None:
+    tx.run(batches.update().filter_by(id=batch_id).values(cost=batches.c.cost + dollars))
+
+
+def end(
+    tx: Tx, batch: Batch, state: str, outcome: BatchOutcome | None = None, billed: float = 0
+) -> Ended | None:
+    """If it is still in `state`, free its tasks and settle its cost."""
+    with LockedJob(tx, batch.job) as locked:
+        statement = batches.update().filter_by(id=batch.id, state=state)
+        row = tx.run(
+            statement.values(state="collected", outcome=outcome).returning(batches)
+        ).first()
+        if row is None:
+            return None
+        transitions.release_batch(locked, batch.id)
+        unclaimed = billed - row.cost if billed > row.cost + _ROUNDING_DOLLARS else 0
+        add_cost(tx, batch.id, unclaimed)
+        locked.added["cost"] += unclaimed
+    if row.budget:
+        runs.add_to_budget(tx, row.budget, row.cost + unclaimed - row.reserved)
+    return Ended(row, unclaimed)
+
+
+def close(tx: Tx, batch_id: int) -> None:
+    """One that never reached the provider leaves no row."""
+    never_sent = {"state": "collected", "provider_id": None, "outcome": None}
+    tx.run(batches.delete().filter_by(id=batch_id, **never_sent))
+    _advance_if_in(tx, batch_id, "collected", "closed")
+
+
+def find_in(tx: Tx, batch_id: int, states: Collection[str]) -> Batch | None:
+    query = sa.select(batches).where(batches.c.id == batch_id, batches.c.state.in_(states))
+    return tx.run(query).first()
+
+
+def unclosed(tx: Tx, job: str) -> list[Batch]:
+    query = sa.select(batches).where(batches.c.job == job, batches.c.state != "closed")
+    return list(tx.run(query.order_by(batches.c.id)))
+
+
+def lately_ended(tx: Tx, model: str) -> list[Batch]:
+    query = sa.select(batches).where(
+        batches.c.model == model,
+        batches.c.outcome.is_not(None),
+        batches.c.created_at > tx.now - _REMEMBERED_FOR,
+    )
+    return list(tx.run(query.order_by(batches.c.id)))
+
+
+def tokens_pending(tx: Tx, model: str) -> int:
+    """Of every job, since they share the model's queue."""
+    query = sa.select(sa.func.sum(batches.c.tokens)).where(
+        batches.c.model == model, ~_HAS_ENDED, batches.c.created_at > tx.now - _LONGEST_IN_QUEUE
+    )
+    return int(tx.run(query).scalar() or 0)
+
+
+def charges(tx: Tx, job: str, ids: Collection[int]) -> dict[int, float]:
+    """What the job's pending batches could cost, and what the ended among `ids` did."""
+    dollars = sa.case((_HAS_ENDED, batches.c.cost), else_=batches.c.reserved)
+    chosen = sa.or_(~_HAS_ENDED, tx.among(batches.c.id, ids))
+    query = sa.select(batches.c.id, dollars).where(batches.c.job == job, chosen)
+    return {row[0]: row[1] for row in tx.run(query)}
+
+
+def is_wanted(tx: Tx, batch_id: int) -> bool:
+    """Whether any document still waits for one of its tasks."""
+    held = sa.select(tasks.c.id).where(task_is("batched"), tasks.c.batch_id == batch_id)
+    waited_for = held.join(documents, documents.c.task_id == tasks.c.id)
+    return tx.run(waited_for.limit(1)).first() is not None
+
+
+def known_among(tx: Tx, provider_ids: Collection[str]) -> set[str]:
+    query = sa.select(batches.c.provider_id).where(tx.among(batches.c.provider_id, provider_ids))
+    return set(tx.run(query).scalars())
+
+
+def _advance_if_in(tx: Tx, batch_id: int, before: str, after: str, **changes: Any) -> None:
+    tx.run(batches.update().filter_by(id=batch_id, state=before).values(state=after, **changes))

@@ -1,0 +1,158 @@
+"""The group commit: attempts, results, failures and task states, all or nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from pipeline.extraction.attempts import Attempt
+from pipeline.extraction.steps import Fail, Succeed
+from pipeline.store.engine.dialect import Tx, encode, storable
+from pipeline.store.queue import batches, lineage, transitions
+from pipeline.store.queue.jobs import LockedJob
+from pipeline.store.queue.transitions import Claim
+from pipeline.store.tables import failures, results, runs
+
+
+@dataclass
+class Group:
+    """What a worker has to tell the database."""
+
+    attempts: list[tuple[Claim, Attempt]] = field(default_factory=list)
+    endings: list[tuple[Claim, Succeed | Fail | None]] = field(default_factory=list)
+    """None hands the task back."""
+    written: Counter[str] = field(default_factory=Counter)
+    """Once committed: the documents that `succeeded` and `failed`, the `calls` and their `cost`."""
+
+    def __bool__(self) -> bool:
+        return bool(self.attempts or self.endings)
+
+
+_RUN = sa.bindparam("run", type_=runs.c.id.type)
+_COUNT_COMMIT = (
+    runs.update()
+    .where(runs.c.id == _RUN, runs.c.commits < sa.bindparam("number"))
+    .values(commits=sa.bindparam("number"))
+)
+_RUN_COUNTERS = ("succeeded", "failed", "calls", "cost")
+_ADD_TO_RUN = (
+    runs.update()
+    .where(runs.c.id == _RUN)
+    .values({name: runs.c[name] + sa.bindparam(f"more_{name}") for name in _RUN_COUNTERS})
+)
+
+
+def commit(tx: Tx, run_id: int, number: int, group: Group) -> None:
+    """`number` counts the run's commits, so that one whose answer was lost is not made twice."""
+    if not tx.run(_COUNT_COMMIT, run=run_id, number=number).rowcount:
+        return
+    by_job: defaultdict[str, Group] = defaultdict(Group)
+    for made in group.attempts:
+        by_job[made[0].job.name].attempts.append(made)
+    for ending in group.endings:
+        by_job[ending[0].job.name].endings.append(ending)
+    group.written = Counter()
+    for name in sorted(by_job):  # One order of locks for everyone.
+        with LockedJob(tx, name) as locked:
+            _commit_job(locked, run_id, by_job[name])
+        group.written.update(locked.added)
+    more = {f"more_{name}": group.written[name] for name in _RUN_COUNTERS}
+    tx.run(_ADD_TO_RUN, run=run_id, **more)
+
+
+def conclude(
+    locked: LockedJob, run_id: int | None, endings: Sequence[tuple[Claim, Succeed | Fail | None]]
+) -> None:
+    """End tasks that the caller is known to hold, and whose attempts are stored."""
+    _succeed(locked, run_id, [(c, end) for c, end in endings if isinstance(end, Succeed)])
+    _fail(locked, run_id, [(c, end) for c, end in endings if isinstance(end, Fail)])
+    transitions.release(locked, [claim.task_id for claim, end in endings if end is None])
+
+
+def _commit_job(locked: LockedJob, run_id: int, group: Group) -> None:
+    claims = {claim for claim, _ in group.attempts} | {claim for claim, _ in group.endings}
+    tokens = transitions.tokens(locked, {claim.task_id for claim in claims})
+    held = {claim for claim in claims if tokens.get(claim.task_id) == claim.token}
+    endings = [ending for ending in group.endings if ending[0] in held]
+    # A late reply was still paid for. A late batch item was not: another collector has stored it.
+    made = [(c, attempt) for c, attempt in group.attempts if c in held or not attempt.batch_id]
+    _count_calls(locked, [attempt for _, attempt in made if attempt.is_call])
+    lineage.insert(
+        locked.tx,
+        locked.name,
+        run_id,
+        [(claim.task_id, attempt) for claim, attempt in made if claim.task_id in tokens],
+        late={attempt for claim, attempt in made if claim not in held},
+        concluding={end.attempt for _, end in endings if isinstance(end, Succeed)},
+    )
+    conclude(locked, run_id, endings)
+
+
+def _count_calls(locked: LockedJob, calls: list[Attempt]) -> None:
+    totals: dict[str, Any] = {
+        "calls": len(calls),
+        "unpriced_calls": sum(call.cost is None and call.reply is not None for call in calls),
+        "input_tokens": sum(call.input_tokens or 0 for call in calls),
+        "output_tokens": sum(call.output_tokens or 0 for call in calls),
+        "cost": sum(call.cost or 0 for call in calls),
+    }
+    locked.added.update(totals)
+    if calls:
+        locked.note_model(calls[0].model)
+    for batch_id in {call.batch_id for call in calls if call.batch_id}:
+        cost = sum(call.cost or 0 for call in calls if call.batch_id == batch_id)
+        batches.add_cost(locked.tx, batch_id, cost)
+
+
+def _succeed(locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Succeed]]) -> None:
+    tx = locked.tx
+    ids = dict(zip([c.task_id for c, _ in ended], tx.new_ids(results, len(ended)), strict=True))
+    rows = [
+        (
+            ids[claim.task_id],
+            *_ending(claim, end.attempt),
+            encode(end.verdict.record),
+            lineage.issues_as_json(end.verdict.warnings),
+            encode(end.verdict.spans),
+        )
+        for claim, end in ended
+    ]
+    columns = f"id {_ENDING} record warnings spans"
+    tx.insert(results, columns, rows, job=locked.name, run_id=run_id, created_at=tx.now)
+    waiting = transitions.finish(locked, ids, "succeeded")
+    locked.repoint([(document_id, ids[task_id]) for document_id, task_id in waiting])
+
+
+def _fail(locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Fail]]) -> None:
+    rows = [
+        (
+            *_ending(claim, end.attempt),
+            storable(end.error.code),
+            next((storable(issue.path) for issue in end.error.issues if issue.path), None),
+            storable(_explained(end)),
+            lineage.issues_as_json(end.error.issues),
+        )
+        for claim, end in ended
+    ]
+    tx, columns = locked.tx, f"{_ENDING} code path message errors"
+    tx.insert(failures, columns, rows, job=locked.name, run_id=run_id, created_at=tx.now)
+    transitions.finish(locked, [claim.task_id for claim, _ in ended], "failed")
+
+
+def _explained(end: Fail) -> str:
+    attempt = end.attempt
+    if attempt is None or attempt.extent is None:
+        return str(end.error)
+    if attempt.outcome == "ok":
+        return f"{end.error}\n(After joining its chunks. Only --redo asks the model again.)"
+    return f"{end.error}\n(In characters {attempt.extent.start} to {attempt.extent.end}.)"
+
+
+_ENDING = "task_id round job_version attempt_id model"
+
+
+def _ending(claim: Claim, attempt: Attempt | None) -> tuple[object, ...]:
+    made_by = (attempt.id, attempt.model) if attempt else (None, None)
+    return claim.task_id, claim.history.round, claim.job.version, *made_by

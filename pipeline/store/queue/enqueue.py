@@ -1,0 +1,181 @@
+"""Documents in: each is attached to the one task for its text and the job's version."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.store.engine.dialect import Tx
+from pipeline.store.queue import transitions
+from pipeline.store.queue.jobs import LockedJob
+from pipeline.store.queue.transitions import FINISHED, Priority
+from pipeline.store.tables import cursors, documents, earlier_texts, results, tasks
+
+
+class Document(NamedTuple):
+    id: str
+    text_hash: str
+    fields: str
+    """As JSON."""
+    text: str
+
+
+@dataclass
+class Changes:
+    """What enqueueing some documents comes to."""
+
+    tally: Counter[str] = field(default_factory=Counter)
+    """Documents that are `new`, `replaced` in text, `done` already, `queued`, or paid `again`."""
+    new_tasks: dict[tuple[str, str], Document] = field(default_factory=dict)
+    woken: set[int] = field(default_factory=set)
+    """Tasks that were parked, or that wait with a lower priority."""
+    redone: dict[int, Document] = field(default_factory=dict)
+    waiting: dict[int, Document] = field(default_factory=dict)
+    moves: list[tuple[Document, Any, Any]] = field(default_factory=list)
+    """A document, its stored row if any, and the task it joins if that exists."""
+
+    @property
+    def to_extract(self) -> list[Document]:
+        return [*self.new_tasks.values(), *self.redone.values(), *self.waiting.values()]
+
+
+def preview(
+    tx: Tx, job: CompiledJob, given: Sequence[Document], priority: Priority, redo: bool
+) -> Changes:
+    stored = _stored(tx, job.name, [document.id for document in given])
+    known = _tasks(tx, job, [document.text_hash for document in given])
+    changes, has_tools = Changes(), bool(job.tools)
+    tally = changes.tally
+    for document in given:
+        key = (document.text_hash, document.id if has_tools else "")
+        before, task = stored.get(document.id), known.get(key)
+        if before is None:
+            tally["new"] += 1
+        elif before.text_hash != document.text_hash:
+            tally["replaced"] += 1
+        elif before.resolved:
+            task = before
+
+        if task is None:
+            changes.new_tasks.setdefault(key, document)
+        elif task.state not in FINISHED:
+            changes.waiting[task.task_id] = document
+            if task.state == "parked" or task.priority > priority:
+                changes.woken.add(task.task_id)
+        elif redo and task is not before:
+            changes.redone[task.task_id] = document
+        is_done = task is not None and task.state in FINISHED and (task is before or not redo)
+        tally["done" if is_done else "queued"] += 1
+        if before and not is_done and before.state in FINISHED:
+            tally["again"] += 1
+        if not (
+            before and task and (before.task_id, before.fields) == (task.task_id, document.fields)
+        ):
+            changes.moves.append((document, before, task))
+    return changes
+
+
+def enqueue(
+    tx: Tx, job: CompiledJob, given: Sequence[Document], priority: Priority, redo: bool
+) -> Counter[str]:
+    with LockedJob(tx, job.name) as locked:
+        changes = preview(tx, job, given, priority, redo)
+        transitions.reopen(locked, list(changes.redone), priority, from_scratch=True)
+        transitions.wake(tx, changes.woken, priority)
+        _attach(locked, job, changes, transitions.add(tx, job, list(changes.new_tasks), priority))
+    return changes.tally
+
+
+def position(tx: Tx, job: str, source: str) -> str | None:
+    return tx.run(sa.select(cursors.c.position).filter_by(job=job, source=source)).scalar()
+
+
+def save_position(tx: Tx, job: str, source: str, position: str) -> None:
+    row = (job, source, position)
+    tx.insert(cursors, "job source position", [row], on_conflict=("position",))
+
+
+def _attach(
+    locked: LockedJob, job: CompiledJob, changes: Changes, added: dict[tuple[str, str], int]
+) -> None:
+    tx, has_tools = locked.tx, bool(job.tools)
+    rows, replaced, left = [], [], set()
+    finished: list[tuple[str, int]] = []
+    counts: Counter[tuple[str | None, str]] = Counter()
+
+    def state_of(row: Any) -> str:
+        return "queued" if row is None or row.task_id in changes.redone else str(row.state)
+
+    for document, before, task in changes.moves:
+        id = task.task_id if task else added[document.text_hash, document.id if has_tools else ""]
+        is_resolved = before is not None and task is before
+        rows.append((*document, id, is_resolved))
+        if before is None:
+            counts[None, state_of(task)] += 1
+        elif before.task_id == id:
+            continue
+        else:
+            counts[state_of(before), state_of(task)] += 1
+            left.add(before.task_id)
+            if before.text_hash != document.text_hash:
+                replaced.append(document.id)
+        if task and state_of(task) == "succeeded":
+            finished.append((document.id, id))
+
+    _keep_texts(tx, job.name, replaced)
+    tx.insert(
+        documents,
+        "id text_hash fields text task_id resolved",
+        rows,
+        on_conflict=("text_hash", "fields", "text", "task_id", "resolved"),
+        job=job.name,
+        created_at=tx.now,
+    )
+    for (before_state, after_state), count in counts.items():
+        locked.move(count, before_state, after_state)
+    if finished:
+        latest = _latest_results(tx, {task_id for _, task_id in finished})
+        locked.repoint([(document_id, latest[task_id]) for document_id, task_id in finished])
+    transitions.park_unwanted(tx, left)
+
+
+def _stored(tx: Tx, job: str, ids: list[str]) -> dict[str, Any]:
+    query = (
+        sa.select(
+            *documents.c["id", "text_hash", "task_id", "resolved"],
+            sa.cast(documents.c.fields, sa.Text).label("fields"),
+            tasks.c.state,
+        )
+        .join(tasks, tasks.c.id == documents.c.task_id)
+        .where(documents.c.job == job, tx.among(documents.c.id, ids))
+    )
+    return {row.id: row for row in tx.run(query)}
+
+
+def _tasks(tx: Tx, job: CompiledJob, hashes: list[str]) -> dict[tuple[str, str], Any]:
+    query = sa.select(
+        tasks.c.id.label("task_id"), *tasks.c["text_hash", "owner", "state", "priority"]
+    ).where(
+        tasks.c.job == job.name,
+        tx.among(tasks.c.text_hash, hashes),
+        tasks.c.job_version == job.version,
+    )
+    return {(row.text_hash, row.owner): row for row in tx.run(query)}
+
+
+def _keep_texts(tx: Tx, job: str, ids: list[str]) -> None:
+    """A replaced text is still what its old record and spans refer to."""
+    if ids:
+        query = sa.select(*documents.c["job", "id", "text_hash", "text"]).where(
+            documents.c.job == job, tx.among(documents.c.id, ids)
+        )
+        rows = [tuple(row) for row in tx.run(query)]
+        tx.insert(earlier_texts, "job document_id text_hash text", rows, on_conflict=())
+
+
+def _latest_results(tx: Tx, task_ids: set[int]) -> dict[int, int]:
+    query = sa.select(*results.c["task_id", "id"]).where(tx.among(results.c.task_id, task_ids))
+    return {row.task_id: row.id for row in tx.run(query.order_by(results.c.round))}

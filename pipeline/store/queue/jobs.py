@@ -1,0 +1,102 @@
+"""A job's row: its current version, its counters, and the lock that orders all changes to it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from pipeline.contract.schema.walk import Schema
+from pipeline.errors import UsageError
+from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.store.engine.dialect import Row, Tx, encode, storable
+from pipeline.store.tables import jobs, records, versions
+from pipeline.store.views import definitions
+
+_FIND = sa.select(jobs).where(jobs.c.name == sa.bindparam("job"))
+_LOCK = _FIND.with_for_update(key_share=True)
+_SAVE = jobs.update().where(jobs.c.name == sa.bindparam("job"))
+
+
+class LockedJob:
+    """Holds a job's lock until the transaction ends. Leaving the block saves the counters.
+
+    Taking this lock first is what keeps writers from deadlocking, and `seq` visible in order.
+    """
+
+    def __init__(self, tx: Tx, name: str) -> None:
+        self.tx = tx
+        self.name = name
+        self.row = tx.run(_LOCK, job=name).first() or require(tx, name)
+        self.added: Counter[str] = Counter()
+
+    def __enter__(self) -> "LockedJob":
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        changed = {key: getattr(self.row, key) + more for key, more in self.added.items() if more}
+        if changed and kind is None:
+            self.tx.run(_SAVE, job=self.name, **changed)
+
+    def move(self, count: int, before: str | None, after: str | None) -> None:
+        """Count documents from one task state to another; None is not being there at all."""
+        for state, change in ((before, -count), (after, count)):
+            if state:
+                self.added["documents"] += change
+            if state in ("succeeded", "failed"):
+                self.added[state] += change
+
+    def note_model(self, model: str) -> None:
+        """Remembered so that a forgotten flag cannot hand the job to the default model."""
+        if model not in ("local", self.row.model):
+            self.tx.run(_SAVE, job=self.name, model=model)
+
+    def repoint(self, pointers: Sequence[tuple[str, int]]) -> None:
+        """Give documents, by id, their current result."""
+        first = self.row.seq + self.added["seq"] + 1
+        self.added["seq"] += len(pointers)
+        self.tx.insert(
+            records,
+            "document_id result_id seq",
+            [(id, result, seq) for seq, (id, result) in enumerate(pointers, first)],
+            on_conflict=("result_id", "seq"),
+            job=self.name,
+        )
+
+
+def find(tx: Tx, name: str) -> Row | None:
+    return tx.run(_FIND, job=name).first()
+
+
+def names(tx: Tx) -> list[str]:
+    return list(tx.run(sa.select(jobs.c.name).order_by(jobs.c.name)).scalars())
+
+
+def require(tx: Tx, name: str) -> Row:
+    if row := find(tx, name):
+        return row
+    known = ", ".join(names(tx))
+    remedy = f"name one of {known}" if known else "enqueue some documents first"
+    raise UsageError(f"This database has no job {name}: {remedy}, or check --db.")
+
+
+def current_schema(tx: Tx, name: str) -> Schema:
+    version = require(tx, name).version
+    query = sa.select(versions.c.schema).filter_by(job=name, version=version)
+    schema: Schema = tx.run(query).scalar_one()
+    return schema
+
+
+def make_current(tx: Tx, job: CompiledJob) -> None:
+    """Make this the job's current version, which parks the waiting tasks of every other."""
+    tx.insert(jobs, "name version", [(job.name, job.version)], on_conflict=())
+    row = LockedJob(tx, job.name).row
+    tx.insert(
+        versions,
+        "version schema instructions",
+        [(job.version, encode(job.contract.schema), storable(job.definition.instructions))],
+        on_conflict=("schema",),
+        job=job.name,
+        created_at=tx.now,
+    )
+    built = definitions.bring_up_to_date(tx, job.name, job.contract.schema, row.views or {})
+    tx.run(_SAVE, job=job.name, version=job.version, views=built)

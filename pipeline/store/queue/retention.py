@@ -1,0 +1,76 @@
+"""Removing what must not be kept."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from pipeline.store.engine.dialect import Tx
+from pipeline.store.queries import reads
+from pipeline.store.queue import transitions
+from pipeline.store.queue.jobs import LockedJob
+from pipeline.store.tables import (
+    attempts,
+    documents,
+    earlier_texts,
+    effects,
+    failures,
+    records,
+    results,
+    tasks,
+)
+
+
+def forget(tx: Tx, job: str, ids: Sequence[str]) -> int:
+    with LockedJob(tx, job) as locked:
+        gone = [reads.require_document(tx, job, id) for id in dict.fromkeys(ids)]
+        candidates = {task.id: task for document in gone for task in reads.tasks_of(tx, document)}
+        for document in gone:
+            locked.move(1, document.state, None)
+        tx.run(documents.delete().where(documents.c.job == job, tx.among(documents.c.id, ids)))
+        for table in (records, earlier_texts, effects):
+            tx.run(table.delete().where(table.c.job == job, tx.among(table.c.document_id, ids)))
+
+        in_use = _texts_in_use(tx, job, {task.text_hash for task in candidates.values()})
+        unused = [
+            id for id, task in candidates.items() if task.owner or task.text_hash not in in_use
+        ]
+        for table in (attempts, results, failures):
+            tx.run(table.delete().where(tx.among(table.c.task_id, unused)))
+        tx.run(tasks.delete().where(tx.among(tasks.c.id, unused)))
+        transitions.park_unwanted(tx, candidates)
+    return len(gone)
+
+
+def prune(tx: Tx, age: timedelta, job: str | None, after: int, count: int) -> list[int]:
+    """Drop the next old raw replies, and return their attempts' ids.
+
+    A conversation that is still going needs its replies, so only finished tasks lose theirs.
+    """
+    chosen = (
+        sa.select(attempts.c.id)
+        .join(tasks, tasks.c.id == attempts.c.task_id)
+        .where(
+            attempts.c.id > after,
+            attempts.c.created_at < tx.now - age,
+            attempts.c.reply.is_not(None),
+            tasks.c.state.in_([*transitions.FINISHED, "parked"]),
+            attempts.c.job == job if job else sa.true(),
+        )
+    )
+    ids = list(tx.run(chosen.order_by(attempts.c.id).limit(count)).scalars())
+    dropped = {"reply": None, "reply_parts": None}
+    tx.run(attempts.update().where(tx.among(attempts.c.id, ids)).values(**dropped))
+    return ids
+
+
+def _texts_in_use(tx: Tx, job: str, hashes: set[str]) -> set[str]:
+    current = (
+        sa.select(tasks.c.text_hash)
+        .join(documents, documents.c.task_id == tasks.c.id)
+        .where(tasks.c.job == job, tx.among(tasks.c.text_hash, hashes))
+    )
+    earlier = sa.select(earlier_texts.c.text_hash).where(
+        earlier_texts.c.job == job, tx.among(earlier_texts.c.text_hash, hashes)
+    )
+    return set(tx.run(sa.union(current, earlier)).scalars())

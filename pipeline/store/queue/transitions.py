@@ -1,0 +1,273 @@
+"""Every change of a task's state.
+
+    parked <-> queued <-> running -> succeeded, failed -> queued, in a new round
+                  ^-----> batched ----^
+
+Claims and renewals skip locked rows, and so never wait. All else needs the job's lock.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import IntEnum
+from typing import Any
+
+import sqlalchemy as sa
+
+from pipeline.extraction.history import History
+from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.store.engine.dialect import Row, Select, Tx
+from pipeline.store.queue import lineage
+from pipeline.store.queue.jobs import LockedJob
+from pipeline.store.tables import documents, jobs, task_is, tasks
+
+FINISHED = ("succeeded", "failed")
+_UNHELD = {"lease_expires_at": None, "batch_id": None}
+
+
+class Priority(IntEnum):
+    REPLAY = 0
+    FRESH = 1
+    BACKFILL = 2
+
+
+@dataclass(slots=True, eq=False)
+class Claim:
+    """A task in a worker's hands."""
+
+    job: CompiledJob
+    task_id: int
+    token: int
+    owner: str
+    text: str | None
+    """None if no document wants the task any more."""
+    history: History
+    crashes: int = 0
+    solo_runs: int = 0
+    is_lost: bool = False
+    """Another worker has taken it over."""
+
+
+def add(
+    tx: Tx,
+    job: CompiledJob,
+    keys: Sequence[tuple[str, str]],
+    priority: Priority,
+    state: str = "queued",
+) -> dict[tuple[str, str], int]:
+    """A task for each pair of a text's hash and an owner."""
+    ids = dict(zip(keys, tx.new_ids(tasks, len(keys)), strict=True))
+    tx.insert(
+        tasks,
+        "text_hash owner id",
+        [(*key, id) for key, id in ids.items()],
+        job=job.name,
+        job_version=job.version,
+        state=state,
+        priority=int(priority),
+        queued_at=tx.now,
+    )
+    return ids
+
+
+def claim_queued(
+    tx: Tx,
+    job: CompiledJob,
+    count: int,
+    holder: dict[str, Any],
+    lowest: Priority = Priority.BACKFILL,
+) -> list[Claim]:
+    """`holder` is from `leased_to` or `batched_in`."""
+    waiting = (
+        sa.select(tasks.c.id)
+        .where(_of_current(job), task_is("queued"), tasks.c.priority <= int(lowest))
+        .order_by(tasks.c.priority, tasks.c.id)
+    )
+    return _take(tx, job, waiting.limit(count), holder)
+
+
+def claim_expired(
+    tx: Tx, job: CompiledJob, count: int, holder: dict[str, Any], in_hand: Collection[int]
+) -> list[Claim]:
+    expired = sa.select(tasks.c.id).where(
+        _of_current(job),
+        task_is("running"),
+        tasks.c.lease_expires_at <= tx.now,
+        ~tx.among(tasks.c.id, in_hand),
+    )
+    return _take(tx, job, expired.limit(count), holder | {"crashes": tasks.c.crashes + 1})
+
+
+def leased_to(tx: Tx, run_id: int, lease_seconds: float) -> dict[str, Any]:
+    until = tx.now + timedelta(seconds=lease_seconds)
+    return {"state": "running", "run_id": run_id, "lease_expires_at": until}
+
+
+def batched_in(batch_id: int) -> dict[str, Any]:
+    return {"state": "batched", "batch_id": batch_id, "lease_expires_at": None}
+
+
+def in_batch(tx: Tx, job: CompiledJob, batch_id: int, count: int) -> list[Claim]:
+    """Tasks that a batch still holds, under the tokens that they were given when it took them."""
+    query = sa.select(*CLAIMED).where(task_is("batched"), tasks.c.batch_id == batch_id)
+    return claims_for(tx, job, tx.run(query.order_by(tasks.c.id).limit(count)).all())
+
+
+def renew_if_held(tx: Tx, run_id: int, ids: Collection[int], lease_seconds: float) -> set[int]:
+    """Extend the leases, and return the ids that the run has lost."""
+    held = sa.select(tasks.c.id).where(
+        tx.among(tasks.c.id, ids), tasks.c.state == "running", tasks.c.run_id == run_id
+    )
+    unlocked = held.with_for_update(skip_locked=True, key_share=True)
+    until = tx.now + timedelta(seconds=lease_seconds)
+    renewed = tx.run(tasks.update().where(tasks.c.id.in_(unlocked)).values(lease_expires_at=until))
+    return set() if renewed.rowcount == len(ids) else set(ids) - set(tx.run(held).scalars())
+
+
+def expire_leases(tx: Tx, run_ids: Collection[int]) -> None:
+    """For runs that are known to be dead."""
+    held = sa.select(tasks.c.id).where(task_is("running"), tx.among(tasks.c.run_id, run_ids))
+    unlocked = held.with_for_update(skip_locked=True, key_share=True)
+    tx.run(tasks.update().where(tasks.c.id.in_(unlocked)).values(lease_expires_at=tx.now))
+
+
+def note_solo_run(tx: Tx, claim: Claim) -> None:
+    own = tasks.update().where(tasks.c.id == claim.task_id, tasks.c.claim == claim.token)
+    tx.run(own.values(solo_runs=claim.solo_runs + 1))
+
+
+def tokens(locked: LockedJob, ids: Collection[int]) -> dict[int, int | None]:
+    """Lock tasks and give each one's valid token, if any. A forgotten task is left out."""
+    query = sa.select(*tasks.c["id", "claim", "state"]).where(locked.tx.among(tasks.c.id, ids))
+    rows = locked.tx.run(query.with_for_update(key_share=True)).all()
+    return {id: token if state in ("running", "batched") else None for id, token, state in rows}
+
+
+def finish(locked: LockedJob, ids: Collection[int], state: str) -> list[tuple[str, int]]:
+    """End held tasks, and return the documents that waited for them, each with its task."""
+    if not ids:
+        return []
+    _update(locked.tx, ids, state=state, **_UNHELD)
+    query = sa.select(*documents.c["id", "task_id"]).where(
+        locked.tx.among(documents.c.task_id, ids)
+    )
+    waiting = [(id, task_id) for id, task_id in locked.tx.run(query).all()]
+    locked.move(len(waiting), "running", state)
+    return waiting
+
+
+def release(locked: LockedJob, ids: Collection[int]) -> None:
+    """Hand held tasks back. That the process lives to do so clears them of its crashes."""
+    _update(locked.tx, ids, state="queued", solo_runs=0, **_UNHELD)
+    park_unwanted(locked.tx, ids)
+
+
+def release_batch(locked: LockedJob, batch_id: int) -> None:
+    held = tasks.update().where(task_is("batched"), tasks.c.batch_id == batch_id)
+    locked.tx.run(held.values(state="queued", **_UNHELD))
+
+
+def reopen(
+    locked: LockedJob, ids: Collection[int], priority: Priority, *, from_scratch: bool
+) -> int:
+    """Open a new round for finished tasks, and return how many documents wait for them."""
+    if not ids:
+        return 0
+    tx = locked.tx
+    waiting = (
+        sa.select(tasks.c.state, sa.func.count())
+        .join(documents, documents.c.task_id == tasks.c.id)
+        .where(tx.among(tasks.c.id, ids))
+        .group_by(tasks.c.state)
+    )
+    counts = tx.run(waiting).all()
+    for state, count in counts:
+        locked.move(count, state, "queued")
+    _update(
+        tx,
+        ids,
+        state="queued",
+        priority=int(priority),
+        round=tasks.c.round + 1,
+        first_round=tasks.c.round + 1 if from_scratch else tasks.c.first_round,
+        crashes=0,
+        solo_runs=0,
+        queued_at=tx.now,
+    )
+    return sum(count for _, count in counts)
+
+
+def wake(tx: Tx, ids: Collection[int], priority: Priority) -> None:
+    state = sa.case((tasks.c.state == "parked", "queued"), else_=tasks.c.state)
+    _update(tx, ids, state=state, priority=int(priority))
+
+
+def park_unwanted(tx: Tx, ids: Collection[int]) -> None:
+    """Set aside waiting tasks whose documents have all moved on, or gone."""
+    wanted = sa.exists().where(documents.c.task_id == tasks.c.id)
+    _update(tx, ids, tasks.c.state == "queued", ~wanted, state="parked")
+
+
+def has_work(tx: Tx, job: CompiledJob, state: str, lowest: Priority = Priority.BACKFILL) -> bool:
+    query = sa.select(tasks.c.id).where(
+        _of_current(job), task_is(state), tasks.c.priority <= int(lowest)
+    )
+    if state == "queued":
+        query = query.order_by(tasks.c.priority, tasks.c.id)
+    return tx.run(query.limit(1)).first() is not None
+
+
+def claims_for(
+    tx: Tx, job: CompiledJob, rows: Sequence[Row], *, all_attempts: bool = False
+) -> list[Claim]:
+    """`rows` hold the columns of `CLAIMED`. On its first claim a task has no attempts to load."""
+    if not rows:
+        return []
+    query = sa.select(*documents.c["task_id", "text"])
+    query = query.where(tx.among(documents.c.task_id, [row[0] for row in rows]))
+    texts = {row[0]: row[1] for row in tx.run(query).all()}
+    attempts = lineage.attempts_of(tx, [row[0] for row in rows if all_attempts or row[1] > 1])
+    return [
+        Claim(
+            job,
+            id,
+            token,
+            owner,
+            texts.get(id),
+            History(attempts.get(id, ()), round, first_round),
+            crashes,
+            solo_runs,
+        )
+        for id, token, owner, round, first_round, crashes, solo_runs, _ in rows
+    ]
+
+
+CLAIMED = tasks.c[
+    "id", "claim", "owner", "round", "first_round", "crashes", "solo_runs", "priority"
+]
+
+
+def _take(tx: Tx, job: CompiledJob, ids: Select, changes: dict[str, Any]) -> list[Claim]:
+    unlocked = ids.with_for_update(skip_locked=True, key_share=True).correlate(None)
+    # As an array the choice is made once; PostgreSQL may run a subquery again for each row.
+    chosen = (
+        tasks.c.id.in_(unlocked)
+        if tx.is_sqlite
+        else tasks.c.id == sa.any_(sa.func.array(unlocked.scalar_subquery()))
+    )
+    statement = tasks.update().where(chosen).values(claim=tasks.c.claim + 1, **changes)
+    rows = tx.run(statement.returning(*CLAIMED)).all()
+    return claims_for(tx, job, sorted(rows, key=lambda row: (row[-1], row[0])))
+
+
+def _of_current(job: CompiledJob) -> sa.ColumnElement[bool]:
+    """The job's tasks, if this is its current version: those of any other are parked."""
+    current = sa.select(jobs.c.version).where(jobs.c.name == job.name).scalar_subquery()
+    return sa.and_(
+        tasks.c.job == job.name, tasks.c.job_version == job.version, current == job.version
+    )
+
+
+def _update(tx: Tx, ids: Collection[int], *guards: Any, **changes: Any) -> None:
+    if ids:
+        tx.run(tasks.update().where(tx.among(tasks.c.id, ids), *guards).values(**changes))

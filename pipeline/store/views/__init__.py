@@ -1,0 +1,1 @@
+"""The typed views for database consumers."""

@@ -1,0 +1,169 @@
+"""The `extracted_<job>` views, kept in step with the job's schema."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+import sqlalchemy as sa
+
+from pipeline.contract.schema.walk import Schema
+from pipeline.errors import UsageError
+from pipeline.extraction.hashing import text_hash
+from pipeline.store.engine.dialect import Tx
+from pipeline.store.views.fields import fields_of
+from pipeline.store.views.json_sql import Postgres, Sqlite, quote
+
+_LONGEST_NAME_BYTES = 63
+
+
+class Column(NamedTuple):
+    name: str
+    kind: str
+    sql: str
+
+
+class View(NamedTuple):
+    columns: list[Column]
+    source: str
+
+
+Built: TypeAlias = dict[str, list[list[str]]]
+"""The columns of each view that a job has, as kept in its row."""
+
+_DOCUMENT = Column("document_id", "own", "pointer.document_id")
+_PROVENANCE = [
+    Column("extracted_at", "own", "result.created_at"),
+    Column("extracted_by", "own", "result.model"),
+    Column("extracted_version", "own", "result.job_version"),
+    Column("extracted_seq", "own", "pointer.seq"),
+]
+
+
+def bring_up_to_date(tx: Tx, job: str, schema: Schema, built: Built) -> Built:
+    wanted = _views(Sqlite() if tx.is_sqlite else Postgres(), job, schema)
+    inspector = sa.inspect(tx.connection)
+    present = {*inspector.get_view_names(), *inspector.get_table_names()}
+    now_built: Built = {}
+    for name in built.keys() & present - wanted.keys():
+        if _dependents(tx, name):
+            now_built[name] = built[name]
+        else:
+            tx.sql(f"DROP VIEW {quote(name)}")
+    for name, view in wanted.items():
+        if name in built and name in present:
+            view = _replace(tx, name, view, [Column(*column) for column in built[name]])
+        elif name in present or (tx.is_sqlite and name.lower() in map(str.lower, present)):
+            raise UsageError(f"The job {job} needs the name {name} for a view: rename the job.")
+        else:
+            _create(tx, name, view)
+        now_built[name] = [list(column) for column in view.columns]
+    return now_built
+
+
+def _views(sql: Sqlite | Postgres, job: str, schema: Schema) -> dict[str, View]:
+    joined = "pipeline_records AS pointer JOIN pipeline_results AS result ON result.id = result_id"
+    of_job = f"WHERE pointer.job = {sql.literal(job)}"
+    fields = fields_of(schema, schema)
+    columns = [Column(f.name, f.kind, sql.member("result.record", f.key, f.kind)) for f in fields]
+    views = [(f"extracted_{job}", View(_named([_DOCUMENT], columns), f"{joined} {of_job}"))]
+    for field in fields:
+        if field.items is None:
+            continue
+        columns = [
+            Column("value", part.kind, sql.whole_item(part.kind))
+            if part.key is None
+            else Column(part.name, part.kind, sql.member(sql.item, part.key, part.kind))
+            for part in fields_of(field.items, schema)
+        ]
+        leading = [_DOCUMENT, Column("item_index", "own", sql.position)]
+        source = f"{joined} CROSS JOIN {sql.each_item('result.record', field.key)} {of_job}"
+        views.append((f"extracted_{job}__{field.name}", View(_named(leading, columns), source)))
+    names = _distinct_names(name for name, _ in views)
+    return dict(zip(names, (view for _, view in views), strict=True))
+
+
+def _named(leading: list[Column], fields: list[Column]) -> list[Column]:
+    """Our own columns keep their names; a field that clashes with one is numbered."""
+    own = [*leading, *_PROVENANCE]
+    names = _distinct_names(column.name for column in (*own, *fields))[len(own) :]
+    renamed = [field._replace(name=name) for field, name in zip(fields, names, strict=True)]
+    return [*leading, *renamed, *_PROVENANCE]
+
+
+def _distinct_names(wanted: Iterable[str]) -> list[str]:
+    """Distinct also to SQLite, which ignores case, and to PostgreSQL, which cuts long names."""
+    taken: dict[str, str] = {}
+    for name in wanted:
+        candidate, number = _shortened(name or "_"), 1
+        while candidate.lower() in taken:
+            number += 1
+            candidate = _shortened(f"{name}_{number}")
+        taken[candidate.lower()] = candidate
+    return list(taken.values())
+
+
+def _shortened(name: str) -> str:
+    if len(name.encode()) <= _LONGEST_NAME_BYTES:
+        return name
+    head = name.encode()[: _LONGEST_NAME_BYTES - 9].decode(errors="ignore")
+    return f"{head}_{text_hash(name)[:8]}"
+
+
+def _create(tx: Tx, name: str, view: View, verb: str = "CREATE") -> None:
+    selected = ",\n  ".join(f"{column.sql} AS {quote(column.name)}" for column in view.columns)
+    tx.sql(f"{verb} VIEW {quote(name)} AS SELECT\n  {selected}\nFROM {view.source}")
+
+
+def _replace(tx: Tx, name: str, view: View, before: list[Column]) -> View:
+    if view.columns == before:
+        return view
+    dependents = _dependents(tx, name)
+    if dependents:
+        # Others may use any column, so each stays in its place, and new ones go last.
+        merged = {column.name: column for column in (*before, *view.columns)}
+        view = View(list(merged.values()), view.source)
+        if view.columns == before:
+            return view
+    if tx.is_sqlite:
+        tx.sql(f"DROP VIEW {quote(name)}")
+        _create(tx, name, view)
+    elif not dependents:
+        grants = tx.sql(_GRANTS, quote(name), [c.name for c in view.columns]).scalars().all()
+        tx.sql(f"DROP VIEW {quote(name)}")
+        _create(tx, name, view)
+        for grant in grants:
+            tx.sql(grant)
+    elif retyped := [old.name for old in before if merged[old.name].kind != old.kind]:
+        raise UsageError(
+            f"The column {retyped[0]} of {name} changes its type, but {', '.join(dependents)} "
+            "depends on that view: drop it, run this again, and then create it anew."
+        )
+    else:
+        _create(tx, name, view, "CREATE OR REPLACE")
+    return view
+
+
+def _dependents(tx: Tx, name: str) -> list[str]:
+    if not tx.is_sqlite:
+        return list(tx.sql(_DEPENDENTS, quote(name)).scalars())
+    others = tx.sql("SELECT name, sql FROM sqlite_master WHERE type = 'view' AND name <> ?", name)
+    mention = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
+    return [other for other, definition in others if mention.search(definition)]
+
+
+_DEPENDENTS = """
+    SELECT DISTINCT coalesce(ev_class::regclass::text, pg_describe_object(classid, objid, 0))
+    FROM pg_depend LEFT JOIN pg_rewrite ON classid = 'pg_rewrite'::regclass AND objid = oid
+    WHERE refobjid = $1::text::regclass AND deptype = 'n' AND ev_class IS DISTINCT FROM refobjid
+"""
+_GRANTS = """
+    SELECT format('GRANT %s %s ON %s TO %s %s', privilege_type, columns, $1::text,
+        CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
+        CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
+    FROM (
+        SELECT '' AS columns, relacl AS acl FROM pg_class WHERE oid = $1::text::regclass
+        UNION ALL
+        SELECT format('(%I)', attname), attacl FROM pg_attribute
+        WHERE attrelid = $1::text::regclass AND attname = ANY($2::text[])
+    ) AS granted, aclexplode(acl)
+"""

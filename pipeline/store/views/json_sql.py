@@ -1,0 +1,106 @@
+"""Reading typed values out of JSON, in each database's SQL. What does not fit is NULL."""
+
+import re
+from typing import NamedTuple
+
+from pipeline.store.views.fields import Kind
+
+
+def quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Sqlite:
+    position = "item.key"
+    item = "CASE WHEN item.type = 'object' THEN item.value END"
+
+    def literal(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
+    def member(self, source: str, key: str | None, kind: Kind) -> str:
+        if key is not None and re.search(r'["\\\x00-\x1f]|^$', key):  # A path cannot spell these.
+            found = f"FROM json_each({source}) AS member WHERE member.key = {self.literal(key)}"
+            return f"(SELECT {self._typed(_Value('member.type', 'member.value'), kind)} {found})"
+        path = self.literal("$" if key is None else f'$."{key}"')
+        value = _Value(f"json_type({source}, {path})", f"json_extract({source}, {path})")
+        return self._typed(value, kind)
+
+    def whole_item(self, kind: Kind) -> str:
+        return self._typed(_Value("item.type", "item.value"), kind)
+
+    def each_item(self, source: str, key: str | None) -> str:
+        listed = self.member(source, key, "json")
+        return f"json_each(CASE WHEN json_type({listed}) = 'array' THEN {listed} END) AS item"
+
+    def _typed(self, found: "_Value", kind: Kind) -> str:
+        type, value = found
+        if kind == "json":
+            return (
+                f"CASE WHEN {type} IN ('array', 'object') THEN {value} "
+                f"WHEN {type} IN ('true', 'false') THEN {type} "
+                f"WHEN {type} <> 'null' THEN json_quote({value}) END"
+            )
+        fits, affinity = {
+            "integer": (f"{type} IN ('integer', 'real') AND {value} = CAST({value} AS INT)", "INT"),
+            "number": (f"{type} IN ('integer', 'real')", "REAL"),
+            "boolean": (f"{type} IN ('true', 'false')", "INT"),
+            "date": (f"{type} = 'text' AND date({value}, '+0 days') = {value}", "TEXT"),
+            "timestamp": (f"{type} = 'text' AND datetime({value}) IS NOT NULL", "TEXT"),
+            "text": (f"{type} = 'text'", "TEXT"),
+        }[kind]
+        return f"CAST(CASE WHEN {fits} THEN {value} END AS {affinity})"
+
+
+class _Value(NamedTuple):
+    type: str
+    value: str
+
+
+class Postgres:
+    position = "item.position - 1"
+    item = "item.value"
+
+    def literal(self, text: str) -> str:
+        return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
+
+    def member(self, source: str, key: str | None, kind: Kind) -> str:
+        found = self._at(source, key)
+        text, type = f"({found} #>> '{{}}')", f"json_typeof({found})"
+        real_day = (
+            f"substr({text}, 9, 2)::int <= extract(day FROM "
+            f"(left({text}, 8) || '01')::date + interval '1 month -1 day')"
+        )
+        # Nested, since only CASE promises to test before it casts.
+        fits, and_then, cast = {
+            "text": (f"{type} = 'string'", "true", "text"),
+            "boolean": (f"{type} = 'boolean'", "true", "boolean"),
+            "number": (f"{type} = 'number'", f"abs({text}::numeric) < 1e308", "double precision"),
+            "integer": (
+                f"{type} = 'number'",
+                f"{text}::numeric % 1 = 0 AND abs({text}::numeric) <= 9223372036854775807",
+                "numeric::bigint",
+            ),
+            "date": (f"{text} ~ '^{_DATE}$'", real_day, "date"),
+            "timestamp": (f"{text} ~* '^{_DATE}{_TIME}$'", real_day, "timestamptz"),
+            "json": (f"{type} <> 'null'", "true", "jsonb"),
+        }[kind]
+        value = found if kind == "json" else text
+        return f"CASE WHEN {fits} THEN CASE WHEN {and_then} THEN {value}::{cast} END END"
+
+    def whole_item(self, kind: Kind) -> str:
+        return self.member(self.item, None, kind)
+
+    def each_item(self, source: str, key: str | None) -> str:
+        found = self._at(source, key)
+        listed = f"CASE WHEN json_typeof({found}) = 'array' THEN {found} END"
+        return f"json_array_elements({listed}) WITH ORDINALITY AS item(value, position)"
+
+    def _at(self, source: str, key: str | None) -> str:
+        return source if key is None else f"({source} -> {self.literal(key)})"
+
+
+_DATE = "(?!0000)[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])"
+_TIME = (
+    "[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,9})?)?"
+    "(Z|[+-](0[0-9]|1[0-5]):[0-5][0-9])?"
+)

@@ -1,0 +1,1 @@
+"""Taking one request to a model, through limits, budgets and faults."""

@@ -1,0 +1,87 @@
+"""`--max-cost`: the most that a call could cost is set aside before it is made."""
+
+import asyncio
+from collections.abc import Callable
+
+from pipeline.errors import Stopped
+from pipeline.store.engine.database import Database
+from pipeline.store.engine.dialect import Tx
+from pipeline.store.queue import runs
+
+_CALLS_A_DRAW = 32
+
+
+class Budget:
+    """A named budget lives in the database, and is drawn from it for several calls at a time.
+
+    What a killed worker had drawn stays spent, since its calls in flight were paid for.
+    """
+
+    def __init__(
+        self, limit: float, name: str | None, database: Database | None, run_id: Callable[[], int]
+    ) -> None:
+        self.name = name
+        self._limit = limit
+        self._database = database if name else None
+        self._run_id = run_id
+        self._received = 0.0
+        self._available = 0.0 if self._database else limit
+        self._in_flight = 0.0
+        self._calls_in_flight = 0
+        self._largest_overrun = 0.0
+        self._turn = asyncio.Lock()
+        self._settled = asyncio.Event()
+
+    async def reserve(self, worst_case: float) -> float:
+        """Before giving up, waits for calls in flight: most cost less than was set aside."""
+        async with self._turn:
+            while True:
+                dollars = worst_case + self._largest_overrun
+                # No worker may hold much of a shared budget: others need it, and a crash loses it.
+                holds_enough = self._database and self._in_flight > self._limit / 4
+                self._settled.clear()
+                if not holds_enough and await self.take(dollars):
+                    self._in_flight += dollars
+                    self._calls_in_flight += 1
+                    return dollars
+                # A call that ended during the draw may have given enough back.
+                if not (self._calls_in_flight or self._settled.is_set()):
+                    raise self.exhausted(dollars)
+                await self._settled.wait()
+
+    def settle(self, reserved: float, spent: float) -> None:
+        self._calls_in_flight -= 1
+        self._in_flight = self._in_flight - reserved if self._calls_in_flight else 0
+        self._largest_overrun += max(0, spent - reserved)
+        self.give_back(reserved - spent)
+        self._settled.set()
+
+    async def take(self, dollars: float) -> bool:
+        if (short := dollars - self._available) > 0:
+            if not (self._database and self.name):
+                return False
+            most = _CALLS_A_DRAW * dollars
+            drawn = await self._database.write(
+                runs.draw_budget, self._run_id(), self.name, self._limit, short, most
+            )
+            if not drawn:
+                return False
+            self._received += drawn
+            self._available += drawn
+        self._available -= dollars
+        return True
+
+    def give_back(self, dollars: float) -> None:
+        self._available += dollars
+
+    def exhausted(self, needed: float) -> Stopped:
+        which = f"The budget {self.name}" if self.name else "The budget"
+        return Stopped(
+            "max_cost",
+            f"{which} of ${self._limit:g} cannot cover another call, which could cost "
+            f"${needed:.4g}: raise --max-cost, or lower --max-output-tokens.",
+        )
+
+    def return_unspent(self, tx: Tx) -> None:
+        if self.name:
+            runs.settle_draws(tx, self._run_id(), self.name, self._received - self._available)

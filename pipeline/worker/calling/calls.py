@@ -1,0 +1,63 @@
+"""From a request to its size, and from its response to an attempt."""
+
+from pipeline.extraction.attempts import Attempt, AttemptOutcome, failed
+from pipeline.extraction.judge import judge
+from pipeline.extraction.messages import Reply, Request
+from pipeline.extraction.plan import Part
+from pipeline.extraction.prompts import prompt_tokens
+from pipeline.extraction.steps import CallModel
+from pipeline.extraction.tokens import estimate_tokens
+from pipeline.providers.endpoint import Endpoint
+from pipeline.providers.response import Remedy, Response, Usage
+
+_OUTCOMES: dict[Remedy, AttemptOutcome] = {
+    Remedy.STEP_DOWN: "strategy_rejected",
+    Remedy.SHORTEN: "too_long",
+    Remedy.FAIL: "rejected",
+}
+_MOST_TOKENS_FOR_ONE_ESTIMATED = 3
+
+
+def input_tokens(request: Request) -> int:
+    tokens = prompt_tokens(request.prompt)
+    for message in request.messages:
+        tokens += estimate_tokens(message.content)
+        for call in message.tool_calls:
+            tokens += estimate_tokens(call.arguments)
+    return tokens
+
+
+def worst_cost(endpoint: Endpoint, request: Request, *, batch: bool = False) -> float:
+    most = Usage(_MOST_TOKENS_FOR_ONE_ESTIMATED * input_tokens(request), request.max_output_tokens)
+    return endpoint.cost(most, batch=batch) or 0
+
+
+def attempt_from(
+    step: CallModel, part: Part, endpoint: Endpoint, response: Response, batch_id: int | None = None
+) -> Attempt:
+    result = response.result
+    if isinstance(result, Reply):
+        reply, verdict = result, judge(part.job, part.text, result)
+    else:
+        outcome = _OUTCOMES.get(result.remedy, "transport_error")
+        reply, verdict = None, failed(outcome, result.code, result.message)
+    attempt = Attempt(
+        step.reason,
+        verdict,
+        step.choice.model,
+        strategy=step.request.prompt.strategy,
+        reply=reply,
+        max_output_tokens=step.request.max_output_tokens,
+        status=response.status,
+        served_model=response.served_model,
+        fingerprint=response.fingerprint,
+        batch_id=batch_id,
+    )
+    if usage := response.usage:
+        attempt.input_tokens, attempt.output_tokens = usage.input_tokens, usage.output_tokens
+        attempt.cached_tokens, attempt.reasoning_tokens = (
+            usage.cached_tokens,
+            usage.reasoning_tokens,
+        )
+        attempt.cost = endpoint.cost(usage, batch=batch_id is not None)
+    return attempt

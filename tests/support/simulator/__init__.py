@@ -1,0 +1,63 @@
+"""A model provider to test against: OpenAI, Anthropic and Gemini over real HTTP on 127.0.0.1.
+
+    with Simulator(latency_seconds=0.05, rpm=600) as sim:
+        sim.script(Error(503), "not JSON")                # used first, in order
+        sim.respond = lambda call: {"n": len(call.document)}
+        run(job, rows, model="openai:sim", base_url=sim.base_url("openai"))
+        assert [call.status for call in sim.calls][:2] == [503, 200]
+
+It has a thread and an event loop of its own, so synchronous tests, asynchronous tests and
+subprocesses can all use it. Every setting is an attribute that may change while it runs.
+
+Answers
+    A dict or list is the record: a call of the answer tool (the last one offered) when a tool call
+    is forced, else JSON text. A str is that text. `Say`, `Refusal`, `CallTools`, `Error`, `Raw`,
+    `Disconnect` and `Drip` cover the rest. The default is `FEEDBACK`, a valid `feedback` record.
+    `respond` runs on the server's loop, so one that waits must be async. If it raises, the call
+    gets a 500 and the exception is raised again when the `with` block ends.
+
+Watching and pacing
+    `calls` lists every `Call` in order of arrival, rejected ones too. `wait_for_calls(n)` blocks
+    until there are n. Between `hold()` and `release()` calls are recorded but not answered; a call
+    whose client hangs up meanwhile takes nothing from the script. See also `peak_in_flight`.
+
+Keys and quotas
+    With `api_key` set, any other key is refused. `rpm` and `tpm` are buckets that hold one second's
+    worth. Input tokens are charged on arrival and output tokens on answering; a request larger than
+    the bucket passes when the bucket is full. With `limit_headers=False` nothing tells the client
+    the limits, not even `Retry-After`. A rejected call takes nothing from the script.
+
+Batches (OpenAI and Anthropic)
+    `batches` lists every `Batch` submitted. Each finishes when first polled, unless `hold_batches`
+    is set; then it waits for its `finish()`, `expire(after=n)` or `fail(reason)`. `drop(custom_id)`
+    leaves an item out of the results, which come shuffled. Items are answered like live calls and
+    join `calls` then. `files` maps ids to undeleted files, results included. `max_queued_tokens`
+    caps the input tokens of pending batches.
+
+    `on_batch_step(step)` is called in a thread after the effect but before the reply of "upload",
+    "create", "list", "poll" and "delete", and halfway through the body of "results". It may block,
+    or return an `Error`, `Raw` or `Disconnect` to send instead. Halfway through a body, any of
+    these can only cut the connection.
+
+As a process
+    `python -m tests.support.simulator --help`. It prints its address, keeps no calls, and serves
+    its counters at `/stats`.
+"""
+
+from .answers import FEEDBACK, CallTools, Disconnect, Drip, Error, Raw, Refusal, Say
+from .calls import Call, count_tokens
+from .server import Simulator
+
+__all__ = [
+    "FEEDBACK",
+    "Call",
+    "CallTools",
+    "Disconnect",
+    "Drip",
+    "Error",
+    "Raw",
+    "Refusal",
+    "Say",
+    "Simulator",
+    "count_tokens",
+]
