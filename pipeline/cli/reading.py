@@ -65,13 +65,15 @@ async def export(
 
 async def show(job: JobName, id: DocumentId, *, common: Common) -> None:
     """Show one document: its text with the mentions marked, its record and its lineage."""
+    from dataclasses import asdict
+
     from pipeline.cli.story import print_story
     from pipeline.store.engine.database import Database
     from pipeline.store.queries import reads
 
     async with Database(common.db, create=False) as database:
-        story = await database.read(reads.story, job_name(job), id)
-    (print_json if common.json else print_story)(story)
+        story = await database.read(reads.lineage_of, job_name(job), id)
+    print_json(asdict(story)) if common.json else print_story(story)
 
 
 async def failures(job: JobName, *, common: Common) -> None:

@@ -8,23 +8,24 @@ from rich.text import Text
 from rich.tree import Tree
 
 from pipeline.display import dollars, printable
+from pipeline.store.queries.reads import Lineage, TaskLineage
 
 _LONGEST_REPLY = 400
 _DEEPEST_NESTING = 12
 
 
-def print_story(story: dict[str, Any]) -> None:
+def print_story(story: Lineage) -> None:
     console = Console(highlight=False, soft_wrap=True)
-    by_person = ", resolved by a person" if story["resolved"] else ""
-    console.print(_text(f"{story['id']}: {story['state']}{by_person}", "bold"))
-    console.print(_marked(story["text"], story["spans"], in_colour=console.is_terminal))
-    if story["record_is_of_earlier_text"]:
+    by_person = ", resolved by a person" if story.resolved else ""
+    console.print(_text(f"{story.id}: {story.state}{by_person}", "bold"))
+    console.print(_marked(story.text, story.spans, in_colour=console.is_terminal))
+    if story.record_is_of_earlier_text:
         console.print(_text("This record was made from an earlier text:", "yellow"))
-    if story["record"] is not None:
-        console.print(_text(json.dumps(story["record"], ensure_ascii=False, indent=2)))
-    for warning in story["warnings"]:
+    if story.record is not None:
+        console.print(_text(json.dumps(story.record, ensure_ascii=False, indent=2)))
+    for warning in story.warnings:
         console.print(_text(f"warning: {warning['message']}", "yellow"))
-    for task in story["tasks"]:
+    for task in story.tasks:
         console.print(_tree(task), soft_wrap=False)
 
 
@@ -32,7 +33,7 @@ def _text(words: str, style: str = "") -> Text:
     return Text(printable(words), style)
 
 
-def _marked(text: str, spans: list[dict[str, Any]], *, in_colour: bool) -> Text:
+def _marked(text: str, spans: list[Any], *, in_colour: bool) -> Text:
     marked, done = Text(), 0
     for span in sorted(spans, key=lambda span: (span["start"], -span["end"])):
         start, end = max(span["start"], done), span["end"]
@@ -45,20 +46,16 @@ def _marked(text: str, spans: list[dict[str, Any]], *, in_colour: bool) -> Text:
     return marked + _text(text[done:])
 
 
-def _tree(task: dict[str, Any]) -> Tree:
-    note = (
-        "current" if task["is_current"] else "earlier text" if task["is_earlier_text"] else "past"
-    )
-    root = Tree(
-        _text(f"task {task['id']}, version {task['job_version']}: {task['state']} ({note})")
-    )
+def _tree(task: TaskLineage) -> Tree:
+    note = "current" if task.is_current else "earlier text" if task.is_earlier_text else "past"
+    root = Tree(_text(f"task {task.id}, version {task.job_version}: {task.state} ({note})"))
     nodes: dict[int | None, tuple[Tree, int]] = {}
-    for attempt in task["attempts"]:
+    for attempt in task.attempts:
         parent, depth = nodes.get(attempt["parent_id"], (root, 0))
         node = parent.add(_attempt(attempt))
         # A long run of retries goes on as a list, or it would leave the screen.
         nodes[attempt["id"]] = (node, depth + 1) if depth < _DEEPEST_NESTING else (parent, depth)
-    for ending in sorted(task["results"] + task["failures"], key=lambda ending: ending["round"]):
+    for ending in sorted(task.results + task.failures, key=lambda ending: ending["round"]):
         parent, _ = nodes.get(ending["attempt_id"], (root, 0))
         if "code" in ending:
             parent.add(_text(f"round {ending['round']} failed: {ending['code']}", "red"))

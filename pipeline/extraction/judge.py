@@ -13,8 +13,7 @@ from pipeline.errors import ContractError, ExtractionError, Issue, MultipleOutpu
 from pipeline.extraction.attempts import AttemptOutcome, Verdict, failed
 from pipeline.extraction.grounding.spans import ground
 from pipeline.extraction.hashing import value_hash
-from pipeline.extraction.job.compiled import CompiledJob
-from pipeline.extraction.job.definition import Check
+from pipeline.extraction.job.job import Check, CompiledJob
 from pipeline.extraction.messages import Reply, ToolCall
 
 _LEADING_THOUGHTS = re.compile(r"\s*<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)

@@ -9,8 +9,7 @@ from pipeline.extraction.attempts import Extent, Verdict
 from pipeline.extraction.chunking import chunks, merging, partial
 from pipeline.extraction.grounding.spans import still_dropped
 from pipeline.extraction.history import History
-from pipeline.extraction.job.compiled import CompiledJob
-from pipeline.extraction.job.requirements import SMALLEST_CHUNK
+from pipeline.extraction.job.job import SMALLEST_CHUNK, CompiledJob
 from pipeline.extraction.judge import accept, rejection
 from pipeline.extraction.prompts import compact, prompt_for, prompt_tokens
 from pipeline.extraction.steps import Fail, Policy, Succeed, next_step

@@ -8,7 +8,7 @@ from pipeline.contract.forms import UnionContract
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import ExtractionError
 from pipeline.extraction.hashing import text_hash
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.job.tool_specs import tool_name
 from pipeline.extraction.messages import Message, Prompt, Strategy, ToolSpec
 from pipeline.extraction.tokens import estimate_tokens

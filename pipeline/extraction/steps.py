@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from pipeline.errors import ExtractionError
 from pipeline.extraction.attempts import NO_PROGRESS, REPAIRABLE, Attempt, Reason, Verdict
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.judge import job_crashed
 from pipeline.extraction.messages import Message, Request, Strategy, ToolCall
 from pipeline.extraction.prompts import prompt_for

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pipeline.errors import ExtractionError
 from pipeline.extraction.attempts import Attempt
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Message, Reply, Strategy
 from pipeline.extraction.prompts import ANSWERED_TOO_SOON, document_message, repair_request
 

@@ -126,11 +126,3 @@ class Endpoint:
             said = f"The server read only {usage.input_tokens:,} tokens of a far longer prompt."
             return self._http.faults.make(Remedy.SHORTEN, "prompt_truncated", said)
         return result
-
-
-def open_endpoint(model: Model) -> Endpoint:
-    if model.name.partition(":")[0] == "local":
-        from pipeline.providers.local import LocalEndpoint
-
-        return LocalEndpoint(model)
-    return Endpoint(model)

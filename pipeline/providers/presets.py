@@ -8,8 +8,7 @@ from pipeline.contract.dialects.subsets import Dialect
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.messages import STRATEGIES, Strategy
-from pipeline.providers.http.error_patterns import Signal
-from pipeline.providers.response import Remedy
+from pipeline.providers.response import ErrorPattern, Remedy
 
 _EVERY_MODEL = ".*"
 
@@ -41,7 +40,7 @@ class Preset:
     format_bars_tools: str | None = None
     """A pattern for the models that cannot call tools while held to JSON."""
 
-    signals: tuple[Signal, ...] = ()
+    signals: tuple[ErrorPattern, ...] = ()
     """Errors that mean something else here; tried before the common ones."""
     request_limit_is_daily: bool = False
     quota_counts_cap: bool = False
@@ -123,7 +122,7 @@ PRESETS = {
         root_path="/compatible-mode/v1",
         key_envs=("DASHSCOPE_API_KEY",),
         strategies=("tool", "json", "prompt"),
-        signals=(Signal(Remedy.THROTTLE, "rate_limited", "insufficient_quota", (429,)),),
+        signals=(ErrorPattern(Remedy.THROTTLE, "rate_limited", "insufficient_quota", (429,)),),
     ),
     "openrouter": Preset(
         base_url="https://openrouter.ai/api/v1",

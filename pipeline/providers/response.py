@@ -1,5 +1,6 @@
 """What came of one call, in terms that belong to no provider."""
 
+import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
@@ -65,3 +66,19 @@ class Response:
     status: int | None = None
     limits: Limits | None = None
     """What the response's headers say of the quota."""
+
+
+class ErrorPattern(NamedTuple):
+    """How a provider words one kind of error, and what that error calls for."""
+
+    remedy: Remedy
+    code: str
+    pattern: str = ""
+    """Searched for in the error's codes and message, in lower case."""
+    statuses: tuple[int, ...] = ()
+    """Empty for any status."""
+
+    def matches(self, status: int, words: str) -> bool:
+        if self.statuses and status not in self.statuses:
+            return False
+        return re.search(self.pattern, words) is not None

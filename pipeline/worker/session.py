@@ -8,7 +8,8 @@ from pipeline.clock import SYSTEM_CLOCK
 from pipeline.errors import Stopped, UsageError
 from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.model import Model
-from pipeline.providers.endpoint import Endpoint, open_endpoint
+from pipeline.providers.endpoint import Endpoint
+from pipeline.providers.factory import open_endpoint
 from pipeline.providers.response import Usage
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx

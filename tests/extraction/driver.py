@@ -1,15 +1,19 @@
-"""Drives the pure rules with a plain function in the place of a model."""
+"""Runs the real driver with a plain function in the place of a model."""
 
+import asyncio
 import json
 from dataclasses import dataclass, field
 
+from pipeline.clock import SYSTEM_CLOCK
 from pipeline.extraction.attempts import Attempt, Verdict, failed
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import compiled_job
 from pipeline.extraction.judge import judge
 from pipeline.extraction.messages import Reply, ToolCall
-from pipeline.extraction.plan import Part, plan
-from pipeline.extraction.steps import CallModel, CallTools, Choice, Fail, Policy, Succeed, next_step
+from pipeline.extraction.plan import Part
+from pipeline.extraction.steps import CallModel, Choice, Fail, Policy, Succeed
+from pipeline.worker.driver import extract_document
+from pipeline.worker.journal import Journal
 
 TOO_LONG = failed("too_long", "too_long", "The request is too long.")
 OUTAGE = failed("transport_error", "server_error", "The server is down.")
@@ -87,28 +91,26 @@ def scripted(*answers):
 def drive(job, text, respond, policy=policy(), history=None):  # noqa: B008
     """`respond(call)` gives a record, a text, a Reply, or the Verdict on a provider's error."""
     run = Run(history or History())
-    while isinstance(parts := plan(compiled_job(job), policy, text, run.history), list):
-        assert parts
-        for part in parts:
-            _converse(run, part, respond, policy)
-    run.end = parts
+    carrier = ScriptedCarrier(respond, policy, run.calls)
+    run.end = asyncio.run(
+        extract_document(compiled_job(job), text, run.history, carrier, Journal())
+    )
     return run
 
 
-def _converse(run, part, respond, policy):
-    while True:
-        assert len(run.history.attempts) < 5000, "The conversation does not end."
-        step = next_step(part.job, policy, part.text, run.history.current(part.extent))
-        if isinstance(step, Succeed | Fail):
-            return
-        if isinstance(step, CallTools):
-            attempt = _run_tool(part.job, step)
-        else:
-            run.calls.append(Call(part, step))
-            attempt = _model_attempt(part, step, respond(run.calls[-1]))
-        attempt.round, attempt.extent = run.history.round, part.extent
-        attempt.parent = run.history.parent_for(part.extent)
-        run.history.add(attempt)
+class ScriptedCarrier:
+    clock = SYSTEM_CLOCK
+
+    def __init__(self, respond, policy, calls):
+        self._respond, self._policy, self._calls = respond, policy, calls
+
+    def policy(self, job):
+        return self._policy
+
+    async def call(self, step, conversation):
+        assert len(self._calls) < 5000, "The conversation does not end."
+        self._calls.append(call := Call(conversation.part, step))
+        conversation.add(_model_attempt(call.part, step, self._respond(call)))
 
 
 def _model_attempt(part, step, answer):
@@ -122,11 +124,3 @@ def _model_attempt(part, step, answer):
         max_output_tokens=step.request.max_output_tokens,
         latency_ms=1000,
     )
-
-
-def _run_tool(job, step):
-    call = step.calls[0]
-    tool = job.tools[call.name]
-    result = tool.function(**tool.keywords(tool.read_arguments(call.arguments, mend=True).value))
-    model = step.asked_in.model
-    return Attempt("tool", Verdict("tool_result"), model, reply=as_reply(result), tool_call=call)

@@ -238,7 +238,16 @@ def test_what_a_fallback_model_has_read_is_not_cut_again(chunk_size):
     job = digest_job(chunk_size=chunk_size)
     run = drive(job, TEXT, respond, policy("small", "large"))
     assert_complete(run)
-    assert len(run.calls) == 2 * len(drive(job, TEXT, read).calls)
+    chunks = [call for call in run.calls if not call.is_merge]
+    read_by_large = [call.part.extent for call in chunks if call.step.choice.model == "large"]
+    assert read_by_large
+    for extent in read_by_large:
+        within = [
+            call.step.choice.model
+            for call in chunks
+            if (part := call.part.extent) and extent.start <= part.start and part.end <= extent.end
+        ]
+        assert within == ["small", "large"]
 
 
 def test_too_long_cuts_smaller_even_if_the_fallback_model_fails():

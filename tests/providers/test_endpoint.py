@@ -7,7 +7,8 @@ import pytest
 
 from pipeline.errors import UsageError
 from pipeline.extraction.model import Model
-from pipeline.providers.endpoint import Endpoint, open_endpoint
+from pipeline.providers.endpoint import Endpoint
+from pipeline.providers.factory import open_endpoint
 from pipeline.providers.http.auth import find_access
 from pipeline.providers.presets import PRESETS
 from tests.providers.support import (

@@ -7,8 +7,7 @@ from pipeline.contract.forms import UnionContract
 from pipeline.contract.markers import COMPUTED, FieldPath
 from pipeline.contract.schema.walk import Json, Schema, branches, properties_of
 from pipeline.extraction.hashing import value_hash
-from pipeline.extraction.job.compiled import CompiledJob
-from pipeline.extraction.job.definition import Definition
+from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
 from pipeline.extraction.prompts import MERGE_INSTRUCTIONS
 
 
@@ -89,8 +88,8 @@ def settling_job(job: CompiledJob, disputed: tuple[FieldPath, ...]) -> CompiledJ
     }
     background = job.definition.instructions.strip()
     instructions = f"{MERGE_INSTRUCTIONS}\n\nEach part was read with these instructions:\n"
-    return CompiledJob(
-        Definition(
+    return compiled_job(
+        Job(
             job.name,
             schema,
             instructions=instructions + background if background else MERGE_INSTRUCTIONS,

@@ -1,30 +1,26 @@
 """A job as it applies to one chunk, which may lack what the whole document must have."""
 
-from dataclasses import fields, replace
 from functools import lru_cache
 from typing import Any
 
 from pipeline.contract.markers import GROUNDED
 from pipeline.contract.schema.walk import Json, Schema, items_of, rewrite
 from pipeline.extraction.grounding.mentions import find_mentions
-from pipeline.extraction.job.compiled import CompiledJob
-from pipeline.extraction.job.definition import Definition
+from pipeline.extraction.job.job import CompiledJob
 
 
 @lru_cache(maxsize=64)
 def chunk_job(job: CompiledJob) -> CompiledJob:
     """The job's checks speak of whole documents, so they wait for the merged record."""
-    written = {field.name: getattr(job.definition, field.name) for field in fields(Definition)}
-    definition = replace(Definition(**written), checks=(), warnings=())
-    if quoted := _single_quotes(job):
-        # Most chunks do not hold, say, the ticket's id, and must not be made to invent one.
-        definition = replace(
-            definition,
-            schema=_not_insisting_on(quoted, job.contract.marked),
-            examples=job.examples,
-            grounded=[path for path in definition.grounded if path.strip("/") not in quoted],
-        )
-    return CompiledJob(definition)
+    unchecked = job.variant(checks=(), warnings=())
+    if not (quoted := _single_quotes(job)):
+        return unchecked
+    # Most chunks do not hold, say, the ticket's id, and must not be made to invent one.
+    return unchecked.variant(
+        schema=_not_insisting_on(quoted, job.contract.marked),
+        examples=job.examples,
+        grounded=[path for path in job.definition.grounded if path.strip("/") not in quoted],
+    )
 
 
 def without_invented_quotes(job: CompiledJob, text: str, record: Json) -> Json:

@@ -1,39 +1,273 @@
-"""The public `Job`."""
+"""A job as its author writes it, and as it is checked and made ready for use."""
 
-from dataclasses import dataclass, field
+import copy
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from itertools import chain, count
+from typing import Any, Literal, TypeAlias
 
-from pipeline.errors import ContractError, UsageError
+from pydantic_core import PydanticSerializationError
+
+from pipeline.contract.contract import Contract, TextContract
+from pipeline.contract.forms import contract_for
+from pipeline.contract.markers import FieldPath, Marks
+from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of, types_of
+from pipeline.errors import ContractError, ExtractionError, UsageError
 from pipeline.extraction.grounding.spans import ground
-from pipeline.extraction.job.compiled import CompiledJob
-from pipeline.extraction.job.definition import Definition
+from pipeline.extraction.hashing import value_hash
+from pipeline.extraction.job.tool_specs import SideEffect, Tool, tool_name
+from pipeline.extraction.model import Model
+
+SMALLEST_CHUNK = 100
+
+Check: TypeAlias = Callable[[Any, str], str | bool | None]
+"""Given the record and the text, says what is wrong, or returns None."""
+
+OnInvalid: TypeAlias = (
+    bool | str | type[Exception] | Sequence[type[Exception]] | Callable[[ExtractionError], str]
+)
 
 
 @dataclass(frozen=True, eq=False)
-class Job(Definition):
+class Job:
     """What to extract. All of it is checked on creation, the examples included."""
 
-    _rules: CompiledJob = field(init=False, repr=False)
+    name: str
+    schema: Any = None
+    """A Pydantic model, dataclass, TypedDict or JSON Schema; a union or list of them; or None."""
+    _: KW_ONLY
+    instructions: str = ""
+    examples: Sequence[tuple[str, Any]] = ()
+    """Pairs of a text and its record."""
+    checks: Sequence[Check] = ()
+    """What one of these finds is an error, and leads to a repair."""
+    warnings: Sequence[Check] = ()
+    """What one of these finds is stored with the record."""
+    tools: Sequence[Callable[..., Any] | SideEffect] = ()
+    on_invalid: OnInvalid = True
+    """Whether to repair, which errors, or with what message."""
+    mend: bool = True
+    grounded: Sequence[str] = ()
+    """Paths such as `entities.name`, for schemas that cannot carry `Grounded()`."""
+    on_ungrounded: Literal["repair", "drop", "warn"] = "repair"
+    chunk_size: int = 12_000
+    """The most characters to send in one call."""
+    merge: Callable[[list[Any]], Any] | None = None
+    """Makes one record of the chunks' records, in place of a call to the model."""
+    max_tool_steps: int = 8
+    max_tool_seconds: float = 300
+    acknowledgement: str = "Recorded."
+    """Closes a transcript whose answer came as a tool call."""
+    models: Sequence[Model | str] = ()
+    """Used when the caller names none."""
+    _compiled: "CompiledJob" = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        rules = CompiledJob(self)
-        object.__setattr__(self, "_rules", rules)
-        for number, (text, written) in enumerate(rules.examples, start=1):
+        _check_settings(self)
+        object.__setattr__(self, "_compiled", CompiledJob(self))
+        self._compiled.check_examples()
+
+    @property
+    def version(self) -> str:
+        """A hash of the schema, instructions, examples and tools."""
+        return self._compiled.version
+
+
+def compiled_job(job: Job) -> "CompiledJob":
+    if not isinstance(job, Job):
+        raise UsageError(f"Expected a Job, not {job!r}: make one with Job(…) or load_job(…).")
+    return job._compiled
+
+
+class CompiledJob:
+    """A job with all that follows from it: its contract, tools, examples as JSON, and version.
+
+    `judge`, `next_step` and `plan` take this. `definition` is the `Job` that it was made from.
+    """
+
+    def __init__(self, definition: Job) -> None:
+        self.definition = definition
+        self.name = definition.name
+        self.contract = contract_for(definition.schema, definition.name)
+        self.is_text = isinstance(self.contract, TextContract)
+        self.models = [Model(m) if isinstance(m, str) else m for m in definition.models]
+        self.examples = [self._example(example) for example in definition.examples]
+        self._grounded = [_field_path(path, self.contract.schema) for path in definition.grounded]
+        self._require_something_to_count()
+
+        tools = [Tool(tool) for tool in definition.tools]
+        self.tools = {tool.spec.name: tool for tool in tools}
+        if len(self.tools) < len(tools):
+            raise UsageError(f"Two tools of the job {self.name} have one name: rename one.")
+        self.answer_tools: dict[str, Contract] = {}
+        for kind in self.contract.kinds:
+            self.answer_tools[self._free_tool_name(kind.title)] = kind
+
+        self.version = value_hash(
+            {
+                "schema": self.contract.normal_form,
+                "instructions": definition.instructions.strip(),
+                "examples": [[text, _without_nulls(record)] for text, record in self.examples],
+                "tools": [self.tools[name].normal_form for name in sorted(self.tools)],
+            }
+        )[:16]
+
+    def check_examples(self) -> None:
+        for number, (text, written) in enumerate(self.examples, start=1):
             try:
-                record = rules.contract.complete(written, text)
-                ground(record, text, rules.marks(record), "repair")
+                record = self.contract.complete(written, text)
+                ground(record, text, self.marks(record), "repair")
             except ContractError as error:
                 problems = "; ".join(map(str, error.issues))
                 raise UsageError(
                     f"Correct example {number} of the job {self.name}: {problems}."
                 ) from None
 
-    @property
-    def version(self) -> str:
-        """A hash of the schema, instructions, examples and tools."""
-        return self._rules.version
+    def variant(self, **changes: Any) -> "CompiledJob":
+        """This job with other settings. Its examples are not checked again."""
+        job = copy.copy(self.definition)
+        vars(job).update(changes)
+        vars(job)["_compiled"] = CompiledJob(job)
+        return job._compiled
+
+    def marks(self, record: Json) -> Marks:
+        marks = self.contract.marks(record)
+        if not self._grounded:
+            return marks
+        return replace(marks, grounded=list(dict.fromkeys(marks.grounded + self._grounded)))
+
+    def _free_tool_name(self, title: str) -> str:
+        name, taken = tool_name(title), self.tools.keys() | self.answer_tools.keys()
+        numbered = (f"{name[:60]}_{number}" for number in count(2))
+        return next(free for free in chain([name], numbered) if free not in taken)
+
+    def _require_something_to_count(self) -> None:
+        for kind in self.contract.kinds:
+            marks = kind.marks({})
+            quoted = marks.grounded + self._grounded
+            for *holder, counter in marks.mentions:
+                if not any(list(path[: len(holder)]) == holder for path in quoted):
+                    raise UsageError(
+                        f"The field {counter} of the job {self.name} counts mentions: "
+                        "mark a field beside it as grounded."
+                    )
+
+    def _example(self, example: Any) -> tuple[str, Json]:
+        try:
+            text, record = example
+            if isinstance(text, str):
+                return text, self.contract.dump(record)
+        except (TypeError, ValueError, PydanticSerializationError):
+            pass
+        raise UsageError(f"Write each example of the job {self.name} as a pair (text, record).")
 
 
-def compiled_job(job: Job) -> CompiledJob:
-    if not isinstance(job, Job):
-        raise UsageError(f"Expected a Job, not {job!r}: make one with Job(…) or load_job(…).")
-    return job._rules
+def _field_path(written: str, schema: Schema) -> FieldPath:
+    """Reads `entities.name`, and `entities[].name` or `/entities/*/name` alike."""
+    names = re.split(r"[./]", re.sub(r"\[\*?\]", "", written))
+    if written in properties_of(schema, schema):
+        names = [written]
+    path = tuple(name for name in names if name not in ("", "*"))
+    node = _inside_lists(schema, schema)
+    for name in path:
+        fields = properties_of(node, schema)
+        if name not in fields:
+            raise UsageError(
+                f"The grounded path {written} is not in the schema: "
+                f"in place of {name}, name one of {', '.join(fields) or 'its fields'}."
+            )
+        node = _inside_lists(fields[name], schema)
+    if "string" not in (types_of(node, schema) or {"string"}):
+        raise UsageError(f"The grounded path {written} must lead to text or a list of text.")
+    return path
+
+
+def _inside_lists(node: Schema, root: Schema) -> Schema:
+    seen = []
+    while (items := items_of(node, root)) is not None and items not in seen:
+        seen.append(node := items)
+    return node
+
+
+def _without_nulls(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
+def _check_settings(job: Job) -> None:
+    """Find mistakes in a job's settings before any call is paid for."""
+    if not isinstance(job.name, str) or not re.fullmatch(r"\w[\w. -]{0,99}", job.name):
+        raise UsageError(
+            f"{job.name!r} cannot be a job's name: use up to 100 letters, digits, _ and -."
+        )
+    requirements = {
+        "instructions must be text": isinstance(job.instructions, str),
+        "checks and warnings must be lists of plain functions of (record, text)": all(
+            _is_list_of(checks, lambda check: _takes(check, 2))
+            for checks in (job.checks, job.warnings)
+        ),
+        "examples and tools must be lists": all(
+            isinstance(given, list | tuple) for given in (job.examples, job.tools)
+        ),
+        "grounded must be a list of paths": (
+            _is_list_of(job.grounded, lambda path: isinstance(path, str))
+        ),
+        "models must be a list of names or Models": (
+            _is_list_of(job.models, lambda model: isinstance(model, str | Model))
+        ),
+        "on_invalid must be True, False, a message, exception types or a function of the error": (
+            _is_repair_policy(job.on_invalid)
+        ),
+        "on_ungrounded must be repair, drop or warn": (
+            job.on_ungrounded in ("repair", "drop", "warn")
+        ),
+        f"chunk_size must be a whole number, at least {SMALLEST_CHUNK}": (
+            isinstance(job.chunk_size, int) and job.chunk_size >= SMALLEST_CHUNK
+        ),
+        "max_tool_steps and max_tool_seconds must be above 0": all(
+            isinstance(limit, int | float) and limit > 0
+            for limit in (job.max_tool_steps, job.max_tool_seconds)
+        ),
+        "merge must be a plain function of a list of records": (
+            job.merge is None or _takes(job.merge, 1)
+        ),
+    }
+    for requirement, holds in requirements.items():
+        if not holds:
+            raise UsageError(f"In the job {job.name}, {requirement}.")
+
+
+def _is_repair_policy(on_invalid: OnInvalid) -> bool:
+    if isinstance(on_invalid, type):
+        return _is_exception_type(on_invalid)
+    if isinstance(on_invalid, str):
+        return bool(on_invalid.strip())
+    return (
+        isinstance(on_invalid, bool)
+        or _is_list_of(on_invalid, _is_exception_type)
+        or _takes(on_invalid, 1)
+    )
+
+
+def _is_exception_type(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Exception)
+
+
+def _is_list_of(given: object, fits: Callable[[Any], bool]) -> bool:
+    return isinstance(given, list | tuple) and all(map(fits, given))
+
+
+def _takes(function: object, arguments: int) -> bool:
+    """Whether this is a function, not an async one, that can be given so many arguments."""
+    if not callable(function) or inspect.iscoroutinefunction(function):
+        return False
+    try:
+        inspect.signature(function).bind(*range(arguments))
+    except TypeError:
+        return False
+    except ValueError:  # Some built-in functions do not tell.
+        pass
+    return True

@@ -52,7 +52,7 @@ def gather(tx: Tx, job: str, documents: int) -> Contents:
         distributions=distributions(sample.records, jobs.current_schema(tx, job)),
         records_counted=len(sample.records),
         records=sample.out_of,
-        exhibits=[Exhibit.of(reads.story(tx, job, id)) for id in shown],
+        exhibits=[Exhibit.of(reads.lineage_of(tx, job, id)) for id in shown],
     )
 
 

@@ -1,4 +1,4 @@
-"""One document's story, cut to a size that a page can hold two hundred of."""
+"""One document's lineage, cut to a size that a page can hold two hundred of."""
 
 import json
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from pipeline.contract.schema.walk import Json
 from pipeline.display import clipped
 from pipeline.extraction.grounding.spans import Span
+from pipeline.store.queries.reads import Lineage, TaskLineage
 
 _LONGEST_OPENING = 160
 _LONGEST_TEXT = 2000
@@ -45,21 +46,21 @@ class Exhibit:
     attempts_left_out: int
 
     @classmethod
-    def of(cls, story: dict[str, Json]) -> Self:
-        [current] = [task for task in story["tasks"] if task["is_current"]]
+    def of(cls, lineage: Lineage) -> Self:
+        [current] = [task for task in lineage.tasks if task.is_current]
         attempts = [
-            _shortened(attempt) | {"job_version": task["job_version"]}
-            for task in sorted(story["tasks"], key=lambda task: task["is_current"])
-            for attempt in task["attempts"]
+            _shortened(attempt) | {"job_version": task.job_version}
+            for task in sorted(lineage.tasks, key=lambda task: task.is_current)
+            for attempt in task.attempts
         ]
-        record = _laid_out(story["record"])
-        warnings = story["warnings"][:_MOST_WARNINGS]
+        record = _laid_out(lineage.record)
+        warnings = lineage.warnings[:_MOST_WARNINGS]
         return cls(
-            id=story["id"],
-            state=_state(story, current),
-            opening=highlighted(clipped(story["text"], _LONGEST_OPENING), story["spans"]),
-            pieces=highlighted(clipped(story["text"], _LONGEST_TEXT), story["spans"]),
-            record=None if story["record"] is None else clipped(record, _LONGEST_TEXT),
+            id=lineage.id,
+            state=_state(lineage, current),
+            opening=highlighted(clipped(lineage.text, _LONGEST_OPENING), lineage.spans),
+            pieces=highlighted(clipped(lineage.text, _LONGEST_TEXT), lineage.spans),
+            record=None if lineage.record is None else clipped(record, _LONGEST_TEXT),
             failure=_failure(current),
             warnings=[clipped(warning["message"], _LONGEST_MESSAGE) for warning in warnings],
             lineage=_trees(attempts[-_MOST_ATTEMPTS:]),
@@ -91,20 +92,20 @@ def _laid_out(value: Json, indent: str = "") -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _state(story: dict[str, Json], task: dict[str, Json]) -> str:
-    if story["resolved"]:
+def _state(lineage: Lineage, task: TaskLineage) -> str:
+    if lineage.resolved:
         return "resolved"
-    if story["state"] == "succeeded" and task["results"]:
-        last_round = (a for a in task["attempts"] if a["round"] == task["results"][-1]["round"])
+    if lineage.state == "succeeded" and task.results:
+        last_round = (a for a in task.attempts if a["round"] == task.results[-1]["round"])
         if any(attempt["reason"] == "repair" for attempt in last_round):
             return "repaired"
-    return str(story["state"])
+    return lineage.state
 
 
-def _failure(task: dict[str, Json]) -> str | None:
-    if task["state"] != "failed" or not task["failures"]:
+def _failure(task: TaskLineage) -> str | None:
+    if task.state != "failed" or not task.failures:
         return None
-    failure = task["failures"][-1]
+    failure = task.failures[-1]
     return clipped(f"{failure['code']}: {failure['message']}", _LONGEST_MESSAGE)
 
 

@@ -1,24 +1,6 @@
 """How providers word their errors, and what each calls for. The first match wins."""
 
-import re
-from typing import NamedTuple
-
-from pipeline.providers.response import Remedy
-
-
-class Signal(NamedTuple):
-    remedy: Remedy
-    code: str
-    pattern: str = ""
-    """Searched for in the error's codes and message, in lower case."""
-    statuses: tuple[int, ...] = ()
-    """Empty for any status."""
-
-    def matches(self, status: int, words: str) -> bool:
-        if self.statuses and status not in self.statuses:
-            return False
-        return re.search(self.pattern, words) is not None
-
+from pipeline.providers.response import ErrorPattern, Remedy
 
 _INVALID = (400, 422)
 _REFUSED = (
@@ -36,7 +18,7 @@ def _refusal_of(subject: str) -> str:
 
 
 _ACCOUNT = (
-    Signal(
+    ErrorPattern(
         Remedy.STOP,
         "no_credit",
         _any(
@@ -45,8 +27,8 @@ _ACCOUNT = (
             "credit balance is too low|reached your specified|arrearage",
         ),
     ),
-    Signal(Remedy.STOP, "daily_quota", r"quotaid\W+\w*perday"),
-    Signal(
+    ErrorPattern(Remedy.STOP, "daily_quota", r"quotaid\W+\w*perday"),
+    ErrorPattern(
         Remedy.STOP,
         "bad_key",
         "invalid_api_key|api_key_invalid|authentication_error|incorrect api key|api key not valid",
@@ -54,7 +36,7 @@ _ACCOUNT = (
 )
 
 _DOCUMENT = (
-    Signal(
+    ErrorPattern(
         Remedy.SHORTEN,
         "too_long",
         _any(
@@ -64,7 +46,7 @@ _DOCUMENT = (
             "exceeds? (the )?(available |model's )?context|reduce the length of the messages",
         ),
     ),
-    Signal(
+    ErrorPattern(
         Remedy.FAIL,
         "content_filtered",
         _any(
@@ -75,7 +57,7 @@ _DOCUMENT = (
 )
 
 _WORDING = (
-    Signal(
+    ErrorPattern(
         Remedy.STEP_DOWN,
         "tools_rejected",
         _any(
@@ -83,13 +65,13 @@ _WORDING = (
             "support tool use|does not support tools|tool calling.{0,40}not supported",
         ),
     ),
-    Signal(Remedy.STEP_DOWN, "forcing_rejected", "tool.choice", (*_INVALID, 404)),
-    Signal(
+    ErrorPattern(Remedy.STEP_DOWN, "forcing_rejected", "tool.choice", (*_INVALID, 404)),
+    ErrorPattern(
         Remedy.STEP_DOWN,
         "forcing_rejected",
         '"tool" and "any" are not supported|being set to required or object|mode = any',
     ),
-    Signal(
+    ErrorPattern(
         Remedy.STEP_DOWN,
         "schema_rejected",
         _any(
@@ -98,13 +80,13 @@ _WORDING = (
             "schema conversion failed|failed to parse grammar",
         ),
     ),
-    Signal(
+    ErrorPattern(
         Remedy.STEP_DOWN,
         "schema_rejected",
         _any(r"input_schema|format\.schema|parameters_?json_?schema", _refusal_of("strict")),
         _INVALID,
     ),
-    Signal(
+    ErrorPattern(
         Remedy.STEP_DOWN,
         "format_rejected",
         _any(
@@ -114,8 +96,8 @@ _WORDING = (
         ),
         (*_INVALID, 501),
     ),
-    Signal(Remedy.STEP_DOWN, "format_rejected", "no endpoints found that can handle"),
-    Signal(
+    ErrorPattern(Remedy.STEP_DOWN, "format_rejected", "no endpoints found that can handle"),
+    ErrorPattern(
         Remedy.STEP_DOWN,
         "tools_rejected",
         _any(
@@ -124,11 +106,11 @@ _WORDING = (
         ),
         (*_INVALID, 501),
     ),
-    Signal(Remedy.STOP, "cap_rejected", _refusal_of("max_(completion_)?tokens"), _INVALID),
-    Signal(Remedy.FAIL, "cap_reached", "output limit was reached"),
-    Signal(Remedy.STOP, "cap_too_high", "max_?(completion_|output_?)?tokens", _INVALID),
-    Signal(Remedy.STEP_DOWN, "unknown_field", "cannot find field"),
-    Signal(
+    ErrorPattern(Remedy.STOP, "cap_rejected", _refusal_of("max_(completion_)?tokens"), _INVALID),
+    ErrorPattern(Remedy.FAIL, "cap_reached", "output limit was reached"),
+    ErrorPattern(Remedy.STOP, "cap_too_high", "max_?(completion_|output_?)?tokens", _INVALID),
+    ErrorPattern(Remedy.STEP_DOWN, "unknown_field", "cannot find field"),
+    ErrorPattern(
         Remedy.STOP,
         "parameter_rejected",
         _any(
@@ -141,40 +123,40 @@ _WORDING = (
 )
 
 _MODEL = (
-    Signal(
+    ErrorPattern(
         Remedy.STOP,
         "unknown_model",
         "model_not_found|model_decommissioned|deploymentnotfound",
     ),
-    Signal(
+    ErrorPattern(
         Remedy.STOP,
         "unknown_model",
         r"model.{0,80}(not exist|not found)|(not a valid|invalid|unknown) model\b",
         _INVALID,
     ),
-    Signal(Remedy.STOP, "unknown_model", "model|no endpoints found", (404,)),
-    Signal(Remedy.STOP, "forbidden", "location is not supported|unsupported_country"),
+    ErrorPattern(Remedy.STOP, "unknown_model", "model|no endpoints found", (404,)),
+    ErrorPattern(Remedy.STOP, "forbidden", "location is not supported|unsupported_country"),
 )
 
 _LOAD = (
-    Signal(Remedy.WAIT, "overloaded", "overloaded"),
-    Signal(Remedy.THROTTLE, "rate_limited", "rate_limit_e|resource_exhausted|slow_down"),
+    ErrorPattern(Remedy.WAIT, "overloaded", "overloaded"),
+    ErrorPattern(Remedy.THROTTLE, "rate_limited", "rate_limit_e|resource_exhausted|slow_down"),
 )
 
 _STATUS = (
-    Signal(Remedy.STOP, "redirected", statuses=(301, 302, 303, 307, 308)),
-    Signal(Remedy.STOP, "bad_key", statuses=(401,)),
-    Signal(Remedy.STOP, "no_credit", statuses=(402,)),
-    Signal(Remedy.STOP, "forbidden", statuses=(403, 451)),
-    Signal(Remedy.STOP, "not_found", statuses=(404, 405, 410)),
-    Signal(Remedy.STOP, "proxy_refused", statuses=(407,)),
-    Signal(Remedy.RETRY, "timeout", statuses=(408,)),
-    Signal(Remedy.RETRY, "server_error", statuses=(409, 424, 425, 499)),
-    Signal(Remedy.SHORTEN, "too_long", statuses=(413,)),
-    Signal(Remedy.THROTTLE, "rate_limited", statuses=(429,)),
-    Signal(Remedy.WAIT, "overloaded", statuses=(498, 503, 529)),
-    Signal(Remedy.FAIL, "request_rejected", statuses=tuple(range(400, 500))),
-    Signal(Remedy.RETRY, "server_error"),
+    ErrorPattern(Remedy.STOP, "redirected", statuses=(301, 302, 303, 307, 308)),
+    ErrorPattern(Remedy.STOP, "bad_key", statuses=(401,)),
+    ErrorPattern(Remedy.STOP, "no_credit", statuses=(402,)),
+    ErrorPattern(Remedy.STOP, "forbidden", statuses=(403, 451)),
+    ErrorPattern(Remedy.STOP, "not_found", statuses=(404, 405, 410)),
+    ErrorPattern(Remedy.STOP, "proxy_refused", statuses=(407,)),
+    ErrorPattern(Remedy.RETRY, "timeout", statuses=(408,)),
+    ErrorPattern(Remedy.RETRY, "server_error", statuses=(409, 424, 425, 499)),
+    ErrorPattern(Remedy.SHORTEN, "too_long", statuses=(413,)),
+    ErrorPattern(Remedy.THROTTLE, "rate_limited", statuses=(429,)),
+    ErrorPattern(Remedy.WAIT, "overloaded", statuses=(498, 503, 529)),
+    ErrorPattern(Remedy.FAIL, "request_rejected", statuses=tuple(range(400, 500))),
+    ErrorPattern(Remedy.RETRY, "server_error"),
 )
 
 SIGNALS = (*_ACCOUNT, *_DOCUMENT, *_WORDING, *_MODEL, *_LOAD, *_STATUS)

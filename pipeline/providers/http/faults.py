@@ -8,7 +8,7 @@ from urllib.parse import quote
 import aiohttp
 
 from pipeline.contract.schema.walk import Json
-from pipeline.providers.http.error_patterns import ADVICE, SIGNALS, Signal
+from pipeline.providers.http.error_patterns import ADVICE, SIGNALS, ErrorPattern
 from pipeline.providers.limits.headers import duration_seconds, reset_in, retry_after_in
 from pipeline.providers.response import Fault, Remedy
 from pipeline.providers.wires.json_codec import decode
@@ -26,7 +26,9 @@ _DELAY = re.compile(r"(?:retrydelay\W+|(?:try again|retry) in )([\d.hms]+)")
 class Faults:
     """Makes every fault of one endpoint, so that none escapes without its secrets hidden."""
 
-    def __init__(self, signals: Iterable[Signal], secrets: Iterable[str], key_env: str) -> None:
+    def __init__(
+        self, signals: Iterable[ErrorPattern], secrets: Iterable[str], key_env: str
+    ) -> None:
         self._signals = (*signals, *SIGNALS)
         self._secrets = _pattern_for(secrets)
         self._key_env = key_env

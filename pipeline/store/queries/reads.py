@@ -54,6 +54,36 @@ class FailureGroup:
     sample_message: str
 
 
+@dataclass(frozen=True)
+class TaskLineage:
+    """One task of a document, with its attempts and endings as rows of their tables."""
+
+    id: int
+    job_version: str
+    state: str
+    is_current: bool
+    is_earlier_text: bool
+    attempts: list[dict[str, Json]]
+    results: list[dict[str, Json]]
+    failures: list[dict[str, Json]]
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """Everything about one document: its record, and each task that it has had."""
+
+    id: str
+    state: str
+    resolved: bool
+    text: str
+    fields: dict[str, Json]
+    record: Json
+    record_is_of_earlier_text: bool
+    warnings: list[dict[str, str]]
+    spans: list[Span]
+    tasks: list[TaskLineage]
+
+
 _LATEST_FAILURE = sa.and_(failures.c.task_id == tasks.c.id, failures.c.round == tasks.c.round)
 
 
@@ -172,8 +202,7 @@ def resolver(document_id: str) -> str:
     return f"\x1f{document_id}"
 
 
-def story(tx: Tx, job: str, id: str) -> dict[str, Json]:
-    """Everything about one document: its record, and each task with its attempts and endings."""
+def lineage_of(tx: Tx, job: str, id: str) -> Lineage:
     document = require_document(tx, job, id)
     current = _items(tx, records.c.job == job, records.c.document_id == id, count=1)
 
@@ -182,30 +211,30 @@ def story(tx: Tx, job: str, id: str) -> dict[str, Json]:
         query = sa.select(*shown).where(table.c.task_id == task_id)
         return sorted((row._asdict() for row in tx.run(query)), key=lambda row: row["id"])
 
-    return {
-        "id": id,
-        "state": document_state(document.state),
-        "resolved": document.resolved,
-        "text": document.text,
-        "fields": document.fields,
-        "record": current[0].record if current else None,
-        "record_is_of_earlier_text": bool(current) and current[0].text != document.text,
-        "warnings": current[0].warnings if current else [],
-        "spans": current[0].spans if current and current[0].text == document.text else [],
-        "tasks": [
-            {
-                "id": task.id,
-                "job_version": task.job_version,
-                "state": task.state,
-                "is_current": task.id == document.task_id,
-                "is_earlier_text": task.text_hash != document.text_hash,
-                "attempts": rows(attempts, task.id),
-                "results": rows(results, task.id),
-                "failures": rows(failures, task.id),
-            }
+    return Lineage(
+        id=id,
+        state=document_state(document.state),
+        resolved=document.resolved,
+        text=document.text,
+        fields=document.fields,
+        record=current[0].record if current else None,
+        record_is_of_earlier_text=bool(current) and current[0].text != document.text,
+        warnings=current[0].warnings if current else [],
+        spans=current[0].spans if current and current[0].text == document.text else [],
+        tasks=[
+            TaskLineage(
+                id=task.id,
+                job_version=task.job_version,
+                state=task.state,
+                is_current=task.id == document.task_id,
+                is_earlier_text=task.text_hash != document.text_hash,
+                attempts=rows(attempts, task.id),
+                results=rows(results, task.id),
+                failures=rows(failures, task.id),
+            )
             for task in tasks_of(tx, document)
         ],
-    }
+    )
 
 
 def document_state(task_state: str) -> str:

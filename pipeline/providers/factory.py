@@ -1,0 +1,12 @@
+"""Choosing the kind of endpoint that serves a model."""
+
+from pipeline.extraction.model import Model
+from pipeline.providers.endpoint import Endpoint
+
+
+def open_endpoint(model: Model) -> Endpoint:
+    if model.name.partition(":")[0] == "local":
+        from pipeline.providers.local.embedded import LocalEndpoint
+
+        return LocalEndpoint(model)
+    return Endpoint(model)
