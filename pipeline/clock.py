@@ -1,8 +1,9 @@
 """Time, as something that tests can replace."""
 
-import asyncio
 import time
 from datetime import UTC, datetime
+
+import anyio
 
 
 class Clock:
@@ -13,7 +14,7 @@ class Clock:
         return time.monotonic()
 
     async def sleep(self, seconds: float) -> None:
-        await asyncio.sleep(seconds)
+        await anyio.sleep(seconds)
 
 
 SYSTEM_CLOCK = Clock()

@@ -14,7 +14,6 @@ from pipeline.extraction.messages import Message
 from pipeline.extraction.prompts import compact, document_message
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.extraction.transcript import transcript as transcript_of
-from pipeline.worker.driver import extract_document
 from pipeline.worker.journal import Journal
 from pipeline.worker.session import open_session
 from pipeline.worker.settings import Models, announce_local, choose_models, settings_from
@@ -43,8 +42,9 @@ async def extract(
     if not model and not rules.models:
         announce_local()
     models = choose_models(model, rules.models, options)
-    async with open_session(models, settings_from(options), None, command="extract") as session:
-        ending = await extract_document(rules, text, history, session.caller, Journal(), transcript)
+    settings = settings_from(options)
+    async with open_session(models, settings, None, command="extract", is_shared=True) as session:
+        ending = await session.extract(rules, text, history, Journal(), transcript)
     if isinstance(ending, Fail):
         if ending.repair_declined:
             raise ending.error

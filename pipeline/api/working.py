@@ -86,7 +86,6 @@ async def work(
 ) -> Summary:
     """Add to `summary`. Documents in `given` count as failed whichever command failed them."""
     settings, began = order.settings, database.clock.monotonic()
-    database.waits_for_ever = settings.follow
     names = [job.name for job in order.jobs]
     for name in set(names) - set(await database.read(jobs.names)):
         log.warning("Nothing has been enqueued for %s in %s.", name, database.name)

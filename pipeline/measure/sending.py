@@ -1,8 +1,8 @@
 """Sending a sample through the code of a real run, with nothing stored."""
 
-import asyncio
 from collections.abc import Callable, Iterator, Sequence
 
+from pipeline.concurrency import task_group
 from pipeline.errors import ExtractionError, Stopped
 from pipeline.extraction.history import History
 from pipeline.extraction.messages import Strategy
@@ -13,11 +13,8 @@ from pipeline.measure.variants import Variant
 from pipeline.providers.response import Usage
 from pipeline.sources.rows import Row
 from pipeline.store.engine.database import Database
-from pipeline.worker.calling.caller import Caller
 from pipeline.worker.calling.route import Route
-from pipeline.worker.driver import extract_document
 from pipeline.worker.journal import DryJournal
-from pipeline.worker.open_files import concurrency_within_limit
 from pipeline.worker.session import Session, open_session
 from pipeline.worker.stopping import Stop
 
@@ -47,41 +44,24 @@ async def send(
 
 
 class _Sender:
-    """One variant, under the session's limiter and budget but with no fallback.
-
-    It has a stop of its own, so that a strategy which is rejected does not end the comparison.
-    """
+    """One variant on a branch of the session, so that a rejected strategy ends no other."""
 
     def __init__(
         self, variant: Variant, session: Session, shared: Route, on_trial: Callable[[Trial], object]
     ) -> None:
-        settings, endpoint = variant.settings, shared.endpoint
         self._variant = variant
         self._session = session
         self._on_trial = on_trial
-        self._stop = Stop()
-        most = concurrency_within_limit(settings.concurrency, len(session.caller.routes))
-        self._concurrency = min(most, endpoint.max_concurrency or most)
-        self._route = Route(endpoint.name, endpoint, settings, self._concurrency, session.clock)
-        self._route.limiter = shared.limiter
-        nothing_to_store = asyncio.Event()
-        nothing_to_store.set()
-        self._caller = Caller(
-            [self._route], settings, session.budget, self._stop, nothing_to_store, session.clock
-        )
+        self._branch = session.branch(shared, variant.settings)
+        self._stop, self._route = self._branch.stop, self._branch.caller.routes[0]
         self._histories: list[History] = []
 
     async def send(self, rows: Sequence[Row], times: int) -> Series:
-        relay = asyncio.create_task(self._stop_with_the_session())
-        try:
-            await asyncio.sleep(0)  # Lets the relay pass on a stop that has already come.
-            sendings = [[trial] for trial in await self._under_one_strategy(rows)]
-            for _ in range(times - 1):
-                again = await self._send_each([trials[0].row for trials in sendings])
-                for number, trial in again.items():
-                    sendings[number].append(trial)
-        finally:
-            relay.cancel()
+        sendings = [[trial] for trial in await self._under_one_strategy(rows)]
+        for _ in range(times - 1):
+            again = await self._send_each([trials[0].row for trials in sendings])
+            for number, trial in again.items():
+                sendings[number].append(trial)
         if self._stop.reason and self._stop.reason.code == "max_cost":
             self._session.stop.request(self._stop.reason)
         return Series(
@@ -119,35 +99,27 @@ class _Sender:
                     self._on_trial(trial)
 
         pending = enumerate(rows)
-        async with asyncio.TaskGroup() as group:
-            for _ in range(min(self._concurrency, len(rows))):
-                group.create_task(work_off(pending))
+        async with task_group() as group:
+            for _ in range(min(self._route.concurrency, len(rows))):
+                group.start_soon(work_off, pending)
         return dict(sorted(trials.items()))
 
     async def _try(self, row: Row) -> Trial | None:
         job, history = self._variant.job, History()
         self._histories.append(history)
         try:
-            ending = await extract_document(job, row.text, history, self._caller, DryJournal())
+            ending = await self._branch.extract(job, row.text, history, DryJournal())
         except Stopped as reason:
-            self._stop.request(reason)
             cut_short = Fail(ExtractionError("stopped", str(reason)), None)
             trial = Trial(row, cut_short, history.attempts)
             # To drop those that were waiting for a repair would flatter the model.
             return trial if trial.was_answered else None
         return Trial(row, ending, history.attempts)
 
-    async def _stop_with_the_session(self) -> None:
-        try:
-            with self._session.stop.scope():
-                await asyncio.Event().wait()
-        except Stopped as reason:
-            self._stop.request(reason)
-
     def _terms(self) -> Terms:
         endpoint = self._route.endpoint
         cost = endpoint.cost(Usage(_TOKENS_FOR_A_PRICE, 0))
         price = cost and cost / _TOKENS_FOR_A_PRICE
         return Terms(
-            self._concurrency, self._route.limiter.limits, endpoint.quota_counts_cap, price
+            self._route.concurrency, self._route.limiter.limits, endpoint.quota_counts_cap, price
         )

@@ -1,9 +1,11 @@
 """One model at one address."""
 
-import asyncio
 from dataclasses import replace
 from typing import Self
 
+import anyio
+
+from pipeline.concurrency import shielded
 from pipeline.contract.schema.walk import Schema
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import value_hash
@@ -66,7 +68,7 @@ class Endpoint:
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
-        await self._http.close()
+        await shielded(self._http.close)
 
     def use_own_server(self, base_url: str) -> None:
         """For a subclass that starts a server: call this before entering. No proxy is used."""
@@ -88,11 +90,9 @@ class Endpoint:
         template = self._builder.template(request.prompt)
         payload = self._builder.fill(template, request)
         try:
-            async with (
-                asyncio.timeout(timeout_seconds),
-                await self._http.request("POST", self._url, payload) as answer,
-            ):
-                data = await read_body(answer)
+            with anyio.fail_after(timeout_seconds):
+                async with await self._http.request("POST", self._url, payload) as answer:
+                    data = await read_body(answer)
         except NETWORK_ERRORS as error:
             return Response(self._http.faults.of_exception(error, timeout_seconds))
         headers = answer.headers

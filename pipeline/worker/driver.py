@@ -1,10 +1,10 @@
 """Carrying out what `plan` and `next_step` decide, for every way of running a job."""
 
-import asyncio
 from collections.abc import Sequence
 from typing import Protocol
 
 from pipeline.clock import Clock
+from pipeline.concurrency import task_group
 from pipeline.extraction.history import History
 from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.messages import Message
@@ -36,16 +36,30 @@ async def extract_document(
     """Go on from `history`, adding to it, until the document has its end."""
     while isinstance(parts := plan(job, carrier.policy(job), text, history), list):
         conversations = [Conversation(part, history, journal, before) for part in parts]
-        if parts[0].extent is None:
-            if ending := await _converse(job, conversations[0], carrier):
-                return ending
-            continue
-        # Each gets to finish the call it has made, whatever becomes of the others.
-        talks = (_converse(job, conversation, carrier) for conversation in conversations)
-        for outcome in await asyncio.gather(*talks, return_exceptions=True):
-            if isinstance(outcome, BaseException):
-                raise outcome
+        if parts[0].extent is not None:
+            await _converse_side_by_side(job, conversations, carrier)
+        elif ending := await _converse(job, conversations[0], carrier):
+            return ending
     return parts
+
+
+async def _converse_side_by_side(
+    job: CompiledJob, conversations: list[Conversation], carrier: Carrier
+) -> None:
+    """An error waits until all have ended, so that no chunk loses a call that is paid for."""
+    errors: dict[int, Exception] = {}
+
+    async def converse(number: int) -> None:
+        try:
+            await _converse(job, conversations[number], carrier)
+        except Exception as error:
+            errors[number] = error
+
+    async with task_group() as group:
+        for number in range(len(conversations)):
+            group.start_soon(converse, number)
+    if errors:
+        raise errors[min(errors)]
 
 
 async def _converse(

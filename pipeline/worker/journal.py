@@ -1,9 +1,10 @@
 """Where a conversation's attempts and side effects are noted."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+
+import anyio
 
 from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.history import History
@@ -19,9 +20,9 @@ class Journal:
         self._effects: dict[tuple[str, str], Effect] = {}
 
     @cached_property
-    def one_effect_at_a_time(self) -> asyncio.Lock:
-        """Or one chunk would take another's running tool for one that a crash cut short."""
-        return asyncio.Lock()
+    def one_effect_at_a_time(self) -> anyio.Lock:
+        """Chunks take turns, since a running tool looks like one that a crash cut short."""
+        return anyio.Lock()
 
     def note(self, attempt: Attempt) -> None:
         """The attempt is already in the document's history."""

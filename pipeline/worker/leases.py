@@ -8,7 +8,7 @@ from pipeline.worker.session import Session
 from pipeline.worker.writer import StoredJournal, Writer
 
 _SOONEST_DOUBT_SECONDS = 1
-"""Or with a tiny lease no call would ever start."""
+"""A very short lease must still leave time for a call to start."""
 
 
 class LeaseLost(Exception):
@@ -16,6 +16,8 @@ class LeaseLost(Exception):
 
 
 class Leases:
+    """The claims in a worker's hands, which it renews three times in each lease."""
+
     def __init__(self, session: Session, writer: Writer) -> None:
         self._session = session
         self._database = writer.database

@@ -1,18 +1,21 @@
 """The live worker: commit what has finished, claim as much again, and go on until none is left."""
 
-import asyncio
 import logging
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
+import anyio
+from anyio.abc import TaskGroup
+
+from pipeline.concurrency import shielded, task_group
 from pipeline.errors import ExtractionError, Stopped
 from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import transitions
 from pipeline.store.queue.transitions import Claim, Priority
-from pipeline.worker.driver import extract_document
 from pipeline.worker.leases import LeasedJournal, LeaseLost, Leases
 from pipeline.worker.session import Session
 from pipeline.worker.writer import Writer
@@ -30,6 +33,8 @@ _SOLO_CRASHES_TO_FAIL = 2
 
 
 class LiveWorker:
+    """One task trades with the database, while a task for each slot works through the claims."""
+
     def __init__(
         self, jobs: Sequence[CompiledJob], session: Session, writer: Writer, lowest: Priority
     ) -> None:
@@ -43,8 +48,9 @@ class LiveWorker:
         self._in_hand = Leases(session, writer)
         self._ready: deque[Claim] = deque()
         self._suspects: deque[Claim] = deque()
-        self._active: set[asyncio.Task[None]] = set()
-        self._bug: BaseException | None = None
+        self._startable = anyio.Semaphore(0, fast_acquire=True)
+        """It counts the ready claims, so that each wakes one slot."""
+        self._slots = self._active = 0
         self._claimed = 0
         self._exchange_seconds = 0.0
         """What the last commit and claim took."""
@@ -52,23 +58,29 @@ class LiveWorker:
         self._has_announced_wait = False
 
     async def run(self) -> None:
-        stop = self._session.stop
         try:
-            while not stop.reason and not self._bug:
-                began = self._clock.monotonic()
-                await self._claim(await self._commit())
-                self._exchange_seconds = self._clock.monotonic() - began
-                if self._in_hand:
-                    await self._session.set_busy(True)
-                    await self._start_work()
-                    await self._wait_for_news()
-                elif not await self._wait_for_tasks():
-                    return
-            await self._drain()
+            async with task_group() as slots:
+                await self._trade(slots)
+                await self._drain()
+                slots.cancel_scope.cancel()
         finally:
-            await self._hand_back()
-        if self._bug:
-            raise self._bug
+            await shielded(self._hand_back)
+
+    async def _trade(self, slots: TaskGroup) -> None:
+        while not self._session.stop.reason:
+            began = self._clock.monotonic()
+            # A claim whose answer went unheard could not be handed back.
+            await shielded(partial(self._claim, await self._commit()))
+            self._exchange_seconds = self._clock.monotonic() - began
+            if self._in_hand:
+                await self._session.set_busy(True)
+                while self._slots < min(self._session.concurrency, len(self._in_hand)):
+                    self._slots += 1
+                    slots.start_soon(self._run_slot)
+                await self._start_a_suspect()
+                await self._wait_for_news()
+            elif not await self._wait_for_tasks():
+                return
 
     async def _commit(self) -> int:
         ended = await self._writer.commit()
@@ -86,11 +98,14 @@ class LiveWorker:
         if count <= 0 or self._suspects or self._session.stop.reason:
             return
         self._jobs.rotate()
-        for claim in await self._database.write(self._take, count):
+        for claim in await self._database.write_briefly(self._take, count):
             self._in_hand.add(claim)
             self._claimed += 1
-            is_suspect = claim.crashes >= _CRASHES_TO_RUN_ALONE
-            (self._suspects if is_suspect else self._ready).append(claim)
+            if claim.crashes >= _CRASHES_TO_RUN_ALONE:
+                self._suspects.append(claim)
+            else:
+                self._ready.append(claim)
+                self._startable.release()
 
     def _take(self, tx: Tx, count: int) -> list[Claim]:
         holder = transitions.leased_to(tx, self._session.run_id, self._settings.lease_seconds)
@@ -114,57 +129,52 @@ class LiveWorker:
         gap = self._settings.lease_seconds / 10 if self._active else _POLL_SECONDS
         return now - self._rescued_at >= gap and now - self._database.troubled_at >= grace
 
-    async def _start_work(self) -> None:
-        self._fill_slots()
+    async def _start_a_suspect(self) -> None:
         if not self._suspects or len(self._suspects) < len(self._in_hand):
             return
         # Nothing else is under way, so if the process dies now, this task is why.
-        suspect = self._suspects.popleft()
+        suspect = self._suspects[0]
         if suspect.solo_runs >= _SOLO_CRASHES_TO_FAIL:
             message = "The worker died each time that it had this document, also with no other."
             self._writer.end(suspect, Fail(ExtractionError("worker_crashed", message), None))
         else:
             await self._database.write(transitions.note_solo_run, suspect)
             self._ready.append(suspect)
-            self._fill_slots()
+            self._startable.release()
+        self._suspects.popleft()
 
-    def _fill_slots(self) -> None:
-        may_start = not self._session.stop.reason and not self._bug
-        while may_start and self._ready and len(self._active) < self._session.concurrency:
-            self._active.add(asyncio.create_task(self._work_on(self._ready.popleft())))
-
-    async def _work_on(self, claim: Claim) -> None:
-        try:
-            self._writer.end(claim, await self._extract(claim))
-        except asyncio.CancelledError:
-            self._writer.end(claim, None)
-            raise
-        except Exception as bug:
-            # Left running, the task counts this as a crash, and so cannot end every run for ever.
-            self._bug = bug
-            self._writer.has_news.set()
-        finally:
-            self._active.discard(asyncio.current_task())
-            self._fill_slots()
+    async def _run_slot(self) -> None:
+        while True:
+            await self._startable.acquire()
+            if self._session.stop.reason:
+                return
+            claim = self._ready.popleft()
+            self._active += 1
+            # A bug leaves its task running. That counts as a crash, so it cannot end every run.
+            try:
+                self._writer.end(claim, await self._extract(claim))
+            except anyio.get_cancelled_exc_class():
+                self._writer.end(claim, None)
+                raise
+            self._active -= 1
 
     async def _extract(self, claim: Claim) -> Succeed | Fail | None:
         """None hands the task back."""
         if claim.text is None:
             return None
-        caller, journal = self._session.caller, LeasedJournal(self._writer, claim, self._in_hand)
+        journal = LeasedJournal(self._writer, claim, self._in_hand)
         try:
-            return await extract_document(claim.job, claim.text, claim.history, caller, journal)
-        except Stopped as reason:
-            self._session.stop.request(reason)
+            return await self._session.extract(claim.job, claim.text, claim.history, journal)
         except LeaseLost:
             self._claimed -= 1  # It may be claimed again, and must not count twice for --limit.
+        except Stopped:
+            pass
         return None
 
     async def _wait_for_news(self) -> None:
         longest = self._settings.lease_seconds / 8
-        with suppress(TimeoutError):
-            async with asyncio.timeout(min(_POLL_SECONDS, longest)):
-                await self._writer.has_news.wait()
+        with anyio.move_on_after(min(_POLL_SECONDS, longest)):
+            await self._writer.has_news.wait()
         began = self._clock.monotonic()
         while self._writer.pending and not self._session.stop.reason:
             if self._clock.monotonic() - began >= min(self._seconds_to_gather(), longest):
@@ -181,7 +191,7 @@ class LiveWorker:
         relief = min(_LONGEST_GATHER_SECONDS, 10 * self._exchange_seconds)
         if self._ready:
             return max(_POLL_SECONDS, relief)
-        if 2 * len(self._active) <= concurrency:
+        if 2 * self._active <= concurrency:
             return 0
         # Idle slots pay off only while a larger group still earns a larger reserve of tasks.
         has_full_group = len(self._writer.pending.endings) >= concurrency
@@ -222,12 +232,9 @@ class LiveWorker:
                 await self._wait_for_news()
 
     async def _hand_back(self) -> None:
-        unstarted = [*self._ready, *self._suspects]
-        self._ready.clear()
-        await asyncio.sleep(0)  # A task that is cancelled before it starts never cleans up.
-        for task in self._active:
-            task.cancel()
-        await asyncio.gather(*self._active, return_exceptions=True)
-        for claim in unstarted:
+        for claim in (*self._ready, *self._suspects):
             self._writer.end(claim, None)
-        await self._writer.commit()
+        try:
+            await self._writer.commit()
+        except Stopped as reason:  # Raised here, it would hide a cancellation or a bug.
+            self._session.stop.request(reason)

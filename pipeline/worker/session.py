@@ -1,13 +1,18 @@
 """One process at work: its models, its budget, and its standing with the other processes."""
 
-import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from copy import copy
+from typing import Self
 
 from pipeline.clock import SYSTEM_CLOCK
+from pipeline.concurrency import Flag, shielded, task_group
 from pipeline.errors import Stopped, UsageError
+from pipeline.extraction.history import History
 from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.messages import Message
 from pipeline.extraction.model import Model
+from pipeline.extraction.steps import Fail, Succeed
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.factory import open_endpoint
 from pipeline.providers.response import Usage
@@ -18,14 +23,19 @@ from pipeline.worker.calling.budget import Budget
 from pipeline.worker.calling.caller import Caller
 from pipeline.worker.calling.route import Route
 from pipeline.worker.calling.strategy import StrategySelector
+from pipeline.worker.driver import extract_document
+from pipeline.worker.journal import Journal
 from pipeline.worker.open_files import concurrency_within_limit
 from pipeline.worker.settings import Settings
+from pipeline.worker.sharing import share_limiter, shared_endpoint
 from pipeline.worker.stopping import Stop
 
 _BEAT_SECONDS = 0.25
 
 
 class Session:
+    """What every conversation of one run shares: routes, budget, stop and the run's row."""
+
     def __init__(
         self,
         endpoints: Sequence[Endpoint],
@@ -39,11 +49,10 @@ class Session:
         self.run_id = 0
         self.per_second = 0.0
         """Documents, for `status` to show."""
-        self._database = database
+        self.database = database and database.for_session(settings.follow, lambda: stop.is_urgent)
         self._is_busy = False
 
         most = concurrency_within_limit(settings.concurrency, len(endpoints))
-        self.concurrency = min(most, endpoints[0].max_concurrency or most)
         routes: list[Route] = []
         for endpoint in endpoints:
             # The same model at a second address needs a name of its own in the lineage.
@@ -52,11 +61,43 @@ class Session:
             routes.append(Route(name, endpoint, settings, most, self.clock))
         self.budget = None
         if settings.max_cost is not None:
-            self.budget = Budget(settings.max_cost, settings.budget, database, lambda: self.run_id)
-        always = asyncio.Event()
-        always.set()
-        writable = database.writable if database else always
-        self.caller = Caller(routes, settings, self.budget, stop, writable, self.clock)
+            self.budget = Budget(
+                settings.max_cost, settings.budget, self.database, lambda: self.run_id
+            )
+        self._writable = self.database.writable if self.database else Flag(is_set=True)
+        self._call_on(routes)
+
+    def _call_on(self, routes: list[Route]) -> None:
+        self.concurrency = routes[0].concurrency
+        self.caller = Caller(
+            routes, self.settings, self.budget, self.stop, self._writable, self.clock
+        )
+
+    def branch(self, shared: Route, settings: Settings) -> Self:
+        """One route with no fallback, and a stop of its own, under the same limiter and budget."""
+        route = Route(
+            shared.endpoint.name, shared.endpoint, settings, shared.concurrency, self.clock
+        )
+        route.limiter = shared.limiter
+        branch = copy(self)
+        branch.settings, branch.stop = settings, self.stop.branch()
+        branch._call_on([route])
+        return branch
+
+    async def extract(
+        self,
+        job: CompiledJob,
+        text: str,
+        history: History,
+        journal: Journal,
+        before: Sequence[Message] = (),
+    ) -> Succeed | Fail:
+        """Take one document to its end with live calls. What stops it stops the session."""
+        try:
+            return await extract_document(job, text, history, self.caller, journal, before)
+        except Stopped as reason:
+            self.stop.request(reason)
+            raise
 
     async def set_busy(self, is_busy: bool) -> None:
         """Only busy workers divide a quota among them."""
@@ -88,7 +129,7 @@ class Session:
         return max(self.settings.lease_seconds, 12 * _BEAT_SECONDS)
 
     async def _beat(self, *, is_joining: bool = False) -> None:
-        if self._database is None:
+        if self.database is None:
             return
         routes = self.caller.routes
 
@@ -96,10 +137,10 @@ class Session:
             runs.keep_alive(tx, self.run_id, self._alive_seconds, self.per_second)
             return [self._share(tx, route) for route in routes]
 
-        for route, share in zip(routes, await self._database.write(exchange), strict=True):
+        for route, share in zip(routes, await self.database.write(exchange), strict=True):
             wait = 1.2 * _BEAT_SECONDS if is_joining else 0
             route.limiter.share_with(share.other_workers, share.paces, after_seconds=wait)
-            # Or two workers would pass one pause back and forth, a little longer each time.
+            # The margin keeps two workers from passing one pause back and forth for ever.
             if share.pause_seconds > route.limiter.pause_seconds + 0.1:
                 route.limiter.pause(share.pause_seconds)
 
@@ -137,34 +178,35 @@ async def open_session(
     job: str | None = None,
     stop: Stop | None = None,
     is_busy: bool = True,
+    is_shared: bool = False,
 ) -> AsyncIterator[Session]:
+    """Sessions with `is_shared` use one limiter and one pool of connections for each model."""
     check_models(models, settings)
     stop = stop or Stop()
     async with AsyncExitStack() as stack:
-        endpoints = [await stack.enter_async_context(open_endpoint(model)) for model in models]
+        opener = shared_endpoint if is_shared else open_endpoint
+        endpoints = [await stack.enter_async_context(opener(model)) for model in models]
         session = Session(endpoints, settings, database, stop)
-        background = []
-        if database:
-            database.is_hurried = lambda: stop.is_urgent
-            stack.callback(setattr, database, "is_hurried", None)
-            start = (command, job, models[0].name, settings.lease_seconds)
-            session.run_id = await database.write(runs.start, *start)
-            stack.push_async_callback(_sign_off, session, database)
-            await session.set_busy(is_busy)
-            background.append(asyncio.create_task(session.keep_beating()))
-        if settings.deadline is not None:
-            background.append(asyncio.create_task(_stop_after(settings.deadline, session)))
-        stop.is_heeded = True
-        try:
+        for route in session.caller.routes if is_shared else ():
+            share_limiter(route)
+
+        async def sign_on() -> None:
+            if own := session.database:
+                start = (command, job, models[0].name, settings.lease_seconds)
+                session.run_id = await own.write(runs.start, *start)
+                stack.push_async_callback(shielded, lambda: _sign_off(session, own))
+
+        await shielded(sign_on)
+        await session.set_busy(is_busy)
+        async with task_group() as background:
+            if database:
+                background.start_soon(session.keep_beating)
+            if settings.deadline is not None:
+                background.start_soon(_stop_after, settings.deadline, session)
+            stop.is_heeded = True
+            stack.callback(setattr, stop, "is_heeded", False)
             yield session
-        finally:
-            for task in background:
-                task.cancel()
-            endings = await asyncio.gather(*background, return_exceptions=True)
-            stop.is_heeded = False
-        for ending in endings:
-            if isinstance(ending, Exception):
-                raise ending
+            background.cancel_scope.cancel()
 
 
 async def _stop_after(seconds: float, session: Session) -> None:

@@ -1,8 +1,10 @@
 """Stopping early: whatever is only waiting gives up at once, and calls in flight may finish."""
 
-import asyncio
 from collections import deque
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import anyio
 
 from pipeline.errors import Stopped
 
@@ -11,7 +13,7 @@ _URGENT_CODES = ("signal", "deadline")
 
 
 class Stop:
-    """`with stop.scope():` marks a wait that a stop interrupts, by raising its reason there."""
+    """A request to end early. It interrupts only the waits inside `with stop.scope():`."""
 
     def __init__(self) -> None:
         self.reason: Stopped | None = None
@@ -19,40 +21,45 @@ class Stop:
         """A session is under way, and so a request will be acted on."""
         self.is_urgent = False
         """Someone is waiting for the process to end."""
-        self._waiting: set[asyncio.Task[Any] | None] = set()
-        self._interrupted: set[asyncio.Task[Any] | None] = set()
+        self._scopes: set[anyio.CancelScope] = set()
+        self._branches: list[Stop] = []
 
     def request(self, reason: Stopped) -> None:
         """The first reason stands, unless it turns out that finished work cannot be stored."""
         self.is_urgent |= reason.code in _URGENT_CODES
-        if self.reason is None:
+        if self.reason is None or reason.code in STORAGE_CODES:
             self.reason = reason
-            self._interrupted = self._waiting - {asyncio.current_task()}
-            for task in filter(None, self._interrupted):
-                task.cancel()
-        elif reason.code in STORAGE_CODES:
-            self.reason = reason
+        while self._scopes:
+            self._scopes.pop().cancel()
+        for branch in self._branches:
+            branch.request(reason)
 
     def check(self) -> None:
         if self.reason:
             raise Stopped(self.reason.code, str(self.reason))
 
-    def scope(self) -> "Stop":
-        return self
+    def branch(self) -> "Stop":
+        """A stop that follows this one, but can also be requested alone."""
+        branch = Stop()
+        branch.reason = self.reason
+        self._branches.append(branch)
+        return branch
 
-    def __enter__(self) -> None:
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """A request cancels the block, and its reason is raised in the block's place."""
         self.check()
-        self._waiting.add(asyncio.current_task())
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        task = asyncio.current_task()
-        self._waiting.discard(task)
-        if isinstance(error, Stopped):
-            self.request(error)
-        elif task in self._interrupted and task and kind is asyncio.CancelledError:
-            self._interrupted.discard(task)
-            if not task.uncancel():
-                self.check()
+        with anyio.CancelScope() as scope:
+            self._scopes.add(scope)
+            try:
+                yield
+            except Stopped as reason:
+                self.request(reason)
+                raise
+            finally:
+                self._scopes.discard(scope)
+        if scope.cancelled_caught:
+            self.check()
 
 
 class FailureAlarm:

@@ -1,15 +1,14 @@
 """Running the tools that a model asks for."""
 
-import asyncio
 import inspect
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
+import anyio
 from pydantic_core import to_json
 
 from pipeline.clock import Clock
+from pipeline.concurrency import in_daemon_thread, shielded
 from pipeline.errors import ExtractionError
 from pipeline.extraction.attempts import Attempt, Verdict, failed
 from pipeline.extraction.job.tool_specs import Tool
@@ -80,37 +79,20 @@ async def _run_at_most_once(
             return earlier
         effect = await _run(tool, keywords, seconds)
         if effect.result is not None:
-            await journal.end_effect(name, key, effect.result, effect.is_error)
+            await shielded(partial(journal.end_effect, name, key, effect.result, effect.is_error))
         return effect
 
 
 async def _run(tool: Tool, keywords: dict[str, Any], seconds: float) -> Effect:
-    try:
-        async with asyncio.timeout(seconds) as limit:
-            if inspect.iscoroutinefunction(tool.function):
-                result = await tool.function(**keywords)
-            else:
-                result = await _in_a_thread(lambda: tool.function(**keywords))
-                result = await result if inspect.isawaitable(result) else result
+    call = partial(tool.function, **keywords)
+    with anyio.move_on_after(seconds) as limit:
+        try:
+            result = call() if inspect.iscoroutinefunction(call) else await in_daemon_thread(call)
+            result = await result if inspect.isawaitable(result) else result
             return Effect(
                 result if isinstance(result, str) else to_json(result, fallback=str).decode()
             )
-    except (Exception, SystemExit) as error:
-        return Effect(None) if limit.expired() else Effect(describe(error), is_error=True)
-
-
-def _in_a_thread(function: Callable[[], Any]) -> asyncio.Future[Any]:
-    """A daemon of its own, so that a tool that hangs holds up neither others nor the exit."""
-    future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(function())
-        except (StopIteration, SystemExit) as error:  # Neither can pass through a future.
-            future.set_exception(RuntimeError(describe(error)))
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return asyncio.wrap_future(future)
+        except (Exception, SystemExit) as error:
+            if not limit.cancel_called:
+                return Effect(describe(error), is_error=True)
+    return Effect(None)

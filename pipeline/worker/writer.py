@@ -1,8 +1,8 @@
 """Gathering what conversations produce, and committing it in groups."""
 
-import asyncio
 from collections import Counter
 
+from pipeline.concurrency import Flag
 from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.store.engine.database import Database
@@ -16,11 +16,13 @@ from pipeline.worker.stopping import FailureAlarm
 
 
 class Writer:
+    """Holds a session's attempts and endings until one transaction stores them all."""
+
     def __init__(self, database: Database, session: Session) -> None:
-        self.database = database
+        self.database = session.database or database
         self.written: Counter[str] = Counter()
         self.pending = Group()
-        self.has_news = asyncio.Event()
+        self.has_news = Flag()
         self._session = session
         self._alarm = None if session.settings.keep_going else FailureAlarm()
         self._commits = 0
@@ -36,7 +38,7 @@ class Writer:
     async def commit(self) -> list[Claim]:
         """Returns the claims that are now off this worker's hands."""
         self.has_news.clear()
-        ended = await self._commit_unconfirmed()  # Left over if the last commit was cancelled.
+        ended = await self._commit_unconfirmed()  # A cancelled commit leaves its group behind.
         if self.pending:
             self._unconfirmed, self.pending = self.pending, Group()
             self._commits += 1
@@ -46,7 +48,7 @@ class Writer:
     async def _commit_unconfirmed(self) -> list[Claim]:
         if (group := self._unconfirmed) is None:
             return []
-        await self.database.write(commit, self._session.run_id, self._commits, group)
+        await self.database.write_briefly(commit, self._session.run_id, self._commits, group)
         self._unconfirmed = None
         self.written.update(group.written)
         return [claim for claim, _ in group.endings]

@@ -21,8 +21,8 @@ def session_on(database, sim, max_cost):
 
 @pytest.mark.parametrize(("mishap", "spent"), [("cancelled", 0), ("repeated", 0.05)])
 async def test_only_what_was_spent_stays_drawn(sim, db_url, monkeypatch, mishap, spent):
-    async with Database(db_url) as database:
-        write = database.write
+    async with Database(db_url) as database, session_on(database, sim, 4) as session:
+        write = session.database.write
 
         async def lose_the_answer(work, *arguments):
             if work is runs.draw_budget:
@@ -31,16 +31,15 @@ async def test_only_what_was_spent_stays_drawn(sim, db_url, monkeypatch, mishap,
                     raise asyncio.CancelledError
             return await write(work, *arguments)
 
-        monkeypatch.setattr(database, "write", lose_the_answer)
-        async with session_on(database, sim, 4) as session:
-            with suppress(asyncio.CancelledError):
-                session.budget.settle(await session.budget.reserve(0.2), spent)
+        monkeypatch.setattr(session.database, "write", lose_the_answer)
+        with suppress(asyncio.CancelledError):
+            session.budget.settle(await session.budget.reserve(0.2), spent)
     assert column(db_url, "SELECT used FROM pipeline_budgets") == [pytest.approx(spent)]
 
 
 async def test_money_that_comes_back_during_a_refused_draw_is_used(sim, db_url, monkeypatch):
     async with Database(db_url) as database, session_on(database, sim, 4) as session:
-        budget, write = session.budget, database.write
+        budget, write = session.budget, session.database.write
         await write(runs.budget_used, "march")
         await write(runs.add_to_budget, "march", 3.7)
         in_flight = [await budget.reserve(0.2)]
@@ -51,5 +50,5 @@ async def test_money_that_comes_back_during_a_refused_draw_is_used(sim, db_url, 
                 budget.settle(in_flight.pop(), 0.05)
             return result
 
-        monkeypatch.setattr(database, "write", settle_meanwhile)
+        monkeypatch.setattr(session.database, "write", settle_meanwhile)
         assert await budget.reserve(0.2) == 0.2

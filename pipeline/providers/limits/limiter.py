@@ -1,8 +1,9 @@
 """Keeping one process within its share of one quota."""
 
-import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
+
+import anyio
 
 from pipeline.clock import Clock
 from pipeline.providers.limits.adaptive import AdaptiveRate
@@ -25,6 +26,8 @@ class Ticket(NamedTuple):
 
 
 class Limiter:
+    """Paces calls by the user's ceilings, the provider's stated limits and its refusals."""
+
     def __init__(self, ceilings: Limits, clock: Clock, *, counts_cap: bool = False) -> None:
         """With `counts_cap`, the provider charges the output cap whatever is used."""
         self.limits = ceilings
@@ -35,7 +38,7 @@ class Limiter:
         self._counts_cap = counts_cap
         self._buckets: dict[int, Bucket] = {}
         self._pace = AdaptiveRate()
-        self._turn = asyncio.Lock()
+        self._turn = anyio.Lock(fast_acquire=True)
         self._waiting = 0
         self._workers = 1
         self._is_first = True
@@ -69,7 +72,7 @@ class Limiter:
                     ticket, seconds = self._try(estimated_input, output_cap)
                     if ticket:
                         return ticket
-                    # In short naps, since a refund or a larger share may come meanwhile.
+                    # The naps are short, since a refund or a larger share may come meanwhile.
                     await self._clock.sleep(min(max(seconds, 0.001), _RECHECK_SECONDS))
         finally:
             self._waiting -= 1

@@ -1,18 +1,17 @@
 """llama.cpp's HTTP server, run inside this process and kept until the process ends."""
 
-import asyncio
 import atexit
 import logging
 import os
 import platform
 import secrets
 import threading
-from concurrent.futures import Future
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from pipeline.concurrency import in_daemon_thread
 from pipeline.errors import Stopped, UsageError, missing_extra
 from pipeline.providers.local.weights import Weights
 
@@ -33,7 +32,7 @@ class Launch:
     threads: int
 
 
-_addresses: dict[Launch, Future[str]] = {}
+_addresses: dict[Launch, str] = {}
 _addresses_lock = threading.Lock()
 _servers: list[object] = []
 # A server stops when it is collected, which must happen while its threads can still be joined.
@@ -61,26 +60,15 @@ def thread_count() -> int:
 
 async def serve(launch: Launch) -> str:
     """The server's address. It starts once in a process, however many event loops ask."""
-    with _addresses_lock:
-        address = _addresses.get(launch)
-        if address is None or (address.done() and address.exception()):
-            address = _addresses[launch] = _start_in_background(launch)
-    return await asyncio.wrap_future(address)
 
+    def start_once() -> str:
+        with _addresses_lock:
+            if launch not in _addresses:
+                _addresses[launch] = _start(launch)
+            return _addresses[launch]
 
-def _start_in_background(launch: Launch) -> Future[str]:
-    address: Future[str] = Future()
-    address.set_running_or_notify_cancel()  # One caller giving up must not cancel it for all.
-
-    def start() -> None:
-        try:
-            address.set_result(_start(launch))
-        except Exception as error:
-            address.set_exception(error)
-
-    # Not an executor's thread, for which Ctrl-C would have to wait out a whole download.
-    threading.Thread(target=start, name="load-local-model", daemon=True).start()
-    return address
+    # The thread is a daemon, so that Ctrl-C need not wait out a whole download.
+    return _addresses.get(launch) or await in_daemon_thread(start_once)
 
 
 def _start(launch: Launch) -> str:
@@ -103,7 +91,7 @@ def _start(launch: Launch) -> str:
 def _parameters(llama: Any, launch: Launch, path: Path) -> Any:
     parameters = llama.CommonParams()
     parameters.model.path = str(path)
-    parameters.model_alias = {path.stem}  # Or replies would report the whole path as the model.
+    parameters.model_alias = {path.stem}  # Replies then name the model, not its whole path.
     parameters.hostnames = ["127.0.0.1"]
     parameters.api_keys = [API_KEY]
     parameters.ui = False

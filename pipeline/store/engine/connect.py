@@ -11,7 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 from pipeline.errors import UsageError
 
 _CONNECT_TIMEOUT_SECONDS = 10
-# Short, because a wait inside SQLite cannot be interrupted; the caller tries again.
+# The wait is short because it cannot be interrupted; the caller tries again.
 _BUSY_TIMEOUT_SECONDS = 2
 
 

@@ -1,14 +1,19 @@
 """An open database: transactions that wait out locks, restarts and a full disk."""
 
-import asyncio
 import logging
 import math
 import random
 from collections.abc import Awaitable, Callable
+from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
+import anyio
+import tenacity
+
 from pipeline.clock import SYSTEM_CLOCK, Clock
+from pipeline.concurrency import Flag, shielded
 from pipeline.errors import NoDatabase, PipelineError, Stopped, UsageError
 from pipeline.store.engine import migrate
 from pipeline.store.engine.connect import describe, sqlite_path
@@ -37,7 +42,11 @@ _TROUBLES: dict[Trouble, tuple[str, str]] = {
 
 
 class Database:
-    """Enter it to connect. The tables are created or upgraded on first use."""
+    """Runs functions as transactions, and tries them again through passing trouble.
+
+    Enter it to connect; the tables are created or upgraded then. A transaction that has begun is
+    not cut short by a cancellation, although its result is lost.
+    """
 
     def __init__(
         self,
@@ -49,34 +58,39 @@ class Database:
     ) -> None:
         self.name = describe(location)
         self.clock = clock
-        self.waits_for_ever = False
-        self.is_hurried: Callable[[], bool] | None = None
-        """While it says so, no wait is long."""
-        self.troubled_at = -math.inf
-        """When a transaction last had a long wait, by the clock's monotonic time."""
-        self.writable = asyncio.Event()
-        """Clear during a long wait: a model should not be paid for what cannot be stored."""
-        self.writable.set()
         self._create = create
         self._announce = announce
         self._path = sqlite_path(location)
         self._driver: Driver = (
             SqliteDriver(self._path, clock) if self._path else PostgresDriver(location, clock)
         )
-        self._one_writer = asyncio.Lock()
         self._is_open = False
-        self._gave_up_at = -math.inf
+        self._set_patience(False, None)
+
+    def for_session(self, waits_for_ever: bool, is_hurried: Callable[[], bool]) -> Self:
+        """A handle on the same connections, whose waits and troubles are its own."""
+        handle = copy(self)
+        handle._set_patience(waits_for_ever, is_hurried)
+        return handle
+
+    def _set_patience(self, waits_for_ever: bool, is_hurried: Callable[[], bool] | None) -> None:
+        self.troubled_at = self._gave_up_at = -math.inf
+        self.writable = Flag(is_set=True)
+        """It is clear during a long wait: a model should not be paid for what cannot be stored."""
+        self._waits_for_ever = waits_for_ever
+        self._is_hurried = is_hurried
+        self._one_writer = anyio.Lock(fast_acquire=True)
 
     async def __aenter__(self) -> Self:
         try:
             await self._open()
         except BaseException:
-            await self._driver.close()
+            await shielded(self._driver.close)
             raise
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
-        await self._driver.close()
+        await shielded(self._driver.close)
 
     async def read(
         self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
@@ -88,10 +102,17 @@ class Database:
         self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run `work` and commit. It runs again if the connection is lost, even after a commit."""
+        return await self._write(lambda tx: work(tx, *args, **kwargs), is_brief=False)
+
+    async def write_briefly(
+        self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Like `write`, for a worker's claims and commits: it saves CPU by using no thread."""
+        return await self._write(lambda tx: work(tx, *args, **kwargs), is_brief=True)
+
+    async def _write(self, work: Callable[[Tx], T], *, is_brief: bool) -> T:
         async with self._one_writer:
-            result = await self._insist(
-                lambda: self._driver.write(lambda tx: work(tx, *args, **kwargs))
-            )
+            result = await self._insist(partial(self._driver.write, work, is_brief))
         # Only a write shows this: a full disk can still be read.
         if not self.writable.is_set():
             log.info("The database works again.", extra={"data": {"event": "database_back"}})
@@ -114,21 +135,30 @@ class Database:
 
     async def _insist(self, transaction: Callable[[], Awaitable[T]]) -> T:
         began = self.clock.monotonic()
-        while True:
-            try:
-                return await transaction()
-            except Exception as error:
-                if (trouble := self._driver.trouble(error)) is None:
-                    raise
-                waited = self.clock.monotonic() - began
-                if waited >= self._patience(trouble):
-                    self._gave_up_at = self.clock.monotonic()
-                    raise self._giving_up(trouble, error) from None
-            if trouble != "locked" or waited > _QUIET_SECONDS:
-                self._note(trouble)
-            # Locks are retried briskly, or a busy neighbour would starve this process.
-            longest = 0.02 if trouble == "locked" else 1
-            await self.clock.sleep(random.uniform(0.5, 1) * min(longest, 0.002 + waited / 4))
+
+        def pause(state: tenacity.RetryCallState) -> float:
+            return self._pause_after(state.outcome.exception() if state.outcome else None, began)
+
+        try:
+            return await shielded(transaction)
+        except Exception as error:
+            await self.clock.sleep(self._pause_after(error, began))
+        return await tenacity.AsyncRetrying(self.clock.sleep, wait=pause)(shielded, transaction)
+
+    def _pause_after(self, error: BaseException | None, began: float) -> float:
+        """The seconds until the next try. Raises if there is to be none."""
+        assert error
+        if (trouble := self._driver.trouble(error)) is None:
+            raise error
+        waited = self.clock.monotonic() - began
+        if waited >= self._patience(trouble):
+            self._gave_up_at = self.clock.monotonic()
+            raise self._giving_up(trouble, error) from None
+        if trouble != "locked" or waited > _QUIET_SECONDS:
+            self._note(trouble)
+        # Locks are retried briskly, or a busy neighbour would starve this process.
+        longest = 0.02 if trouble == "locked" else 1
+        return random.uniform(0.5, 1) * min(longest, 0.002 + waited / 4)
 
     def _note(self, trouble: Trouble) -> None:
         self.troubled_at = self.clock.monotonic()
@@ -141,12 +171,12 @@ class Database:
         if not self._is_open and trouble != "locked":
             return 0
         # The transactions that wind a worker down each get one try, not the whole wait again.
-        if self.clock.monotonic() - self._gave_up_at < _HURRIED_SECONDS:
+        if self._is_hurried and self.clock.monotonic() - self._gave_up_at < _HURRIED_SECONDS:
             return 0
-        usual = math.inf if self.waits_for_ever else _PATIENCE_SECONDS[trouble]
-        return min(usual, _HURRIED_SECONDS) if self.is_hurried and self.is_hurried() else usual
+        usual = math.inf if self._waits_for_ever else _PATIENCE_SECONDS[trouble]
+        return min(usual, _HURRIED_SECONDS) if self._is_hurried and self._is_hurried() else usual
 
-    def _giving_up(self, trouble: Trouble, error: Exception) -> PipelineError:
+    def _giving_up(self, trouble: Trouble, error: BaseException) -> PipelineError:
         cause, remedy = _TROUBLES[trouble]
         reason = str(original(error)).partition("\n")[0] or type(error).__name__
         message = f"The database {self.name} {cause} ({reason}): {remedy}."

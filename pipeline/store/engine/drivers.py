@@ -1,13 +1,13 @@
 """Running one transaction, on SQLite and on PostgreSQL, and naming what went wrong."""
 
-import asyncio
 import sqlite3
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Protocol, TypeAlias, TypeVar
 
+import anyio
 import sqlalchemy as sa
 
 from pipeline.clock import SYSTEM_CLOCK, Clock
@@ -22,7 +22,7 @@ Trouble: TypeAlias = Literal["locked", "unreachable", "disk_full", "refused"]
 class Driver(Protocol):
     async def read(self, work: Callable[[Tx], T]) -> T: ...
 
-    async def write(self, work: Callable[[Tx], T]) -> T: ...
+    async def write(self, work: Callable[[Tx], T], is_brief: bool) -> T: ...
 
     async def close(self) -> None: ...
 
@@ -37,11 +37,10 @@ def original(error: BaseException) -> BaseException:
 
 
 class SqliteDriver:
-    """One writing connection.
+    """One writing connection, used from a thread, and a pool of reading ones.
 
-    Its statements run on the event loop: they only touch the page cache, and from a thread they
-    would fight for the GIL at every row. What can wait for the disk, the commit and every read,
-    runs in a thread.
+    Only a brief write runs its statements on the event loop: they just touch the page cache, and
+    from a thread they would fight for the GIL at every row.
     """
 
     def __init__(self, path: Path, clock: Clock) -> None:
@@ -53,7 +52,10 @@ class SqliteDriver:
             hide_parameters=True,
         )
         self._writer: sa.Connection | None = None
-        self._committer = ThreadPoolExecutor(1, thread_name_prefix="commit")
+        self._threads = anyio.CapacityLimiter(8)  # The host may have filled anyio's own limiter.
+        self._turn = anyio.Lock(fast_acquire=True)
+        self._in_use = threading.Lock()
+        """A thread can outlive a cancelled wait for it, and keeps the writer until it ends."""
 
     async def read(self, work: Callable[[Tx], T]) -> T:
         def in_snapshot() -> T:
@@ -61,26 +63,45 @@ class SqliteDriver:
                 connection.exec_driver_sql("BEGIN")
                 return work(Tx(connection, self._clock.now()))
 
-        return await asyncio.to_thread(in_snapshot)
+        return await anyio.to_thread.run_sync(
+            in_snapshot, abandon_on_cancel=True, limiter=self._threads
+        )
 
-    async def write(self, work: Callable[[Tx], T]) -> T:
-        connection = self._writer or self._open_writer()
-        try:
+    async def write(self, work: Callable[[Tx], T], is_brief: bool) -> T:
+        def run() -> T:
+            connection = self._writer or self._open_writer()
             connection.exec_driver_sql("BEGIN IMMEDIATE")
-            result = work(Tx(connection, self._clock.now()))
-            await asyncio.wrap_future(self._committer.submit(connection.commit))
-        except BaseException:
-            # After the commit, if that is under way: a cancelled wait does not stop it.
-            with suppress(sa.exc.SQLAlchemyError):
-                self._committer.submit(_roll_back, connection).result()
-            raise
+            return work(Tx(connection, self._clock.now()))
+
+        async with self._turn:
+            try:
+                result = run() if is_brief else await self._in_thread(run)
+                assert self._writer
+                await self._in_thread(self._writer.commit)
+            except BaseException:
+                self._roll_back()
+                raise
         return result
 
     async def close(self) -> None:
-        self._committer.shutdown()
-        if self._writer:
-            self._writer.close()
-        self._engine.dispose()
+        async with self._turn:
+            if self._writer:
+                await self._in_thread(self._writer.close)
+            await self._in_thread(self._engine.dispose)
+
+    async def _in_thread(self, function: Callable[[], T]) -> T:
+        def run() -> T:
+            with self._in_use:
+                return function()
+
+        return await anyio.to_thread.run_sync(run, limiter=self._threads)
+
+    def _roll_back(self) -> None:
+        with self._in_use, suppress(sa.exc.SQLAlchemyError):
+            if self._writer:
+                self._writer.rollback()
+                # SQLAlchemy takes a failed commit to have ended the transaction; SQLite may not.
+                self._writer.connection.rollback()
 
     def trouble(self, error: BaseException) -> Trouble | None:
         name = getattr(original(error), "sqlite_errorname", "")
@@ -118,16 +139,14 @@ def _connect(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=1, isolation_level=None, check_same_thread=False)
 
 
-def _roll_back(connection: sa.Connection) -> None:
-    connection.rollback()
-    # SQLAlchemy takes a failed commit to have ended the transaction; SQLite may not have.
-    connection.connection.rollback()
-
-
 class PostgresDriver:
+    """A small pool whose connections keep no state between transactions."""
+
     def __init__(self, url: str | Path, clock: Clock) -> None:
         self._clock = clock
-        self._engine = engine_for(url, pool_size=2, max_overflow=4, pool_use_lifo=True)
+        self._engine = engine_for(
+            url, pool_size=2, max_overflow=4, pool_timeout=None, pool_use_lifo=True
+        )
         sa.event.listen(self._engine.sync_engine, "connect", stalls.notice_a_vanished_server)
         self._swept_at = clock.monotonic()
 
@@ -136,7 +155,7 @@ class PostgresDriver:
             await connection.execution_options(isolation_level="REPEATABLE READ")
             return await connection.run_sync(self._within, _OPEN_READ, work)
 
-    async def write(self, work: Callable[[Tx], T]) -> T:
+    async def write(self, work: Callable[[Tx], T], is_brief: bool) -> T:
         await self._sweep_if_due()
         async with self._engine.begin() as connection:
             return await connection.run_sync(self._within, _OPEN_WRITE, work)
@@ -173,7 +192,7 @@ class PostgresDriver:
 
 
 _OPEN_READ = "SELECT now(), set_config('jit', 'off', true)"
-# All local to the transaction, so PgBouncer is content. One timeout frees the locks of a frozen
+# PgBouncer needs settings that end with the transaction. One timeout frees the locks of a frozen
 # worker; the other brings a long wait for a lock to where it is seen, and can be given up.
 # Every write goes by an index, but a queue outgrows its statistics within seconds.
 _OPEN_WRITE = f"""{_OPEN_READ},

@@ -1,8 +1,10 @@
 """`--max-cost`: the most that a call could cost is set aside before it is made."""
 
-import asyncio
 from collections.abc import Callable
 
+import anyio
+
+from pipeline.concurrency import Flag
 from pipeline.errors import Stopped
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx
@@ -29,8 +31,8 @@ class Budget:
         self._in_flight = 0.0
         self._calls_in_flight = 0
         self._largest_overrun = 0.0
-        self._turn = asyncio.Lock()
-        self._settled = asyncio.Event()
+        self._turn = anyio.Lock(fast_acquire=True)
+        self._settled = Flag()
 
     async def reserve(self, worst_case: float) -> float:
         """Before giving up, waits for calls in flight: most cost less than was set aside."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 import tenacity
 
 from pipeline.clock import Clock
+from pipeline.concurrency import Flag
 from pipeline.errors import Stopped
 from pipeline.extraction.attempts import Attempt, Verdict
 from pipeline.extraction.job.compiled import CompiledJob
@@ -34,7 +35,7 @@ class Caller:
         settings: Settings,
         budget: Budget | None,
         stop: Stop,
-        storage_is_ready: asyncio.Event,
+        storage_is_ready: Flag,
         clock: Clock,
     ) -> None:
         self.routes = routes

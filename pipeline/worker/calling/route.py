@@ -1,6 +1,6 @@
 """One model with all that a process has learnt about calling it."""
 
-import asyncio
+import anyio
 
 from pipeline.clock import Clock
 from pipeline.extraction.job.compiled import CompiledJob
@@ -18,6 +18,8 @@ PASSING = (Remedy.RETRY, Remedy.WAIT, Remedy.THROTTLE)
 
 
 class Route:
+    """An endpoint with its limiter, its health, its slots and each job's strategy."""
+
     def __init__(
         self, name: str, endpoint: Endpoint, settings: Settings, concurrency: int, clock: Clock
     ) -> None:
@@ -26,9 +28,10 @@ class Route:
         ceilings = Limits(requests=settings.rpm, tokens=settings.tpm)
         self.limiter = Limiter(ceilings, clock, counts_cap=endpoint.quota_counts_cap)
         self.health = Health(name, clock)
-        self.slots = asyncio.Semaphore(min(concurrency, endpoint.max_concurrency or concurrency))
-        self.single_file = asyncio.Lock()
-        """Held for a call while the endpoint is unproven or down."""
+        self.concurrency = min(concurrency, endpoint.max_concurrency or concurrency)
+        self.slots = anyio.Semaphore(self.concurrency, fast_acquire=True)
+        self.single_file = anyio.Lock(fast_acquire=True)
+        """A call holds this while the endpoint is unproven or down."""
         self._named = None if settings.strategy == "auto" else settings.strategy
         self._selectors: dict[str, StrategySelector] = {}
 
