@@ -17,7 +17,7 @@ from pipeline.store.engine.dialect import Tx
 from pipeline.store.queries import reads, status
 from pipeline.store.queue import batches, jobs
 from pipeline.store.queue.transitions import Priority
-from pipeline.worker.batch import BatchWorker, work_in_batches
+from pipeline.worker.batch.worker import work_in_batches
 from pipeline.worker.live import LiveWorker
 from pipeline.worker.session import Session, check_models, open_session
 from pipeline.worker.settings import Models, Settings, announce_local, choose_models, settings_from
@@ -104,8 +104,7 @@ async def work(
         watcher = asyncio.create_task(_watch(database, order, session, writer, on_progress))
         try:
             if settings.uses_batches:
-                workers = [BatchWorker(job, session, writer, lowest) for job in order.jobs]
-                await work_in_batches(workers, session)
+                await work_in_batches(order.jobs, session, writer, lowest)
             else:
                 await LiveWorker(order.jobs, session, writer, lowest).run()
         except Stopped as error:

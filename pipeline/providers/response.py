@@ -66,6 +66,7 @@ class Response:
     status: int | None = None
     limits: Limits | None = None
     """What the response's headers say of the quota."""
+    latency_ms: int | None = None
 
 
 class ErrorPattern(NamedTuple):

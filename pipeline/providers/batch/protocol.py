@@ -1,15 +1,15 @@
 """What the providers' batch protocols have in common."""
 
-import asyncio
 import os
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import BinaryIO, ClassVar, NamedTuple
+from typing import BinaryIO, ClassVar, NamedTuple, TypeVar
 
 import aiohttp
+import anyio
 from yarl import URL
 
 from pipeline.contract.schema.walk import Json
@@ -22,6 +22,8 @@ from pipeline.providers.http.transport import Transport, read_body
 from pipeline.providers.response import Fault, Remedy, Response
 from pipeline.providers.wires.base import Wire
 from pipeline.providers.wires.json_codec import decode
+
+T = TypeVar("T")
 
 CLOCK_SLACK = timedelta(minutes=10)
 """How far the provider's clock may be behind ours."""
@@ -78,9 +80,11 @@ class Upload(NamedTuple):
 
 
 class BatchApi(ABC):
+    """One provider's batch protocol. Each method tries once, and raises BatchCallFailed."""
+
     max_requests: ClassVar[int]
     max_bytes: ClassVar[int]
-    """For the file of lines, line ends included."""
+    """This bounds the file of lines, line ends included."""
 
     def __init__(
         self, wire: Wire, builder: RequestBuilder, transport: Callable[[], Transport]
@@ -167,11 +171,8 @@ class BatchApi(ABC):
             headers = {"Content-Type": body.content_type, "Content-Length": str(body.size)}
             seconds = _UPLOAD_SECONDS
         content = body.chunks if isinstance(body, Upload) else body
-        with self._network(seconds):
-            async with (
-                asyncio.timeout(seconds),
-                await self._transport().request(method, url, content, headers) as answer,
-            ):
+        with self._network(seconds), anyio.fail_after(seconds):
+            async with await self._transport().request(method, url, content, headers) as answer:
                 data = await read_body(answer)
         parsed = decode(data) or data
         if answer.status >= 300 or error_in(parsed):
@@ -207,11 +208,9 @@ class BatchApi(ABC):
 
     async def _download(self, url: URL) -> AsyncIterator[bytes]:
         with self._network(_CALL_SECONDS):
-            async with asyncio.timeout(_CALL_SECONDS):
-                answer = await self._transport().request("GET", url)
-            async with answer:
+            async with await _in_time(self._transport().request("GET", url)) as answer:
                 if answer.status >= 300:
-                    data = await asyncio.wait_for(read_body(answer), _CALL_SECONDS)
+                    data = await _in_time(read_body(answer))
                     raise self._refusal(answer.status, decode(data) or data, answer.headers)
                 async for line in _lines(answer.content):
                     yield line
@@ -247,15 +246,21 @@ def size_of(file: BinaryIO) -> int:
 async def chunks_of(file: BinaryIO, size: int) -> AsyncIterator[bytes]:
     """The first `size` bytes. Given the file itself, aiohttp would close it."""
     file.seek(0)
-    while size and (chunk := await asyncio.to_thread(file.read, min(size, _CHUNK_BYTES))):
+    while size and (chunk := await anyio.to_thread.run_sync(file.read, min(size, _CHUNK_BYTES))):
         size -= len(chunk)
         yield chunk
+
+
+async def _in_time(step: Awaitable[T]) -> T:
+    """Each step of a download has its own limit, since a generator must not yield in a scope."""
+    with anyio.fail_after(_CALL_SECONDS):
+        return await step
 
 
 async def _lines(stream: aiohttp.StreamReader) -> AsyncIterator[bytes]:
     """Lines of any length, which aiohttp's own `readline` does not allow."""
     unfinished: list[bytes] = []
-    while chunk := await asyncio.wait_for(stream.readany(), _CALL_SECONDS):
+    while chunk := await _in_time(stream.readany()):
         *ends, rest = chunk.split(b"\n")
         for end in ends:
             yield b"".join([*unfinished, end])

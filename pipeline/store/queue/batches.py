@@ -51,7 +51,7 @@ class Size:
 class Ended(NamedTuple):
     batch: Batch
     unclaimed_cost: float
-    """Of replies that became no attempt, as when their documents were forgotten."""
+    """The cost of replies that became no attempt, as when their documents were forgotten."""
 
 
 def open_batch(
@@ -72,7 +72,7 @@ def open_batch(
 
 
 def take(tx: Tx, batch: Batch, job: CompiledJob, count: int, lowest: Priority) -> list[Claim]:
-    """Nothing if the batch was given up for lost, since nobody would ever free the tasks."""
+    """A batch that was given up for lost takes nothing, since nobody would free the tasks."""
     preparing = sa.select(batches.c.id).filter_by(id=batch.id, state="preparing")
     if not tx.run(preparing.with_for_update()).first():
         return []
@@ -88,19 +88,19 @@ def note_size(tx: Tx, batch_id: int, size: Size, budget: str | None) -> None:
 
 
 def note_creating(tx: Tx, batch_id: int) -> bool:
-    """False if the batch was given up for lost meanwhile."""
+    """Returns False if the batch was given up for lost meanwhile."""
     _advance_if_in(tx, batch_id, "preparing", "creating")
     return find_in(tx, batch_id, ["creating"]) is not None
 
 
 def note_created(tx: Tx, batch_id: int, provider_id: str) -> bool:
-    """False if the batch was given up for lost meanwhile."""
+    """Returns False if the batch was given up for lost meanwhile."""
     _advance_if_in(tx, batch_id, "creating", "pending", provider_id=provider_id)
     return bool(known_among(tx, [provider_id]))
 
 
 def begin_collecting(tx: Tx, batch_id: int, run_id: int) -> bool:
-    """One live run at a time, or two would run the same reply's tools."""
+    """Only one live run may collect a batch, or two would run the same reply's tools."""
     row = tx.run(sa.select(batches).filter_by(id=batch_id).with_for_update()).one()
     is_free = row.state == "pending" or (
         row.state == "collecting" and (row.run_id == run_id or not runs.is_alive(tx, row.run_id))
@@ -135,7 +135,7 @@ def end(
 
 
 def close(tx: Tx, batch_id: int) -> None:
-    """One that never reached the provider leaves no row."""
+    """A batch that never reached the provider leaves no row."""
     never_sent = {"state": "collected", "provider_id": None, "outcome": None}
     tx.run(batches.delete().filter_by(id=batch_id, **never_sent))
     _advance_if_in(tx, batch_id, "collected", "closed")
@@ -161,7 +161,7 @@ def lately_ended(tx: Tx, model: str) -> list[Batch]:
 
 
 def tokens_pending(tx: Tx, model: str) -> int:
-    """Of every job, since they share the model's queue."""
+    """Every job counts, since they share the model's queue."""
     query = sa.select(sa.func.sum(batches.c.tokens)).where(
         batches.c.model == model, ~_HAS_ENDED, batches.c.created_at > tx.now - _LONGEST_IN_QUEUE
     )

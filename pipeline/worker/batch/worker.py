@@ -1,131 +1,107 @@
 """The rounds of a command: collect what has ended, submit what is queued, and wait."""
 
 import logging
+from collections.abc import Sequence
+
+import tenacity
 
 from pipeline.errors import Stopped
 from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.providers.batch.protocol import BatchCallFailed
 from pipeline.store.queue import batches
 from pipeline.store.queue.transitions import Priority
-from pipeline.worker.batch.collecting import Collector
-from pipeline.worker.batch.desk import Desk
-from pipeline.worker.batch.lessons import recall_strategies
-from pipeline.worker.batch.submitting import Allowance, Submitter
+from pipeline.worker.batch.collect import Collector
+from pipeline.worker.batch.context import BatchContext
+from pipeline.worker.batch.history import recall_strategies
+from pipeline.worker.batch.submit import Allowance, Submitter
+from pipeline.worker.calling.health import Health
 from pipeline.worker.calling.route import PASSING
+from pipeline.worker.calling.triage import stop_if_outage_is_long
 from pipeline.worker.session import Session
 from pipeline.worker.writer import Writer
 
 log = logging.getLogger("pipeline")
 
 FIRST_POLL_SECONDS = 0.25
-_LONGEST_POLL_SECONDS = 60
-_NEVER_REACHED_SECONDS = 30
 
 
 class BatchWorker:
     """One job's part in each round."""
 
-    def __init__(
-        self, job: CompiledJob, session: Session, writer: Writer, lowest: Priority
-    ) -> None:
-        self._desk = Desk(job, session, writer)
-        self._collector = Collector(self._desk)
-        self._submitter = Submitter(self._desk, lowest)
-        self._open: set[int] = set()
+    def __init__(self, context: BatchContext, lowest: Priority, allowance: Allowance) -> None:
+        self.collector = Collector(context)
+        self.submitter = Submitter(context, lowest, allowance)
+        self.open_ids: set[int] = set()
+        self._context = context
         self._open_at_submission: set[int] = set()
 
     async def collect(self) -> None:
-        desk = self._desk
-        await desk.ledger.update()
-        for route in desk.routes.values():
-            recall_strategies(desk.job, route, await desk.history(route))
-        await self._collector.follow_up_all()
-        self._open = await self._open_ids()
-        await desk.ledger.update()
+        context = self._context
+        await context.update_budget()
+        for route in context.routes.values():
+            history = await context.database.read(batches.lately_ended, route.name)
+            recall_strategies(context.job, route, history)
+        await self.collector.follow_up_all()
+        self.open_ids = await self._find_open()
+        await context.update_budget()
 
-    async def submit(self, allowance: Allowance) -> None:
+    async def submit(self) -> None:
         """Until a batch ends, whatever held the queue back still does."""
-        if not self._open or self._open != self._open_at_submission:
-            await self._submitter.submit_queued(allowance)
-            self._open |= await self._open_ids()
-            self._open_at_submission = self._open
+        if not self.open_ids or self.open_ids != self._open_at_submission:
+            await self.submitter.submit_queued()
+            self._open_at_submission = self.open_ids = self.open_ids | await self._find_open()
 
-    @property
-    def is_waiting(self) -> bool:
-        return bool(self._open)
-
-    @property
-    def obstacle(self) -> Stopped | None:
-        if self._collector.kept:
-            return Stopped(
-                "batches_pending",
-                "A batch of another version has ended, and holds replies that are paid for: "
-                "collect it with that job file, or give them up with `backfill`.",
-            )
-        return self._submitter.obstacle
-
-    async def _open_ids(self) -> set[int]:
-        desk = self._desk
-        found = await desk.database.read(batches.unclosed, desk.job.name)
-        return {batch.id for batch in found if self._collector.waits_for(batch)}
+    async def _find_open(self) -> set[int]:
+        found = await self._context.database.read(batches.unclosed, self._context.job.name)
+        return {batch.id for batch in found if self.collector.waits_for(batch)}
 
 
-async def work_in_batches(workers: list[BatchWorker], session: Session) -> None:
-    allowance, outage = Allowance(session.settings.limit), _Outage(session)
-    gap = FIRST_POLL_SECONDS
-    while True:
-        try:
-            if not await _round(workers, session, allowance):
-                return
-            outage.note_answer()
-            pause = gap
-        except BatchCallFailed as error:
-            pause = max(gap, outage.note_failure(error))
-        with session.stop.scope():
-            await session.clock.sleep(pause)
-        gap = min(_LONGEST_POLL_SECONDS, 1.25 * gap)
+async def work_in_batches(
+    jobs: Sequence[CompiledJob], session: Session, writer: Writer, lowest: Priority
+) -> None:
+    """Repeat rounds until no batch is open, waiting out an outage of the batch API."""
+    settings, allowance = session.settings, Allowance(session.settings.limit)
+    workers = [BatchWorker(BatchContext(job, session, writer), lowest, allowance) for job in jobs]
+    health = Health("The batch API", session.clock)
+    gap = tenacity.wait_exponential(multiplier=FIRST_POLL_SECONDS, exp_base=1.25, max=60)
+
+    def pause(state: tenacity.RetryCallState) -> float:
+        error = state.outcome and state.outcome.exception()
+        if not isinstance(error, BatchCallFailed):
+            health.note_reply()
+            return gap(state)
+        if (fault := error.fault).remedy not in PASSING:
+            raise Stopped(fault.code, fault.message)
+        health.note_fault(fault)
+        stop_if_outage_is_long(health, fault, 0 if settings.no_wait else settings.max_outage)
+        log.warning("The batch API failed, and will be tried again. %s", fault.message)
+        return max(gap(state), fault.retry_after_seconds or 0)
+
+    await tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_result(bool) | tenacity.retry_if_exception_type(BatchCallFailed),
+        wait=pause,
+        sleep=session.caller.sender.sleep,
+    )(_round, workers, session)
 
 
-async def _round(workers: list[BatchWorker], session: Session, allowance: Allowance) -> bool:
+async def _round(workers: list[BatchWorker], session: Session) -> bool:
     """Returns whether another is needed."""
     # Every job's pending batches are counted before any job spends.
     for worker in workers:
         await worker.collect()
     for worker in () if session.settings.cancel else workers:
-        await worker.submit(allowance)
-    if any(worker.is_waiting for worker in workers):
+        await worker.submit()
+    if any(worker.open_ids for worker in workers):
         if session.settings.no_wait:
             raise Stopped("batches_pending", "Batches are pending.")
         return True
     for worker in workers:
-        if worker.obstacle:
-            raise worker.obstacle
+        if worker.collector.kept:
+            raise Stopped(
+                "batches_pending",
+                "A batch of another version has ended, and holds replies that are paid for: "
+                "collect it with that job file, or give them up with `backfill`.",
+            )
+        if worker.submitter.obstacle:
+            raise worker.submitter.obstacle
     return False
-
-
-class _Outage:
-    """How long the batch API has been failing."""
-
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._since: float | None = None
-        self._has_answered = False
-
-    def note_answer(self) -> None:
-        self._since, self._has_answered = None, True
-
-    def note_failure(self, error: BatchCallFailed) -> float:
-        """Returns the seconds that the provider asks for, or raises if waiting will not help."""
-        fault, settings, now = error.fault, self._session.settings, self._session.clock.monotonic()
-        if fault.remedy not in PASSING:
-            raise Stopped(fault.code, fault.message) from None
-        if self._since is None:
-            self._since = now
-        patience = 0 if settings.no_wait else settings.max_outage
-        if fault.code == "unreachable" and not self._has_answered:
-            patience = min(patience, _NEVER_REACHED_SECONDS)  # More likely a wrong address.
-        delay = fault.retry_after_seconds or 0
-        if now - self._since + delay >= patience:
-            raise Stopped("outage", f"The batch API is failing. {fault.message}") from None
-        log.warning("The batch API failed, and will be tried again. %s", fault.message)
-        return delay

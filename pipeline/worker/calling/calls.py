@@ -35,6 +35,7 @@ def worst_cost(endpoint: Endpoint, request: Request, *, batch: bool = False) -> 
 def attempt_from(
     step: CallModel, part: Part, endpoint: Endpoint, response: Response, batch_id: int | None = None
 ) -> Attempt:
+    """Judge a response as one task's attempt, whether it came live or in a batch."""
     result = response.result
     if isinstance(result, Reply):
         reply, verdict = result, judge(part.job, part.text, result)
@@ -51,13 +52,12 @@ def attempt_from(
         status=response.status,
         served_model=response.served_model,
         fingerprint=response.fingerprint,
+        latency_ms=response.latency_ms,
         batch_id=batch_id,
     )
     if usage := response.usage:
         attempt.input_tokens, attempt.output_tokens = usage.input_tokens, usage.output_tokens
-        attempt.cached_tokens, attempt.reasoning_tokens = (
-            usage.cached_tokens,
-            usage.reasoning_tokens,
-        )
+        attempt.cached_tokens = usage.cached_tokens
+        attempt.reasoning_tokens = usage.reasoning_tokens
         attempt.cost = endpoint.cost(usage, batch=batch_id is not None)
     return attempt

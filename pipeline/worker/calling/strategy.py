@@ -17,28 +17,30 @@ _IGNORED_TO_STOP = 10
 
 
 class StrategySelector:
+    """Starts at the best strategy, and steps down when the endpoint rejects or ignores it."""
+
     def __init__(self, endpoint: Endpoint, job: CompiledJob, named: Strategy | None) -> None:
         self._model = endpoint.name
         self._is_named = named is not None and not job.is_text
         wanted = ("prompt",) if job.is_text else (named,) if named else endpoint.strategies
-        reasons = {rung: endpoint.unsupported(prompt_for(job, rung)) for rung in wanted}
-        self._rungs: list[Strategy] = [rung for rung, reason in reasons.items() if not reason]
-        if not self._rungs:
+        reasons = {name: endpoint.unsupported(prompt_for(job, name)) for name in wanted}
+        self._candidates: list[Strategy] = [name for name, reason in reasons.items() if not reason]
+        if not self._candidates:
             raise UsageError(self._cannot_use(wanted[-1], str(reasons[wanted[-1]])))
         self._is_honoured = False
         self._ignored = 0
 
     @property
     def strategy(self) -> Strategy:
-        return self._rungs[0]
+        return self._candidates[0]
 
     @property
     def is_in_doubt(self) -> bool:
-        return not self._is_honoured and len(self._rungs) > 1
+        return not self._is_honoured and len(self._candidates) > 1
 
     @property
     def is_settled(self) -> bool:
-        """Until it is, calls go one at a time."""
+        """Calls go one at a time until the strategy is settled."""
         return self._is_honoured or (self._is_named and self._ignored > 0)
 
     def note_reply(self, attempt: Attempt) -> None:
@@ -55,9 +57,9 @@ class StrategySelector:
         """Raises Stopped if there is nothing to step down to."""
         if strategy != self.strategy:
             return
-        if len(self._rungs) == 1:
+        if len(self._candidates) == 1:
             raise Stopped("strategy_rejected", self._cannot_use(self.strategy, reason))
-        del self._rungs[0]
+        del self._candidates[0]
         self._is_honoured, self._ignored = False, 0
         log.info(
             "%s: using the strategy %s, not %s (%s).", self._model, self.strategy, strategy, reason

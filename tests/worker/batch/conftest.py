@@ -1,13 +1,13 @@
 import pytest
 
-from pipeline.worker.batch import recovery, worker
+from pipeline.worker.batch import collect, worker
 from tests.worker.batch.user import User
 
 
 @pytest.fixture(autouse=True)
 def brisk_polling(monkeypatch):
     monkeypatch.setattr(worker, "FIRST_POLL_SECONDS", 0.002)
-    monkeypatch.setattr(recovery, "SECONDS_BEFORE_EACH_LOOK", (0, 0.002, 0.002))
+    monkeypatch.setattr(collect, "SECONDS_BETWEEN_LOOKS", (0.002, 0.002))
 
 
 @pytest.fixture(autouse=True)

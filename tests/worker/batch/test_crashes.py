@@ -14,7 +14,7 @@ JOB_FILE = """
 import os, signal
 from pydantic import BaseModel
 from pipeline import Job
-from pipeline.worker.batch import collecting
+from pipeline.worker.batch import collect
 
 class Echo(BaseModel, extra="forbid"):
     said: str
@@ -24,7 +24,7 @@ def crash(record, text):
         os.kill(os.getpid(), signal.SIGKILL)
 
 if "CRASH_AT" in os.environ:
-    collecting.PAGE = 2
+    collect.PAGE = 2
 
 job = Job("echo", Echo, checks=[crash])
 """

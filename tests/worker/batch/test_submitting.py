@@ -1,5 +1,6 @@
 """How the queue is cut into batches, and what a refusal leads to."""
 
+import anyio
 import pytest
 
 from pipeline import Job, Model, UsageError
@@ -93,6 +94,26 @@ def test_a_refusal_to_create_stops_the_run_with_the_reason(user):
     assert (summary.stopped, user.status().queued) == ("batch_rejected", 3)
     assert "No thanks" in summary.message
     user.assert_tidy()
+
+
+def test_cancelling_from_a_hosts_scope_frees_a_half_prepared_batch(openai, monkeypatch):
+    upload = OpenAIBatches.upload
+
+    async def cancel_after_the_upload(pipeline):
+        async def stall(*arguments):
+            await upload(*arguments)
+            assert (len(openai.sim.files), (await pipeline.status("echo")).queued) == (1, 0)
+            host.cancel()
+            await anyio.sleep_forever()
+
+        with monkeypatch.context() as patch, anyio.CancelScope() as host:
+            patch.setattr(OpenAIBatches, "upload", stall)
+            await pipeline.run(ECHO, rows(3), **openai.options())
+        return host.cancelled_caught
+
+    assert openai.do(cancel_after_the_upload)
+    assert (openai.status().queued, openai.sizes) == (3, [])
+    openai.assert_tidy()
 
 
 def test_a_wrong_key_leaves_everything_queued(user):

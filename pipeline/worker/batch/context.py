@@ -9,38 +9,47 @@ from pipeline.providers.batch.protocol import BatchCallFailed
 from pipeline.store.queue import batches
 from pipeline.store.queue.batches import Batch
 from pipeline.store.queue.transitions import Claim
-from pipeline.worker.batch.carrier import BatchCarrier, Deferred
-from pipeline.worker.batch.ledger import Ledger
-from pipeline.worker.calling.route import PASSING, Route
-from pipeline.worker.driver import extract_document
+from pipeline.worker.batch.carriers import Deferred
+from pipeline.worker.calling.route import PASSING
+from pipeline.worker.driver import Carrier, extract_document
 from pipeline.worker.session import Session
 from pipeline.worker.writer import StoredJournal, Writer
 
 log = logging.getLogger("pipeline")
 
 PAGE = 500
-"""Tasks in memory, and in one commit."""
+"""This many tasks are in memory, and in one commit."""
 
 
-class Desk:
+class BatchContext:
+    """One job in a session, with the steps that both submitting and collecting take."""
+
     def __init__(self, job: CompiledJob, session: Session, writer: Writer) -> None:
         self.job = job
         self.session = session
         self.settings = session.settings
         self.writer = writer
         self.database = writer.database
-        self.routes = {route.name: route for route in session.caller.routes}
-        self.ledger = Ledger(job.name, session.budget, self.database)
+        self.routes = session.caller.by_name
+        self.charged: dict[int, float] = {}
+        """The dollars for which each batch counts against the command's own budget."""
 
     def is_own(self, batch: Batch) -> bool:
         """Only the version that wrote a batch's requests can judge its replies."""
         return bool(batch.job_version == self.job.version)
 
-    async def history(self, route: Route) -> list[Batch]:
-        return await self.database.read(batches.lately_ended, route.name)
+    async def update_budget(self) -> None:
+        """Count a batch at its worst case while it is pending, and then at what it cost.
 
-    async def drive(self, claim: Claim, carrier: BatchCarrier) -> Succeed | Fail | None:
-        """Take a document as far as the carrier can. None if that is not to its end."""
+        A named budget needs none of this, because the store settles it as each batch ends.
+        """
+        if (budget := self.session.budget) and not budget.name:
+            charges = await self.database.read(batches.charges, self.job.name, list(self.charged))
+            budget.give_back(sum(self.charged.values()) - sum(charges.values()))
+            self.charged = charges
+
+    async def drive(self, claim: Claim, carrier: Carrier) -> Succeed | Fail | None:
+        """Take a document as far as the carrier can. Returns None if that is not to its end."""
         if claim.text is None:
             return None
         journal = StoredJournal(self.writer, claim)
@@ -48,9 +57,9 @@ class Desk:
             return await extract_document(self.job, claim.text, claim.history, carrier, journal)
         return None
 
-    async def close(self, batch: Batch, route: Route) -> None:
+    async def close(self, batch: Batch) -> None:
         """Delete the files of a batch that holds no more tasks."""
-        api = route.endpoint.batches()
+        api = self.routes[batch.model].endpoint.batches()
         try:
             if batch.provider_id:
                 await api.clean_up(await api.poll(batch.provider_id))

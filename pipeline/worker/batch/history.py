@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.store.queue.batches import Batch, BatchOutcome
-from pipeline.worker.batch.carrier import strategy_of
+from pipeline.worker.batch.carriers import strategy_of
 from pipeline.worker.calling.route import Route
 
 _GROWTH = 1.2

@@ -1,0 +1,233 @@
+"""From pending batches to stored attempts, results and freed tasks."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+
+import tenacity
+
+from pipeline.concurrency import task_group
+from pipeline.errors import PipelineError, Stopped, UsageError
+from pipeline.extraction.messages import Prompt
+from pipeline.extraction.prompts import prompt_for
+from pipeline.providers.batch.protocol import BatchApi, BatchCallFailed, BatchStatus, Found
+from pipeline.store.queue import batches, runs, transitions
+from pipeline.store.queue.batches import Batch, BatchOutcome
+from pipeline.store.queue.transitions import Claim
+from pipeline.worker.batch.carriers import ResultReader, strategy_of
+from pipeline.worker.batch.context import PAGE, BatchContext
+from pipeline.worker.batch.history import has_answered_lately, is_least_possible
+from pipeline.worker.calling.triage import batch_rejected
+
+log = logging.getLogger("pipeline")
+
+SECONDS_BETWEEN_LOOKS = (2, 8, 20)
+_FRUITLESS_ROUNDS_TO_STOP = 5
+
+
+class Collector:
+    """Takes each open batch of one job as far as it can go: found, read, stored and closed."""
+
+    def __init__(self, context: BatchContext) -> None:
+        self.kept: set[int] = set()
+        """Cancelled batches whose replies only another version of the job can judge."""
+        self._context = context
+        self._session = context.session
+        self._database = context.database
+        self._is_cancelling = context.settings.cancel
+        self._said: dict[int, str] = {}
+        self._cancelled: set[int] = set()
+        self._troubles: list[PipelineError] = []
+        self._fruitless_rounds = 0
+        self._setback: str | None = None
+        """Why a batch of this round brought nothing."""
+
+    async def follow_up_all(self) -> None:
+        """Trouble with one batch is raised only once the others have had their turn."""
+        self._troubles = []
+        for batch in await self._database.read(batches.unclosed, self._context.job.name):
+            self._session.stop.check()
+            try:
+                if self.waits_for(batch) or await self._is_spare(batch):
+                    await self._follow_up(batch)
+            except (Stopped, UsageError) as trouble:
+                self._troubles.append(trouble)
+            except BatchCallFailed as error:  # The provider would fail the others in the same way.
+                self._troubles.append(error)
+                break
+        if self._troubles:
+            raise self._troubles[0]
+        setback, self._setback = self._setback, None
+        self._fruitless_rounds += setback is not None
+        if (count := self._fruitless_rounds) >= _FRUITLESS_ROUNDS_TO_STOP:
+            raise Stopped("outage", f"{count} batches in a row brought no reply. {setback}")
+
+    def waits_for(self, batch: Batch) -> bool:
+        return self._context.is_own(batch) or (self._is_cancelling and batch.id not in self.kept)
+
+    async def _follow_up(self, batch: Batch) -> None:
+        if (route := self._context.routes.get(batch.model)) is None:
+            raise UsageError(f"A batch is pending on {batch.model}: name that model with --model.")
+        api = route.endpoint.batches()
+        if batch.state in ("preparing", "creating"):
+            await self._recover(batch, api)
+        if pending := await self._now_in(batch, "pending", "collecting"):
+            try:
+                await self._collect_if_ended(pending, api)
+            except BatchCallFailed as error:
+                if error.fault.code != "not_found":
+                    raise
+                await self._note_gone(pending)
+        if collected := await self._now_in(batch, "collected"):
+            await self._context.close(collected)
+
+    async def _is_spare(self, batch: Batch) -> bool:
+        """Whether another version's batch can be closed here, since no reply would be lost."""
+        if batch.id not in self._said:
+            self._said[batch.id] = ""
+            log.warning(
+                "A batch of version %s is pending: collect it with that job file, "
+                "or give its replies up with `backfill`.",
+                batch.job_version,
+            )
+        is_wanted = await self._database.read(batches.is_wanted, batch.id)
+        return batch.model in self._context.routes and not is_wanted
+
+    async def _now_in(self, batch: Batch, *states: str) -> Batch | None:
+        return await self._database.read(batches.find_in, batch.id, states)
+
+    async def _recover(self, batch: Batch, api: BatchApi) -> None:
+        """Settle a batch that was never seen to be created: find it, or else free its tasks."""
+        is_ours = batch.run_id == self._session.run_id
+        if not is_ours and await self._database.read(runs.is_alive, batch.run_id):
+            return
+        if batch.state == "creating":
+            # The provider may still be at work on the request whose answer was lost.
+            found: Found = await tenacity.AsyncRetrying(
+                retry=tenacity.retry_if_result(lambda found: not (found.id or found.candidates)),
+                wait=tenacity.wait_chain(*map(tenacity.wait_fixed, SECONDS_BETWEEN_LOOKS)),
+                stop=tenacity.stop_after_attempt(1 + len(SECONDS_BETWEEN_LOOKS)),
+                sleep=self._session.caller.sender.sleep,
+                before_sleep=lambda _: log.info("The provider does not list %s yet.", batch.key),
+                retry_error_callback=lambda _: Found(None, []),
+            )(self._look_for, batch, api)
+            # The operator cannot have meant a doubt that arose after the command began.
+            adopt = None if is_ours else self._session.settings.adopt
+            if provider_id := found.id or _chosen(batch, found.candidates, adopt):
+                await self._database.write(batches.note_created, batch.id, provider_id)
+                return
+        await self._database.write(batches.end, batch, batch.state)
+
+    async def _look_for(self, batch: Batch, api: BatchApi) -> Found:
+        with self._session.stop.scope():
+            found = await api.find(batch.key, batch.created_at, batch.requests)
+        known = await self._database.read(batches.known_among, found.candidates)
+        return Found(found.id, [id for id in found.candidates if id not in known])
+
+    async def _collect_if_ended(self, batch: Batch, api: BatchApi) -> None:
+        with self._session.stop.scope():
+            if self._is_cancelling and batch.id not in self._cancelled:
+                await api.cancel(batch.provider_id)
+                self._cancelled.add(batch.id)
+            status = await api.poll(batch.provider_id)
+        if not status.ended:
+            self._say(batch, f"{status.done} of {batch.requests} done.")
+        elif not await self._database.write(
+            batches.begin_collecting, batch.id, self._session.run_id
+        ):
+            self._say(batch, "another command is collecting it.")
+        elif status.rejection:
+            await self._note_rejection(batch, status.rejection, status.queue_full)
+        else:
+            await self._collect(batch, status)
+
+    async def _collect(self, batch: Batch, status: BatchStatus) -> None:
+        context, job = self._context, self._context.job
+        history = await self._database.read(batches.lately_ended, batch.model)
+        selector = context.routes[batch.model].selector(job)
+        strategy = selector.strategy
+
+        def prompt_of(custom_id: str) -> Prompt | None:
+            used = results.strategy_in(custom_id)
+            return prompt_for(job, used) if used else None
+
+        with closing(sqlite3.connect("")) as store:
+            results = ResultReader(batch, self._session, store, has_answered_lately(job, history))
+            with self._session.stop.scope():
+                async for custom_id, response in results.api.results(status, prompt_of):
+                    results.add(custom_id, response)
+            if context.is_own(batch):
+                await self._store(results)
+            elif results.replies and await self._database.read(batches.is_wanted, batch.id):
+                self.kept.add(batch.id)
+                return
+        outcome = BatchOutcome.ANSWERED if results.replies else BatchOutcome.UNANSWERED
+        if strategy == strategy_of(batch) != selector.strategy:
+            outcome = BatchOutcome.STEPPED_DOWN
+        ended = await self._database.write(batches.end, batch, "collecting", outcome, results.cost)
+        if ended:
+            context.writer.written.update({"cost": ended.unclaimed_cost})
+        self._say(batch, f"collected {results.replies} replies to {batch.requests} requests.")
+        if results.reason_to_stop:
+            self._troubles.append(results.reason_to_stop)
+        elif results.setback is None:
+            self._fruitless_rounds = 0
+        elif not self._is_cancelling:
+            self._setback = results.setback
+
+    async def _store(self, results: ResultReader) -> None:
+        """Each commit takes its tasks out of the batch, so after a crash only the rest is read."""
+        context, read = self._context, self._database.read
+
+        async def settle(claims: Iterator[Claim]) -> None:
+            for claim in claims:
+                context.writer.end(claim, await context.drive(claim, results))
+
+        while page := await read(transitions.in_batch, context.job, results.batch.id, PAGE):
+            self._session.stop.check()
+            claims = iter(page)
+            async with task_group() as group:  # Replies may ask for slow tools.
+                for _ in range(min(self._session.concurrency, len(page))):
+                    group.start_soon(settle, claims)
+            await context.writer.commit()
+
+    async def _note_rejection(self, batch: Batch, reason: str, queue_full: bool) -> None:
+        outcome = BatchOutcome.QUEUE_FULL if queue_full else BatchOutcome.UNANSWERED
+        await self._database.write(batches.end, batch, "collecting", outcome)
+        if queue_full and not is_least_possible(batch.requests, batch.tokens_ahead):
+            self._say(batch, "the provider's queue is full, so less is sent at a time.")
+        elif self._context.is_own(batch) and not self._is_cancelling:
+            self._troubles.append(batch_rejected(reason))
+
+    async def _note_gone(self, batch: Batch) -> None:
+        """Only --cancel frees its tasks, because a wrong key or address looks just the same."""
+        if not (pending := await self._now_in(batch, "pending", "collecting")):
+            return  # Another command has collected it and deleted its files.
+        if self._is_cancelling:
+            await self._database.write(batches.end, pending, pending.state)
+        elif self._context.is_own(batch):
+            raise Stopped(
+                "not_found",
+                f"The provider cannot find the batch {batch.provider_id} or its results: check "
+                "the key and --base-url. If it is gone for good, free its documents with --cancel.",
+            )
+
+    def _say(self, batch: Batch, news: str) -> None:
+        if self._said.get(batch.id) != news:
+            self._said[batch.id] = news
+            log.info("Batch %s: %s", batch.provider_id, news)
+
+
+def _chosen(batch: Batch, candidates: list[str], adopt: str | None) -> str | None:
+    if adopt in candidates:
+        return adopt
+    if not candidates or adopt == "none":
+        return None
+    raise Stopped(
+        "batch_in_doubt",
+        f"A batch of {batch.requests} requests, begun at {batch.created_at:%Y-%m-%d %H:%M} UTC, "
+        "may or may not have been created, and the provider gives no way to tell. "
+        f"It could be {' or '.join(sorted(candidates))}: look in the provider's console, and "
+        "add --adopt ID, or --adopt none to send its documents again.",
+    )

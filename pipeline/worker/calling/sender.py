@@ -1,0 +1,99 @@
+"""Taking a request through the slots, the budget, the limiter and the wire."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import anyio
+
+from pipeline.clock import Clock
+from pipeline.concurrency import Flag
+from pipeline.extraction.messages import Reply, Request
+from pipeline.providers.response import Fault, Remedy, Response
+from pipeline.worker.calling.budget import Budget
+from pipeline.worker.calling.calls import input_tokens, worst_cost
+from pipeline.worker.calling.route import Route
+from pipeline.worker.stopping import Stop
+
+_ABANDONED = Response(Fault(Remedy.WAIT, "abandoned", "The worker stopped before the reply came."))
+
+
+@dataclass
+class Sender:
+    """Turns requests into responses. It knows no conversation, and judges nothing."""
+
+    budget: Budget | None
+    stop: Stop
+    storage_is_ready: Flag
+    clock: Clock
+    timeout_seconds: float
+
+    async def in_turn(
+        self,
+        route: Route,
+        is_open: Callable[[], bool],
+        is_outdated: Callable[[], bool],
+        action: Callable[[], Awaitable[Fault | None]],
+    ) -> Fault | None:
+        """Run `action` in a slot, and alone unless the route is open. Skip it once outdated."""
+        if route.slots.value:  # A scope costs CPU, so only a real wait gets one.
+            route.slots.acquire_nowait()
+        else:
+            with self.stop.scope():
+                await route.slots.acquire()
+        try:
+            if not is_open():
+                with self.stop.scope():
+                    await route.single_file.acquire()
+                try:
+                    if not (is_open() or is_outdated()):
+                        if route.health.is_down:
+                            await self.sleep(route.health.seconds_until_probe)
+                            route.health.note_probe()
+                        return await action()
+                finally:
+                    route.single_file.release()
+            return None if is_outdated() else await action()
+        finally:
+            route.slots.release()
+
+    async def send(
+        self,
+        route: Route,
+        request: Request,
+        before_paying: Callable[[], None],
+        on_abandoned: Callable[[Response], None],
+    ) -> Response:
+        """Make one call, within a turn. `before_paying` may raise to call it off."""
+        endpoint, budget = route.endpoint, self.budget
+        reserved, spent = None, 0.0
+        try:
+            with self.stop.scope():
+                if budget:
+                    reserved = await budget.reserve(worst_cost(endpoint, request))
+                tokens = input_tokens(request)
+                ticket = await route.limiter.acquire(tokens, request.max_output_tokens)
+                await self.storage_is_ready.wait()
+            before_paying()
+            spent = reserved or 0  # The worst case stands until a response shows otherwise.
+            try:
+                response = await endpoint.call(request, self.timeout_seconds)
+            except anyio.get_cancelled_exc_class():
+                on_abandoned(_ABANDONED)
+                raise
+            response.latency_ms = round(1000 * (self.clock.monotonic() - ticket.sent_at))
+            route.note_response(ticket, response)
+            cost = endpoint.cost(response.usage) if budget and response.usage else None
+            if cost is not None or not _may_be_billed(response.result):
+                spent = cost or 0
+            return response
+        finally:
+            if budget and reserved is not None:
+                budget.settle(reserved, spent)
+
+    async def sleep(self, seconds: float) -> None:
+        with self.stop.scope():
+            await self.clock.sleep(seconds)
+
+
+def _may_be_billed(result: Reply | Fault) -> bool:
+    return isinstance(result, Reply) or result.code in ("timeout", "connection_lost")
