@@ -1,5 +1,6 @@
 """Numbers and foreign text, as people should see them in a terminal or on a page."""
 
+import json
 import re
 
 # Control characters, the marks that reverse the direction of writing, and halves of characters.
@@ -10,6 +11,11 @@ _UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
 def printable(text: str) -> str:
     """With every character that could steer a terminal spelled out, as JSON spells it."""
     return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
+
+
+def as_text(value: object) -> str:
+    """A text as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def clipped(text: str, length: int) -> str:

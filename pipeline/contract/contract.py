@@ -21,17 +21,20 @@ from pipeline.contract.markers import (
 from pipeline.contract.parsing.mend import drop_absent_nulls
 from pipeline.contract.schema.defaults import without_defaults
 from pipeline.contract.schema.fingerprint import normal_form
-from pipeline.contract.schema.walk import Json, Schema, copy_of, pointer, rewrite, types_of
-from pipeline.contract.validators import SchemaValidator, TypeValidator, Validator, without_markers
+from pipeline.contract.schema.walk import Json, Schema, Steps, copy_of, pointer, rewrite, types_of
+from pipeline.contract.validators import SchemaValidator, TypeValidator, without_markers
 from pipeline.errors import ContractError, Issue
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Contract:
-    """One schema: what to ask a model for, and whether what came back will do."""
+    """What one schema asks a model for, and whether what came back will do.
 
-    def __init__(self, validator: Validator, name: str) -> None:
+    `marked` is the schema with its markers, `schema` is without them, and `asked` is what is sent.
+    """
+
+    def __init__(self, validator: SchemaValidator | TypeValidator, name: str) -> None:
         self._validator = validator
         self.marked = validator.schema
         self._marks = find_marks(self.marked)
@@ -191,7 +194,7 @@ def _unwrap_code(value: Json, marks: Marks) -> list[Issue]:
     return issues
 
 
-def _require_storable(value: Json, steps: tuple[str | int, ...]) -> None:
+def _require_storable(value: Json, steps: Steps) -> None:
     if isinstance(value, str):
         if _UNSTORABLE.search(value):
             path = _UNSTORABLE.sub("\ufffd", pointer(steps))

@@ -3,7 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.contract.schema.walk import Json, Schema, branches, items_of, pointer, properties_of
+from pipeline.contract.schema.walk import (
+    Json,
+    Schema,
+    Steps,
+    branches,
+    items_of,
+    pointer,
+    properties_of,
+)
 from pipeline.errors import Issue
 
 _BARE_NUMBER = re.compile(r"[-+]?[0-9.]+")
@@ -14,7 +22,7 @@ def is_date(node: Schema) -> bool:
 
 
 def numbers_for_dates(
-    value: Json, node: Schema, root: Schema, steps: tuple[str | int, ...] = ()
+    value: Json, node: Schema, root: Schema, steps: Steps = ()
 ) -> Iterator[Issue]:
     if isinstance(value, dict):
         for name, child in properties_of(node, root).items():

@@ -2,9 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
-from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of, walk
+from pipeline.contract.schema.walk import (
+    Json,
+    Schema,
+    Steps,
+    branches,
+    items_of,
+    properties_of,
+    walk,
+)
 from pipeline.errors import UsageError
 
 GROUNDED, MENTIONS, COMPUTED, CODE = "x-grounded", "x-mentions", "x-computed", "x-code"
@@ -15,27 +23,25 @@ FieldPath: TypeAlias = tuple[str, ...]
 
 
 class _Marker:
-    def _keywords(self) -> Schema:
-        raise NotImplementedError
+    _keyword: ClassVar[str]
 
     def __get_pydantic_json_schema__(self, core: Any, handler: Callable[[Any], Schema]) -> Schema:
-        return handler(core) | self._keywords()
+        """The keyword's value is the marker's one field, or True if it has none."""
+        return handler(core) | {self._keyword: next(iter(vars(self).values()), True)}
 
 
 @dataclass(frozen=True)
 class Grounded(_Marker):
     """The value is quoted from the document, and each mention of it is stored as a span."""
 
-    def _keywords(self) -> Schema:
-        return {GROUNDED: True}
+    _keyword = GROUNDED
 
 
 @dataclass(frozen=True)
 class Mentions(_Marker):
     """Code fills in how often the text mentions the grounded fields beside this one."""
 
-    def _keywords(self) -> Schema:
-        return {MENTIONS: True}
+    _keyword = MENTIONS
 
 
 @dataclass(frozen=True)
@@ -43,9 +49,7 @@ class Computed(_Marker):
     """Code fills in `function(text)`, and the model is not asked."""
 
     function: Callable[[str], Any]
-
-    def _keywords(self) -> Schema:
-        return {COMPUTED: self.function}
+    _keyword = COMPUTED
 
 
 @dataclass(frozen=True)
@@ -53,9 +57,7 @@ class Code(_Marker):
     """Source code: asked for in a fence, unwrapped on arrival and, for Python, syntax-checked."""
 
     language: str = "python"
-
-    def _keywords(self) -> Schema:
-        return {CODE: self.language}
+    _keyword = CODE
 
 
 @dataclass
@@ -111,7 +113,7 @@ class Place(NamedTuple):
 
     holder: Any
     key: str | int
-    steps: tuple[str | int, ...]
+    steps: Steps
 
     @property
     def value(self) -> Json:
@@ -119,8 +121,8 @@ class Place(NamedTuple):
 
 
 def objects_at(
-    value: Json, path: FieldPath, steps: tuple[str | int, ...] = ()
-) -> Iterator[tuple[dict[str, Json], tuple[str | int, ...]]]:
+    value: Json, path: FieldPath, steps: Steps = ()
+) -> Iterator[tuple[dict[str, Json], Steps]]:
     """Every object that `path` reaches in `value`, with the steps to it."""
     if isinstance(value, list):
         for index, item in enumerate(value):
@@ -134,21 +136,16 @@ def objects_at(
 
 def texts_at(value: Json, path: FieldPath) -> Iterator[Place]:
     """Every string that `path` reaches in `value`."""
-    if not path:
-        yield from _items(value, ())
-        return
+    if not path and isinstance(value, list):
+        yield from _texts(Place([value], 0, ()))
     for holder, steps in objects_at(value, path[:-1]):
-        if path[-1] in holder:
+        if path and path[-1] in holder:
             yield from _texts(Place(holder, path[-1], (*steps, path[-1])))
 
 
 def _texts(place: Place) -> Iterator[Place]:
     if isinstance(place.value, str):
         yield place
-    else:
-        yield from _items(place.value, place.steps)
-
-
-def _items(value: Json, steps: tuple[str | int, ...]) -> Iterator[Place]:
-    for index in range(len(value)) if isinstance(value, list) else ():
-        yield from _texts(Place(value, index, (*steps, index)))
+    elif isinstance(place.value, list):
+        for index in range(len(place.value)):
+            yield from _texts(Place(place.value, index, (*place.steps, index)))

@@ -38,7 +38,7 @@ def _rebuild(original: Any, rebuilt: dict[Any, Any]) -> Any:
     copy.__optional_keys__ = original.__optional_keys__
     if config := getattr(original, "__pydantic_config__", None):
         copy.__pydantic_config__ = config
-    rebuilt[original] = copy  # Before its fields, which may refer back to it.
+    rebuilt[original] = copy  # It is noted first, since its fields may refer back to it.
     copy.__annotations__ = {name: for_pydantic(hint, rebuilt) for name, hint in hints.items()}
     return copy
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import jsonschema_rs
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -21,18 +21,9 @@ _MOST_ISSUES = 20
 _LONGEST_QUOTE = 200
 
 
-class Validator(Protocol):
-    schema: Schema
-    """In the modern form, markers included."""
-
-    def validate(self, value: Json) -> Json:
-        """The record as it is stored, defaults filled in. Raises ContractError."""
-
-    def load(self, record: Json) -> Any:
-        """A stored record as the user's own type."""
-
-
 class SchemaValidator:
+    """Holds records to a plain JSON Schema, and fills in its defaults."""
+
     def __init__(self, schema: Schema) -> None:
         try:
             self.schema = modernise(schema)
@@ -58,10 +49,12 @@ class SchemaValidator:
         return filled if self._compiled.is_valid(filled) else value
 
     def load(self, record: Json) -> Any:
-        return copy_of(record)  # So that a check or a caller cannot change what is stored.
+        return copy_of(record)  # A check or a caller must not change what is stored.
 
 
 class TypeValidator:
+    """Holds records to a Python type, and loads them as that type."""
+
     def __init__(self, annotation: Any) -> None:
         try:
             self._adapter: TypeAdapter[Any] = TypeAdapter(for_pydantic(annotation))
@@ -92,7 +85,9 @@ class TypeValidator:
             instance = self._adapter.validate_json(encoded, strict=True)
         except ValidationError as strict_error:
             instance = self._validate_laxly(value, encoded, strict_error)
-        return self.dump(instance)
+        return self._adapter.dump_python(
+            instance, mode="json", by_alias=True, round_trip=True, warnings=False
+        )
 
     def load(self, record: Json) -> Any:
         with suppress(ValidationError):
@@ -103,11 +98,6 @@ class TypeValidator:
             return self._adapter.validate_json(to_json(given))
         except ValidationError as error:
             raise ContractError(_type_issues(error, record)) from None
-
-    def dump(self, instance: Any) -> Json:
-        return self._adapter.dump_python(
-            instance, mode="json", by_alias=True, round_trip=True, warnings=False
-        )
 
     def _validate_laxly(self, value: Json, encoded: bytes, error: ValidationError) -> Any:
         """After a `before` validator, strict mode refuses even a date written as JSON must."""

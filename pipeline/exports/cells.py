@@ -1,6 +1,5 @@
 """What the table writers share."""
 
-import json
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -12,10 +11,6 @@ WriteRow: TypeAlias = Callable[[Sequence[Json]], None]
 class Column(NamedTuple):
     name: str
     type: Literal["text", "integer", "number", "boolean", "json", "any"]
-
-
-def as_text(value: Json) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def encodable(text: str) -> str:

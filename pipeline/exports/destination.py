@@ -44,7 +44,7 @@ def open_destination(path: Path | None) -> Iterator[IO[bytes]]:
 
 
 def _is_device(path: Path) -> bool:
-    """Such as /dev/null or a named pipe, which must be written to and never replaced."""
+    """A device, such as /dev/null or a named pipe, must be written to and never replaced."""
     return path.exists() and (not path.is_file() or str(path).startswith(("/dev/std", "/dev/fd/")))
 
 

@@ -9,7 +9,8 @@ import pyarrow
 import pyarrow.parquet
 
 from pipeline.contract.schema.walk import Json
-from pipeline.exports.cells import Column, WriteRow, as_text, encodable
+from pipeline.display import as_text
+from pipeline.exports.cells import Column, WriteRow, encodable
 
 _GROUP_ROWS = 20_000
 _GROUP_CHARS = 8_000_000

@@ -4,16 +4,17 @@ import csv
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 from typing import IO
 
 from pipeline.contract.schema.walk import Json
+from pipeline.display import as_text
 from pipeline.errors import UsageError, missing_extra
-from pipeline.exports.cells import Column, WriteRow, as_text
+from pipeline.exports.cells import Column, WriteRow
 from pipeline.exports.destination import check_writable, open_destination
 
 __all__ = ["FORMATS", "Column", "check_writable", "format_of", "open_table"]
@@ -41,22 +42,14 @@ def format_of(path: Path | None, named: str | None) -> str:
 @contextmanager
 def open_table(path: Path | None, format: str, columns: Sequence[Column]) -> Iterator[WriteRow]:
     """Yields a function that writes one row. The file appears only if the block ends well."""
-    with open_destination(path) as stream, _writer(format)(stream, columns) as write:
-        yield write
-
-
-def _writer(
-    format: str,
-) -> Callable[[IO[bytes], Sequence[Column]], AbstractContextManager[WriteRow]]:
     if format == "xlsx":
-        from pipeline.exports.xlsx_writer import xlsx_table
-
-        return xlsx_table
-    if format == "parquet":
-        from pipeline.exports.parquet_writer import parquet_table
-
-        return parquet_table
-    return {"jsonl": _jsonl_table, "csv": _csv_table}[format]
+        from pipeline.exports.xlsx_writer import xlsx_table as table
+    elif format == "parquet":
+        from pipeline.exports.parquet_writer import parquet_table as table
+    else:
+        table = {"jsonl": _jsonl_table, "csv": _csv_table}[format]
+    with open_destination(path) as stream, table(stream, columns) as write:
+        yield write
 
 
 def _utf8(text: str) -> bytes:

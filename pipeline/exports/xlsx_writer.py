@@ -10,8 +10,9 @@ from typing import IO
 from xlsxwriter import Workbook
 
 from pipeline.contract.schema.walk import Json
+from pipeline.display import as_text
 from pipeline.errors import UsageError
-from pipeline.exports.cells import Column, WriteRow, as_text, encodable
+from pipeline.exports.cells import Column, WriteRow, encodable
 from pipeline.sources.documents import MAX_EXACT_NUMBER
 
 log = logging.getLogger("pipeline")

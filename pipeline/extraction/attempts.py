@@ -48,6 +48,8 @@ NO_PROGRESS: frozenset[AttemptOutcome] = frozenset(
 
 @dataclass(slots=True)
 class Verdict:
+    """What a reply or a fault amounts to: a record with its warnings and spans, or an error."""
+
     outcome: AttemptOutcome
     record: Json = None
     warnings: list[Issue] = field(default_factory=list)
@@ -85,6 +87,8 @@ class Extent(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Attempt:
+    """A task's part in one model call or tool call: why it was made, and what came of it."""
+
     reason: Reason
     verdict: Verdict
     model: str

@@ -6,7 +6,10 @@ from pipeline.extraction.attempts import Attempt, Extent
 
 
 class History:
-    """All attempts of a task. Rounds from `first_round` on may lend their finished chunks."""
+    """All attempts of a task, which are all the state that `plan` and `next_step` need.
+
+    Rounds from `first_round` on may lend their finished chunks to the current round.
+    """
 
     def __init__(self, attempts: Iterable[Attempt] = (), round: int = 1, first_round: int = 1):
         self.round = round

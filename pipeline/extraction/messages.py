@@ -16,7 +16,7 @@ class ToolCall(NamedTuple):
     id: str
     name: str
     arguments: str
-    """As the model wrote them, which may not be JSON."""
+    """The arguments are as the model wrote them, and may not be JSON."""
 
 
 @dataclass(slots=True)
@@ -29,6 +29,11 @@ class Reply:
     """What the provider wants back verbatim in later turns, such as signed thoughts."""
     null_means_absent: bool = False
     """The request's dialect made optional fields required and nullable."""
+
+    @property
+    def written(self) -> str:
+        """What the model wrote: its tool calls' arguments if it made any, or else its text."""
+        return "\n".join(c.arguments for c in self.tool_calls) if self.tool_calls else self.text
 
 
 @dataclass(slots=True)
@@ -48,7 +53,7 @@ class ToolSpec:
     """Matches `[A-Za-z0-9_-]{1,64}`."""
     description: str
     parameters: Schema
-    """In the modern form, with an object at the root."""
+    """The schema is of draft 2020-12, with an object at the root."""
 
 
 @dataclass(frozen=True, eq=False)

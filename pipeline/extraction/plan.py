@@ -67,7 +67,7 @@ def plan(job: CompiledJob, policy: Policy, text: str, history: History) -> Plan:
 
 
 def _chunk_size(job: CompiledJob, policy: Policy, text: str) -> int:
-    """In characters: the job's own, or what leaves room in the first model's window."""
+    """The job's chunk size in characters, or less if the first model's window needs it."""
     first = policy.choices[0]
     if first.context_window is None:
         return job.definition.chunk_size
@@ -90,7 +90,7 @@ def _extents(text: str, size: int, history: History) -> list[Extent]:
     too_long = {e for e in ranges if not e.stage and e.end - e.start > 2 * SMALLEST_CHUNK}
     begun = sorted(e for e in history.conversations if e and not e.stage and e not in too_long)
     if too_long:
-        # Well under the shortest that was refused, or its neighbours would be refused in turn.
+        # The size falls well under the shortest refused, or its neighbours would be refused too.
         size = min(size, min(extent.end - extent.start for extent in too_long) * 3 // 5)
 
     extents, covered = [], 0

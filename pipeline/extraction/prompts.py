@@ -64,7 +64,7 @@ def _build(job: CompiledJob, strategy: Strategy) -> Prompt:
     paragraphs = [job.definition.instructions.strip() or _DEFAULT_INSTRUCTIONS, _DOCUMENT_IS_DATA]
     if job.tools:
         paragraphs.append(_TOOLS_FIRST)
-    # Last, because models that read it earlier skip the tools.
+    # This comes last, because models that read it earlier skip the tools.
     paragraphs.append(_output_instruction(job, strategy))
     return Prompt(
         strategy,
@@ -80,7 +80,7 @@ def _output_instruction(job: CompiledJob, strategy: Strategy) -> str:
         return "Answer in plain text."
     if strategy == "tool":
         return f"Give your final answer by calling {' or '.join(job.answer_tools)}, exactly once."
-    # Also under `native`: some servers only mask tokens, and dialects leave constraints out.
+    # `native` needs it too: some servers only mask tokens, and dialects leave constraints out.
     schema = compact(job.contract.answer_schema)
     return f"Answer with one JSON object and nothing else. It must fit this JSON Schema:\n{schema}"
 
@@ -107,7 +107,7 @@ def _turns(job: CompiledJob, text: str, written: Json) -> tuple[Message, Message
 
 
 def _without_defaults(value: Json, written: Json) -> Json:
-    """Only the keys that an example's author wrote: empty defaults teach a model to find less."""
+    """Keep only the keys that the author wrote: empty defaults teach a model to find less."""
     if isinstance(value, dict) and isinstance(written, dict):
         return {k: _without_defaults(item, written[k]) for k, item in value.items() if k in written}
     if isinstance(value, list) and isinstance(written, list) and len(value) == len(written):

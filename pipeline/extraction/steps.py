@@ -16,7 +16,7 @@ _SMALLEST_RAISED_CAP = 1024
 
 
 class Choice(NamedTuple):
-    """One model, as things stand."""
+    """A model, with the strategy and the limits that hold for it at present."""
 
     model: str
     strategy: Strategy
@@ -28,6 +28,8 @@ class Choice(NamedTuple):
 
 
 class Policy(NamedTuple):
+    """The models to try, in order, and how many repairs each may make."""
+
     choices: tuple[Choice, ...]
     repairs: int = 1
 
@@ -89,7 +91,7 @@ def next_step(
             return tools
         try:
             messages = [*before, *transcript(job, text, own, strategy)]
-        except Exception as error:  # From the job's `on_invalid` function.
+        except Exception as error:  # The job's `on_invalid` function raised it.
             return Fail(job_crashed(error), own[-1])
         request = Request(prompt_for(job, strategy), messages, _cap(choice, own))
         return CallModel(choice, _reason(policy, choice, attempts), request)

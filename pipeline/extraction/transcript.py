@@ -54,8 +54,8 @@ def _answer_and_response(
             Message("tool", response, answers=call, is_error=error is not None)
             for call in reply.tool_calls
         ]
-    if reply.tool_calls:  # Of an answer tool that is no longer on offer.
-        reply = Reply("\n".join(call.arguments for call in reply.tool_calls))
+    if reply.tool_calls:  # They call an answer tool that is no longer on offer.
+        reply = Reply(reply.written)
     # Providers refuse an empty turn.
     said = [_said(reply)] if reply.text.strip() else []
     return [*said, Message("user", response)] if error else said

@@ -2,28 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import Stopped
-from pipeline.measure.intervals import Estimate
-from pipeline.measure.series import Series
+from pipeline.measure.evaluation import Evaluation
+from pipeline.measure.probe import Probe
 
-
-class Measured(Protocol):
-    @property
-    def series(self) -> Series: ...
-
-    @property
-    def label(self) -> str: ...
-
-    @property
-    def score(self) -> Estimate: ...
-
-    def as_json(self) -> dict[str, Json]: ...
-
-
-M = TypeVar("M", bound=Measured)
+M = TypeVar("M", bound=Probe | Evaluation)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Self
 
 from pipeline.contract.markers import FieldPath
-from pipeline.contract.schema.walk import Json
+from pipeline.contract.schema.walk import Json, value_at
 from pipeline.measure import intervals, reasons
 from pipeline.measure.intervals import Estimate, Rate
 from pipeline.measure.labels import ItemFilter, Labelling, field_name
@@ -108,7 +108,7 @@ def _answers_by_field(
     fields: dict[FieldPath, dict[int, Answer]] = {}
     for number, trial in enumerate(trials):
         for path, value in labelling.expected(trial.row).items():
-            answer = Answer(value, _value_at(trial.record, path), failed=not trial.succeeded)
+            answer = Answer(value, value_at(trial.record, path), failed=not trial.succeeded)
             fields.setdefault(path, {})[number] = answer
     return fields
 
@@ -120,9 +120,3 @@ def _score(
         differences = compare_lists(answers, filters)
         return score_lists(differences), differences
     return score_labels(answers), [compare_label(answer) for answer in answers]
-
-
-def _value_at(record: Json, path: FieldPath) -> Json:
-    for name in path:
-        record = record.get(name) if isinstance(record, dict) else None
-    return record

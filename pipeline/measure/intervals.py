@@ -76,11 +76,7 @@ def clustered(documents: Sequence[tuple[int, int]]) -> Estimate:
 
 def mean(estimates: Sequence[Estimate]) -> Estimate:
     """Averaging the bounds errs on the wide side."""
-    known = [estimate for estimate in estimates if estimate.value is not None]
+    known = [(each.value, each.lower, each.upper) for each in estimates if each.value is not None]
     if not known:
         return UNKNOWN
-    return Estimate(
-        sum(estimate.value or 0 for estimate in known) / len(known),
-        sum(estimate.lower for estimate in known) / len(known),
-        sum(estimate.upper for estimate in known) / len(known),
-    )
+    return Estimate(*(sum(column) / len(known) for column in zip(*known, strict=True)))

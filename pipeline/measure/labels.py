@@ -7,7 +7,7 @@ from typing import Self
 
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.parsing.shapes import Shape
-from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of
+from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of, schema_at
 from pipeline.errors import UsageError
 from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.job.compiled import CompiledJob
@@ -30,16 +30,14 @@ class ItemFilter:
     def parse(cls, written: str, schema: Schema) -> Self:
         field, _, values = written.partition("=")
         *path, key = field.split(".")
-        node = schema
-        for name in path:
-            node = properties_of(node, schema).get(name, {})
+        node = schema_at(schema, path)
         if not values or key not in properties_of(items_of(node, schema) or {}, schema):
             raise UsageError(
                 f"--only {written} does not name a field of a list's items and its values: "
                 "write it as in --only entities.type=person,location."
             )
         chosen = [value.strip() for value in values.split(",")]
-        labels = Shape.of(node | {"$defs": schema.get("$defs", {})}).item(0).field(key).members
+        labels = Shape.of(node, schema).item(0).field(key).members
         known = [label for label in labels if isinstance(label, str)]
         if known and (unknown := set(map(fold, chosen)) - set(map(fold, known))):
             raise UsageError(

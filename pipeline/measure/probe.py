@@ -112,7 +112,7 @@ def _repeatability(sendings: list[list[Trial]]) -> Repeatability | None:
 
 
 def _first_bytes(trial: Trial) -> frozenset[object]:
-    """Without the ids of tool calls, which the provider makes up afresh."""
+    """The ids of tool calls are left out, since the provider makes them up afresh."""
     return frozenset(
         (first.extent, first.reply.text, *(call[1:] for call in first.reply.tool_calls))
         for first in trial.first_replies

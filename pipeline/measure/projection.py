@@ -26,7 +26,7 @@ class Projection:
 
 
 def project(series: Series, sample: Sample) -> Projection | None:
-    """As if none of the input were finished yet. Repairs count; retries after faults do not."""
+    """All of the input is taken as unfinished. Repairs count; retries after faults do not."""
     trials, terms = [trial for trial in series.trials if trial.was_answered], series.terms
     if not trials:
         return None
@@ -57,7 +57,7 @@ def _without_faults(trials: list[Trial]) -> list[Attempt]:
 
 
 def _seconds_each(trials: list[Trial]) -> float:
-    """Without the first, which may have waited for a model to load or a schema to compile."""
+    """The first trial is left out: it may have waited for a model or a schema to load."""
     warm = trials[1:] or trials
     return Spend.of(_without_faults(warm)).seconds / len(warm)
 

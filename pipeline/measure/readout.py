@@ -22,10 +22,9 @@ def write_readout(path: Path, measured: Sequence[Series], expected_field: str | 
     """The variants' rows for one text stand together."""
     columns = [*_COLUMNS, Column("expected", "json")] if expected_field else _COLUMNS
     rows = [(trial, series.label) for series in measured for trial in series.trials]
+    rows.sort(key=lambda row: (row[0].row.origin.name, row[0].row.number))
     with open_table(path, format_of(path, None), columns) as write:
-        for trial, label in sorted(
-            rows, key=lambda row: (row[0].row.origin.name, row[0].row.number)
-        ):
+        for trial, label in rows:
             row, error = trial.row, trial.error and f"{trial.error.code}: {trial.error}"
             expected = [row.cells[expected_field]] if expected_field else []
             write([row.id, label, row.text, trial.record, error, *_first_miss(trial), *expected])
@@ -34,6 +33,5 @@ def write_readout(path: Path, measured: Sequence[Series], expected_field: str | 
 def _first_miss(trial: Trial) -> tuple[str | None, str | None]:
     for first in trial.first_replies:
         if first.reply and first.verdict.error:
-            calls = [call.arguments for call in first.reply.tool_calls]
-            return "\n".join(calls) or first.reply.text, str(first.verdict.error)
+            return first.reply.written or first.reply.text, str(first.verdict.error)
     return None, None

@@ -25,7 +25,7 @@ def failures(trials: Iterable[Trial]) -> dict[str, int]:
 
 
 def habits(job: CompiledJob, trials: Iterable[Trial]) -> dict[str, int]:
-    """For each fault that failed nothing, the trials whose first reply had it."""
+    """For each flaw that failed nothing, the trials whose first reply had it."""
     return histogram(
         {habit for reply in trial.first_replies for habit in _habits(job, reply)} - _failures(trial)
         for trial in trials
@@ -51,7 +51,7 @@ def _failures(trial: Trial) -> set[str]:
 
 
 def _broken(issue: Issue) -> str:
-    """Such as `missing: entities.type`, whichever item of the list it was."""
+    """A reason reads as `missing: entities.type`, whichever item of the list it was."""
     field = re.sub(r"/\d+(?=/|$)", "", issue.path).removeprefix("/").replace("/", ".")
     return f"{issue.code}: {field}" if field else issue.code
 
@@ -87,7 +87,7 @@ def _undeclared_keys(value: Json, node: Schema, root: Schema) -> Iterator[tuple[
             yield from _undeclared_keys(item, items_of(node, root) or {}, root)
     elif isinstance(value, dict):
         declared = properties_of(node, root)
-        keys_are_data = Shape.of(node | {"$defs": root.get("$defs", {})}).is_mapping
+        keys_are_data = Shape.of(node, root).is_mapping
         for key, child in value.items():
             if key in declared:
                 yield from ((key, *path) for path in _undeclared_keys(child, declared[key], root))

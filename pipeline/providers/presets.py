@@ -15,6 +15,8 @@ _EVERY_MODEL = ".*"
 
 @dataclass(frozen=True, kw_only=True)
 class Preset:
+    """One provider's address, key, wire format and quirks."""
+
     wire: Literal["openai", "anthropic", "gemini"] = "openai"
     base_url: str | None
     base_url_envs: tuple[str, ...] = ()
@@ -40,7 +42,7 @@ class Preset:
     format_bars_tools: str | None = None
     """A pattern for the models that cannot call tools while held to JSON."""
 
-    signals: tuple[ErrorPattern, ...] = ()
+    error_patterns: tuple[ErrorPattern, ...] = ()
     """Errors that mean something else here; tried before the common ones."""
     request_limit_is_daily: bool = False
     quota_counts_cap: bool = False
@@ -122,7 +124,9 @@ PRESETS = {
         root_path="/compatible-mode/v1",
         key_envs=("DASHSCOPE_API_KEY",),
         strategies=("tool", "json", "prompt"),
-        signals=(ErrorPattern(Remedy.THROTTLE, "rate_limited", "insufficient_quota", (429,)),),
+        error_patterns=(
+            ErrorPattern(Remedy.THROTTLE, "rate_limited", "insufficient_quota", (429,)),
+        ),
     ),
     "openrouter": Preset(
         base_url="https://openrouter.ai/api/v1",

@@ -37,11 +37,6 @@ class _Rates(NamedTuple):
         ) / _MILLION
 
 
-class _Tier(NamedTuple):
-    least_input_tokens: int
-    rates: _Rates
-
-
 class OwnPrice:
     def __init__(self, input_dollars: float, output_dollars: float) -> None:
         self._input, self._output = input_dollars, output_dollars
@@ -58,7 +53,7 @@ class ListPrice:
         self._price_list = price_list
         self._remote_name = remote_name
         self._minute = 0
-        self._tiers: dict[bool, list[_Tier]] = {}
+        self._tiers: dict[bool, list[tuple[int, _Rates]]] = {}
 
     def cost(self, usage: Usage, batch: bool) -> float | None:
         # Some prices change with the date or the time of day.
@@ -85,8 +80,8 @@ class ListPrice:
         except LookupError:
             return None
 
-    def _look_up(self, batch: bool) -> list[_Tier]:
-        """Highest tier first; none if the price is unknown."""
+    def _look_up(self, batch: bool) -> list[tuple[int, _Rates]]:
+        """Each tier's least input and its rates, highest first; none if the price is unknown."""
         if self._listing is None:
             return []
         now = datetime.now(UTC)
@@ -97,7 +92,7 @@ class ListPrice:
         share = _BATCH_SHARE if batch and prices == standard else 1.0
         steps = [step for price in vars(prices).values() for step in getattr(price, "tiers", ())]
         starts = sorted({0, *(step.start + 1 for step in steps)}, reverse=True)
-        return [_Tier(start, _rates_at(prices, start, share)) for start in starts]
+        return [(start, _rates_at(prices, start, share)) for start in starts]
 
 
 def _rates_at(prices: "ModelPrice", input_tokens: int, share: float) -> _Rates:

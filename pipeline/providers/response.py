@@ -31,6 +31,8 @@ class Remedy(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Fault:
+    """Why a call brought no reply, and what to do about it."""
+
     remedy: Remedy
     code: str
     message: str

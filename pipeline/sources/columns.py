@@ -94,16 +94,12 @@ def listed(names: Sequence[str]) -> str:
     return shown + ", …" if len(names) > _MAX_LISTED else shown or "none"
 
 
-def _usual_text_columns(names: Sequence[str]) -> list[str]:
-    for pattern in _TEXT_NAMES:
-        if matches := [name for name in names if pattern.fullmatch(normal_name(name))]:
-            return matches
-    return []
-
-
 def _text_column(origin: Origin, names: Sequence[str]) -> str:
-    matches = _usual_text_columns([name for name in names if len(name) <= _MAX_NAME_CHARS])
-    if not matches:
+    short = [name for name in names if len(name) <= _MAX_NAME_CHARS]
+    for pattern in _TEXT_NAMES:
+        if matches := [name for name in short if pattern.fullmatch(normal_name(name))]:
+            break
+    else:
         headless = " (or, if there is no header, use --input-format lines)"
         raise UsageError(
             f"{origin.name} has no column with a usual name for text: choose among "

@@ -1,9 +1,9 @@
 """From a row's cells to a document, or to the reason why it is none."""
 
-import json
 import logging
 
 from pipeline.contract.schema.walk import Json
+from pipeline.display import as_text
 from pipeline.extraction.hashing import text_hash
 from pipeline.sources.columns import listed
 from pipeline.sources.rows import Origin, ReadOptions, Row
@@ -113,11 +113,5 @@ def _scalar_text(value: Json, column: str) -> str:
 
 
 def _labelled(cells: dict[str, Json], columns: tuple[str, ...]) -> str:
-    parts = []
-    for column in columns:
-        value = cells.get(column)
-        if value is not None and not isinstance(value, str):
-            value = json.dumps(value, ensure_ascii=False)
-        if value and not value.isspace():
-            parts.append(f"{column}: {value}")
-    return "\n\n".join(parts)
+    texts = ((name, as_text(cells[name])) for name in columns if cells.get(name) is not None)
+    return "\n\n".join(f"{name}: {text}" for name, text in texts if text.strip())

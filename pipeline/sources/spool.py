@@ -4,7 +4,6 @@ import logging
 import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
 from itertools import chain
 from tempfile import TemporaryFile
 from typing import Self
@@ -30,7 +29,7 @@ _INDEX = """
 
 
 class Spool:
-    """Lets an input be checked and counted before any of it is enqueued, and then read again.
+    """An input's rows on disk, to be checked and counted before any is enqueued, then read again.
 
     It also reports the bad rows, since some show only against the rest of the input.
     """
@@ -44,18 +43,17 @@ class Spool:
         self._blocks: list[tuple[int, int]] = []  # Offset and size in the file.
         self._end = 0
         self._recent: tuple[int, list[Row]] = -1, []  # Ids tend to clash in runs.
-        self._resources = ExitStack()
-        self._file = self._resources.enter_context(TemporaryFile())  # noqa: SIM115
+        self._file = TemporaryFile()  # noqa: SIM115
         # An empty name is a database on disk that disappears with the process.
-        index = sqlite3.connect("", isolation_level=None, check_same_thread=False)
-        self._index = self._resources.enter_context(closing(index))
+        self._index = sqlite3.connect("", isolation_level=None, check_same_thread=False)
         self._index.executescript(_INDEX)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._resources.close()
+        self._index.close()
+        self._file.close()
 
     def __contains__(self, id: str) -> bool:
         return self._index.execute("SELECT 1 FROM ids WHERE id = ?", (id,)).fetchone() is not None

@@ -14,7 +14,7 @@ metadata = sa.MetaData()
 
 Id = sa.BigInteger().with_variant(Integer, "sqlite")
 Count = sa.BigInteger()
-# Not jsonb, which reorders keys and refuses some strings that JSON allows.
+# The type is json, because jsonb reorders keys and refuses some strings that JSON allows.
 JsonText = sa.JSON(none_as_null=True)
 
 
@@ -227,7 +227,7 @@ runs = _numbered(
     _required("model", Text),
     _required("host", Text),
     _required("pid", Integer),
-    # Equal where a pid means the same process.
+    # Two runs have the same value here if a pid means the same process to both.
     Column("pid_space", Text),
     _required("started_at", Timestamp),
     _required("alive_until", Timestamp),
@@ -238,7 +238,7 @@ runs = _numbered(
     _counter("failed"),
     _counter("calls"),
     _counter("cost", Double),
-    # From a named budget, spent or not.
+    # These dollars were drawn from a named budget, and may not be spent yet.
     _counter("drawn", Double),
     _counter("per_second", Double),
     Index("pipeline_runs_alive", "alive_until"),
@@ -268,7 +268,7 @@ effects = Table(
     _key("tool"),
     _key("key"),
     _required("arguments", Text),
-    # Null from the moment the intent is committed until the outcome is known.
+    # The result is null from the commit of the intent until the outcome is known.
     Column("result", Text),
     _flag("is_error"),
     _required("started_at", Timestamp),
@@ -296,5 +296,5 @@ batches = _numbered(
 
 
 def task_is(state: str) -> sa.ColumnElement[bool]:
-    """Spelled out, because a planner uses a partial index only for a literal."""
+    """The state is spelled out, because a planner uses a partial index only for a literal."""
     return tasks.c.state == sa.literal_column(f"'{state}'")

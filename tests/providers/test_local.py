@@ -16,7 +16,8 @@ from pipeline.extraction.messages import STRATEGIES, Reply
 from pipeline.extraction.model import Model
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.factory import open_endpoint
-from pipeline.providers.local.embedded import LocalEndpoint, server, weights
+from pipeline.providers.local import server, weights
+from pipeline.providers.local.embedded import LocalEndpoint
 from pipeline.providers.local.grammar import bounded
 from pipeline.providers.response import Remedy
 from tests.conftest import unavailable

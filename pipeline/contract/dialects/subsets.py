@@ -77,4 +77,4 @@ GRAMMAR = Dialect(
     formats=_TIMES | {"uuid"},
     largest=dict.fromkeys(_REPETITIONS, 1_000),
 )
-"""For servers that compile a grammar. They fail on many patterns and on long repetitions."""
+"""Servers that compile a grammar fail on many patterns and on long repetitions."""

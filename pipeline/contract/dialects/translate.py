@@ -14,7 +14,6 @@ from pipeline.contract.dialects.sizes import is_recursive, measure, reachable
 from pipeline.contract.dialects.subsets import Dialect
 from pipeline.contract.schema.folding import (
     has_free_keys,
-    listed,
     merge,
     required_of,
     with_plain_root,
@@ -23,6 +22,7 @@ from pipeline.contract.schema.walk import (
     Json,
     Schema,
     definition_name,
+    listed,
     reference_to,
     rewrite,
     type_of,
@@ -85,7 +85,7 @@ def _check(size: Counter[str], limits: Mapping[str, int]) -> None:
 
 
 class _Translator:
-    """Its output has one type a node, and no combinator but a bare `anyOf`."""
+    """Rewrites one schema so that each node has one type, or is a bare `anyOf`."""
 
     def __init__(self, root: Schema, dialect: Dialect) -> None:
         self._root = root

@@ -51,7 +51,7 @@ def read_reply(
                 pass
         reply = Survey(text, [Found(text, 0, len(text), value)])
     reply = reply if mend else reply.without_mending()
-    return _Judge(reply, Target(schema, envelope), validate, mend).decide()
+    return _AnswerPicker(reply, Target(schema, envelope), validate, mend).decide()
 
 
 def _bare_answer(value: Json, schema: Schema, envelope: str | None) -> Json:
@@ -75,7 +75,7 @@ class _Offer:
     mends: Mends
 
 
-class _Judge(Generic[T]):
+class _AnswerPicker(Generic[T]):
     """Weighs all that one reply holds. An answer wins only if nothing in the reply disputes it."""
 
     def __init__(
@@ -87,7 +87,7 @@ class _Judge(Generic[T]):
         self._mend = mend
         self._valid: list[tuple[_Offer, T]] = []
         self._invalid: list[tuple[_Offer, ContractError]] = []
-        self._decoys: list[_Offer] = []
+        self._placeholders: list[_Offer] = []
         self._unrelated: list[_Offer] = []
 
     def decide(self) -> Reading[T]:
@@ -124,11 +124,11 @@ class _Judge(Generic[T]):
 
     def _sort(self, offer: _Offer) -> None:
         if self._target.is_echo(offer.value):
-            self._decoys.append(offer)
+            self._placeholders.append(offer)
         elif not self._target.resembles(offer.value):
             self._unrelated.append(offer)
         elif is_template(offer.value, self._target.shape):
-            self._decoys.append(offer)
+            self._placeholders.append(offer)
         else:
             self._try(offer, may_mend=self._mend)
 
@@ -141,7 +141,7 @@ class _Judge(Generic[T]):
             if not mends:
                 self._invalid.append((offer, error))
             elif is_template(value, self._target.shape):
-                self._decoys.append(mended)
+                self._placeholders.append(mended)
             else:
                 self._try(mended, may_mend=False)
 
@@ -172,12 +172,12 @@ class _Judge(Generic[T]):
         for broken in self._reply.broken:
             if broken.was_meant_as_json:
                 return broken.to_error()
-        if self._decoys:
+        if self._placeholders:
             problem = (
                 "The reply repeats the schema or a template; fill in values from the document."
             )
             error = ContractError([Issue("", "placeholder", problem)], code="placeholder")
-            return self._with_mends(error, self._decoys[-1])
+            return self._with_mends(error, self._placeholders[-1])
         if self._unrelated:
             offer = max(self._unrelated, key=lambda offer: _size(offer.value))
             return self._with_mends(self._why_unrelated(offer.value), offer)
@@ -201,7 +201,7 @@ class _Judge(Generic[T]):
             names = [name if name == "fence" else "prose" for name in names]
         elif len(self._valid) > 1 and len({fingerprint(o.value) for o, _ in self._valid}) == 1:
             names.append("repeated")
-        if self._mend and any(decoy is not offer for decoy in self._decoys):
+        if self._mend and any(other is not offer for other in self._placeholders):
             names.append("schema_echo")
         return tuple(dict.fromkeys([*names, *offer.mends]))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from pipeline.contract.parsing.syntax import INVISIBLE
-from pipeline.contract.schema.walk import Json, Schema, definition_name, type_of
+from pipeline.contract.schema.walk import Json, Schema, definition_name, listed, type_of
 
 _MAX_OPTIONS = 512
 _COMBINATORS = ("$ref", "allOf", "anyOf", "oneOf")
@@ -23,8 +23,8 @@ class Shape:
         self._flattener = flattener
 
     @classmethod
-    def of(cls, schema: Schema) -> "Shape":
-        flattener = _Flattener(schema)
+    def of(cls, schema: Schema, root: Schema | None = None) -> "Shape":
+        flattener = _Flattener(root or schema)
         return cls(flattener.options(schema), flattener)
 
     def allows(self, value: Json) -> bool:
@@ -152,8 +152,7 @@ def _both(first: Schema, second: Schema) -> Schema:
 
 
 def _types(option: Schema) -> set[str]:
-    declared = option["type"]
-    types = {declared} if isinstance(declared, str) else set(declared)
+    types = set(listed(option["type"]))
     return types | {"integer"} if "number" in types else types
 
 

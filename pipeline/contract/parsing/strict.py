@@ -43,7 +43,7 @@ def loads_if_strict(text: str) -> Json:
 def sole_value(reply: Survey) -> Found:
     """The value that the reply gives as its answer, judged by layout alone."""
     answers = _likeliest(reply.found)
-    keys = {key for found in answers if isinstance(found.value, dict) for key in found.value}
+    keys = {key for found in answers for key in _keys(found)}
     for broken in reply.broken:
         if broken.ends_the_reply or _casts_doubt(broken, keys, bool(answers)):
             raise broken.to_error()

@@ -24,7 +24,7 @@ _SAYS_NOTHING: Schema = {
 
 
 def normal_form(schema: Schema) -> Json:
-    """Without titles, names of definitions, or the order of anything that is a set."""
+    """The form has no titles, no names of definitions, and no order in what is a set."""
     return _normalise(schema, schema, ())
 
 

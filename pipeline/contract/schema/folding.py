@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pipeline.contract.schema.walk import Json, Schema, branches, properties_of
+from pipeline.contract.schema.walk import Json, Schema, branches, listed, properties_of
 
 _COMBINATORS = ("anyOf", "oneOf", "allOf")
 _BARRED_AT_THE_ROOT = (*_COMBINATORS, "not", "enum", "const")
@@ -42,10 +42,6 @@ def has_free_keys(node: Schema) -> bool:
 def required_of(node: Schema) -> list[str]:
     required = node.get("required")
     return required if isinstance(required, list) else []  # Draft 3 put a boolean here.
-
-
-def listed(types: str | list[str]) -> list[str]:
-    return [types] if isinstance(types, str) else types
 
 
 def _common_types(first: str | list[str], second: str | list[str]) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 Json: TypeAlias = Any
 Schema: TypeAlias = dict[str, Any]
+Steps: TypeAlias = tuple[str | int, ...]
 
 _ONE_SUBSCHEMA = (
     "items",
@@ -52,8 +53,7 @@ def walk(schema: Schema) -> list[Schema]:
 
     def note(node: Schema) -> Schema:
         nodes.append(node)
-        map_children(node, note)
-        return node
+        return map_children(node, note)
 
     note(schema)
     return nodes
@@ -118,7 +118,7 @@ def types_of(node: Schema | bool, root: Schema) -> set[str]:
     types: set[str] = set()
     for branch in branches(node, root):
         if declared := branch.get("type"):
-            types.update([declared] if isinstance(declared, str) else declared)
+            types.update(listed(declared))
         elif "enum" in branch or "const" in branch:
             types.update(map(type_of, branch.get("enum", [branch.get("const")])))
         elif "properties" in branch:
@@ -126,6 +126,10 @@ def types_of(node: Schema | bool, root: Schema) -> set[str]:
         elif "items" in branch:
             types.add("array")
     return types
+
+
+def listed(types: str | list[str]) -> list[str]:
+    return [types] if isinstance(types, str) else types
 
 
 def type_of(value: Json) -> str:
@@ -148,6 +152,21 @@ def copy_of(value: Json) -> Json:
     if isinstance(value, dict):
         return {key: copy_of(item) for key, item in value.items()}
     return [copy_of(item) for item in value] if isinstance(value, list) else value
+
+
+def value_at(value: Json, names: Iterable[str]) -> Json:
+    """What a path of property names leads to, or None where it leads nowhere."""
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def schema_at(root: Schema, names: Iterable[str]) -> Schema:
+    """The schema of the field that a path of property names leads to."""
+    node = {key: value for key, value in root.items() if key != "$defs"}
+    for name in names:
+        node = properties_of(node, root).get(name, {})
+    return node
 
 
 def pointer(steps: Iterable[str | int]) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pipeline.contract.forms import UnionContract
 from pipeline.contract.markers import COMPUTED, FieldPath
-from pipeline.contract.schema.walk import Json, Schema, branches, properties_of
+from pipeline.contract.schema.walk import Json, Schema, branches, properties_of, schema_at, value_at
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
 from pipeline.extraction.prompts import MERGE_INSTRUCTIONS
@@ -13,7 +13,7 @@ from pipeline.extraction.prompts import MERGE_INSTRUCTIONS
 
 class Joined(NamedTuple):
     record: Json
-    """With the first value in place of each disputed one."""
+    """The first chunk's value stands in for each disputed one."""
     disputed: tuple[FieldPath, ...]
 
 
@@ -48,14 +48,8 @@ def join(job: CompiledJob, records: list[Json]) -> Joined:
 
 
 def disputed_values(record: Json, disputed: tuple[FieldPath, ...]) -> dict[str, Json]:
-    values = {}
-    for path in disputed:
-        value = record
-        for key in path:
-            value = value.get(key) if isinstance(value, dict) else None
-        if value is not None:
-            values[_label(path)] = value
-    return values
+    values = {_label(path): value_at(record, path) for path in disputed}
+    return {label: value for label, value in values.items() if value is not None}
 
 
 def settle(joined: Joined, values: dict[str, Json]) -> Json:
@@ -63,10 +57,7 @@ def settle(joined: Joined, values: dict[str, Json]) -> Json:
     for path in joined.disputed:
         if not path:
             return values[_label(path)]
-        holder = record
-        for key in path[:-1]:
-            holder = holder[key]
-        holder[path[-1]] = values[_label(path)]
+        value_at(record, path[:-1])[path[-1]] = values[_label(path)]
     return record
 
 
@@ -74,7 +65,7 @@ def settle(joined: Joined, values: dict[str, Json]) -> Json:
 def settling_job(job: CompiledJob, disputed: tuple[FieldPath, ...]) -> CompiledJob:
     """The job of picking one value for each disputed field."""
     asked = job.contract.asked
-    wanted = {_label(path): _schema_at(asked, path) for path in disputed}
+    wanted = {_label(path): schema_at(asked, path) for path in disputed}
     # A model that answers with the whole record has still answered.
     whole = job.contract.schema
     ignored = {name: {COMPUTED: _nothing} for name in properties_of(whole, whole)}
@@ -105,13 +96,6 @@ def _nothing(text: str) -> None:
 
 def _label(path: FieldPath) -> str:
     return ".".join(path) or "answer"
-
-
-def _schema_at(root: Schema, path: FieldPath) -> Schema:
-    node = {key: value for key, value in root.items() if key != "$defs"}
-    for key in path:
-        node = properties_of(node, root).get(key, {})
-    return node
 
 
 def _distinct(values: list[Json]) -> list[Json]:

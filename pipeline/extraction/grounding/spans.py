@@ -1,15 +1,13 @@
 """Tying a record's quoted fields to the text."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple, TypeAlias, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from pipeline.contract.markers import FieldPath, Marks, Place, objects_at, texts_at
-from pipeline.contract.schema.walk import Json, copy_of, pointer
+from pipeline.contract.schema.walk import Json, Steps, copy_of, pointer
 from pipeline.errors import ContractError, Issue
 from pipeline.extraction.grounding.mentions import Range, find_mentions, fold
 from pipeline.extraction.hashing import value_hash
-
-Steps: TypeAlias = tuple[str | int, ...]
 
 _DROPPED = ", so it was dropped"
 

@@ -10,7 +10,6 @@ from pipeline.errors import UsageError
 from pipeline.extraction.hashing import text_hash
 from pipeline.extraction.job.job import Job
 from pipeline.extraction.job.toml_job import job_from_toml
-from pipeline.extraction.judge import describe
 from pipeline.resources import JOBS
 
 BUILT_IN = ("feedback", "news", "ticket")
@@ -50,7 +49,7 @@ def _from_python(path: Path, source: str) -> Job:
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # Pydantic and dataclasses look annotations up there.
     if path.parent != JOBS and str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # So that a job can import its neighbours.
+        sys.path.append(str(path.parent))  # This lets a job import its neighbours.
     try:
         exec(compile(source, path, "exec"), module.__dict__)
     except UsageError:
@@ -59,7 +58,8 @@ def _from_python(path: Path, source: str) -> Job:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f" at line {frame.lineno}" for frame in frames if frame.filename == str(path)]
         where = lines[-1] if lines else ""
-        raise UsageError(f"Correct the job {path}: it raised{where} {describe(error)}") from error
+        cause = f"{type(error).__name__}: {error}"
+        raise UsageError(f"Correct the job {path}: it raised{where} {cause}") from error
     job = getattr(module, "job", None)
     if not isinstance(job, Job):
         raise UsageError(f'{path} defines no job: add a line such as job = Job("name", Schema).')

@@ -34,6 +34,8 @@ class SideEffect:
 
 
 class Tool:
+    """A job's function, with the contract that its signature sets for the model's arguments."""
+
     def __init__(self, given: SideEffect | Callable[..., Any]) -> None:
         self.has_side_effects = isinstance(given, SideEffect)
         self.function = given.function if isinstance(given, SideEffect) else given

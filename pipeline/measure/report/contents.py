@@ -40,7 +40,7 @@ def gather(tx: Tx, job: str, documents: int) -> Contents:
     """`documents` is how many to show in full."""
     state = status(tx, job)
     causes = reads.failure_groups(tx, job)[:_MOST_CAUSES]
-    sample = statistics.sample_records(tx, job, _RECORDS_COUNTED)
+    sample, records = statistics.sample_records(tx, job, _RECORDS_COUNTED)
     ids = [cause.sample_id for cause in causes] + statistics.sample_documents(tx, job, documents)
     shown = sorted(list(dict.fromkeys(ids))[:documents])
     return Contents(
@@ -49,9 +49,9 @@ def gather(tx: Tx, job: str, documents: int) -> Contents:
         timeline=statistics.timeline(tx, job),
         causes=causes,
         rates=[_rates(tally) for tally in statistics.model_tallies(tx, job)],
-        distributions=distributions(sample.records, jobs.current_schema(tx, job)),
-        records_counted=len(sample.records),
-        records=sample.out_of,
+        distributions=distributions(sample, jobs.current_schema(tx, job)),
+        records_counted=len(sample),
+        records=records,
         exhibits=[Exhibit.of(reads.lineage_of(tx, job, id)) for id in shown],
     )
 

@@ -23,7 +23,7 @@ class Distribution(NamedTuple):
 
 
 def distributions(records: Sequence[Json], schema: Schema) -> list[Distribution]:
-    """For labels, for texts in lists such as entities' names, and for other texts that recur."""
+    """Count labels, texts in lists such as entities' names, and other texts that recur."""
     counts: defaultdict[FieldPath, Counter[str]] = defaultdict(Counter)
     for record in records:
         for path, value in dict.fromkeys(_values(record, ())):

@@ -7,7 +7,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from pipeline import display
+from pipeline.display import clipped, counted, dollars, duration, percent, printable
 from pipeline.measure.report.contents import Contents
 
 _PACKAGE = "pipeline.measure.report"
@@ -23,11 +23,7 @@ def render(contents: Contents) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        clipped=display.clipped,
-        counted=display.counted,
-        dollars=display.dollars,
-        duration=display.duration,
-        percent=display.percent,
+        {f.__name__: f for f in (clipped, counted, dollars, duration, percent)},
         number="{:,}".format,
     )
     script = _asset("search.js")
@@ -45,4 +41,4 @@ def _asset(name: str) -> Markup:
 
 
 def _printable(value: object) -> object:
-    return display.printable(value) if type(value) is str else value
+    return printable(value) if type(value) is str else value

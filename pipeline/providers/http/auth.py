@@ -19,7 +19,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 @dataclass(frozen=True, repr=False)
 class Access:
     base_url: URL
-    """Without credentials."""
+    """The address holds no credentials."""
     headers: CIMultiDict[str]
     credential: str
     key_env: str

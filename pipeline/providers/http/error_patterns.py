@@ -159,7 +159,7 @@ _STATUS = (
     ErrorPattern(Remedy.RETRY, "server_error"),
 )
 
-SIGNALS = (*_ACCOUNT, *_DOCUMENT, *_WORDING, *_MODEL, *_LOAD, *_STATUS)
+ERROR_PATTERNS = (*_ACCOUNT, *_DOCUMENT, *_WORDING, *_MODEL, *_LOAD, *_STATUS)
 
 ADVICE = {
     "bad_key": "Check the key in {key_env}.",

@@ -8,9 +8,10 @@ from urllib.parse import quote
 import aiohttp
 
 from pipeline.contract.schema.walk import Json
-from pipeline.providers.http.error_patterns import ADVICE, SIGNALS, ErrorPattern
+from pipeline.display import as_text, clipped
+from pipeline.providers.http.error_patterns import ADVICE, ERROR_PATTERNS
 from pipeline.providers.limits.headers import duration_seconds, reset_in, retry_after_in
-from pipeline.providers.response import Fault, Remedy
+from pipeline.providers.response import ErrorPattern, Fault, Remedy
 from pipeline.providers.wires.json_codec import decode
 
 NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
@@ -27,9 +28,9 @@ class Faults:
     """Makes every fault of one endpoint, so that none escapes without its secrets hidden."""
 
     def __init__(
-        self, signals: Iterable[ErrorPattern], secrets: Iterable[str], key_env: str
+        self, patterns: Iterable[ErrorPattern], secrets: Iterable[str], key_env: str
     ) -> None:
-        self._signals = (*signals, *SIGNALS)
+        self._patterns = (*patterns, *ERROR_PATTERNS)
         self._secrets = _pattern_for(secrets)
         self._key_env = key_env
 
@@ -42,9 +43,7 @@ class Faults:
     def hide(self, said: str) -> str:
         """One line of bounded length. It is cut last, so that half a secret cannot remain."""
         line = " ".join(self._secrets.sub("[hidden]", said).split())
-        return (
-            line if len(line) <= _MAX_MESSAGE_CHARACTERS else line[:_MAX_MESSAGE_CHARACTERS] + "…"
-        )
+        return clipped(line, _MAX_MESSAGE_CHARACTERS)
 
     def of_answer(self, status: int, body: Json, headers: Mapping[str, str]) -> Fault:
         """Classify by the body (parsed, or else its bytes) before the status."""
@@ -52,7 +51,7 @@ class Faults:
         message = _message(error) if error else self._page_text(body)
         words = f"{_labels(error)} {message[:_MAX_READ_CHARACTERS]}".lower()
         meant = _status_meant(status, error)
-        remedy, code, *_ = next(each for each in self._signals if each.matches(meant, words))
+        remedy, code, *_ = next(each for each in self._patterns if each.matches(meant, words))
         if code == "request_rejected" and headers.get("x-should-retry") == "true":
             remedy, code = Remedy.RETRY, "server_error"
         delay = retry_after_in(headers)
@@ -139,9 +138,7 @@ _STATUS_OF_TYPE = {
 
 
 def _as_text(value: Json) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return "" if value is None else as_text(value)
 
 
 def _pattern_for(secrets: Iterable[str]) -> re.Pattern[str]:

@@ -9,7 +9,7 @@ from pipeline.contract.dialects.translate import NotStrict, Translation, lenient
 from pipeline.contract.schema.walk import Json, Schema
 from pipeline.extraction.messages import Prompt, Request, ToolSpec
 from pipeline.providers.model_settings import ModelSettings
-from pipeline.providers.wires.base import Plan, Wire
+from pipeline.providers.wires.base import RequestPlan, Wire
 from pipeline.providers.wires.json_codec import encode
 
 _OTHER_CAP_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
@@ -27,6 +27,8 @@ class Template:
 
 
 class RequestBuilder:
+    """Builds each prompt's body once, and again when the endpoint refuses a part of it."""
+
     def __init__(
         self, settings: ModelSettings, wire: Wire, adjust_schema: Callable[[Schema], Schema]
     ) -> None:
@@ -79,7 +81,7 @@ class RequestBuilder:
         strict = isinstance(strict_form, Translation)
         answers = strict_form if isinstance(strict_form, Translation) else self._loose_form(prompt)
         renamed = "cap_rejected" in self._conceded
-        plan = Plan(
+        plan = RequestPlan(
             answers=_with_schemas(prompt.answers, answers.schemas),
             tools=_with_schemas(prompt.tools, self._loosen([t.parameters for t in prompt.tools])),
             strict=strict,
@@ -99,7 +101,7 @@ class RequestBuilder:
             concessions=frozenset(code for code, possible in can_concede.items() if possible),
         )
 
-    def _serialise(self, prompt: Prompt, plan: Plan) -> bytes:
+    def _serialise(self, prompt: Prompt, plan: RequestPlan) -> bytes:
         turns, cap = uuid4().hex, uuid4().hex
         body = _overlay(self._wire.body(prompt, plan, turns, cap), self._settings.preset.body)
         data = encode(_overlay(body, self._settings.params)).replace(b"%", b"%%")

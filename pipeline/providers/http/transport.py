@@ -15,7 +15,7 @@ _MAX_BODY_BYTES = 32 * 2**20
 
 
 class Transport:
-    """Needs a running event loop."""
+    """The connection pool and headers of one endpoint. It needs a running event loop."""
 
     def __init__(
         self, access: Access, preset: Preset, wire_headers: Mapping[str, str], *, direct: bool
@@ -23,8 +23,8 @@ class Transport:
         self.access = access
         proxy = None if direct else find_proxy(access.base_url)
         secrets = access.secrets + (credentials_in(proxy) if proxy else ())
-        self.faults = Faults(preset.signals, secrets, access.key_env)
-        # Not the session's defaults, which aiohttp would also show to a proxy.
+        self.faults = Faults(preset.error_patterns, secrets, access.key_env)
+        # These are not the session's defaults, since aiohttp would show those to a proxy.
         self._headers = CIMultiDict(
             {"Content-Type": "application/json", "User-Agent": "extraction-pipeline"}
         )

@@ -11,7 +11,7 @@ _FEWEST_SAMPLES = 5
 _CUT = 0.85
 _FORGET_AT_GROWTH = 20
 _STEP_TOWARDS_OTHERS = 0.1
-"""Small, or the others' older figures would undo each cut."""
+"""The step is small, or the others' older figures would undo each cut."""
 
 
 class AdaptiveRate:
@@ -31,7 +31,7 @@ class AdaptiveRate:
         return self._bucket.per_second if self._bucket else None
 
     def share(self, others: Sequence[float], factor: float, now: float) -> None:
-        """Move towards the other workers' paces, as trial alone would leave one starved.
+        """Move towards the other workers' rates, as trial alone would leave one starved.
 
         `factor` is how this worker's part of the quota has changed as workers came and went.
         """

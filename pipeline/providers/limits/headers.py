@@ -34,7 +34,7 @@ def retry_after_in(headers: Mapping[str, str]) -> float | None:
         return seconds
     if (moment := _http_date(hint)) is None:
         return None
-    # By the server's own clock where it tells the time, since ours may be off.
+    # The server's own clock counts where it tells the time, since ours may be off.
     now = _http_date(headers.get("date", "")) or datetime.now(UTC)
     return max(0.0, (moment - now).total_seconds())
 

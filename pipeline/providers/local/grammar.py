@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline.contract.schema.walk import Schema, rewrite
+from pipeline.contract.schema.walk import Schema, listed, rewrite
 from pipeline.extraction.tokens import estimate_tokens
 
 _LEAST_ITEMS = 6
@@ -11,7 +11,7 @@ _LEAST_CHARACTERS = 120
 _ALREADY_LIMITED = {"maxLength", "enum", "const", "pattern", "format"}
 # Look-around, word boundaries and back-references: one of these voids the whole grammar.
 _NOT_REGULAR = re.compile(r"\(\?<?[=!]|\\[bBk1-9]")
-# For llguidance: no white space to get lost in, and no giving up over a keyword that it lacks.
+# These tell llguidance to allow no stray white space, and to skip any keyword that it lacks.
 _OPTIONS = {"whitespace_flexible": False, "lenient": True, "coerce_one_of": True}
 
 
@@ -29,16 +29,12 @@ def bounded(schema: Schema, document: str) -> Schema:
     def bound(node: Schema) -> Schema:
         if _NOT_REGULAR.search(node.get("pattern", "")):
             del node["pattern"]
-        if _allows(node, "array"):
+        types = listed(node.get("type", []))
+        if "array" in types:
             needed = max(node.get("minItems", 0), len(node.get("prefixItems", ())))
             node.setdefault("maxItems", max(items, needed))
-        if _allows(node, "string") and _ALREADY_LIMITED.isdisjoint(node):
+        if "string" in types and _ALREADY_LIMITED.isdisjoint(node):
             node["maxLength"] = node.get("minLength", 0) + characters
         return node
 
     return rewrite(schema, bound)
-
-
-def _allows(node: Schema, json_type: str) -> bool:
-    declared = node.get("type", ())
-    return json_type in ([declared] if isinstance(declared, str) else declared)

@@ -130,5 +130,5 @@ def _download(repository: str, filename: str) -> Path:
 
 
 def _cause(error: BaseException) -> str:
-    """Only the kind of error, since its text may hold a signed address or a proxy's password."""
+    """Name only the error's kind: its text may hold a signed address or a proxy's password."""
     return getattr(error, "strerror", None) or type(error.__cause__ or error).__name__

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from pipeline.contract.schema.walk import Json
+from pipeline.contract.schema.walk import Json, value_at
 from pipeline.extraction.messages import Finish, Message, Prompt, Reply, ToolCall, ToolSpec
 from pipeline.providers.limits.headers import anthropic_limits
 from pipeline.providers.response import Fault, Limits, Usage
 from pipeline.providers.wires.base import (
-    Plan,
+    RequestPlan,
     Wire,
     alternating,
     arguments_object,
@@ -42,7 +42,7 @@ class AnthropicWire(Wire):
     def path(self, base_path: str) -> str:
         return "/messages" if base_path.endswith("/v1") else "/v1/messages"
 
-    def body(self, prompt: Prompt, plan: Plan, turns: str, cap: str) -> dict[str, Json]:
+    def body(self, prompt: Prompt, plan: RequestPlan, turns: str, cap: str) -> dict[str, Json]:
         system = [_text_block(prompt.system)] if prompt.system else []
         examples = self.turns(prompt.examples)
         # The cache holds everything up to the mark: tools, system prompt, examples.
@@ -108,12 +108,10 @@ class AnthropicWire(Wire):
 
     def usage(self, body: Json) -> Usage:
         usage = body.get("usage")
-        if not isinstance(usage, dict):
-            return Usage(0, 0)
         cached = count(usage, "cache_read_input_tokens")
         written = count(usage, "cache_creation_input_tokens")
         inputs = count(usage, "input_tokens") + cached + written
-        thinking = count(usage.get("output_tokens_details"), "thinking_tokens")
+        thinking = count(value_at(usage, ["output_tokens_details"]), "thinking_tokens")
         return Usage(inputs, count(usage, "output_tokens"), cached, written, thinking)
 
 

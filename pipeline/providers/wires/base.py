@@ -19,7 +19,7 @@ NOTHING = "(empty)"
 _MAX_TOKENS = 2**31
 
 
-class Plan(NamedTuple):
+class RequestPlan(NamedTuple):
     """A prompt as one endpoint is to be asked, with the schemas in its dialect."""
 
     answers: list[ToolSpec]
@@ -35,7 +35,10 @@ class Plan(NamedTuple):
 
 
 class Wire(ABC):
-    """The readers may raise `LookupError`, `TypeError` or `AttributeError` on a malformed body."""
+    """One format of requests and replies.
+
+    Its readers may raise `LookupError`, `TypeError` or `AttributeError` on a malformed body.
+    """
 
     has_json_mode: ClassVar[bool] = True
     has_lenient_native: ClassVar[bool] = True
@@ -54,7 +57,7 @@ class Wire(ABC):
         """What to add to the base address, whose own path is given."""
 
     @abstractmethod
-    def body(self, prompt: Prompt, plan: Plan, turns: str, cap: str) -> dict[str, Json]:
+    def body(self, prompt: Prompt, plan: RequestPlan, turns: str, cap: str) -> dict[str, Json]:
         """A request, with the given placeholders for its own turns and its output cap."""
 
     @abstractmethod
@@ -78,7 +81,7 @@ class Wire(ABC):
         return {self.settings.provider: content} if content else None
 
     def _echo_in(self, message: Message) -> Json:
-        """Only this provider's own: another would reject it."""
+        """A provider gets only its own echo back, since it would reject another's."""
         return message.echo.get(self.settings.provider) if isinstance(message.echo, dict) else None
 
 
@@ -93,7 +96,7 @@ def tool_call(call_id: Json, name: Json, arguments: Json) -> ToolCall:
 
 
 def arguments_object(call: ToolCall) -> dict[str, Json]:
-    """For providers that take nothing but an object, even where the model wrote something else."""
+    """Some providers take nothing but an object, even where the model wrote something else."""
     arguments = decode(call.arguments)
     return arguments if isinstance(arguments, dict) else {"invalid_json": call.arguments}
 

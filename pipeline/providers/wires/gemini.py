@@ -8,7 +8,7 @@ from pipeline.extraction.messages import Finish, Message, Prompt, Reply, ToolCal
 from pipeline.providers.response import Fault, Remedy, Usage
 from pipeline.providers.wires.base import (
     MADE_UP_ID,
-    Plan,
+    RequestPlan,
     Wire,
     alternating,
     arguments_object,
@@ -55,7 +55,7 @@ class GeminiWire(Wire):
         resource = name if name.startswith(("models/", "tunedModels/")) else f"models/{name}"
         return f"{version}/{quote(resource)}:generateContent"
 
-    def body(self, prompt: Prompt, plan: Plan, turns: str, cap: str) -> dict[str, Json]:
+    def body(self, prompt: Prompt, plan: RequestPlan, turns: str, cap: str) -> dict[str, Json]:
         config: dict[str, Json] = {plan.cap_name: cap}
         body = {"contents": [*self.turns(prompt.examples), turns], "generationConfig": config}
         if prompt.system:

@@ -6,7 +6,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.extraction.messages import Finish, Message, Prompt, Reply, ToolCall, ToolSpec
 from pipeline.providers.response import Fault, Remedy, Usage
 from pipeline.providers.wires.base import (
-    Plan,
+    RequestPlan,
     Wire,
     arguments_object,
     count,
@@ -35,7 +35,7 @@ class OpenAIWire(Wire):
     def path(self, base_path: str) -> str:
         return "" if base_path.endswith("/chat/completions") else "/chat/completions"
 
-    def body(self, prompt: Prompt, plan: Plan, turns: str, cap: str) -> dict[str, Json]:
+    def body(self, prompt: Prompt, plan: RequestPlan, turns: str, cap: str) -> dict[str, Json]:
         system = [{"role": "system", "content": prompt.system}] if prompt.system else []
         body: dict[str, Json] = {
             "model": self.settings.remote_name,

@@ -14,7 +14,7 @@ from pipeline.sources.formats.header_row import SAMPLE_LINES, Header, Line, find
 from pipeline.sources.rows import Origin, ReadOptions, Row, Unreadable
 
 _DELIMITERS = ",\t;|"
-# For a table of one column, where a comma is part of the text.
+# A table of one column gets this delimiter, since its commas are part of the text.
 _NO_DELIMITER = "\x1f"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]', re.IGNORECASE)
 _LINE_ENDS = ("\n", "\r")

@@ -59,9 +59,10 @@ class Cursor:
             self._reached = point
         return self._start is None or point >= self._start
 
-    def state(self) -> dict[str, Any]:
+    def position(self, reading: str) -> str:
         reached = None if self._reached is None else str(self._reached)
-        return {"reached": reached, "since": self._since, "is_time": self._is_time}
+        state = {"reached": reached, "since": self._since, "is_time": self._is_time}
+        return json.dumps({**state, "reading": reading})
 
     def _starting_point(self, look_back: Point) -> Point | None:
         bounds = [] if self._reached is None else [self._reached - look_back]
@@ -103,10 +104,6 @@ def load_position(position: str | None, reading: str) -> dict[str, Any]:
     """The saved state, unless it was reached while reading other columns or ids."""
     saved: dict[str, Any] = json.loads(position) if position else {}
     return saved if saved.get("reading") == reading else {"since": saved.get("since")}
-
-
-def dump_position(state: dict[str, Any], reading: str) -> str:
-    return json.dumps({**state, "reading": reading})
 
 
 def _seconds(moment: date) -> Point:

@@ -15,7 +15,7 @@ from pipeline.extraction.hashing import value_hash
 from pipeline.sources.columns import announce, find_columns, listed, named, unique_names
 from pipeline.sources.documents import RowMaker
 from pipeline.sources.rows import Origin, ReadOptions, Row
-from pipeline.sources.sql.cursors import Cursor, LookBack, Since, dump_position, load_position
+from pipeline.sources.sql.cursors import Cursor, LookBack, Since, load_position
 from pipeline.sources.values import json_safe
 from pipeline.store.engine.connect import describe, engine_for, parse_url, sqlite_path
 
@@ -106,7 +106,7 @@ class SqlReader:
                 ]
             count += len(wanted)
         if cursor:
-            self.position = dump_position(cursor.state(), self._reading)
+            self.position = cursor.position(self._reading)
 
     def _maker(self, names: list[str]) -> RowMaker:
         origin = find_columns(Origin("the query's result", "row"), names, self._options)

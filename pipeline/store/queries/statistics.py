@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from math import ceil
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.attempts import REPAIRABLE
-from pipeline.store.engine.dialect import Tx
+from pipeline.store.engine.dialect import Select, Tx
 from pipeline.store.queries.reads import current_failures
 from pipeline.store.tables import attempts, documents, failures, records, results
-
-_Query: TypeAlias = sa.Select[*tuple[Any, ...]]
 
 _MOST_PERIODS = 60
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
@@ -57,11 +55,6 @@ class ModelTally:
     repaired: int = 0
     lost: int = 0
     """It gave no valid answer, though a fallback may have."""
-
-
-class RecordSample(NamedTuple):
-    records: list[Json]
-    out_of: int
 
 
 def timeline(tx: Tx, job: str) -> Timeline:
@@ -111,13 +104,13 @@ def model_tallies(tx: Tx, job: str) -> list[ModelTally]:
     return [tallies[key] for key in sorted(tallies)]
 
 
-def sample_records(tx: Tx, job: str, size: int) -> RecordSample:
-    """Current records: all of them, or about `size` from all over the job's history."""
+def sample_records(tx: Tx, job: str, size: int) -> tuple[list[Json], int]:
+    """About `size` current records from all over the job's history, and how many there are."""
     total = _count_records(tx, job)
     chosen = _scattered(job, size, total).subquery()
     query = sa.select(results.c.record).where(results.c.id == chosen.c.result_id)
     found = tx.run(sa.select(query.scalar_subquery()).select_from(chosen)).scalars()
-    return RecordSample(list(found), total)
+    return list(found), total
 
 
 def sample_documents(tx: Tx, job: str, size: int) -> list[str]:
@@ -136,7 +129,7 @@ def sample_documents(tx: Tx, job: str, size: int) -> list[str]:
     return list(ids | dict.fromkeys(tx.run(others).scalars()))[:size]
 
 
-def _rounds_with_bad_answers(job: str) -> _Query:
+def _rounds_with_bad_answers(job: str) -> Select:
     """How many there are for each model, version, and model whose result ended the round."""
     bad = (
         sa.select(attempts.c.task_id, attempts.c.round, attempts.c.model)
@@ -165,7 +158,7 @@ def _count_records(tx: Tx, job: str) -> int:
     return int(tx.run(sa.select(sa.func.count()).where(records.c.job == job)).scalar_one())
 
 
-def _scattered(job: str, size: int, total: int) -> _Query:
+def _scattered(job: str, size: int, total: int) -> Select:
     """Golden-ratio steps round a circle spread evenly, and fall in with no pattern of the input."""
     query = sa.select(records.c.document_id, records.c.result_id).where(records.c.job == job)
     if total <= size:
@@ -174,7 +167,7 @@ def _scattered(job: str, size: int, total: int) -> _Query:
 
 
 def _made_in_a_run(endings: sa.Table) -> sa.ColumnElement[bool]:
-    """As opposed to by `resolve` or `revalidate`, which ask no model."""
+    """Leaves out the endings of `resolve` and `revalidate`, which ask no model."""
     return endings.c.run_id.is_not(None)
 
 

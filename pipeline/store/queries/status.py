@@ -95,7 +95,7 @@ def count_parked(tx: Tx, name: str, current: str) -> int:
 
 
 def _documents(tx: Tx, *conditions: Any) -> int:
-    # A subquery, so that no planner starts from the documents.
+    # A subquery keeps the planner from starting at the documents.
     waiting = sa.select(sa.func.count()).where(documents.c.task_id == tasks.c.id).scalar_subquery()
     query = sa.select(sa.func.sum(waiting)).select_from(tasks).where(*conditions)
     return int(tx.run(query).scalar() or 0)

@@ -46,7 +46,7 @@ class LockedJob:
                 self.added[state] += change
 
     def note_model(self, model: str) -> None:
-        """Remembered so that a forgotten flag cannot hand the job to the default model."""
+        """The model is kept so that a forgotten flag cannot hand the job to the default one."""
         if model not in ("local", self.row.model):
             self.tx.run(_SAVE, job=self.name, model=model)
 

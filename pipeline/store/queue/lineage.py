@@ -1,6 +1,7 @@
 """Attempts, to their rows and back."""
 
 from collections.abc import Collection, Sequence
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,11 +13,13 @@ from pipeline.extraction.messages import Reply, ToolCall
 from pipeline.store.engine.dialect import Row, Tx, encode, storable
 from pipeline.store.tables import attempts
 
-_EVERY_ATTEMPT = """
-    id task_id parent_id round reason outcome model strategy status served_model fingerprint
-    max_output_tokens input_tokens output_tokens cached_tokens reasoning_tokens cost latency_ms
-    mends reply reply_parts
+# These columns are attributes of `Attempt`, stored as they are.
+_PLAIN = """
+    id round reason outcome model strategy status max_output_tokens
+    input_tokens output_tokens cached_tokens reasoning_tokens cost latency_ms
 """
+_plain_values = attrgetter(*_PLAIN.split())
+_EVERY_ATTEMPT = _PLAIN + "task_id parent_id served_model fingerprint mends reply reply_parts "
 _SOME_ATTEMPTS = "late batch_id tool chunk_start chunk_end merge_stage code message errors accepted"
 
 
@@ -70,26 +73,13 @@ def _row(task_id: int, attempt: Attempt) -> tuple[Any, ...]:
     reply, mends = attempt.reply, attempt.verdict.mends
     parts = _reply_parts(attempt)
     return (
-        attempt.id,
+        *_plain_values(attempt),
         task_id,
         attempt.parent and attempt.parent.id,
-        attempt.round,
-        attempt.reason,
-        attempt.verdict.outcome,
-        attempt.model,
-        attempt.strategy,
-        attempt.status,
         attempt.served_model and storable(attempt.served_model),
         attempt.fingerprint and storable(attempt.fingerprint),
-        attempt.max_output_tokens,
-        attempt.input_tokens,
-        attempt.output_tokens,
-        attempt.cached_tokens,
-        attempt.reasoning_tokens,
-        attempt.cost,
-        attempt.latency_ms,
         encode(mends) if mends else "[]",
-        reply and storable(_raw(reply)),
+        reply and storable(reply.written),
         encode(parts) if parts else None,
     )
 
@@ -106,13 +96,6 @@ def _rest_of_row(attempt: Attempt) -> tuple[Any, ...]:
         error and issues_as_json(error.issues),
         encode(accepted) if verdict.outcome == "ok" else None,
     )
-
-
-def _raw(reply: Reply) -> str:
-    """What a person reading the table takes for the reply."""
-    if not reply.tool_calls:
-        return reply.text
-    return "\n".join(call.arguments for call in reply.tool_calls)
 
 
 def _reply_parts(attempt: Attempt) -> dict[str, Json]:

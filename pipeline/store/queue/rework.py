@@ -114,7 +114,7 @@ def finished(
     """The next tasks that a model finished, whether each failed, and its result on show."""
     query = sa.select(*transitions.CLAIMED).where(
         tasks.c.id > after,
-        # Concatenated, so that the planner walks the ids and does not sort the job's tasks.
+        # The concatenation makes the planner walk the ids, and not sort the job's tasks.
         tasks.c.job + "" == job.name,
         tasks.c.job_version == job.version,
         tasks.c.state.in_(states),

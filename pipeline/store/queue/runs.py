@@ -102,7 +102,7 @@ def draw_budget(tx: Tx, run_id: int, name: str, limit: float, least: float, most
 
 
 def settle_draws(tx: Tx, run_id: int, name: str, spent: float) -> None:
-    """By the run's row, which also holds any draw whose answer the run never heard."""
+    """This goes by the run's row, which also holds any draw whose answer the run never heard."""
     drawn = tx.run(sa.select(runs.c.drawn).filter_by(id=run_id)).scalar_one()
     add_to_budget(tx, name, spent - drawn)
 
@@ -140,8 +140,6 @@ def _pid_space() -> str | None:
 def _exists(pid: int) -> bool:
     try:
         os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    except PermissionError:
-        pass
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
     return True

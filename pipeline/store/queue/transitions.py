@@ -49,11 +49,7 @@ class Claim:
 
 
 def add(
-    tx: Tx,
-    job: CompiledJob,
-    keys: Sequence[tuple[str, str]],
-    priority: Priority,
-    state: str = "queued",
+    tx: Tx, job: CompiledJob, keys: Sequence[tuple[str, str]], priority: Priority
 ) -> dict[tuple[str, str], int]:
     """A task for each pair of a text's hash and an owner."""
     ids = dict(zip(keys, tx.new_ids(tasks, len(keys)), strict=True))
@@ -63,7 +59,7 @@ def add(
         [(*key, id) for key, id in ids.items()],
         job=job.name,
         job_version=job.version,
-        state=state,
+        state="queued",
         priority=int(priority),
         queued_at=tx.now,
     )
@@ -125,7 +121,7 @@ def renew_if_held(tx: Tx, run_id: int, ids: Collection[int], lease_seconds: floa
 
 
 def expire_leases(tx: Tx, run_ids: Collection[int]) -> None:
-    """For runs that are known to be dead."""
+    """Free the tasks of runs that are known to be dead."""
     held = sa.select(tasks.c.id).where(task_is("running"), tx.among(tasks.c.run_id, run_ids))
     unlocked = held.with_for_update(skip_locked=True, key_share=True)
     tx.run(tasks.update().where(tasks.c.id.in_(unlocked)).values(lease_expires_at=tx.now))
@@ -227,19 +223,11 @@ def claims_for(
     query = query.where(tx.among(documents.c.task_id, [row[0] for row in rows]))
     texts = {row[0]: row[1] for row in tx.run(query).all()}
     attempts = lineage.attempts_of(tx, [row[0] for row in rows if all_attempts or row[1] > 1])
-    return [
-        Claim(
-            job,
-            id,
-            token,
-            owner,
-            texts.get(id),
-            History(attempts.get(id, ()), round, first_round),
-            crashes,
-            solo_runs,
-        )
-        for id, token, owner, round, first_round, crashes, solo_runs, _ in rows
-    ]
+    claims = []
+    for id, token, owner, round, first_round, crashes, solo_runs, _ in rows:
+        history = History(attempts.get(id, ()), round, first_round)
+        claims.append(Claim(job, id, token, owner, texts.get(id), history, crashes, solo_runs))
+    return claims
 
 
 CLAIMED = tasks.c[

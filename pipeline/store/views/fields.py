@@ -2,7 +2,15 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
-from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of, types_of
+from pipeline.contract.schema.walk import (
+    Json,
+    Schema,
+    branches,
+    items_of,
+    properties_of,
+    types_of,
+    value_at,
+)
 
 Kind: TypeAlias = Literal["text", "integer", "number", "boolean", "date", "timestamp", "json"]
 
@@ -16,9 +24,7 @@ class Field(NamedTuple):
     """For a list, the schema of its items."""
 
     def value_in(self, record: Json) -> Json:
-        if self.key is None:
-            return record
-        return record.get(self.key) if isinstance(record, dict) else None
+        return record if self.key is None else value_at(record, [self.key])
 
 
 def fields_of(node: Schema, root: Schema) -> list[Field]:

@@ -1,7 +1,6 @@
 """Reading typed values out of JSON, in each database's SQL. What does not fit is NULL."""
 
 import re
-from typing import NamedTuple
 
 from pipeline.store.views.fields import Kind
 
@@ -20,20 +19,18 @@ class Sqlite:
     def member(self, source: str, key: str | None, kind: Kind) -> str:
         if key is not None and re.search(r'["\\\x00-\x1f]|^$', key):  # A path cannot spell these.
             found = f"FROM json_each({source}) AS member WHERE member.key = {self.literal(key)}"
-            return f"(SELECT {self._typed(_Value('member.type', 'member.value'), kind)} {found})"
+            return f"(SELECT {self._typed('member.type', 'member.value', kind)} {found})"
         path = self.literal("$" if key is None else f'$."{key}"')
-        value = _Value(f"json_type({source}, {path})", f"json_extract({source}, {path})")
-        return self._typed(value, kind)
+        return self._typed(f"json_type({source}, {path})", f"json_extract({source}, {path})", kind)
 
     def whole_item(self, kind: Kind) -> str:
-        return self._typed(_Value("item.type", "item.value"), kind)
+        return self._typed("item.type", "item.value", kind)
 
     def each_item(self, source: str, key: str | None) -> str:
         listed = self.member(source, key, "json")
         return f"json_each(CASE WHEN json_type({listed}) = 'array' THEN {listed} END) AS item"
 
-    def _typed(self, found: "_Value", kind: Kind) -> str:
-        type, value = found
+    def _typed(self, type: str, value: str, kind: Kind) -> str:
         if kind == "json":
             return (
                 f"CASE WHEN {type} IN ('array', 'object') THEN {value} "
@@ -51,11 +48,6 @@ class Sqlite:
         return f"CAST(CASE WHEN {fits} THEN {value} END AS {affinity})"
 
 
-class _Value(NamedTuple):
-    type: str
-    value: str
-
-
 class Postgres:
     position = "item.position - 1"
     item = "item.value"
@@ -70,7 +62,7 @@ class Postgres:
             f"substr({text}, 9, 2)::int <= extract(day FROM "
             f"(left({text}, 8) || '01')::date + interval '1 month -1 day')"
         )
-        # Nested, since only CASE promises to test before it casts.
+        # The tests are nested, since only CASE promises to test before it casts.
         fits, and_then, cast = {
             "text": (f"{type} = 'string'", "true", "text"),
             "boolean": (f"{type} = 'boolean'", "true", "boolean"),
