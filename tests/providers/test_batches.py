@@ -58,7 +58,7 @@ async def test_a_batch_from_start_to_end(sim, api):
     assert responses["id-1"].usage.output_tokens == 2
 
     status = await api.poll(batch_id)
-    assert (status.done, status.total, status.rejection) == (3, 3, None)
+    assert (status.done, status.rejection) == (3, None)
     await api.clean_up(status)
     await api.clean_up(status)
     assert not sim.files

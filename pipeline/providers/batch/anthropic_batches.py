@@ -1,6 +1,6 @@
 """Anthropic's Message Batches: the requests go inline, and nothing can be attached to a batch."""
 
-from collections.abc import AsyncIterator
+import os
 from datetime import datetime
 from typing import BinaryIO
 
@@ -17,8 +17,6 @@ from pipeline.providers.batch.protocol import (
     Found,
     Upload,
     below,
-    chunks_of,
-    size_of,
 )
 from pipeline.providers.response import Fault
 from pipeline.providers.wires.json_codec import encode
@@ -33,9 +31,6 @@ class AnthropicBatches(BatchApi):
 
     def line(self, custom_id: str, request: Request) -> bytes:
         return b'{"custom_id":%b,"params":%b}' % (encode(custom_id), self._body(request))
-
-    async def upload(self, lines: BinaryIO, key: str) -> None:
-        return None
 
     async def create(self, lines: BinaryIO, file_id: str | None, key: str) -> str:
         batch = await self._call("POST", self._url(), _as_one_list(lines))
@@ -56,22 +51,14 @@ class AnthropicBatches(BatchApi):
         batch = await self._call("GET", self._batch_url(batch_id))
         with self._reading(batch):
             counts = batch["request_counts"]
-            total = sum(counts.values())
             results_url = batch.get("results_url")
             return BatchStatus(
                 batch_id,
                 ended=batch["processing_status"] == "ended",
-                done=total - counts.get("processing", 0),
-                total=total,
+                done=sum(counts.values()) - counts.get("processing", 0),
                 cancelling=batch["processing_status"] == "canceling",
                 result_files=(str(URL(results_url)),) if results_url else (),
             )
-
-    async def clean_up(self, status: BatchStatus) -> None:
-        """There are no files."""
-
-    async def discard_upload(self, key: str) -> None:
-        """Nothing is uploaded ahead."""
 
     def _url(self) -> URL:
         access = self._transport().access
@@ -95,14 +82,7 @@ class AnthropicBatches(BatchApi):
 
 def _as_one_list(lines: BinaryIO) -> Upload:
     """JSON holds no raw line end, so turning each into a comma makes the lines a list."""
-    size = size_of(lines)
+    size = lines.seek(0, os.SEEK_END)
     lines.seek(max(0, size - 1))
     size -= lines.read(1) == b"\n"
-
-    async def chunks() -> AsyncIterator[bytes]:
-        yield _HEAD
-        async for chunk in chunks_of(lines, size):
-            yield chunk.replace(b"\n", b",")
-        yield _TAIL
-
-    return Upload(chunks(), len(_HEAD) + size + len(_TAIL), "application/json")
+    return Upload("application/json", _HEAD, lines, size, _TAIL, line_end=b",")

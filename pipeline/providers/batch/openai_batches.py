@@ -1,6 +1,6 @@
 """OpenAI's Batch API: a file goes up, and one or two files come down."""
 
-from collections.abc import AsyncIterator
+import os
 from datetime import datetime
 from typing import BinaryIO
 from urllib.parse import quote
@@ -20,8 +20,6 @@ from pipeline.providers.batch.protocol import (
     Found,
     Upload,
     below,
-    chunks_of,
-    size_of,
 )
 from pipeline.providers.response import Fault
 from pipeline.providers.wires.base import count
@@ -78,7 +76,6 @@ class OpenAIBatches(BatchApi):
                 batch_id,
                 ended=batch["status"] in _ENDED,
                 done=count(counts, "completed") + count(counts, "failed"),
-                total=count(counts, "total"),
                 cancelling=batch["status"] == "cancelling",
                 rejection=self._transport().faults.hide(_reasons(errors)) if failed else None,
                 queue_full=any(error.get("code") == "token_limit_exceeded" for error in errors),
@@ -134,16 +131,8 @@ def _form(lines: BinaryIO, file_name: str) -> Upload:
         f'{part}"file"; filename="{file_name}"\r\nContent-Type: application/jsonl\r\n\r\n'
     ).encode()
     tail = f"\r\n--{boundary}--\r\n".encode()
-    size = size_of(lines)
-
-    async def chunks() -> AsyncIterator[bytes]:
-        yield head
-        async for chunk in chunks_of(lines, size):
-            yield chunk
-        yield tail
-
     content_type = f"multipart/form-data; boundary={boundary}"
-    return Upload(chunks(), len(head) + size + len(tail), content_type)
+    return Upload(content_type, head, lines, lines.seek(0, os.SEEK_END), tail)
 
 
 def _reasons(errors: list[Json]) -> str:

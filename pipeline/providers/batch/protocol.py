@@ -1,6 +1,5 @@
 """What the providers' batch protocols have in common."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,7 +7,6 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import BinaryIO, ClassVar, NamedTuple, TypeVar
 
-import aiohttp
 import anyio
 from yarl import URL
 
@@ -61,7 +59,6 @@ class BatchStatus:
     id: str
     ended: bool
     done: int
-    total: int
     cancelling: bool = False
     rejection: str | None = None
     """The provider's reason for refusing the whole batch."""
@@ -74,9 +71,23 @@ class BatchStatus:
 class Upload(NamedTuple):
     """A body that is streamed, yet has a known length: not every gateway takes chunks."""
 
-    chunks: AsyncIterator[bytes]
-    size: int
     content_type: str
+    head: bytes
+    lines: BinaryIO
+    size: int
+    """Only this many bytes of `lines` are sent."""
+    tail: bytes
+    line_end: bytes = b"\n"
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        """Given the file itself, aiohttp would close it."""
+        yield self.head
+        self.lines.seek(0)
+        for start in range(0, self.size, _CHUNK_BYTES):
+            count = min(_CHUNK_BYTES, self.size - start)
+            chunk = await anyio.to_thread.run_sync(self.lines.read, count)
+            yield chunk.replace(b"\n", self.line_end)
+        yield self.tail
 
 
 class BatchApi(ABC):
@@ -97,9 +108,9 @@ class BatchApi(ABC):
     def line(self, custom_id: str, request: Request) -> bytes:
         """One request, without a line end."""
 
-    @abstractmethod
     async def upload(self, lines: BinaryIO, key: str) -> str | None:
         """Send the lines ahead, where the protocol does that, and return the file's id."""
+        return None
 
     @abstractmethod
     async def create(self, lines: BinaryIO, file_id: str | None, key: str) -> str:
@@ -112,12 +123,10 @@ class BatchApi(ABC):
     @abstractmethod
     async def poll(self, batch_id: str) -> BatchStatus: ...
 
-    @abstractmethod
-    async def clean_up(self, status: BatchStatus) -> None:
-        """Delete the batch's files. Those that are already gone are no error."""
+    async def clean_up(self, status: BatchStatus) -> None:  # noqa: B027
+        """Delete the batch's files, if it has any. Those that are already gone are no error."""
 
-    @abstractmethod
-    async def discard_upload(self, key: str) -> None:
+    async def discard_upload(self, key: str) -> None:  # noqa: B027
         """Delete what was uploaded for a batch that was never created."""
 
     @abstractmethod
@@ -168,9 +177,10 @@ class BatchApi(ABC):
     async def _call(self, method: str, url: URL, body: bytes | Upload | None = None) -> Json:
         headers, seconds = {}, _CALL_SECONDS
         if isinstance(body, Upload):
-            headers = {"Content-Type": body.content_type, "Content-Length": str(body.size)}
+            size = len(body.head) + body.size + len(body.tail)
+            headers = {"Content-Type": body.content_type, "Content-Length": str(size)}
             seconds = _UPLOAD_SECONDS
-        content = body.chunks if isinstance(body, Upload) else body
+        content = body.chunks() if isinstance(body, Upload) else body
         with self._network(seconds), anyio.fail_after(seconds):
             async with await self._transport().request(method, url, content, headers) as answer:
                 data = await read_body(answer)
@@ -207,13 +217,20 @@ class BatchApi(ABC):
             raise BatchCallFailed(self._transport().faults.of_unreadable(unreadable))
 
     async def _download(self, url: URL) -> AsyncIterator[bytes]:
+        """Yields lines of any length, which aiohttp's own `readline` does not allow."""
+        unfinished: list[bytes] = []
         with self._network(_CALL_SECONDS):
             async with await _in_time(self._transport().request("GET", url)) as answer:
                 if answer.status >= 300:
                     data = await _in_time(read_body(answer))
                     raise self._refusal(answer.status, decode(data) or data, answer.headers)
-                async for line in _lines(answer.content):
-                    yield line
+                while chunk := await _in_time(answer.content.readany()):
+                    *ends, rest = chunk.split(b"\n")
+                    for end in ends:
+                        yield b"".join([*unfinished, end])
+                        unfinished.clear()
+                    unfinished.append(rest)
+        yield b"".join(unfinished)
 
     def _refusal(self, status: int, body: Json, headers: Mapping[str, str]) -> BatchCallFailed:
         fault = self._transport().faults.of_answer(status, body, headers)
@@ -239,31 +256,7 @@ def below(url: URL, *steps: str) -> URL:
     return url.joinpath(*steps).with_query(url.query)
 
 
-def size_of(file: BinaryIO) -> int:
-    return file.seek(0, os.SEEK_END)
-
-
-async def chunks_of(file: BinaryIO, size: int) -> AsyncIterator[bytes]:
-    """The first `size` bytes. Given the file itself, aiohttp would close it."""
-    file.seek(0)
-    while size and (chunk := await anyio.to_thread.run_sync(file.read, min(size, _CHUNK_BYTES))):
-        size -= len(chunk)
-        yield chunk
-
-
 async def _in_time(step: Awaitable[T]) -> T:
     """Each step of a download has its own limit, since a generator must not yield in a scope."""
     with anyio.fail_after(_CALL_SECONDS):
         return await step
-
-
-async def _lines(stream: aiohttp.StreamReader) -> AsyncIterator[bytes]:
-    """Lines of any length, which aiohttp's own `readline` does not allow."""
-    unfinished: list[bytes] = []
-    while chunk := await _in_time(stream.readany()):
-        *ends, rest = chunk.split(b"\n")
-        for end in ends:
-            yield b"".join([*unfinished, end])
-            unfinished.clear()
-        unfinished.append(rest)
-    yield b"".join(unfinished)
