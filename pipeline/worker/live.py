@@ -150,11 +150,17 @@ class LiveWorker:
                 return
             claim = self._ready.popleft()
             self._active += 1
-            # A bug leaves its task running. That counts as a crash, so it cannot end every run.
             try:
                 self._writer.end(claim, await self._extract(claim))
             except anyio.get_cancelled_exc_class():
                 self._writer.end(claim, None)
+                raise
+            except Exception:
+                # The task is left running, which counts as a crash, so a bug cannot end every run.
+                self._active -= 1
+                self._session.stop.request(Stopped("crashed", "The worker met a bug."))
+                with suppress(anyio.get_cancelled_exc_class()):
+                    await anyio.sleep_forever()  # The other slots' paid calls may finish first.
                 raise
             self._active -= 1
 
