@@ -1,5 +1,6 @@
 """Every exception that the pipeline raises on purpose."""
 
+import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,6 +23,11 @@ class Stopped(PipelineError):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
         self.code = code
+
+    @property
+    def log_level(self) -> int:
+        """Reaching one's own limit or deadline is no error."""
+        return logging.INFO if self.code in ("limit", "deadline") else logging.ERROR
 
 
 class Issue(NamedTuple):

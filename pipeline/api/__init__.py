@@ -1,1 +1,1 @@
-"""The Python API, and the operations that it shares with the command line."""
+"""The Python API. `Pipeline` has a method for every command."""

@@ -1,6 +1,5 @@
 """One document, with no database."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,9 +13,10 @@ from pipeline.extraction.messages import Message
 from pipeline.extraction.prompts import compact, document_message
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.extraction.transcript import transcript as transcript_of
+from pipeline.keywords import takes
+from pipeline.options import ExtractOptions
 from pipeline.worker.journal import Journal
-from pipeline.worker.session import open_session
-from pipeline.worker.settings import Models, announce_local, choose_models, settings_from
+from pipeline.worker.session import announce_local, open_session
 
 
 @dataclass(frozen=True)
@@ -32,30 +32,28 @@ class Outcome:
     """Pass it to `extract` to go on with the conversation."""
 
 
-async def extract(
-    job: Job, text: str, *, model: Models = None, transcript: Sequence[Message] = (), **options: Any
-) -> Outcome:
+@takes(ExtractOptions)
+async def extract(job: Job, text: str, options: ExtractOptions) -> Outcome:
     """Raises the reply's error if the job's `on_invalid` declines to repair it."""
-    rules, history = compiled_job(job), History()
+    compiled, history, transcript = compiled_job(job), History(), options.transcript
     if not isinstance(text, str) or not text.strip():
         raise UsageError("There is no text to extract from: pass a string that is not blank.")
-    if not model and not rules.models:
+    if not options.model and not compiled.models:
         announce_local()
-    models = choose_models(model, rules.models, options)
-    settings = settings_from(options)
-    async with open_session(models, settings, None, command="extract", is_shared=True) as session:
-        ending = await session.extract(rules, text, history, Journal(), transcript)
+    models = options.models(compiled.models)
+    async with open_session(models, options, None, command="extract", is_shared=True) as session:
+        ending = await session.extract(compiled, text, history, Journal(), transcript)
     if isinstance(ending, Fail):
         if ending.repair_declined:
             raise ending.error
         asked = [*transcript, document_message(text)]
         return Outcome(error=ending.error, attempts=history.attempts, transcript=asked)
     return Outcome(
-        rules.contract.load(ending.verdict.record),
+        compiled.contract.load(ending.verdict.record),
         warnings=[warning._asdict() for warning in ending.verdict.warnings],
         spans=ending.verdict.spans,
         attempts=history.attempts,
-        transcript=[*transcript, *_turns(rules, text, history, ending)],
+        transcript=[*transcript, *_turns(compiled, text, history, ending)],
     )
 
 

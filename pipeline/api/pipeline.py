@@ -1,83 +1,93 @@
 """`Pipeline`, and `run` for code that is not asynchronous."""
 
-import asyncio
-import logging
-from collections.abc import AsyncIterator, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from asyncio import get_running_loop
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import fields
-from datetime import date, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, overload
 
-from pipeline.api import intake, rework, working
-from pipeline.api.intake import Actions, Rows
-from pipeline.api.summary import Summary
-from pipeline.api.working import WorkRequest
+import anyio
+
+from pipeline.api import experiments, intake, maintenance, results
+from pipeline.api.results import Progress, Summary
+from pipeline.api.runtime import Runtime
+from pipeline.api.work import WorkRequest, work
 from pipeline.errors import ContractError, UsageError
-from pipeline.exports.records import current_items
+from pipeline.exports.records import current_items, export
+from pipeline.exports.writers import format_of
 from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.job.job import Job, compiled_job
-from pipeline.sources.rows import ReadOptions
+from pipeline.keywords import takes
+from pipeline.measure.comparison import Comparison
+from pipeline.measure.evaluation import Evaluation
+from pipeline.measure.probe import Probe
+from pipeline.options import (
+    BackfillOptions,
+    BlockingRunOptions,
+    EnqueueOptions,
+    EvaluateOptions,
+    ExportOptions,
+    ProbeOptions,
+    PruneOptions,
+    ReplayOptions,
+    ReportOptions,
+    RevalidateOptions,
+    RunOptions,
+    WorkOptions,
+)
+from pipeline.sources.reader import Rows
 from pipeline.sources.spool import Spool
-from pipeline.store.engine.database import Database
+from pipeline.store.engine.migrate import HEAD
 from pipeline.store.queries import reads, status
-from pipeline.store.queries.reads import FailureGroup, Item
+from pipeline.store.queries.reads import FailureGroup, Item, Lineage, TaskLineage
 from pipeline.store.queries.status import Status
-from pipeline.store.queue.rework import Selection
-from pipeline.worker.settings import Models
+from pipeline.store.queue import effects, jobs, retention
+from pipeline.worker.revalidation import revalidate
+from pipeline.worker.stopping import Stop
 
-log = logging.getLogger("pipeline")
+__all__ = ["CommandPipeline", "Lineage", "Pipeline", "Status", "TaskLineage", "run"]
+
+T = TypeVar("T")
 
 
 class Pipeline:
-    """A database of jobs. Keyword options are the command line's, with `_` for `-`."""
+    """A database of jobs, with a method for every command. Use it in `async with`.
+
+    Keyword options are the command line's flags, with `_` for `-`.
+    """
 
     def __init__(self, db: str | Path = "pipeline.db") -> None:
         self._location = db
-        self._opened: Database | None = None
+        self._opened: Runtime | None = None
 
     async def __aenter__(self) -> Self:
-        self._opened = await Database(self._location).__aenter__()
+        runtime = Runtime(self._location)
+        await runtime.database(create=True)
+        self._opened = runtime
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
-        database, self._opened = self._database, None
-        await database.__aexit__()
+        runtime, self._opened = self._runtime, None
+        await runtime.resources.aclose()
 
-    async def enqueue(self, job: Job, rows: Rows, **options: Any) -> Summary:
+    @takes(EnqueueOptions)
+    async def enqueue(self, job: Job, rows: Rows, options: EnqueueOptions) -> Summary:
         """`rows` are texts, `(id, text)` pairs or dicts; or a file's path; or a `SqlSource`."""
-        reading, actions = _read_options(options), _actions(job, options)
-        _refuse_others(options)
         with Spool() as spool:
-            intake.spool_rows(spool, rows, reading)
-            return await intake.take_in(
-                self._database, compiled_job(job), spool, rows, reading, actions
-            )
+            return await intake.take_in(self._runtime, compiled_job(job), spool, rows, options)
 
-    async def work(
-        self, job: Job | Sequence[Job], *, model: Models = None, **options: Any
-    ) -> Summary:
+    @takes(WorkOptions)
+    async def work(self, job: Job | Sequence[Job], options: WorkOptions) -> Summary:
         """Work until nothing is left. If that cannot be, the summary's `stopped` says why."""
         listed: list[Any] = list(job) if isinstance(job, list | tuple) else [job]
-        order = WorkRequest.of([compiled_job(each) for each in listed], model, options)
-        await order.check(self._database)
-        return _logged(await working.work(self._database, order, Summary()))
+        request = WorkRequest.of([compiled_job(each) for each in listed], options, "work")
+        await request.check(await self._runtime.database(create=True))
+        return await work(self._runtime, request, Summary())
 
-    async def run(self, job: Job, rows: Rows, *, model: Models = None, **options: Any) -> Summary:
-        """`enqueue`, then `work`."""
-        if options.get("dry_run"):
-            return await self.enqueue(job, rows, model=model, **options)
-        rules, reading = compiled_job(job), _read_options(options)
-        actions = Actions(**_take(options, "redo", "yes", "dry_run"))
-        order = WorkRequest.of([rules], model, options)
-        await order.check(self._database)
-        with Spool() as spool:
-            intake.spool_rows(spool, rows, reading)
-            summary = await intake.take_in(self._database, rules, spool, rows, reading, actions)
-            given = intake.answered_for(spool, rows)
-            await working.work(self._database, order, summary, command="run", given=given)
-        return _logged(summary)
+    @takes(RunOptions)
+    async def run(self, job: Job, rows: Rows, options: RunOptions) -> Summary:
+        """`enqueue`, then `work`. `output` gets the input back with the new fields."""
+        return await intake.run(self._runtime, compiled_job(job), rows, options)
 
     async def records(self, job: Job | str, *, after: int | None = None) -> AsyncIterator[Item]:
         """Each document's current record, in the order of `seq`, from beyond `after`.
@@ -85,89 +95,142 @@ class Pipeline:
         Given a `Job`, records are of its own type. One from an earlier version with other
         fields than that type stays plain JSON, as all do when only the job's name is given.
         """
-        async for item in current_items(self._database, _name(job), after or 0):
+        async for item in current_items(await self._runtime.database(), _name(job), after or 0):
             if not isinstance(job, str):
                 item.record = _typed(compiled_job(job), item)
             yield item
 
-    async def status(self, job: Job | str) -> Status:
-        return await self._database.read(status.status, _name(job))
+    @overload
+    async def status(self, job: Job | str) -> Status: ...
+
+    @overload
+    async def status(self, job: None = None) -> list[Status]: ...
+
+    async def status(self, job: Job | str | None = None) -> Status | list[Status]:
+        """How one job stands, or with none named, each of them."""
+        database = await self._runtime.database()
+        if job is None:
+            return [await self.status(name) for name in await database.read(jobs.names)]
+        return await database.read(status.status, _name(job))
 
     async def failures(self, job: Job | str) -> list[FailureGroup]:
         """Failed documents by code and field, the largest group first."""
-        return await self._database.read(reads.failure_groups, _name(job))
+        return await (await self._runtime.database()).read(reads.failure_groups, _name(job))
 
-    async def replay(
-        self,
-        job: Job,
-        *,
-        code: str | None = None,
-        field: str | None = None,
-        model: Models = None,
-        **options: Any,
-    ) -> Summary:
+    @takes(ReplayOptions)
+    async def replay(self, job: Job, options: ReplayOptions) -> Summary:
         """Queue failed documents again. Given a model, also work through them, and them alone."""
-        rules = compiled_job(job)
-        order = WorkRequest.of([rules], model, options) if model else None
-        if not order:
-            _refuse_others(options)
-        summary = await rework.replay(self._database, rules, code, field)
-        if order:
-            _logged(await working.work(self._database, order, summary, command="replay"))
-        return summary
+        return await maintenance.replay(self._runtime, compiled_job(job), options)
 
-    async def backfill(
-        self,
-        job: Job,
-        *,
-        since: datetime | date | str | None = None,
-        until: datetime | date | str | None = None,
-        made_by: str | None = None,
-        limit: int | None = None,
-        **options: Any,
-    ) -> Summary:
+    @takes(BackfillOptions)
+    async def backfill(self, job: Job, options: BackfillOptions) -> Summary:
         """Queue, behind fresh work, the documents that have no record of this version."""
-        actions = _actions(job, options)
-        _refuse_others(options)
-        selection = Selection(
-            intake.moment(since, "since"), intake.moment(until, "until"), made_by, actions.redo
-        )
-        return await intake.backfill(self._database, compiled_job(job), selection, limit, actions)
+        return await intake.backfill(self._runtime, compiled_job(job), options)
+
+    @takes(ExportOptions)
+    async def export(self, job: Job | str, options: ExportOptions) -> results.Exported:
+        """Write each document's current record to `output`, or else to standard output."""
+        output = None if str(options.output) == "-" else options.path
+        self._runtime.check_output(output)
+        format, database = format_of(output, options.format), await self._runtime.database()
+        return results.Exported(*await export(database, _name(job), output, format, options.after))
+
+    async def show(self, job: Job | str, id: str) -> Lineage:
+        """One document's text and record, with every task and attempt behind it."""
+        return await (await self._runtime.database()).read(reads.lineage_of, _name(job), str(id))
+
+    async def resolve(self, job: Job, id: str, record: Any) -> results.Resolved:
+        """Store a person's record, plain or of the job's type. It holds until the text changes."""
+        await maintenance.resolve(self._runtime, compiled_job(job), str(id), record)
+        return results.Resolved(str(id))
+
+    @takes(RevalidateOptions)
+    async def revalidate(self, job: Job, options: RevalidateOptions) -> results.Revalidated:
+        """Judge stored replies by today's parser and checks, with no calls."""
+        database = await maintenance.database_at_version(self._runtime, compiled_job(job))
+        tally = await revalidate(database, compiled_job(job), successes=options.successes)
+        return results.Revalidated(**tally)
+
+    async def settle(self, job: Job | str, id: str, *, happened: bool) -> results.Settled:
+        """Say whether a side effect that a crash left unknown took place. Then `replay`."""
+        database = await self._runtime.database()
+        return results.Settled(await database.write(effects.settle, _name(job), str(id), happened))
+
+    async def forget(self, job: Job | str, ids: str | Iterable[str]) -> results.Forgotten:
+        """Remove documents with their texts, replies and records, but for what others still use."""
+        listed = [ids] if isinstance(ids, str) else [str(id) for id in ids]
+        database = await self._runtime.database()
+        return results.Forgotten(await database.write(retention.forget, _name(job), listed))
+
+    @takes(PruneOptions)
+    async def prune(self, job: Job | str | None = None, options: Any = None) -> results.Pruned:
+        """Drop the old raw replies of one job or of all, and keep the lineage."""
+        name = None if job is None else _name(job)
+        return results.Pruned(await maintenance.prune(self._runtime, name, options.age))
+
+    @takes(ProbeOptions)
+    async def probe(self, job: Job | str, rows: Rows, options: ProbeOptions) -> Comparison[Probe]:
+        """Send a sample, to learn how often replies conform and what all the rows would cost."""
+        return await experiments.probe(self._runtime, job, rows, options)
+
+    @takes(EvaluateOptions)
+    async def evaluate(
+        self, job: Job | str, rows: Rows, options: EvaluateOptions
+    ) -> Comparison[Evaluation]:
+        """Score a job against rows that have an expected record, which may be partial."""
+        return await experiments.evaluate(self._runtime, job, rows, options)
+
+    @takes(ReportOptions)
+    async def report(self, job: Job | str, options: ReportOptions) -> results.Report:
+        """Write one HTML page about a job; by default, JOB-report.html."""
+        return await experiments.report(self._runtime, _name(job), options)
+
+    async def migrate(self) -> results.Migrated:
+        """Create the tables or bring them up to date, which entering a `Pipeline` also does."""
+        return results.Migrated((await self._runtime.database(create=True)).name, HEAD)
 
     @property
-    def _database(self) -> Database:
+    def _runtime(self) -> Runtime:
         if self._opened is None:
             raise UsageError("This Pipeline is not open: use it in `async with Pipeline(db)`.")
         return self._opened
 
 
-def run(job: Job, rows: Rows, *, db: str | Path = "pipeline.db", **options: Any) -> Summary:
+class CommandPipeline(Pipeline):
+    """A `Pipeline` for one command of the command line, which can watch it and stop it.
+
+    It opens the database only on first use, so that a mistyped command leaves nothing behind.
+    """
+
+    def __init__(self, db: str, on_progress: Callable[[Progress], None]) -> None:
+        self.stop = Stop()
+        self._opened = Runtime(db, stop=self.stop, on_progress=on_progress)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+
+@takes(BlockingRunOptions)
+def run(job: Job, rows: Rows, options: BlockingRunOptions) -> Summary:
     """`Pipeline.run`, blocking until it is done. It also works inside a notebook."""
 
     async def go() -> Summary:
-        async with Pipeline(db) as pipeline:
-            return await pipeline.run(job, rows, **options)
+        async with Pipeline(options.db) as pipeline:
+            return await intake.run(pipeline._runtime, compiled_job(job), rows, options)
 
+    return _blocking(go)
+
+
+def _blocking(function: Callable[[], Awaitable[T]]) -> T:
     try:
-        asyncio.get_running_loop()
+        get_running_loop()
     except RuntimeError:
         pass
     else:
-        return _beside_running_loop(go)
-    return asyncio.run(go())
-
-
-def _beside_running_loop(go: Callable[[], Any]) -> Summary:
-    # With a factory, the runner leaves this thread's own loop in place.
-    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
-    loop = runner.get_loop()
-    task: asyncio.Task[Summary] = loop.create_task(go())
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            return thread.submit(loop.run_until_complete, task).result()
-        finally:
-            loop.call_soon_threadsafe(task.cancel)  # If the notebook's cell was interrupted.
-            thread.submit(runner.close)
+        # A notebook's own loop holds this thread. An interrupted cell cancels the portal's task.
+        with anyio.from_thread.start_blocking_portal() as portal:
+            return portal.call(function)
+    return anyio.run(function)
 
 
 def _typed(job: CompiledJob, item: Item) -> Any:
@@ -181,32 +244,3 @@ def _typed(job: CompiledJob, item: Item) -> Any:
 
 def _name(job: Job | str) -> str:
     return job if isinstance(job, str) else compiled_job(job).name
-
-
-def _take(options: dict[str, Any], *names: str) -> dict[str, Any]:
-    return {name: options.pop(name) for name in names if name in options}
-
-
-def _read_options(options: dict[str, Any]) -> ReadOptions:
-    text = options.pop("text_field", None) or ()
-    given = _take(options, *(f.name for f in fields(ReadOptions) if f.name != "text_fields"))
-    return ReadOptions(text_fields=(text,) if isinstance(text, str) else tuple(text), **given)
-
-
-def _actions(job: Job, options: dict[str, Any]) -> Actions:
-    actions = Actions(**_take(options, "redo", "yes", "dry_run"))
-    if actions.dry_run:
-        actions = actions.priced_for(compiled_job(job), options.pop("model", None), dict(options))
-        options.clear()
-    return actions
-
-
-def _refuse_others(options: dict[str, Any]) -> None:
-    if options:
-        raise UsageError(f"The option {min(options)} does not apply here: leave it out.")
-
-
-def _logged(summary: Summary) -> Summary:
-    if summary.message:
-        log.warning("Stopped early. %s", summary.message)
-    return summary

@@ -1,45 +1,94 @@
-"""The `pipeline` command. Its modules import the heavy layers only when a command runs."""
+"""The `pipeline` command. A command's module is imported only when it is named."""
 
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections import UserDict
+from importlib import import_module
 from io import StringIO
 from pathlib import Path
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from pipeline.cli import measuring, reading, tending, working
-from pipeline.cli.command import Command, as_command
+# Each heading of the help has its module in `commands`, and a line for each command there.
+_COMMANDS = {
+    ("Extracting", "run"): {
+        "run": "Enqueue, work until nothing is left, and summarise.",
+        "enqueue": "Queue documents for workers.",
+        "work": "Work through the queue.",
+        "backfill": "Queue stored documents for an edited job.",
+        "replay": "Queue failed documents for a new round.",
+    },
+    ("Reading results", "inspect"): {
+        "status": "Show how far a job is, who works on it and what it has cost.",
+        "export": "Write each document's current record.",
+        "show": "Show one document, its record and its lineage.",
+        "failures": "Group the failed documents by cause.",
+    },
+    ("Measuring", "measure"): {
+        "probe": "Try a sample, and project the whole input's cost.",
+        "eval": "Score a job against expected records.",
+        "report": "Write one HTML page about a job.",
+    },
+    ("Maintaining", "maintain"): {
+        "resolve": "Store a person's record for a document.",
+        "revalidate": "Judge stored replies again, with no calls.",
+        "settle": "Say whether an unknown side effect took place.",
+        "forget": "Remove documents with their texts, replies and records.",
+        "prune": "Drop old raw replies, and keep the lineage.",
+        "migrate": "Create the tables, or bring them up to date.",
+    },
+}
+
+
+class _Commands(UserDict[str, Any]):
+    """Holds the name of each command's module, and builds the command when it is asked for."""
+
+    def __getitem__(self, name: str) -> Any:
+        module = import_module(f"pipeline.cli.commands.{self.data[name]}")
+        return import_module("pipeline.cli.command").build(name, getattr(module, name))
+
+
+class _Group(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.commands = _Commands(
+            {name: module for (_, module), names in _COMMANDS.items() for name in names}
+        )
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for (heading, _), lines in _COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(10), line) for name, line in lines.items()])
+
 
 app = typer.Typer(
-    help="Extract records from documents with language models. "
-    "Every document ends as a valid record or an explained failure.",
+    cls=_Group,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # They would print local variables, and so keys.
+    epilog="\b\nExamples:\n  pipeline run feedback reviews.csv --model openai:gpt-6-luna"
+    "\n  pipeline run --help",
 )
 
-_COMMANDS: dict[str, Command] = {
-    "run": working.run,
-    "enqueue": working.enqueue,
-    "work": working.work,
-    "backfill": working.backfill,
-    "status": reading.status,
-    "export": reading.export,
-    "show": reading.show,
-    "failures": reading.failures,
-    "replay": working.replay,
-    "resolve": tending.resolve,
-    "revalidate": tending.revalidate,
-    "settle": tending.settle,
-    "probe": measuring.probe,
-    "eval": measuring.evaluate,
-    "report": measuring.report,
-    "forget": tending.forget,
-    "prune": tending.prune,
-    "migrate": tending.migrate,
-}
-for _name, _function in _COMMANDS.items():
-    app.command(_name)(as_command(_function))
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print("pipeline", import_module("importlib.metadata").version("extraction-pipeline"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Extract records from documents with language models.
+
+    Every document ends as a valid record or an explained failure.
+    """
 
 
 def main() -> None:
@@ -47,7 +96,7 @@ def main() -> None:
         from dotenv import load_dotenv
 
         data = Path(".env").read_bytes()
-        is_utf16 = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))  # As PowerShell writes it.
+        is_utf16 = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))  # PowerShell writes UTF-16.
         load_dotenv(
             stream=StringIO(data.decode("utf-16" if is_utf16 else "utf-8-sig", "replace"), None)
         )

@@ -1,17 +1,29 @@
-"""Making a Typer command of an async function: option groups, logs, errors and exit status."""
+"""Making a command of an async function: its flags and help, its errors and its exit status."""
 
 import errno
+import gc
 import inspect
 import sys
-from collections.abc import Callable, Coroutine
-from dataclasses import fields, is_dataclass
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, redirect_stdout
 from enum import IntEnum
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, get_args, get_origin
 
+import anyio
 import typer
+from typer.core import TyperCommand
 
-from pipeline.cli import terminal
+from pipeline.cli.flags import flags_of, keywords_from
+from pipeline.cli.output import terminal
+from pipeline.cli.output.progress import showing_progress
+from pipeline.cli.signals import interrupted, signals_interrupt, stopping_on_signal
 from pipeline.errors import Stopped, UsageError
+from pipeline.keywords import Options
+from pipeline.options import CommonFlags
+
+if TYPE_CHECKING:
+    from pipeline.api.pipeline import Pipeline
 
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -23,54 +35,95 @@ class Exit(IntEnum):
     FAILURES = 4
 
 
-Command: TypeAlias = Callable[..., Coroutine[Any, Any, Exit | None]]
+Command: TypeAlias = Callable[..., Awaitable[Exit | None]]
+Keywords: TypeAlias = dict[str, Any]
 
 
-def as_command(function: Command) -> Callable[..., None]:
-    """A parameter whose type is a dataclass stands for that group of options.
+@asynccontextmanager
+async def opened(common: CommonFlags, *, has_stdout: bool = False) -> AsyncIterator["Pipeline"]:
+    """Unless the method `has_stdout`, what a job's own code prints is kept out of the output."""
+    from pipeline.api.pipeline import CommandPipeline
 
-    Every command takes `common: Common`.
+    # Left alone, the collector walks every imported module again and again: a tenth of all CPU.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    with (
+        redirect_stdout(sys.stdout if has_stdout else sys.stderr),
+        showing_progress(common.log_format) as show,
+    ):
+        pipeline = CommandPipeline(common.db, show)
+        async with pipeline, stopping_on_signal(pipeline):
+            yield pipeline
+
+
+def build(name: str, function: Command) -> Any:
+    """A parameter stands for flags if its type is an `Options` or `Annotated[Keywords, *Options]`.
+
+    Every command takes `common: CommonFlags`. Its docstring may end in examples.
     """
     declared = inspect.signature(function).parameters
-    groups: dict[str, Any] = {
-        n: p.annotation for n, p in declared.items() if is_dataclass(p.annotation)
-    }
+    models = {name: _models_in(each.annotation) for name, each in declared.items()}
 
-    def command(**given: Any) -> None:
-        for name, group in groups.items():
-            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
-        common = given["common"]
-        terminal.start_logging(common.log_format)
-        status = _run(function(**given), as_json=common.json)
+    def command(**typed: Any) -> None:
+        terminal.start_logging(typed["log_format"])
+
+        def call() -> Awaitable[Exit | None]:
+            given = {}
+            for name, groups in filter(lambda item: item[1], models.items()):
+                keywords = {
+                    k: v for group in groups for k, v in keywords_from(group, typed).items()
+                }
+                is_model = declared[name].annotation is groups[0]
+                given[name] = groups[0](**keywords) if is_model else keywords
+            return function(**given, **typed)
+
+        status = _run(call, as_json=typed["as_json"])
         terminal.drop_unwritable_output()
         raise typer.Exit(status)
 
     parameters = [
-        each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name, parameter in declared.items()
-        for each in (
-            inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]
-        )
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, own in declared.items()
+        for parameter in [flag for model in models[name] for flag in flags_of(model)] or [own]
     ]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    command.__doc__ = function.__doc__
-    return command
+    help, heading, examples = (inspect.getdoc(function) or "").partition("Examples:")
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    app.command(name, cls=_Grouped, help=help, epilog=heading and f"\b\n{heading}{examples}")(
+        command
+    )
+    return typer.main.get_command(app)
 
 
-def _run(work: Coroutine[Any, Any, Exit | None], *, as_json: bool) -> Exit:
-    import asyncio
+def _models_in(annotation: Any) -> list[type[Options]]:
+    listed = get_args(annotation) if get_origin(annotation) else [annotation]
+    return [each for each in listed if isinstance(each, type(Options))]
 
+
+class _Grouped(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections = defaultdict(list)
+        for parameter in self.get_params(ctx):
+            usual = "Arguments" if parameter.param_type_name == "argument" else "General"
+            title = getattr(parameter, "rich_help_panel", None) or usual
+            sections[title].append(parameter.get_help_record(ctx))
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl([record for record in records if record])
+
+
+def _run(work: Callable[[], Awaitable[Exit | None]], *, as_json: bool) -> Exit:
     status = None
     problem: UsageError | Stopped
     try:
-        with terminal.signals_stop_work():
-            status = asyncio.run(work)
+        with signals_interrupt():
+            status = anyio.run(work)
         sys.stdout.flush()
     except (UsageError, Stopped) as error:
         problem = error
     except KeyboardInterrupt:
-        problem = terminal.interrupted()
+        problem = interrupted()
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
         return status or Exit.DONE
     except OSError as error:

@@ -2,15 +2,15 @@
 
 import heapq
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from itertools import chain, cycle, islice
 
 from pipeline.errors import UsageError
 from pipeline.extraction.tokens import estimate_tokens
-from pipeline.sources.inputs import read_inputs
-from pipeline.sources.rows import ReadOptions, Row
-from pipeline.sources.sql.query import SqlReader, SqlSource
+from pipeline.options import ReadOptions
+from pipeline.sources.reader import Rows, read_into
+from pipeline.sources.rows import Row
 
 log = logging.getLogger("pipeline")
 
@@ -45,12 +45,8 @@ class Sample:
     def repeated_to(self, count: int) -> list[Row]:
         return list(islice(cycle(self.rows), count))
 
-    async def draw_from(self, source: Sequence[str] | SqlSource, options: ReadOptions) -> None:
-        if isinstance(source, SqlSource):
-            async for page in SqlReader(source, options, None).pages():
-                self.add(page)
-        else:
-            self.add(read_inputs(source, options))
+    async def draw_from(self, rows: Rows, options: ReadOptions) -> None:
+        await read_into(self.add, rows, options)
         if self.unreadable > _MOST_BAD_ROWS_NAMED:
             log.warning("Skipped %d unreadable rows in all.", self.unreadable)
         if not self.documents:

@@ -1,13 +1,14 @@
 """The combinations of job, model and strategy to measure."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import product
 
 from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import Job, compiled_job
+from pipeline.extraction.job.loading import load_job
 from pipeline.extraction.model import Model
-from pipeline.worker.session import check_models
-from pipeline.worker.settings import Settings, announce_local, choose_models, settings_from
+from pipeline.options import ExperimentOptions, LimitOptions, WorkOptions
+from pipeline.worker.session import announce_local, check_models
 
 
 @dataclass(frozen=True)
@@ -15,29 +16,30 @@ class Variant:
     label: str
     job: CompiledJob
     model: Model
-    settings: Settings
+    settings: WorkOptions
 
 
-def variants_of(
-    jobs: dict[str, CompiledJob],
-    models: Sequence[str],
-    strategies: Sequence[str],
-    options: dict[str, Any],
-) -> list[Variant]:
-    """`jobs` are keyed by what the user called them. Every variant is checked."""
-    strategies = list(dict.fromkeys(strategies)) or ["auto"]
-    if not models and not all(job.models for job in jobs.values()):
+def variants_of(job: Job | str, options: ExperimentOptions) -> list[Variant]:
+    """Every variant is checked. A job is given as such, or by its name or file."""
+    versus = options.versus if isinstance(options.versus, list | tuple) else [options.versus]
+    jobs = dict(map(_labelled, (job, *versus)))
+    strategies = list(dict.fromkeys(options.strategy)) or ["auto"]
+    limits = {name: getattr(options, name) for name in LimitOptions.model_fields}
+    if not options.model and not all(job.models for job in jobs.values()):
         announce_local()
     variants = []
-    for name, job in jobs.items():
-        remaining = dict(options)
-        chosen = choose_models(list(dict.fromkeys(models)), job.models, remaining)
+    for label, compiled in jobs.items():
+        chosen = options.models(compiled.models)
         # A job's further models are its fallbacks, and not what a run mostly uses.
-        for model in chosen if models else chosen[:1]:
-            for strategy in strategies:
-                suffix = f", {strategy}" if len(strategies) > 1 else ""
-                settings = settings_from(remaining | {"strategy": strategy})
-                variants.append(Variant(f"{name} on {model.name}{suffix}", job, model, settings))
-    for variant in variants:
-        check_models([variant.model], variant.settings, [variant.job])
+        for model, strategy in product(chosen if options.model else chosen[:1], strategies):
+            suffix = f", {strategy}" if len(strategies) > 1 else ""
+            working = WorkOptions.model_validate(limits | {"strategy": strategy})
+            check_models([model], working, [compiled])
+            variants.append(Variant(f"{label} on {model.name}{suffix}", compiled, model, working))
     return variants
+
+
+def _labelled(job: Job | str) -> tuple[str, CompiledJob]:
+    if isinstance(job, str):
+        return job, compiled_job(load_job(job))
+    return f"{job.name} {compiled_job(job).version[:8]}", compiled_job(job)

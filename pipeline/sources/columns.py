@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from pipeline.errors import UsageError
-from pipeline.sources.rows import Origin, ReadOptions
+from pipeline.options import ReadOptions
+from pipeline.sources.rows import Origin
 
 log = logging.getLogger("pipeline")
 
@@ -45,7 +46,7 @@ def familiarity(names: Sequence[str], options: ReadOptions, *, strict: bool = Fa
 
     `strict` leaves out the names that could as well be data, such as `Great content`.
     """
-    asked = {normal_name(name) for name in (options.id_field, *options.text_fields) if name}
+    asked = {normal_name(name) for name in (options.id_field, *options.text_field) if name}
     short = [normal_name(name) for name in names if len(name) <= _MAX_NAME_CHARS]
     patterns = _TEXT_NAMES[:2] if strict else _TEXT_NAMES
     has_text = any(pattern.fullmatch(name) for pattern in patterns for name in short)
@@ -55,7 +56,7 @@ def familiarity(names: Sequence[str], options: ReadOptions, *, strict: bool = Fa
 
 def find_columns(origin: Origin, names: Sequence[str], options: ReadOptions) -> Origin:
     """The origin with its id and text columns filled in."""
-    texts = tuple(_asked(origin, names, name, "--text-field") for name in options.text_fields)
+    texts = tuple(_asked(origin, names, name, "--text-field") for name in options.text_field)
     texts = texts or (_text_column(origin, names),)
     id_name = options.id_field or ("id" if named("id", names) else None)
     id_column = _asked(origin, names, id_name, "--id-field") if id_name else None

@@ -5,8 +5,9 @@ import logging
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
 from pipeline.extraction.hashing import text_hash
+from pipeline.options import ReadOptions
 from pipeline.sources.columns import listed
-from pipeline.sources.rows import Origin, ReadOptions, Row
+from pipeline.sources.rows import Origin, Row
 
 log = logging.getLogger("pipeline")
 

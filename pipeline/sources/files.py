@@ -7,20 +7,20 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, cast
 
 from pipeline.errors import UsageError, missing_extra
+from pipeline.options import INPUT_FORMATS, ReadOptions
 from pipeline.sources.documents import RowMaker
 from pipeline.sources.formats.delimited import read_delimited, sniff
 from pipeline.sources.formats.encoding import DAMAGE, DAMAGED, find_encoding, open_text
 from pipeline.sources.formats.json_files import read_json
 from pipeline.sources.formats.lines import numbered_lines
 from pipeline.sources.objects import keyed_rows
-from pipeline.sources.rows import INPUT_FORMATS, Origin, ReadOptions, Row
+from pipeline.sources.rows import Origin, Row
 
 log = logging.getLogger("pipeline")
 
@@ -81,7 +81,7 @@ def _for_file(options: ReadOptions, path: Path | None) -> ReadOptions:
     if "{file}" not in options.id_prefix:
         return options
     stem = _unzipped(path).stem if path else "stdin"
-    return replace(options, id_prefix=options.id_prefix.replace("{file}", stem))
+    return options.model_copy(update={"id_prefix": options.id_prefix.replace("{file}", stem)})
 
 
 def _cause(error: BaseException) -> str:
@@ -167,7 +167,7 @@ def _text_format(head: str, path: Path | None, name: str, options: ReadOptions) 
         return by_suffix
     if "".join(head[:1000].split()).startswith(('{"', "[{", '["', "[]")):
         return "json"
-    if options.text_fields or options.separator or _is_table(head, by_suffix == "text", options):
+    if options.text_field or options.separator or _is_table(head, by_suffix == "text", options):
         return "csv"
     if by_suffix == "text" or (path is None and len(head.strip().splitlines()) == 1):
         return "text"

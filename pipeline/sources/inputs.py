@@ -7,8 +7,9 @@ from itertools import chain
 from pathlib import Path
 
 from pipeline.errors import UsageError
+from pipeline.options import ReadOptions
 from pipeline.sources.files import FORMAT_OF_SUFFIX, read_document, read_file, suffix_of
-from pipeline.sources.rows import ReadOptions, Row
+from pipeline.sources.rows import Row
 
 log = logging.getLogger("pipeline")
 

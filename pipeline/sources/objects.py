@@ -7,9 +7,10 @@ from typing import Any, TypeAlias
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
+from pipeline.options import ReadOptions
 from pipeline.sources.columns import announce, find_columns, named, normal_name
 from pipeline.sources.documents import RowMaker
-from pipeline.sources.rows import Origin, ReadOptions, Row, Unreadable
+from pipeline.sources.rows import Origin, Row, Unreadable
 from pipeline.sources.values import json_safe
 
 InputRow: TypeAlias = str | tuple[Any, str] | Mapping[str, Any]

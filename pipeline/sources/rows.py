@@ -1,57 +1,8 @@
-"""What every source yields, and the options that steer reading."""
+"""What every source yields."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from pipeline.contract.schema.walk import Json
-from pipeline.errors import UsageError
-
-INPUT_FORMATS = ("csv", "json", "xlsx", "parquet", "text", "lines")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    id_field: str | None = None
-    text_fields: tuple[str, ...] = ()
-    id_prefix: str = ""
-    """Put before every id; `{file}` stands for the file's stem."""
-    encoding: str | None = None
-    sheet: str | None = None
-    delimiter: str | None = None
-    """One character, or `tab`."""
-    input_format: str | None = None
-    max_document_bytes: int = 10_000_000
-
-    def __post_init__(self) -> None:
-        if self.max_document_bytes < 1:
-            raise UsageError("--max-document-bytes must be at least 1.")
-        if self.input_format not in (None, "jsonl", "tsv", *INPUT_FORMATS):
-            raise UsageError(f"--input-format must be one of {', '.join(INPUT_FORMATS)}.")
-        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
-            raise UsageError("--delimiter must be one character, such as ';', or the word tab.")
-        try:
-            "".encode(self.encoding or "utf-8")
-        except LookupError:
-            raise UsageError(
-                f"--encoding {self.encoding} is unknown: "
-                "give a name such as utf-8, gb18030 or windows-1252."
-            ) from None
-
-    @property
-    def separator(self) -> str | None:
-        return "\t" if self.delimiter in ("tab", r"\t") else self.delimiter
-
-    @property
-    def max_row_chars(self) -> int:
-        """Where reading a row is given up. It leaves room for escapes and the other fields."""
-        return 3 * self.max_document_bytes + 1_000_000
-
-    @property
-    def too_large(self) -> str:
-        return (
-            f"it is over the limit of {self.max_document_bytes:,} bytes; "
-            "split it, or raise --max-document-bytes"
-        )
 
 
 class Origin(NamedTuple):

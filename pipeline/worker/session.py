@@ -1,5 +1,6 @@
 """One process at work: its models, its budget, and its standing with the other processes."""
 
+import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from copy import copy
@@ -13,6 +14,7 @@ from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.messages import Message
 from pipeline.extraction.model import Model
 from pipeline.extraction.steps import Fail, Succeed
+from pipeline.options import WorkOptions
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.factory import open_endpoint
 from pipeline.providers.response import Usage
@@ -26,9 +28,10 @@ from pipeline.worker.calling.strategy import StrategySelector
 from pipeline.worker.driver import extract_document
 from pipeline.worker.journal import Journal
 from pipeline.worker.open_files import concurrency_within_limit
-from pipeline.worker.settings import Settings
 from pipeline.worker.sharing import share_limiter, shared_endpoint
 from pipeline.worker.stopping import Stop
+
+log = logging.getLogger("pipeline")
 
 _BEAT_SECONDS = 0.25
 
@@ -39,7 +42,7 @@ class Session:
     def __init__(
         self,
         endpoints: Sequence[Endpoint],
-        settings: Settings,
+        settings: WorkOptions,
         database: Database | None,
         stop: Stop,
     ) -> None:
@@ -73,7 +76,7 @@ class Session:
             routes, self.settings, self.budget, self.stop, self._writable, self.clock
         )
 
-    def branch(self, shared: Route, settings: Settings) -> Self:
+    def branch(self, shared: Route, settings: WorkOptions) -> Self:
         """One route with no fallback, and a stop of its own, under the same limiter and budget."""
         route = Route(
             shared.endpoint.name, shared.endpoint, settings, shared.concurrency, self.clock
@@ -149,8 +152,15 @@ class Session:
         return runs.share_quota(tx, self.run_id, route.endpoint.quota_key, *standing)
 
 
+def announce_local() -> None:
+    log.info(
+        "Using the embedded model, a small starter model that makes many mistakes: "
+        "name a better one with --model."
+    )
+
+
 def check_models(
-    models: Sequence[Model], settings: Settings, jobs: Sequence[CompiledJob] = ()
+    models: Sequence[Model], settings: WorkOptions, jobs: Sequence[CompiledJob] = ()
 ) -> None:
     """Raise UsageError for whatever can be seen to be wrong before any call."""
     for model in models:
@@ -171,7 +181,7 @@ def check_models(
 @asynccontextmanager
 async def open_session(
     models: Sequence[Model],
-    settings: Settings,
+    settings: WorkOptions,
     database: Database | None,
     *,
     command: str,

@@ -29,7 +29,10 @@ def test_the_public_names_are_these_and_no_others():
     )
     assert all(getattr(pipeline, name).__name__ == name for name in pipeline.__all__)
     methods = [name for name in vars(Pipeline) if not name.startswith("_")]
-    assert " ".join(methods) == "enqueue work run records status failures replay backfill"
+    assert " ".join(methods) == (
+        "enqueue work run records status failures replay backfill export show resolve "
+        "revalidate settle forget prune probe evaluate report migrate"
+    )
 
 
 async def test_finished_work_is_never_paid_for_again(pipe, sim, db_url):

@@ -257,7 +257,7 @@ def test_each_text_is_written_beside_its_record(cli, sim):
     ("line", "complaint"),
     [
         (f"{PROBE} --trials 0", "--trials must be at least 1"),
-        (f"{PROBE} --min-lower-bound 95", "a share below 1"),
+        (f"{PROBE} --min-lower-bound 95", "less than 1"),
         (f"{PROBE} --strategy native --strategy guess", "--strategy must be one of"),
         (f"{PROBE} -o nowhere/out.csv", "does not exist"),
         ("probe feedback", "Name the documents"),

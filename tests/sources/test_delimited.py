@@ -80,7 +80,7 @@ def test_one_column_keeps_its_commas(file, header):
 def test_neither_data_nor_a_title_is_taken_for_the_header(file, content):
     with pytest.raises(UsageError, match=r"'blurb' with --text-field"):
         read(file, content)
-    assert len(read(file, text_fields=("blurb",))) == 2
+    assert len(read(file, text_field=("blurb",))) == 2
 
 
 @pytest.mark.parametrize("name", ["Body", "review_text", "ReviewText", "评论内容", "User Comment"])
@@ -107,7 +107,7 @@ def test_unclear_columns_name_the_flag(file, header, options, message):
 
 def test_several_text_fields_are_labelled(file):
     content = "id,Subject,Body,x\n1,Hi,Help,y\n2,,Only,z\n"
-    rows = read(file, content, text_fields=("subject", "body"), id_prefix="{file}-")
+    rows = read(file, content, text_field=("subject", "body"), id_prefix="{file}-")
     assert documents(rows) == [("in-1", "Subject: Hi\n\nBody: Help"), ("in-2", "Body: Only")]
     assert rows[0].fields == {"x": "y"}
 

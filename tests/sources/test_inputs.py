@@ -11,9 +11,9 @@ import xlsxwriter
 
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import text_hash
+from pipeline.options import ReadOptions
 from pipeline.sources.inputs import read_inputs
 from pipeline.sources.objects import read_objects
-from pipeline.sources.rows import ReadOptions
 from tests.sources.reading import documents, read
 
 

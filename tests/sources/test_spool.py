@@ -1,7 +1,7 @@
 import pytest
 
+from pipeline.options import ReadOptions
 from pipeline.sources.objects import read_objects
-from pipeline.sources.rows import ReadOptions
 from pipeline.sources.spool import MAX_REPORTED, PAGE_BYTES, PAGE_ROWS, Spool
 from tests.sources.reading import documents, read
 

@@ -1,7 +1,7 @@
 import pytest
 
 from pipeline.errors import UsageError
-from pipeline.sources.rows import ReadOptions
+from pipeline.options import ReadOptions
 from pipeline.sources.sql.query import PAGE_ROWS, SqlReader, SqlSource
 from pipeline.store.engine.connect import engine_for
 from tests.sources.reading import documents

@@ -6,16 +6,16 @@ from contextlib import suppress
 import pytest
 
 from pipeline import Model
+from pipeline.options import WorkOptions
 from pipeline.store.engine.database import Database
 from pipeline.store.queue import runs
 from pipeline.worker.session import open_session
-from pipeline.worker.settings import settings_from
 from tests.support.helpers import column
 
 
 def session_on(database, sim, max_cost):
     models = [Model("openai:sim", base_url=sim.base_url("openai"), price=(1, 1))]
-    settings = settings_from({"budget": "march", "max_cost": max_cost})
+    settings = WorkOptions(budget="march", max_cost=max_cost)
     return open_session(models, settings, database, command="work")
 
 

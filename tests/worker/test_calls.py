@@ -9,13 +9,13 @@ from pipeline import Model, Stopped, run
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import compiled_job
 from pipeline.extraction.messages import Reply
+from pipeline.options import WorkOptions
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.response import Fault, Remedy, Response
 from pipeline.worker.calling.caller import Caller
 from pipeline.worker.calling.route import Route
 from pipeline.worker.driver import extract_document
 from pipeline.worker.journal import Journal
-from pipeline.worker.settings import Settings
 from pipeline.worker.stopping import Stop
 from tests.support.clocks import VirtualClock
 from tests.support.helpers import ECHO, column, echo, on, rows, sql
@@ -28,7 +28,7 @@ async def converse(sim, models=("sim",), **options):
     clock, history, settings, ready = (
         VirtualClock(),
         History(),
-        Settings(**options),
+        WorkOptions(**options),
         asyncio.Event(),
     )
     ready.set()
@@ -82,7 +82,7 @@ async def test_an_outage_stops_the_run_and_fails_nothing(sim):
 async def test_an_outage_leaves_no_slow_pace_behind(sim):
     clock = VirtualClock()
     endpoint = Endpoint(Model("openai:sim", base_url=sim.base_url("openai")))
-    route = Route("sim", endpoint, Settings(), 8, clock)
+    route = Route("sim", endpoint, WorkOptions(), 8, clock)
     answered, overloaded = Response(Reply("{}")), Response(Fault(Remedy.WAIT, "overloaded", ""))
     for response in [answered] * 20 + [overloaded] * 10 + [answered]:
         await clock.sleep(1)

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
+from pipeline.options import ReadOptions
 from pipeline.sources.formats.encoding import DAMAGE, DAMAGED
 from pipeline.sources.formats.grid import table_rows
 from pipeline.sources.formats.header_row import SAMPLE_LINES, Header, Line, find_header
-from pipeline.sources.rows import Origin, ReadOptions, Row, Unreadable
+from pipeline.sources.rows import Origin, Row, Unreadable
 
 _DELIMITERS = ",\t;|"
 # A table of one column gets this delimiter, since its commas are part of the text.

@@ -6,10 +6,11 @@ from itertools import chain, islice
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
+from pipeline.options import ReadOptions
 from pipeline.sources.columns import announce, find_columns, unique_names
 from pipeline.sources.documents import RowMaker
 from pipeline.sources.formats.header_row import SAMPLE_LINES, Line, extent, find_header, names_in
-from pipeline.sources.rows import Origin, ReadOptions, Row, Unreadable
+from pipeline.sources.rows import Origin, Row, Unreadable
 
 log = logging.getLogger("pipeline")
 

@@ -5,8 +5,9 @@ from statistics import mode
 from typing import NamedTuple, TypeAlias
 
 from pipeline.contract.schema.walk import Json
+from pipeline.options import ReadOptions
 from pipeline.sources.columns import familiarity, normal_name
-from pipeline.sources.rows import ReadOptions, Unreadable
+from pipeline.sources.rows import Unreadable
 
 Line: TypeAlias = tuple[int, list[Json] | Unreadable]
 """A row's number and its cells. Empty rows are left out."""

@@ -11,11 +11,12 @@ from pydantic_core import from_json
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
+from pipeline.options import ReadOptions
 from pipeline.sources.columns import named
 from pipeline.sources.formats.encoding import DAMAGE, DAMAGED
 from pipeline.sources.formats.lines import numbered_lines
 from pipeline.sources.objects import keyed_rows
-from pipeline.sources.rows import Origin, ReadOptions, Row, Unreadable
+from pipeline.sources.rows import Origin, Row, Unreadable
 from pipeline.sources.values import json_safe
 
 log = logging.getLogger("pipeline")
@@ -76,7 +77,7 @@ def _parse_leniently(piece: str) -> Json:
 
 def _envelope_key(value: Json, options: ReadOptions) -> str | None:
     """The key of the rows in an API's reply, such as {"count": 2, "data": [{…}, {…}]}."""
-    own_columns = (options.id_field or "id", *(options.text_fields or ["text"]))
+    own_columns = (options.id_field or "id", *(options.text_field or ["text"]))
     if not isinstance(value, dict) or any(named(column, value) for column in own_columns):
         return None
     keys = [

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import IO
 
+from pipeline.options import ReadOptions
 from pipeline.sources.formats.encoding import DAMAGE, DAMAGED
-from pipeline.sources.rows import ReadOptions, Unreadable
+from pipeline.sources.rows import Unreadable
 
 
 def numbered_lines(text: IO[str], options: ReadOptions) -> Iterator[tuple[int, str | Unreadable]]:

@@ -7,9 +7,10 @@ import pyarrow
 import pyarrow.parquet
 
 from pipeline.errors import UsageError
+from pipeline.options import ReadOptions
 from pipeline.sources.columns import announce, find_columns
 from pipeline.sources.documents import RowMaker
-from pipeline.sources.rows import Origin, ReadOptions, Row
+from pipeline.sources.rows import Origin, Row
 from pipeline.sources.values import json_safe
 
 _READ_ROWS = 500

@@ -15,11 +15,12 @@ from python_calamine import (
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
+from pipeline.options import ReadOptions
 from pipeline.sources.columns import listed, named
 from pipeline.sources.documents import MAX_EXACT_NUMBER
 from pipeline.sources.formats.grid import table_rows
 from pipeline.sources.formats.header_row import SAMPLE_LINES, Line, find_header
-from pipeline.sources.rows import Origin, ReadOptions, Row
+from pipeline.sources.rows import Origin, Row
 from pipeline.sources.values import json_safe
 
 log = logging.getLogger("pipeline")

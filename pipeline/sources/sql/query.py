@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -12,9 +12,10 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import value_hash
+from pipeline.options import ReadOptions
 from pipeline.sources.columns import announce, find_columns, listed, named, unique_names
 from pipeline.sources.documents import RowMaker
-from pipeline.sources.rows import Origin, ReadOptions, Row
+from pipeline.sources.rows import Origin, Row
 from pipeline.sources.sql.cursors import Cursor, LookBack, Since, load_position
 from pipeline.sources.values import json_safe
 from pipeline.store.engine.connect import describe, engine_for, parse_url, sqlite_path
@@ -72,7 +73,7 @@ class SqlReader:
         self._name = describe(source.url)
         # As a subquery, it can be nothing but a query. The line break ends a last comment.
         self._from = f"FROM (\n{source._statement}\n) AS source"
-        self._reading = value_hash([options.id_field, options.text_fields, options.id_prefix])
+        self._reading = value_hash([options.id_field, options.text_field, options.id_prefix])
 
     async def pages(self) -> AsyncIterator[list[Row]]:
         path = sqlite_path(self._source.url)
@@ -115,7 +116,7 @@ class SqlReader:
                 f"A SQL source needs an id column: give --id-field one of {listed(names)}."
             )
         announce(origin, names)
-        return RowMaker(origin, replace(self._options, id_field=origin.id_column))
+        return RowMaker(origin, self._options.model_copy(update={"id_field": origin.id_column}))
 
     async def _cursor(self, connection: AsyncConnection, names: list[str]) -> Cursor | None:
         source = self._source

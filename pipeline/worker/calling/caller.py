@@ -13,6 +13,7 @@ from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.messages import Reply, Request
 from pipeline.extraction.prompts import document_message
 from pipeline.extraction.steps import CallModel, Choice, Policy
+from pipeline.options import WorkOptions
 from pipeline.providers.response import Fault, Remedy
 from pipeline.worker.calling.budget import Budget
 from pipeline.worker.calling.calls import attempt_from
@@ -20,7 +21,6 @@ from pipeline.worker.calling.route import PASSING, Route
 from pipeline.worker.calling.sender import Sender
 from pipeline.worker.calling.triage import LiveEvidence, stop_if_outage_is_long, triage
 from pipeline.worker.journal import Conversation
-from pipeline.worker.settings import Settings
 from pipeline.worker.stopping import Stop
 
 _HEALTH_CHECK_CAP = 16
@@ -33,7 +33,7 @@ class Caller:
     def __init__(
         self,
         routes: list[Route],
-        settings: Settings,
+        settings: WorkOptions,
         budget: Budget | None,
         stop: Stop,
         storage_is_ready: Flag,

@@ -6,12 +6,12 @@ from pipeline.clock import Clock
 from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.messages import Reply
 from pipeline.extraction.steps import Choice
+from pipeline.options import WorkOptions
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.limits.limiter import Limiter, Ticket
 from pipeline.providers.response import Limits, Remedy, Response
 from pipeline.worker.calling.health import Health
 from pipeline.worker.calling.strategy import StrategySelector
-from pipeline.worker.settings import Settings
 
 PASSING = (Remedy.RETRY, Remedy.WAIT, Remedy.THROTTLE)
 """Faults after which the same request may well succeed."""
@@ -21,7 +21,7 @@ class Route:
     """An endpoint with its limiter, its health, its slots and each job's strategy."""
 
     def __init__(
-        self, name: str, endpoint: Endpoint, settings: Settings, concurrency: int, clock: Clock
+        self, name: str, endpoint: Endpoint, settings: WorkOptions, concurrency: int, clock: Clock
     ) -> None:
         self.name = name
         self.endpoint = endpoint

@@ -1,6 +1,7 @@
 """Probes and evaluations, as a terminal shows them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
@@ -25,14 +26,15 @@ _LONGEST_BAR = 20
 _LONGEST_QUOTE = 160
 
 
-def show(view: RenderableType) -> None:
+def print_comparison(comparison: Comparison[Any]) -> None:
+    view = _probe_view if isinstance(comparison.best, Probe) else _evaluation_view
     console = Console()
     if not console.is_terminal:
         console.width = max(console.width, _WIDTH_IN_A_LOG)
-    console.print(view)
+    console.print(view(comparison))
 
 
-def probe_view(comparison: Comparison[Probe]) -> RenderableType:
+def _probe_view(comparison: Comparison[Probe]) -> RenderableType:
     blocks = [block for probe in comparison.ranked for block in _probe(probe)]
     if len(comparison.variants) > 1:
         rows = [
@@ -50,7 +52,7 @@ def probe_view(comparison: Comparison[Probe]) -> RenderableType:
     return _spaced(blocks)
 
 
-def evaluation_view(comparison: Comparison[Evaluation]) -> RenderableType:
+def _evaluation_view(comparison: Comparison[Evaluation]) -> RenderableType:
     blocks = [block for evaluation in comparison.ranked for block in _evaluation(evaluation)]
     if len(comparison.variants) > 1:
         rows = [

@@ -1,31 +1,33 @@
-"""One document's story on a terminal."""
+"""One document's lineage on a terminal."""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.text import Text
 from rich.tree import Tree
 
 from pipeline.display import dollars, printable
-from pipeline.store.queries.reads import Lineage, TaskLineage
+
+if TYPE_CHECKING:
+    from pipeline.api.pipeline import Lineage, TaskLineage
 
 _LONGEST_REPLY = 400
 _DEEPEST_NESTING = 12
 
 
-def print_story(story: Lineage) -> None:
+def print_lineage(lineage: "Lineage") -> None:
     console = Console(highlight=False, soft_wrap=True)
-    by_person = ", resolved by a person" if story.resolved else ""
-    console.print(_text(f"{story.id}: {story.state}{by_person}", "bold"))
-    console.print(_marked(story.text, story.spans, in_colour=console.is_terminal))
-    if story.record_is_of_earlier_text:
+    by_person = ", resolved by a person" if lineage.resolved else ""
+    console.print(_text(f"{lineage.id}: {lineage.state}{by_person}", "bold"))
+    console.print(_marked(lineage.text, lineage.spans, in_colour=console.is_terminal))
+    if lineage.record_is_of_earlier_text:
         console.print(_text("This record was made from an earlier text:", "yellow"))
-    if story.record is not None:
-        console.print(_text(json.dumps(story.record, ensure_ascii=False, indent=2)))
-    for warning in story.warnings:
+    if lineage.record is not None:
+        console.print(_text(json.dumps(lineage.record, ensure_ascii=False, indent=2)))
+    for warning in lineage.warnings:
         console.print(_text(f"warning: {warning['message']}", "yellow"))
-    for task in story.tasks:
+    for task in lineage.tasks:
         console.print(_tree(task), soft_wrap=False)
 
 
@@ -46,7 +48,7 @@ def _marked(text: str, spans: list[Any], *, in_colour: bool) -> Text:
     return marked + _text(text[done:])
 
 
-def _tree(task: TaskLineage) -> Tree:
+def _tree(task: "TaskLineage") -> Tree:
     note = "current" if task.is_current else "earlier text" if task.is_earlier_text else "past"
     root = Tree(_text(f"task {task.id}, version {task.job_version}: {task.state} ({note})"))
     nodes: dict[int | None, tuple[Tree, int]] = {}

@@ -1,34 +1,30 @@
 """A command's summary, in words and as an exit status."""
 
-import logging
 from typing import TYPE_CHECKING
 
 from pipeline.cli.command import Exit
-from pipeline.cli.options import Common, Tolerance
-from pipeline.cli.terminal import print_json, say
+from pipeline.cli.output.terminal import log, tell
 from pipeline.display import counted, dollars, duration
+from pipeline.options import CommonFlags, FailureFlags
 
 if TYPE_CHECKING:
-    from pipeline.api.summary import Summary
-
-log = logging.getLogger("pipeline")
+    from pipeline.api.results import Summary
 
 
-def conclude(summary: "Summary", common: Common, tolerance: Tolerance, *, worked: bool) -> Exit:
-    if summary.stopped:
-        log.error(
-            "Stopped%s. %s The same command goes on from here.",
-            f" with {counted(summary.remaining, 'document')} left" if summary.remaining else "",
-            summary.message,
-            extra={"data": {"event": "stopped", "code": summary.stopped}},
-        )
+def conclude(
+    summary: "Summary",
+    common: CommonFlags,
+    tolerance: FailureFlags,
+    *,
+    worked: bool,
+    points_to_work: bool = False,
+) -> Exit:
+    if points_to_work and summary.enqueued and not (worked or summary.dry_run):
+        log.info("`pipeline work` extracts what is now queued.")
     lines = _lines(summary, worked)
-    if common.json or common.log_format == "json":
+    if common.as_json or common.log_format == "json":
         log.info("%s", " ".join(lines), extra={"data": {"event": "summary", "summary": summary}})
-    if common.json:
-        print_json(summary)
-    else:
-        say("\n".join(lines))
+    tell(common, "\n".join(lines), summary)
     if summary.stopped:
         return Exit.STOPPED
     failed = summary.failed + summary.failed_earlier + summary.bad_rows

@@ -1,16 +1,20 @@
 """Working through the queue, from checking the models to the summary."""
 
-import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Self
 
-from pipeline.api.summary import Summary
+from pipeline.api.results import Progress, Summary
+from pipeline.api.runtime import Runtime
+from pipeline.concurrency import task_group
+from pipeline.display import counted
 from pipeline.errors import Stopped, UsageError
 from pipeline.extraction.job.compiled import CompiledJob
 from pipeline.extraction.model import Model
+from pipeline.options import WorkOptions
 from pipeline.sources.spool import Spool
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx
@@ -19,21 +23,13 @@ from pipeline.store.queue import batches, jobs
 from pipeline.store.queue.transitions import Priority
 from pipeline.worker.batch.worker import work_in_batches
 from pipeline.worker.live import LiveWorker
-from pipeline.worker.session import Session, check_models, open_session
-from pipeline.worker.settings import Models, Settings, announce_local, choose_models, settings_from
-from pipeline.worker.stopping import STORAGE_CODES, Stop
+from pipeline.worker.session import Session, announce_local, check_models, open_session
+from pipeline.worker.stopping import STORAGE_CODES
 from pipeline.worker.writer import Writer
 
 log = logging.getLogger("pipeline")
 
 _RATE_WINDOW_SECONDS = 30
-
-
-class Progress(NamedTuple):
-    succeeded: int
-    failed: int
-    remaining: int
-    per_second: float
 
 
 @dataclass(frozen=True)
@@ -42,23 +38,23 @@ class WorkRequest:
 
     jobs: Sequence[CompiledJob]
     models: list[Model]
-    settings: Settings
-    is_local_by_default: bool
+    options: WorkOptions
+    command: str
 
     @classmethod
-    def of(
-        cls, jobs: Sequence[CompiledJob], model: Models, options: dict[str, Any]
-    ) -> "WorkRequest":
+    def of(cls, jobs: Sequence[CompiledJob], options: WorkOptions, command: str) -> Self:
         if len({job.name for job in jobs}) < max(1, len(jobs)):
             raise UsageError("Name at least one job, and each of them once.")
-        if not model and any(job.models != jobs[0].models for job in jobs):
+        if not options.model and any(job.models != jobs[0].models for job in jobs):
             raise UsageError("These jobs name different models: give --model, or a worker each.")
-        options = dict(options)
-        models = choose_models(model, jobs[0].models, options)
-        order = cls(jobs, models, settings_from(options), not model and not jobs[0].models)
-        if not order.is_local_by_default:
-            check_models(models, order.settings, jobs)
-        return order
+        request = cls(jobs, options.models(jobs[0].models), options, command)
+        if not request.is_local_by_default:
+            check_models(request.models, options, jobs)
+        return request
+
+    @property
+    def is_local_by_default(self) -> bool:
+        return not self.options.model and not self.jobs[0].models
 
     async def check(self, database: Database) -> None:
         if not self.is_local_by_default:
@@ -70,48 +66,42 @@ class WorkRequest:
                     f"The job {job.name} has run on {stored.model}: name that or another with "
                     "--model, or ask for the small embedded one with --model local."
                 )
-        check_models(self.models, self.settings, self.jobs)
+        check_models(self.models, self.options, self.jobs)
         announce_local()
 
 
 async def work(
-    database: Database,
-    order: WorkRequest,
-    summary: Summary,
-    *,
-    command: str = "work",
-    given: Spool | None = None,
-    stop: Stop | None = None,
-    on_progress: Callable[[Progress], None] | None = None,
+    runtime: Runtime, request: WorkRequest, summary: Summary, given: Spool | None = None
 ) -> Summary:
     """Add to `summary`. Documents in `given` count as failed whichever command failed them."""
-    settings, began = order.settings, database.clock.monotonic()
-    names = [job.name for job in order.jobs]
+    database, options = await runtime.database(), request.options
+    names, began = [job.name for job in request.jobs], database.clock.monotonic()
     for name in set(names) - set(await database.read(jobs.names)):
         log.warning("Nothing has been enqueued for %s in %s.", name, database.name)
     # A replay may use a dearer model, which must not be let loose on the rest of the queue.
-    lowest = Priority.REPLAY if command == "replay" else Priority.BACKFILL
-    async with open_session(
-        order.models,
-        settings,
-        database,
-        command=command,
-        job=",".join(names),
-        stop=stop,
-        is_busy=False,
-    ) as session:
+    lowest = Priority.REPLAY if request.command == "replay" else Priority.BACKFILL
+    async with (
+        open_session(
+            request.models,
+            options,
+            database,
+            command=request.command,
+            job=",".join(names),
+            stop=runtime.stop,
+            is_busy=False,
+        ) as session,
+        task_group() as group,
+    ):
         writer = Writer(database, session)
-        watcher = asyncio.create_task(_watch(database, order, session, writer, on_progress))
+        group.start_soon(_watch, names, session, writer, runtime.on_progress)
         try:
-            if settings.uses_batches:
-                await work_in_batches(order.jobs, session, writer, lowest)
+            if options.uses_batches:
+                await work_in_batches(request.jobs, session, writer, lowest)
             else:
-                await LiveWorker(order.jobs, session, writer, lowest).run()
+                await LiveWorker(request.jobs, session, writer, lowest).run()
         except Stopped as error:
             session.stop.request(error)
-        finally:
-            watcher.cancel()
-            await asyncio.gather(watcher, return_exceptions=True)
+        group.cancel_scope.cancel()
 
     written = writer.written
     for counter in ("succeeded", "failed", "calls", "input_tokens", "output_tokens"):
@@ -123,31 +113,36 @@ async def work(
         summary.remaining, summary.parked = await database.read(_unfinished, names)
         if given:
             summary.failed_earlier = await _failed_by_others(database, names[0], given, session)
-        reason = await database.read(_why_unfinished, order, summary.remaining, session.stop.reason)
+        reason = await database.read(
+            _why_unfinished, request, summary.remaining, session.stop.reason
+        )
     if reason:
         summary.stopped, summary.message = reason.code, str(reason)
+        left = f" with {counted(summary.remaining, 'document')} left" if summary.remaining else ""
+        log.log(
+            reason.log_level,
+            "Stopped%s. %s The same command goes on from here.",
+            *(left, reason),
+            extra={"data": {"event": "stopped", "code": reason.code}},
+        )
     return summary
 
 
 async def _watch(
-    database: Database,
-    order: WorkRequest,
-    session: Session,
-    writer: Writer,
-    on_progress: Callable[[Progress], None] | None,
+    names: list[str], session: Session, writer: Writer, show: Callable[[Progress], None] | None
 ) -> None:
-    clock, names = session.clock, [job.name for job in order.jobs]
+    clock, database, written = session.clock, writer.database, writer.written
     samples = deque([(clock.monotonic(), 0)], maxlen=_RATE_WINDOW_SECONDS)
-    parked = (await database.read(_unfinished, names))[1] if on_progress else 0
-    while True:
-        if on_progress:
-            remaining = max(0, await database.read(_not_finished, names) - parked)
-            done = writer.written["succeeded"], writer.written["failed"]
-            on_progress(Progress(*done, remaining, session.per_second))
-        await clock.sleep(1)
-        samples.append((clock.monotonic(), writer.written["succeeded"] + writer.written["failed"]))
-        (then, before), (now, after) = samples[0], samples[-1]
-        session.per_second = (after - before) / (now - then)
+    with suppress(Stopped):  # The worker meets the same trouble, and reports it.
+        parked = (await database.read(_unfinished, names))[1] if show else 0
+        while True:
+            if show:
+                left = max(0, await database.read(_not_finished, names) - parked)
+                show(Progress(written["succeeded"], written["failed"], left, session.per_second))
+            await clock.sleep(1)
+            samples.append((clock.monotonic(), written["succeeded"] + written["failed"]))
+            (then, before), (now, after) = samples[0], samples[-1]
+            session.per_second = (after - before) / (now - then)
 
 
 def _not_finished(tx: Tx, names: list[str]) -> int:
@@ -163,15 +158,15 @@ def _unfinished(tx: Tx, names: list[str]) -> tuple[int, int]:
 
 
 def _why_unfinished(
-    tx: Tx, order: WorkRequest, remaining: int, reason: Stopped | None
+    tx: Tx, request: WorkRequest, remaining: int, reason: Stopped | None
 ) -> Stopped | None:
     if reason and reason.code in ("batches_pending", "batch_in_doubt"):
         return reason
     if not remaining:
         return None
-    if reason or order.settings.cancel:
+    if reason or request.options.cancel:
         return reason
-    for job in order.jobs:
+    for job in request.jobs:
         stored = jobs.find(tx, job.name)
         if stored and stored.version != job.version:
             return Stopped(

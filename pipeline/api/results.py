@@ -1,6 +1,8 @@
-"""What a command did."""
+"""What commands return. A result's attributes are the keys that `--json` prints."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 
 @dataclass
@@ -38,3 +40,60 @@ class Summary:
     """A code for why work ended early, such as `max_cost` or `bad_key`."""
     message: str | None = None
     """The same for people, with the remedy."""
+
+
+class Progress(NamedTuple):
+    succeeded: int
+    failed: int
+    remaining: int
+    per_second: float
+
+
+@dataclass(frozen=True)
+class Exported:
+    records: int
+    seq: int
+    """Pass it as `after` to go on from here."""
+
+
+@dataclass(frozen=True)
+class Revalidated:
+    """Counts of texts."""
+
+    recovered: int
+    changed: int
+    now_failed: int
+    unchanged: int
+
+
+@dataclass(frozen=True)
+class Resolved:
+    resolved: str
+
+
+@dataclass(frozen=True)
+class Settled:
+    settled: int
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    forgotten: int
+
+
+@dataclass(frozen=True)
+class Pruned:
+    pruned: int
+
+
+@dataclass(frozen=True)
+class Migrated:
+    database: str
+    format: str
+
+
+@dataclass(frozen=True)
+class Report:
+    job: str
+    file: Path
+    bytes: int

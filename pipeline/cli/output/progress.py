@@ -4,13 +4,13 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from pipeline.display import duration
 
 if TYPE_CHECKING:
-    from pipeline.api.working import Progress
+    from pipeline.api.results import Progress
 
 log = logging.getLogger("pipeline")
 
@@ -28,10 +28,13 @@ def showing_progress(log_format: str) -> Iterator[Callable[["Progress"], None]]:
     from rich.progress import Progress as Display
 
     columns = BarColumn(bar_width=24), TextColumn("{task.description}")
-    with Display(*columns, console=Console(stderr=True), transient=True) as display:
-        bar = display.add_task("starting", total=None)
+    display = Display(*columns, console=Console(stderr=True), transient=True)
+    bar = display.add_task("")
+    with ExitStack() as shown:
 
         def show(now: "Progress") -> None:
+            if not display.live.is_started:  # Most commands have no progress to show.
+                shown.enter_context(display)
             ended = now.succeeded + now.failed
             display.update(
                 bar, completed=ended, total=ended + now.remaining, description=_words(now)
@@ -41,7 +44,7 @@ def showing_progress(log_format: str) -> Iterator[Callable[["Progress"], None]]:
 
 
 class _Lines:
-    """Ever further apart, so that a long run leaves a short log."""
+    """The lines come ever further apart, so that a long run leaves a short log."""
 
     def __init__(self) -> None:
         self._gap = _FIRST_LINE_SECONDS

@@ -1,0 +1,99 @@
+"""`probe`, `evaluate` and `report`."""
+
+import time
+from collections import Counter
+from pathlib import Path
+
+from anyio import to_thread
+
+from pipeline.api.results import Progress, Report
+from pipeline.api.runtime import Runtime
+from pipeline.errors import NoDatabase
+from pipeline.exports.destination import open_destination
+from pipeline.exports.writers import format_of
+from pipeline.extraction.job.job import Job
+from pipeline.measure.comparison import Comparison
+from pipeline.measure.evaluation import Evaluation
+from pipeline.measure.labels import Labelling
+from pipeline.measure.probe import Probe
+from pipeline.measure.readout import write_readout
+from pipeline.measure.report.contents import gather
+from pipeline.measure.sampling import Sample
+from pipeline.measure.sending import send
+from pipeline.measure.series import Series
+from pipeline.measure.trial import Trial
+from pipeline.measure.variants import Variant, variants_of
+from pipeline.options import EvaluateOptions, ExperimentOptions, ProbeOptions, ReportOptions
+from pipeline.sources.reader import Rows, locations_of
+from pipeline.sources.rows import Row
+
+
+async def probe(
+    runtime: Runtime, job: Job | str, rows: Rows, options: ProbeOptions
+) -> Comparison[Probe]:
+    variants = _checked_variants(runtime, job, rows, options)
+    sample = Sample(options.trials, options.seed, each_text_once=True)
+    await sample.draw_from(rows, options)
+    drawn = sample.repeated_to(options.trials)
+    measured = await _send(runtime, "probe", variants, drawn, options.repeat)
+    if options.path:
+        write_readout(options.path, measured, None)
+    return Comparison([Probe.of(series, sample) for series in measured])
+
+
+async def evaluate(
+    runtime: Runtime, job: Job | str, rows: Rows, options: EvaluateOptions
+) -> Comparison[Evaluation]:
+    variants = _checked_variants(runtime, job, rows, options)
+    labellings = {v.job: Labelling(v.job, options.expected_field, options.only) for v in variants}
+    sample = Sample(options.limit, options.seed, each_text_once=False)
+    await sample.draw_from(rows, options)
+    for labelling in labellings.values():
+        labelling.check(sample.rows)
+    measured = await _send(runtime, "eval", variants, sample.rows)
+    if options.path:
+        write_readout(options.path, measured, options.expected_field)
+    return Comparison([Evaluation.of(series, labellings[series.job]) for series in measured])
+
+
+async def report(runtime: Runtime, job: str, options: ReportOptions) -> Report:
+    from pipeline.measure.report.page import render  # Only this command needs Jinja.
+
+    output = options.path or Path(f"{job}-report.html")
+    runtime.check_output(output)
+    contents = await (await runtime.database()).read(gather, job, options.documents)
+    page = (await to_thread.run_sync(render, contents)).encode()
+    with open_destination(output) as stream:
+        stream.write(page)
+    return Report(job, output, len(page))
+
+
+def _checked_variants(
+    runtime: Runtime, job: Job | str, rows: Rows, options: ExperimentOptions
+) -> list[Variant]:
+    runtime.check_output(options.path, *locations_of(rows))
+    if options.path:
+        format_of(options.path, None)
+    return variants_of(job, options)
+
+
+async def _send(
+    runtime: Runtime, command: str, variants: list[Variant], rows: list[Row], times: int = 1
+) -> list[Series]:
+    began, ended = time.monotonic(), Counter[bool]()
+
+    def note(trial: Trial) -> None:
+        ended[trial.succeeded] += 1
+        remaining = max(0, len(variants) * len(rows) * times - ended.total())
+        per_second = ended.total() / max(time.monotonic() - began, 0.001)
+        if runtime.on_progress:
+            runtime.on_progress(Progress(ended[True], ended[False], remaining, per_second))
+
+    # Workers share quotas through the database, but only a named budget is reason to create one.
+    try:
+        database = await runtime.database(create=variants[0].settings.budget is not None)
+    except NoDatabase:
+        database = None
+    return await send(
+        variants, rows, database, command=command, times=times, stop=runtime.stop, on_trial=note
+    )

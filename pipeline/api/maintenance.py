@@ -1,0 +1,68 @@
+"""Going back to stored documents: replaying, resolving and pruning."""
+
+import logging
+from datetime import timedelta
+
+from pipeline.api.results import Summary
+from pipeline.api.runtime import Runtime
+from pipeline.api.work import WorkRequest, work
+from pipeline.contract.schema.walk import Json
+from pipeline.errors import UsageError
+from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.judge import judge_record
+from pipeline.options import ReplayOptions
+from pipeline.store.engine.database import Database
+from pipeline.store.queries import reads
+from pipeline.store.queue import jobs, retention, rework
+
+log = logging.getLogger("pipeline")
+
+_PRUNE_PAGE = 5000
+
+
+async def database_at_version(runtime: Runtime, job: CompiledJob) -> Database:
+    database = await runtime.database()
+    stored = await database.read(jobs.require, job.name)
+    if stored.version != job.version:
+        raise UsageError(
+            f"The job {job.name} is at version {stored.version}, and this is {job.version}: "
+            "use that job file, or move its documents to this one with `backfill`."
+        )
+    return database
+
+
+async def replay(runtime: Runtime, job: CompiledJob, options: ReplayOptions) -> Summary:
+    request = WorkRequest.of([job], options, "replay") if options.model else None
+    database = await database_at_version(runtime, job)
+    for id in options.id:
+        await database.read(reads.require_document, job.name, id)
+    queued, outdated = await database.write(
+        rework.replay, job, options.code, options.field, options.id
+    )
+    if not queued and (options.code or options.field):
+        groups = await database.read(reads.failure_groups, job.name)
+        causes = ", ".join(f"{group.code} {group.field or ''}".strip() for group in groups)
+        log.warning("No failure matches. The causes on record: %s.", causes or "none")
+    if outdated:
+        log.info("%d more failed under an earlier version; `backfill` queues those.", outdated)
+    summary = Summary(documents=queued, enqueued=queued)
+    return await work(runtime, request, summary) if request else summary
+
+
+async def resolve(runtime: Runtime, job: CompiledJob, id: str, record: Json) -> None:
+    database = await database_at_version(runtime, job)
+    text = (await database.read(reads.require_document, job.name, id)).text
+    verdict = judge_record(job, text, job.contract.dump(record))
+    if verdict.error:
+        problems = "; ".join(str(verdict.error).splitlines())
+        raise UsageError(f"Correct the record, which is not valid: {problems}")
+    await database.write(rework.resolve, job, id, verdict)
+
+
+async def prune(runtime: Runtime, job: str | None, age: timedelta) -> int:
+    database, count, after = await runtime.database(), 0, 0
+    if job:
+        await database.read(jobs.require, job)
+    while ids := await database.write(retention.prune, age, job, after, _PRUNE_PAGE):
+        count, after = count + len(ids), ids[-1]
+    return count

@@ -1,0 +1,1 @@
+"""The commands. Each parses, calls one method of `Pipeline`, and prints."""

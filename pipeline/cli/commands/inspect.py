@@ -1,0 +1,60 @@
+"""The commands that only read."""
+
+from typing import Annotated
+
+from pipeline.cli.arguments import AnyJob, DocumentId, JobName, job_name
+from pipeline.cli.command import Keywords, opened
+from pipeline.cli.output.lineage import print_lineage
+from pipeline.cli.output.status import describe
+from pipeline.cli.output.terminal import log, print_json, say, tell
+from pipeline.display import counted
+from pipeline.options import CommonFlags, ExportOptions
+
+
+async def status(job: AnyJob = None, *, common: CommonFlags) -> None:
+    """Show how far a job is, who works on it and what it has cost."""
+    async with opened(common) as pipeline:
+        found = [await pipeline.status(job_name(job))] if job else await pipeline.status()
+    words = "\n\n".join(map(describe, found)) or "There are no jobs yet."
+    tell(common, words, found[0] if job else {"jobs": found})
+
+
+async def export(
+    job: JobName, *, options: Annotated[Keywords, ExportOptions], common: CommonFlags
+) -> None:
+    """Write each document's current record; by default, JSON Lines to standard output.
+
+    Examples:
+      pipeline export feedback -o records.xlsx
+      pipeline export feedback --format table
+    """
+    async with opened(common, has_stdout=True) as pipeline:
+        done = await pipeline.export(job_name(job), **options)
+    if (output := options.get("output", "-")) == "-":
+        return
+    if common.as_json:
+        print_json(done)
+    else:
+        log.info("Wrote %s to %s, up to seq %d.", counted(done.records, "record"), output, done.seq)
+
+
+async def show(job: JobName, id: DocumentId, *, common: CommonFlags) -> None:
+    """Show one document: its text with the mentions marked, its record and its lineage."""
+    async with opened(common) as pipeline:
+        lineage = await pipeline.show(job_name(job), id)
+    (print_json if common.as_json else print_lineage)(lineage)
+
+
+async def failures(job: JobName, *, common: CommonFlags) -> None:
+    """Group the failed documents by cause, with a sample of each."""
+    async with opened(common) as pipeline:
+        groups = await pipeline.failures(job_name(job))
+    if common.as_json:
+        print_json({"failed": sum(group.count for group in groups), "groups": groups})
+        return
+    for group in groups:
+        message = group.sample_message.replace("\n", "\n        ")
+        say(f"{group.count:>6}  {group.code}  {group.field or ''}".rstrip())
+        say(f"        such as {group.sample_id}: {message}")
+    if not groups:
+        say("No document has failed.")

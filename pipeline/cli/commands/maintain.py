@@ -1,0 +1,83 @@
+"""The commands that change what is stored, and call no model."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline.cli.arguments import AnyJob, DocumentId, JobFile, JobName, job_name, load
+from pipeline.cli.command import Keywords, opened
+from pipeline.cli.output.terminal import tell
+from pipeline.contract.parsing.strict import loads_strict
+from pipeline.display import counted
+from pipeline.errors import ParseError, UsageError
+from pipeline.options import CommonFlags, PruneOptions, RevalidateOptions
+
+
+async def resolve(
+    job: JobFile,
+    id: DocumentId,
+    record_file: Annotated[Path, typer.Argument(help="The record as JSON; - is standard input.")],
+    *,
+    common: CommonFlags,
+) -> None:
+    """Store a person's record for a document. It holds until the text changes."""
+    try:
+        data = sys.stdin.buffer.read() if str(record_file) == "-" else record_file.read_bytes()
+        record = loads_strict(data.decode("utf-8-sig"))
+    except (OSError, UnicodeError, ParseError) as error:
+        raise UsageError(f"Cannot read {record_file} ({error}): give a UTF-8 JSON file.") from None
+    async with opened(common) as pipeline:
+        done = await pipeline.resolve(load(job), id, record)
+    tell(common, f"Resolved {id}.", done)
+
+
+async def revalidate(
+    job: JobFile, *, options: Annotated[Keywords, RevalidateOptions], common: CommonFlags
+) -> None:
+    """Run stored replies through today's parser and checks, with no calls."""
+    async with opened(common) as pipeline:
+        done = await pipeline.revalidate(load(job), **options)
+    words = ", ".join(f"{count} {what.replace('_', ' ')}" for what, count in asdict(done).items())
+    tell(common, f"{words}.", done)
+
+
+async def settle(
+    job: JobName,
+    id: DocumentId,
+    happened: Annotated[bool, typer.Option("--happened/--not-happened", help="What you found.")],
+    *,
+    common: CommonFlags,
+) -> None:
+    """Say whether a side effect that a crash left unknown took place. Then replay."""
+    async with opened(common) as pipeline:
+        done = await pipeline.settle(job_name(job), id, happened=happened)
+    settled = counted(done.settled, "side effect")
+    tell(common, f"Settled {settled}; `pipeline replay` finishes the document.", done)
+
+
+async def forget(
+    job: JobName, ids: Annotated[list[str], typer.Argument(metavar="ID")], *, common: CommonFlags
+) -> None:
+    """Remove documents with their texts, replies and records, but for what others still use."""
+    async with opened(common) as pipeline:
+        done = await pipeline.forget(job_name(job), ids)
+    tell(common, f"Forgot {counted(done.forgotten, 'document')}.", done)
+
+
+async def prune(
+    job: AnyJob = None, *, options: Annotated[Keywords, PruneOptions], common: CommonFlags
+) -> None:
+    """Drop old raw replies, and keep the lineage."""
+    async with opened(common) as pipeline:
+        done = await pipeline.prune(job_name(job) if job else None, **options)
+    tell(common, f"Dropped the raw reply of {counted(done.pruned, 'attempt')}.", done)
+
+
+async def migrate(*, common: CommonFlags) -> None:
+    """Create the tables, or bring them up to date. Other commands do so as they need."""
+    async with opened(common) as pipeline:
+        done = await pipeline.migrate()
+    tell(common, f"{done.database} is at format {done.format}.", done)

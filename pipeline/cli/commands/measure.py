@@ -1,0 +1,89 @@
+"""The commands that measure a job before a run, and picture it after."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pipeline import options as o
+from pipeline.cli.arguments import Inputs, JobFile, JobName, job_name, rows_from
+from pipeline.cli.command import Exit, Keywords, opened
+from pipeline.cli.output.terminal import log, print_json
+from pipeline.errors import UsageError
+
+if TYPE_CHECKING:
+    from pipeline import SqlSource
+    from pipeline.measure.comparison import Comparison
+
+
+async def probe(
+    job: JobFile,
+    inputs: Inputs = None,
+    *,
+    sql: o.QueryFlags,
+    options: Annotated[Keywords, o.ProbeOptions],
+    score: o.ScoreFlags,
+    common: o.CommonFlags,
+) -> Exit:
+    """Send a sample, and say how often replies conform and what the whole input would cost.
+
+    Examples:
+      pipeline probe feedback reviews.csv --model openai:gpt-6-luna --trials 50
+    """
+    async with opened(common) as pipeline:
+        comparison = await pipeline.probe(job, _rows(inputs, sql), **options)
+    return _conclude(comparison, score, common)
+
+
+async def eval(
+    job: JobFile,
+    inputs: Inputs = None,
+    *,
+    sql: o.QueryFlags,
+    options: Annotated[Keywords, o.EvaluateOptions],
+    score: o.ScoreFlags,
+    common: o.CommonFlags,
+) -> Exit:
+    """Score a job against rows that have an expected record, which may be partial.
+
+    Examples:
+      pipeline eval feedback labelled.jsonl --model openai:gpt-6-luna --min-lower-bound 0.8
+    """
+    async with opened(common) as pipeline:
+        comparison = await pipeline.evaluate(job, _rows(inputs, sql), **options)
+    return _conclude(comparison, score, common)
+
+
+async def report(
+    job: JobName, *, options: Annotated[Keywords, o.ReportOptions], common: o.CommonFlags
+) -> None:
+    """Write one HTML page about a job; by default, JOB-report.html."""
+    async with opened(common) as pipeline:
+        done = await pipeline.report(job_name(job), **options)
+    if common.as_json:
+        print_json(done)
+    else:
+        log.info("Wrote %s.", done.file)
+
+
+def _rows(inputs: list[Path] | None, sql: o.QueryFlags) -> "list[Path] | SqlSource":
+    if rows := rows_from(inputs, sql):
+        return rows
+    raise UsageError("Name the documents: either files, or --source with --query.")
+
+
+def _conclude(comparison: "Comparison[Any]", score: o.ScoreFlags, common: o.CommonFlags) -> Exit:
+    from pipeline.cli.output.measurements import print_comparison
+
+    if common.as_json:
+        print_json(comparison.as_json())
+    else:
+        print_comparison(comparison)
+    if comparison.stopped:
+        words = "Stopped early, so these figures are partial. %s"
+        log.log(comparison.stopped.log_level, words, comparison.stopped)
+        return Exit.STOPPED
+    if comparison.reaches(bound := score.min_lower_bound or 0):
+        return Exit.DONE
+    if bound:
+        lower = comparison.best.score.lower
+        log.error("The lower bound of %.3f is below --min-lower-bound %g.", lower, bound)
+    return Exit.FAILURES

@@ -1,0 +1,125 @@
+"""The commands that queue documents and work through them."""
+
+from typing import Annotated
+
+import typer
+
+from pipeline import options as o
+from pipeline.cli.arguments import Inputs, JobFile, load, rows_from
+from pipeline.cli.command import Exit, Keywords, opened
+from pipeline.cli.output.summary import conclude
+from pipeline.errors import UsageError
+
+Working = Annotated[Keywords, o.ModelOptions, o.LimitOptions, o.WorkerOptions, o.BatchOptions]
+
+
+async def run(
+    job: JobFile,
+    inputs: Inputs = None,
+    *,
+    options: Annotated[Keywords, o.TableOptions, o.QueueOptions, o.ReadOptions],
+    sql: o.CursorFlags,
+    working: Working,
+    tolerance: o.FailureFlags,
+    common: o.CommonFlags,
+) -> Exit:
+    """Enqueue, work until nothing is left, and summarise.
+
+    With -o, write the input back as a table with the new fields and an error column.
+
+    Examples:
+      pipeline run feedback reviews.csv --model openai:gpt-6-luna -o out.xlsx
+      pipeline run news articles/ --model openai:gpt-6-luna --batch --max-cost 20
+    """
+    loaded, rows = load(job), rows_from(inputs, sql)
+    if "output" in options and not rows:
+        raise UsageError("-o writes an input back: name one, or use `pipeline export`.")
+    if options["redo"] and not rows:
+        raise UsageError("--redo needs an input: name one, or use `pipeline backfill --redo`.")
+    async with opened(common) as pipeline:
+        summary = await pipeline.run(loaded, rows, **options, **_with(working, tolerance))
+    return conclude(summary, common, tolerance, worked=not summary.dry_run)
+
+
+async def enqueue(
+    job: JobFile,
+    inputs: Inputs = None,
+    *,
+    reading: Annotated[Keywords, o.ReadOptions],
+    sql: o.CursorFlags,
+    options: Annotated[Keywords, o.QueueOptions, o.ModelOptions, o.PriceOptions],
+    tolerance: o.FailureFlags,
+    common: o.CommonFlags,
+) -> Exit:
+    """Queue documents for workers. A model is needed only to price a dry run.
+
+    Examples:
+      pipeline enqueue feedback reviews.csv --dry-run --model openai:gpt-6-luna
+    """
+    loaded, rows = load(job), rows_from(inputs, sql)
+    if not rows:
+        raise UsageError("There is nothing to enqueue: name a file, - for stdin, or --source.")
+    async with opened(common) as pipeline:
+        summary = await pipeline.enqueue(loaded, rows, **reading, **options)
+    return conclude(summary, common, tolerance, worked=False)
+
+
+async def work(
+    jobs: Annotated[list[str], typer.Argument(metavar="JOB", help="Built-in jobs or files.")],
+    *,
+    working: Working,
+    following: o.FollowOptions,
+    tolerance: o.FailureFlags,
+    common: o.CommonFlags,
+) -> Exit:
+    """Work through the queue. Any number of workers can share one database.
+
+    Examples:
+      pipeline work feedback news --model openai:gpt-6-luna --rpm 4000 --follow
+    """
+    loaded = [load(job) for job in jobs]
+    async with opened(common) as pipeline:
+        summary = await pipeline.work(loaded, follow=following.follow, **_with(working, tolerance))
+    return conclude(summary, common, tolerance, worked=True)
+
+
+async def replay(
+    job: JobFile,
+    *,
+    causes: Annotated[Keywords, o.CauseOptions],
+    working: Working,
+    tolerance: o.FailureFlags,
+    common: o.CommonFlags,
+) -> Exit:
+    """Queue failed documents for a new round. With --model, also work through just those.
+
+    Examples:
+      pipeline replay feedback --code schema_violation --model openai:gpt-6.3-astra
+    """
+    async with opened(common) as pipeline:
+        summary = await pipeline.replay(load(job), **causes, **_with(working, tolerance))
+    return conclude(summary, common, tolerance, worked="model" in working, points_to_work=True)
+
+
+async def backfill(
+    job: JobFile,
+    *,
+    options: Annotated[
+        Keywords, o.SelectionOptions, o.QueueOptions, o.ModelOptions, o.PriceOptions
+    ],
+    common: o.CommonFlags,
+) -> Exit:
+    """Queue, behind fresh work, the documents that have no record of the job's version.
+
+    Examples:
+      pipeline backfill feedback --since 2026-03-01 --dry-run
+    """
+    async with opened(common) as pipeline:
+        summary = await pipeline.backfill(load(job), **options)
+    return conclude(summary, common, o.FailureFlags(), worked=False, points_to_work=True)
+
+
+def _with(working: Keywords, tolerance: o.FailureFlags) -> Keywords:
+    """Whoever accepts that half may fail does not want to be stopped for it."""
+    accepts_most = tolerance.max_failed.endswith("%") and tolerance.allowed(100) > 50
+    return working | {"keep_going": working["keep_going"] or accepts_most}

@@ -1,0 +1,1 @@
+"""Results, progress and logs, as a terminal shows them."""

@@ -1,0 +1,365 @@
+"""Every option, declared once. Keywords, flags and variables derive from these models.
+
+The first models are groups, as `--help` shows them. Each command's model then combines groups.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import BeforeValidator, InstanceOf, field_validator, model_validator
+
+from pipeline.errors import UsageError
+from pipeline.extraction.messages import Strategy
+from pipeline.extraction.model import Model
+from pipeline.keywords import Flag, Options, action, setting
+
+Names: TypeAlias = Annotated[
+    Sequence[str], BeforeValidator(lambda given: (given,) if isinstance(given, str) else given)
+]
+"""One name or several."""
+Models: TypeAlias = InstanceOf[Model] | str | Sequence[InstanceOf[Model] | str] | None
+"""One model, or a model and its fallbacks."""
+
+INPUT_FORMATS = ("csv", "json", "xlsx", "parquet", "text", "lines")
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400}
+_MODELS = Flag("PROVIDER:NAME", repeated="words")
+_REPEATED_ACTION = Flag("TEXT", has_variable=False, repeated="lines")
+_OUTPUT = Flag("FILE", has_variable=False)
+
+
+class CommonFlags(Options):
+    title = "General"
+    db: str = setting("pipeline.db", "A SQLite file or a postgresql:// URL.", "FILE|URL")
+    as_json: bool = setting(False, "Print one JSON object.", Flag(name="--json"))
+    log_format: Literal["text", "json"] = setting("text", "For logs.", "text|json")
+
+
+class FailureFlags(Options):
+    title = "General"
+    max_failed: str = setting("0", "Failures that still count as success.", "N|N%")
+
+    @field_validator("max_failed")
+    @classmethod
+    def _check(cls, written: str) -> str:
+        if not re.fullmatch(r"\d+(\.\d+)?%?", written.strip()):
+            raise UsageError("--max-failed takes a count or a share, such as 5 or 2%.")
+        return written.strip()
+
+    def allowed(self, documents: int) -> float:
+        number = float(self.max_failed.removesuffix("%"))
+        return number * documents / 100 if self.max_failed.endswith("%") else number
+
+
+class ScoreFlags(Options):
+    title = "General"
+    min_lower_bound: float | None = setting(
+        None, "Exit with 4 if the lower bound is below this share.", ge=0, lt=1
+    )
+
+
+class QueryFlags(Options):
+    """With `CursorFlags`, the command line's way to write a `SqlSource`."""
+
+    title = "Reading from a database"
+    source: str | None = setting(None, "A database to read.", "URL", repr=False)
+    query: str | None = setting(None, "Its rows are the documents.", "SQL")
+
+
+class CursorFlags(QueryFlags):
+    cursor: str | None = setting(None, "Take only rows where this column has grown.", "COLUMN")
+    since: str | None = setting(None, "The cursor's value to start from.")
+    look_back: float | None = setting(None, "For late commits: seconds, or the cursor's units.")
+
+
+class ReadOptions(Options):
+    title = "Reading"
+    id_field: str | None = setting(None, "The id's column; found by name when omitted.", "NAME")
+    text_field: Names = setting(
+        (), "The text's column. Repeat it to send several.", Flag("NAME", repeated="lines")
+    )
+    id_prefix: str = setting("", "Put before every id; {file} stands for the file's stem.")
+    encoding: str | None = setting(None, "Detected when omitted.", "NAME")
+    delimiter: str | None = setting(None, "One character, or tab.")
+    sheet: str | None = setting(None, "A workbook's sheet.", "NAME")
+    input_format: str | None = setting(None, f"One of {', '.join(INPUT_FORMATS)}.", "NAME")
+    max_document_bytes: int = setting(10_000_000, "A larger document is a bad row.", ge=1)
+
+    @model_validator(mode="after")
+    def _check_reading(self) -> Self:
+        if self.input_format not in (None, "jsonl", "tsv", *INPUT_FORMATS):
+            raise UsageError(f"--input-format must be one of {', '.join(INPUT_FORMATS)}.")
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise UsageError("--delimiter must be one character, such as ';', or the word tab.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise UsageError(
+                f"--encoding {self.encoding} is unknown: "
+                "give a name such as utf-8, gb18030 or windows-1252."
+            ) from None
+        return self
+
+    @property
+    def separator(self) -> str | None:
+        return "\t" if self.delimiter in ("tab", r"\t") else self.delimiter
+
+    @property
+    def max_row_chars(self) -> int:
+        """Where reading a row is given up. It leaves room for escapes and the other fields."""
+        return 3 * self.max_document_bytes + 1_000_000
+
+    @property
+    def too_large(self) -> str:
+        return (
+            f"it is over the limit of {self.max_document_bytes:,} bytes; "
+            "split it, or raise --max-document-bytes"
+        )
+
+
+class QueueOptions(Options):
+    title = "Queueing"
+    redo: bool = action(False, "Extract finished documents again.")
+    yes: bool = action(False, "Go ahead with a large re-extraction.")
+    dry_run: bool = action(False, "Only count and estimate.")
+
+
+class ModelOptions(Options):
+    """All but `model` are settings of a `Model`, and apply to the first."""
+
+    title = "Model"
+    model: Models = setting(None, "Repeat it to add fallbacks. Default: local.", _MODELS)
+    base_url: str | None = setting(None, "The first model's address.", "URL", repr=False)
+    api_key_env: str | None = setting(None, "The variable that holds its key.", "NAME", repr=False)
+    headers: Mapping[str, str] | None = setting(
+        None, "An extra header.", Flag("K:V", "--header", repeated="lines"), repr=False
+    )
+    params: Mapping[str, Any] | None = setting(
+        None, "An extra parameter.", Flag("K=V", "--param", repeated="lines")
+    )
+    temperature: float | None = setting(None, "None is sent unasked.")
+    strict: bool | None = setting(None, "Have the provider enforce the schema.")
+    max_output_tokens: int | None = setting(None, "The longest reply.", ge=1)
+    context_window: int | None = setting(None, "In tokens.", ge=1)
+    price: Sequence[float] | None = setting(None, "Dollars a million tokens.", "IN,OUT")
+
+    def models(self, own: Sequence[Model]) -> list[Model]:
+        """The named models, else the job's `own`, else `local`."""
+        named = [self.model] if isinstance(self.model, Model | str) else self.model
+        in_job = {model.name: model for model in own}
+        first, *others = [
+            in_job.get(each) or Model(each) if isinstance(each, str) else each
+            for each in named or own or ["local"]
+        ]
+        settings = {
+            name: getattr(self, name) for name in ModelOptions.model_fields.keys() - {"model"}
+        }
+        return [replace(first, **{k: v for k, v in settings.items() if v is not None}), *others]
+
+
+class LimitOptions(Options):
+    title = "Pace and cost"
+    repairs: int = setting(1, "Further calls after an invalid reply.", ge=0)
+    concurrency: int = setting(64, "The most calls at once.", gt=0)
+    rpm: float | None = setting(None, "Requests a minute, for all workers.", gt=0)
+    tpm: float | None = setting(None, "Tokens a minute, for all workers.", gt=0)
+    timeout: float = setting(120, "The longest wait for one call.", "SECONDS", gt=0)
+    max_outage: float = setting(600, "The longest wait for a provider.", "SECONDS", ge=0)
+    max_cost: float | None = setting(None, "Stop within this.", "USD", ge=0)
+    budget: str | None = setting(None, "Count --max-cost over all who name this.", "NAME")
+    deadline: float | None = setting(None, "Stop after this long.", "SECONDS", ge=0)
+
+    @model_validator(mode="after")
+    def _check_budget(self) -> Self:
+        if self.budget and self.max_cost is None:
+            raise UsageError("--budget needs --max-cost: the dollars that the budget holds.")
+        return self
+
+
+class WorkerOptions(Options):
+    title = "Working"
+    strategy: Literal["auto", Strategy] = setting("auto", "auto, native, tool, json or prompt.")
+    lease_seconds: float = setting(30, "How long a silent worker keeps its documents.", gt=0)
+    limit: int | None = setting(None, "Stop after this many documents.", ge=0)
+    keep_going: bool = setting(False, "Go on even if most documents fail.")
+
+
+class FollowOptions(Options):
+    title = "Working"
+    follow: bool = setting(False, "Wait for new documents, for ever.")
+
+
+class PriceOptions(Options):
+    title = "Provider batches"
+    batch: bool = setting(False, "Use the provider's batch API, at its lower price.")
+
+
+class BatchOptions(PriceOptions):
+    no_wait: bool = setting(False, "Return while batches are pending.")
+    batch_size: int | None = setting(None, "Requests in a batch.", gt=0)
+    batch_tokens: int | None = setting(None, "Input tokens in all pending batches.", gt=0)
+    cancel: bool = action(False, "End pending batches.")
+    adopt: str | None = action(None, "Settle a batch that a crash left in doubt.", "ID|none")
+
+    @property
+    def uses_batches(self) -> bool:
+        return self.batch or self.cancel or self.adopt is not None
+
+
+class OutputOptions(Options):
+    title = "Output"
+    output: str | Path | None = setting(None, "The file to write.", _OUTPUT)
+
+    @property
+    def path(self) -> Path | None:
+        return None if self.output is None else Path(self.output)
+
+
+class TableOptions(OutputOptions):
+    format: str | None = setting(
+        None, "jsonl, csv, xlsx, parquet or table; by default, the file's suffix.", "NAME"
+    )
+
+
+class SelectionOptions(Options):
+    title = "Choosing documents"
+    since: datetime | date | str | None = action(None, "First enqueued from.", "DATE")
+    until: datetime | date | str | None = action(None, "First enqueued before.", "DATE")
+    made_by: str | None = action(None, "Those whose record this made.", "MODEL")
+    limit: int | None = action(None, "Queue at most this many.", ge=0)
+
+    def moment(self, name: Literal["since", "until"]) -> datetime | None:
+        """A time is in UTC unless it names a zone."""
+        if (given := getattr(self, name)) is None:
+            return None
+        try:
+            time = datetime.fromisoformat(str(given))
+        except ValueError:
+            raise UsageError(f"Write --{name} as 2026-03-01 or 2026-03-01T12:00+08:00.") from None
+        return time.replace(tzinfo=time.tzinfo or UTC)
+
+
+class CauseOptions(Options):
+    title = "Choosing failures"
+    code: str | None = action(None, "Only failures with this code.")
+    field: str | None = action(None, "Only failures of this field.")
+    id: Names = setting((), "Only this document.", _REPEATED_ACTION)
+
+
+class WorkOptions(FollowOptions, BatchOptions, WorkerOptions, LimitOptions, ModelOptions):
+    @model_validator(mode="after")
+    def _check_batches(self) -> Self:
+        if self.no_wait and not self.uses_batches:
+            raise UsageError("--no-wait is for provider batches: add --batch.")
+        if self.follow and self.uses_batches:
+            raise UsageError(
+                "--follow cannot go with --batch: run --batch --no-wait on a schedule."
+            )
+        return self
+
+    def warn_of_unused(self) -> None:
+        if self.uses_batches:
+            self.warn_if_given(("rpm", "tpm", "timeout"), "with provider batches")
+        else:
+            self.warn_if_given(("batch_size", "batch_tokens"), "without --batch")
+
+
+class ExtractOptions(WorkOptions):
+    transcript: Sequence[Any] = setting((), "An earlier outcome's, to go on with its conversation.")
+
+    def warn_of_unused(self) -> None:
+        queue = ("budget", "lease_seconds", "limit", "keep_going", "follow")
+        self.warn_if_given((*queue, *BatchOptions.model_fields), "in extract(), which has no queue")
+
+
+class EnqueueOptions(WorkOptions, QueueOptions, ReadOptions):
+    def warn_of_unused(self) -> None:
+        if not self.dry_run:
+            self.warn_if_given(WorkOptions.model_fields, "in enqueue without --dry-run")
+
+
+class RunOptions(TableOptions, WorkOptions, QueueOptions, ReadOptions):
+    def warn_of_unused(self) -> None:
+        super().warn_of_unused()
+        if self.dry_run:
+            self.warn_if_given(TableOptions.model_fields, "in a dry run")
+        elif self.output is None:
+            self.warn_if_given(["format"], "without -o")
+
+
+class BlockingRunOptions(RunOptions):
+    db: str | Path = setting("pipeline.db", "As for `Pipeline`.", repr=False)
+
+
+class BackfillOptions(SelectionOptions, WorkOptions, QueueOptions):
+    def warn_of_unused(self) -> None:
+        if not self.dry_run:
+            unused = [name for name in WorkOptions.model_fields if name != "limit"]
+            self.warn_if_given(unused, "in backfill without --dry-run")
+
+
+class ReplayOptions(WorkOptions, CauseOptions):
+    def warn_of_unused(self) -> None:
+        if self.model:
+            super().warn_of_unused()
+        else:
+            self.warn_if_given(WorkOptions.model_fields, "without --model, as replay only queues")
+
+
+class ExportOptions(TableOptions):
+    after: int = setting(0, "Only records beyond this seq.", "SEQ")
+
+
+class RevalidateOptions(Options):
+    successes: bool = action(False, "Also judge records again.")
+
+
+class PruneOptions(Options):
+    older_than: timedelta | str = setting(..., "Such as 30d or 12h.", "AGE")
+
+    @property
+    def age(self) -> timedelta:
+        if isinstance(self.older_than, timedelta):
+            return self.older_than
+        if not (match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdw]?)", self.older_than)):
+            raise UsageError("Write --older-than as a number and s, m, h, d or w, such as 30d.")
+        return timedelta(seconds=min(float(match[1]) * _SECONDS_IN[match[2]], 1e10))
+
+
+class ExperimentOptions(OutputOptions, LimitOptions, ModelOptions, ReadOptions):
+    title = "Comparing"
+    model: Models = setting(None, "Repeat it to compare models. Default: local.", _MODELS)
+    strategy: Names = setting(
+        (), "auto, native, tool, json or prompt. Repeat it to compare.", Flag(repeated="words")
+    )
+    versus: Any = setting((), "A further job to compare.", replace(_REPEATED_ACTION, metavar="JOB"))
+    seed: int = setting(0, "Decides which documents are sampled.")
+
+    @field_validator("model")
+    @classmethod
+    def _each_once(cls, given: Models) -> Models:
+        if given is None or isinstance(given, Model | str):
+            return given
+        return [model for number, model in enumerate(given) if model not in given[:number]]
+
+
+class ProbeOptions(ExperimentOptions):
+    title = "Sampling"
+    trials: int = setting(20, "How many documents to send.", ge=1)
+    repeat: int = setting(1, "Send each this many times.", ge=1)
+
+
+class EvaluateOptions(ExperimentOptions):
+    title = "Scoring"
+    expected_field: str = setting("expected", "The column of expected records.", "NAME")
+    only: Names = setting(
+        (), "Score only these items.", replace(_REPEATED_ACTION, metavar="LIST.KEY=A,B")
+    )
+    limit: int | None = action(None, "Score a sample of this size.", ge=1)
+
+
+class ReportOptions(OutputOptions):
+    documents: int = setting(200, "How many to show in full.", ge=0)

@@ -1,0 +1,96 @@
+"""Any input that the API takes, read without holding up the event loop."""
+
+import gc
+import re
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice, takewhile
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import anyio
+
+from pipeline.concurrency import in_daemon_thread
+from pipeline.errors import UsageError
+from pipeline.options import ReadOptions
+from pipeline.sources.inputs import read_inputs
+from pipeline.sources.objects import read_objects
+from pipeline.sources.rows import Row
+from pipeline.sources.sql.query import SqlReader, SqlSource
+
+Rows: TypeAlias = Iterable[Any] | str | Path | SqlSource
+"""Texts, `(id, text)` pairs or dicts; one path or a list of `Path`s; or a query."""
+
+_FILE_OPTIONS = ("encoding", "delimiter", "sheet", "input_format")
+
+
+def files_of(rows: Rows) -> list[Path]:
+    if isinstance(rows, str | Path):
+        return [Path(rows)]
+    is_list = isinstance(rows, list | tuple)
+    return list(rows) if is_list and all(isinstance(row, Path) for row in rows) else []  # type: ignore
+
+
+def locations_of(rows: Rows) -> list[str | Path]:
+    return [rows.url] if isinstance(rows, SqlSource) else [*files_of(rows)]
+
+
+async def read_into(
+    consume: Callable[[Iterable[Row]], None],
+    rows: Rows,
+    options: ReadOptions,
+    position: str | None = None,
+) -> str | None:
+    """Give every row to `consume`. A query starts from `position`, and returns its next one."""
+    if not (files := files_of(rows)):
+        options.warn_if_given(_FILE_OPTIONS, "for rows that are not in a file")
+    if isinstance(rows, SqlSource):
+        reader = SqlReader(rows, options, position)
+        async for page in reader.pages():
+            consume(page)
+        return reader.position
+    objects, is_over = None if files else _objects(rows), threading.Event()
+
+    def read() -> None:
+        found = read_inputs(files, options) if objects is None else read_objects(objects, options)
+        consume(takewhile(lambda _: not is_over.is_set(), found))
+
+    try:
+        await in_daemon_thread(read)  # Standard input may never end.
+    finally:
+        is_over.set()
+    return None
+
+
+def _objects(rows: Any) -> Iterable[Any]:
+    if not isinstance(rows, Iterable):
+        raise UsageError(f"The rows cannot be a {type(rows).__name__}: give a list or an iterator.")
+    if not isinstance(rows, list | tuple):
+        return _by_way_of_this_thread(iter(rows)) if _draws_on_sqlite(rows) else rows
+    first = rows[0] if rows else None
+    looks_like_a_file = isinstance(first, str) and re.fullmatch(r"[ -~]{1,200}\.\w{2,7}", first)
+    if looks_like_a_file and Path(str(first)).is_file():
+        raise UsageError(f"{first!r} would be extracted as a text: to read the file, give a Path.")
+    return rows
+
+
+def _draws_on_sqlite(rows: object) -> bool:
+    """Python's sqlite3 serves only the thread that connected, so its cursors cannot move."""
+    near = [rows]
+    for _ in range(5):
+        if any(type(each) in (sqlite3.Connection, sqlite3.Cursor) for each in near):
+            return True
+        holders = (each for each in near if not issubclass(type(each), ModuleType | type))
+        near = gc.get_referents(*islice(holders, 5000))
+    return False
+
+
+def _by_way_of_this_thread(rows: Iterator[Any]) -> Iterator[Any]:
+    loop = anyio.lowlevel.current_token()
+
+    def next_page() -> list[Any]:
+        return anyio.from_thread.run_sync(list, islice(rows, 500), token=loop)
+
+    return chain.from_iterable(iter(next_page, []))
