@@ -7,8 +7,8 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 demo: .venv/installed
 	$(BIN)/pipeline run feedback jobs/samples/feedback.csv --db demo.db
 	$(BIN)/pipeline run news jobs/samples/news.jsonl --db demo.db
-	$(BIN)/pipeline export feedback --db demo.db
-	$(BIN)/pipeline export news --db demo.db
+	$(BIN)/pipeline export feedback --db demo.db --format table
+	$(BIN)/pipeline export news --db demo.db --format table
 
 test: lint
 	$(BIN)/pytest -n 2

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from pipeline.api.results import Summary
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.model import Model
 from pipeline.extraction.prompts import prompt_for, prompt_tokens
 from pipeline.options import WorkOptions

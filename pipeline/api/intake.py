@@ -14,7 +14,7 @@ from pipeline.api.work import WorkRequest, work
 from pipeline.errors import UsageError
 from pipeline.exports.records import write_back
 from pipeline.exports.writers import format_of
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.tokens import estimate_tokens
 from pipeline.options import BackfillOptions, EnqueueOptions, RunOptions
 from pipeline.sources.reader import Rows, locations_of, read_into

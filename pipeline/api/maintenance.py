@@ -8,7 +8,7 @@ from pipeline.api.runtime import Runtime
 from pipeline.api.work import WorkRequest, work
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.judge import judge_record
 from pipeline.options import ReplayOptions
 from pipeline.store.engine.database import Database

@@ -7,8 +7,7 @@ from pipeline.errors import ExtractionError, UsageError
 from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.grounding.spans import Span
 from pipeline.extraction.history import History
-from pipeline.extraction.job.compiled import CompiledJob
-from pipeline.extraction.job.job import Job, compiled_job
+from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
 from pipeline.extraction.messages import Message
 from pipeline.extraction.prompts import compact, document_message
 from pipeline.extraction.steps import Fail, Succeed

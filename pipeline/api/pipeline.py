@@ -15,8 +15,7 @@ from pipeline.api.work import WorkRequest, work
 from pipeline.errors import ContractError, UsageError
 from pipeline.exports.records import current_items, export
 from pipeline.exports.writers import format_of
-from pipeline.extraction.job.compiled import CompiledJob
-from pipeline.extraction.job.job import Job, compiled_job
+from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
 from pipeline.keywords import takes
 from pipeline.measure.comparison import Comparison
 from pipeline.measure.evaluation import Evaluation

@@ -12,7 +12,7 @@ from pipeline.api.runtime import Runtime
 from pipeline.concurrency import task_group
 from pipeline.display import counted
 from pipeline.errors import Stopped, UsageError
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.model import Model
 from pipeline.options import WorkOptions
 from pipeline.sources.spool import Spool

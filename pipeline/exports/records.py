@@ -2,10 +2,12 @@
 
 import logging
 import pickle
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
+
+from anyio import from_thread, to_thread
 
 from pipeline.contract.schema.walk import Json
 from pipeline.exports.writers import Column, open_table
@@ -52,31 +54,50 @@ async def export(
     database: Database, job: str, path: Path | None, format: str, after: int
 ) -> tuple[int, int]:
     """Returns how many records were written, and the `seq` to go on from."""
-    fields = await _fields(database, job)
-    items, count = current_items(database, job, after), 0
+    fields, count, after = await _fields(database, job), 0, min(after, 2**62)
+
+    def items() -> Iterator[Item]:
+        nonlocal count, after
+        while page := from_thread.run(database.read, reads.items_after, job, after, _PAGE):
+            count, after = count + len(page), page[-1].seq
+            yield from page
+
+    await to_thread.run_sync(_write_items, items(), fields, path, format)
+    return count, after
+
+
+def _write_items(
+    items: Iterator[Item], fields: list[Field], path: Path | None, format: str
+) -> None:
     if format == "jsonl":
         with open_table(path, format, _NESTED) as write:
-            async for item in items:
+            for item in items:
                 write([_value(item, column) for column in _NESTED])
-                count, after = count + 1, item.seq
-        return count, after
+    elif format == "table":
+        with open_table(path, format, [_ID, _TEXT, *map(_column, fields)]) as write:
+            for item in items:
+                write([item.id, item.text, *(field.value_in(item.record) for field in fields)])
+    else:
+        _write_flat(items, fields, path, format)
 
+
+def _write_flat(items: Iterator[Item], fields: list[Field], path: Path | None, format: str) -> None:
     # A table needs its header first, and only the last row shows which columns the rows brought.
     own: dict[str, None] = {}
     with TemporaryFile() as held:
-        async for item in items:
+        for item in items:
             pickle.dump(item, held)
             own |= dict.fromkeys(item.fields)
-            count, after = count + 1, item.seq
+        end = held.tell()
         held.seek(0)
         ours = [_ID, *map(_column, fields), *_PROVENANCE, _TEXT]
         with open_table(path, format, _distinct(ours + _as_given(own))) as write:
-            for _ in range(count):
+            while held.tell() < end:
+                from_thread.check_cancelled()
                 item = pickle.load(held)
                 record = [field.value_in(item.record) for field in fields]
                 rest = [_value(item, column) for column in (*_PROVENANCE, _TEXT)]
                 write([item.id, *record, *rest, *map(item.fields.get, own)])
-    return count, after
 
 
 async def write_back(database: Database, job: str, spool: Spool, path: Path, format: str) -> None:
@@ -88,15 +109,19 @@ async def write_back(database: Database, job: str, spool: Spool, path: Path, for
         if wanted.name != given.name:
             log.warning("The input has a column %s, so the new one is %s.", wanted.name, given.name)
     required = set((await database.read(jobs.current_schema, job)).get("required", ()))
-    with open_table(path, format, named) as write:
-        for page in spool.row_pages():
-            ids = [row.id for row in page if row.problem is None]
-            outcomes = await database.read(reads.outcomes, job, ids)
-            for row in page:
-                outcome = outcomes.get(row.id)
-                error = _error(row, outcome, required)
-                record = outcome.record if outcome and not error else None
-                write([*map(row.cells.get, own), *(f.value_in(record) for f in fields), error])
+
+    def write_rows() -> None:
+        with open_table(path, format, named) as write:
+            for page in spool.row_pages():
+                ids = [row.id for row in page if row.problem is None]
+                outcomes = from_thread.run(database.read, reads.outcomes, job, ids)
+                for row in page:
+                    outcome = outcomes.get(row.id)
+                    error = _error(row, outcome, required)
+                    record = outcome.record if outcome and not error else None
+                    write([*map(row.cells.get, own), *(f.value_in(record) for f in fields), error])
+
+    await to_thread.run_sync(write_rows)
 
 
 def _error(row: Row, outcome: Any, required: set[str]) -> str | None:

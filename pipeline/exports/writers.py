@@ -29,7 +29,7 @@ def format_of(path: Path | None, named: str | None) -> str:
     """The format that was named, or else the one that the file's suffix implies."""
     suffix = path.suffix.removeprefix(".") if path else "jsonl"
     format = (named or suffix).lower().replace("ndjson", "jsonl")
-    if format not in FORMATS:
+    if format not in (*FORMATS, "table"):
         cause = f"{named} is not a format" if named else f"The name {path} implies no format"
         raise UsageError(f"{cause}: give --format, or a suffix, from {', '.join(FORMATS)}.")
     if format == "parquet" and not find_spec("pyarrow"):

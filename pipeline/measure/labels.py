@@ -10,7 +10,7 @@ from pipeline.contract.parsing.shapes import Shape
 from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of, schema_at
 from pipeline.errors import UsageError
 from pipeline.extraction.grounding.mentions import fold
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.sources.rows import Row
 
 

@@ -12,7 +12,7 @@ from pipeline.contract.parsing.shapes import Shape
 from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of
 from pipeline.errors import ExtractionError, Issue
 from pipeline.extraction.attempts import Attempt
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Reply
 from pipeline.measure.trial import PROVIDER_FAULTS, Trial
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import Stopped
 from pipeline.extraction.attempts import Attempt
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Strategy
 from pipeline.measure.trial import Spend, Trial
 from pipeline.providers.response import Limits

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from itertools import product
 
-from pipeline.extraction.job.compiled import CompiledJob
-from pipeline.extraction.job.job import Job, compiled_job
+from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
 from pipeline.extraction.job.loading import load_job
 from pipeline.extraction.model import Model
 from pipeline.options import ExperimentOptions, LimitOptions, WorkOptions

@@ -6,7 +6,7 @@ from typing import Protocol
 from pipeline.clock import Clock
 from pipeline.concurrency import task_group
 from pipeline.extraction.history import History
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Message
 from pipeline.extraction.plan import plan
 from pipeline.extraction.steps import CallModel, CallTools, Fail, Policy, Succeed, next_step

@@ -11,7 +11,7 @@ from anyio.abc import TaskGroup
 
 from pipeline.concurrency import shielded, task_group
 from pipeline.errors import ExtractionError, Stopped
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import transitions

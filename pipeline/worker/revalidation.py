@@ -7,7 +7,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.extraction.attempts import REPAIRABLE, Attempt, Verdict
 from pipeline.extraction.chunking import partial
 from pipeline.extraction.history import History
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.judge import judge, judge_record
 from pipeline.extraction.plan import Part, plan
 from pipeline.extraction.steps import Choice, Fail, Policy, Succeed

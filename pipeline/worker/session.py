@@ -10,7 +10,7 @@ from pipeline.clock import SYSTEM_CLOCK
 from pipeline.concurrency import Flag, shielded, task_group
 from pipeline.errors import Stopped, UsageError
 from pipeline.extraction.history import History
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Message
 from pipeline.extraction.model import Model
 from pipeline.extraction.steps import Fail, Succeed

@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -249,3 +250,17 @@ def test_help_loads_no_heavy_library():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "typer" in result.stderr
     assert not any(name in result.stderr for name in ("sqlalchemy", "aiohttp", "pydantic"))
+
+
+def test_help_has_headings_and_examples_and_there_is_a_version():
+    assert "\nMaintaining:\n  resolve" in cli("--help").stdout
+    shown = cli("run", "--help").stdout
+    assert shown.index("Pace and cost:") < shown.index("--rpm") < shown.index("Working:")
+    assert "Examples:" in shown
+    assert cli("--version").stdout.split() == ["pipeline", metadata.version("extraction-pipeline")]
+
+
+def test_a_variable_that_a_command_does_not_use_draws_no_warning(monkeypatch):
+    assert "does nothing" in cli("enqueue", "echo.py", "in.jsonl", "--model", "a:b").stderr
+    monkeypatch.setenv("PIPELINE_MODEL", "a:b")
+    assert "does nothing" not in cli("enqueue", "echo.py", "in.jsonl").stderr

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeAlias
 import sqlalchemy as sa
 
 from pipeline.contract.schema.walk import Json
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Row, Tx
 from pipeline.store.queue import runs, transitions
 from pipeline.store.queue.jobs import LockedJob

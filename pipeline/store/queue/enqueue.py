@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import transitions
 from pipeline.store.queue.jobs import LockedJob

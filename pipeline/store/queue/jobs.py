@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from pipeline.contract.schema.walk import Schema
 from pipeline.errors import UsageError
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Row, Tx, encode, storable
 from pipeline.store.tables import jobs, records, versions
 from pipeline.store.views import definitions

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from pipeline.extraction.attempts import Attempt, Verdict
 from pipeline.extraction.history import History
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queries import reads

@@ -15,7 +15,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from pipeline.extraction.history import History
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Row, Select, Tx
 from pipeline.store.queue import lineage
 from pipeline.store.queue.jobs import LockedJob

@@ -7,7 +7,7 @@ from typing import BinaryIO
 import anyio
 
 from pipeline.errors import Stopped
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import STRATEGIES, Reply, Strategy
 from pipeline.extraction.steps import CallModel, Choice, Policy
 from pipeline.providers.response import Fault, Remedy, Response

@@ -3,7 +3,7 @@
 import logging
 from contextlib import suppress
 
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.providers.batch.protocol import BatchCallFailed
 from pipeline.store.queue import batches

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.queue.batches import Batch, BatchOutcome
 from pipeline.worker.batch.carriers import strategy_of
 from pipeline.worker.calling.route import Route

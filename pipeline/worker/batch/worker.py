@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import tenacity
 
 from pipeline.errors import Stopped
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.providers.batch.protocol import BatchCallFailed
 from pipeline.store.queue import batches
 from pipeline.store.queue.transitions import Priority

@@ -9,7 +9,7 @@ from pipeline.clock import Clock
 from pipeline.concurrency import Flag
 from pipeline.errors import Stopped
 from pipeline.extraction.attempts import Attempt
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Reply, Request
 from pipeline.extraction.prompts import document_message
 from pipeline.extraction.steps import CallModel, Choice, Policy

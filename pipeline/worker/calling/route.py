@@ -3,7 +3,7 @@
 import anyio
 
 from pipeline.clock import Clock
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Reply
 from pipeline.extraction.steps import Choice
 from pipeline.options import WorkOptions

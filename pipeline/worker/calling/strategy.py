@@ -4,7 +4,7 @@ import logging
 
 from pipeline.errors import Stopped, UsageError
 from pipeline.extraction.attempts import Attempt
-from pipeline.extraction.job.compiled import CompiledJob
+from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Strategy
 from pipeline.extraction.prompts import prompt_for
 from pipeline.extraction.steps import ignores_strategy
