@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import wraps
+from inspect import Parameter
 from typing import Any, ClassVar, Concatenate, Generic, Literal, ParamSpec, TypeVar, overload
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -145,6 +146,11 @@ class takes(Generic[P, M]):
         wrapper: Any = wraps(function)(
             call_async if inspect.iscoroutinefunction(function) else call
         )
-        keywords = inspect.signature(self._model).parameters.values()
+        keywords = [
+            Parameter(
+                name, Parameter.KEYWORD_ONLY, default=field.default, annotation=field.annotation
+            )
+            for name, field in self._model.model_fields.items()  # type: ignore[attr-defined]
+        ]
         wrapper.__signature__ = signature.replace(parameters=[*own, *keywords])
         return wrapper  # type: ignore[no-any-return]

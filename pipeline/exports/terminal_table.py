@@ -10,9 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from pipeline.contract.schema.walk import Json
-from pipeline.display import clipped, printable
+from pipeline.display import as_text, clipped, printable
 from pipeline.exports.cells import Column, WriteRow
-from pipeline.sources.values import as_text
 
 _PAGE_ROWS = 200
 _LONGEST_CELL = 300

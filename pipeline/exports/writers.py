@@ -46,6 +46,8 @@ def open_table(path: Path | None, format: str, columns: Sequence[Column]) -> Ite
         from pipeline.exports.xlsx_writer import xlsx_table as table
     elif format == "parquet":
         from pipeline.exports.parquet_writer import parquet_table as table
+    elif format == "table":
+        from pipeline.exports.terminal_table import terminal_table as table
     else:
         table = {"jsonl": _jsonl_table, "csv": _csv_table}[format]
     with open_destination(path) as stream, table(stream, columns) as write:

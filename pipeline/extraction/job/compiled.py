@@ -1,5 +1,0 @@
-"""The compiled job."""
-
-from pipeline.extraction.job.job import CompiledJob
-
-__all__ = ["CompiledJob"]
