@@ -55,7 +55,8 @@ def test_reaching_ones_own_limit_is_no_error(sim, tmp_path, caplog):
 def test_notebooks_and_editors_see_the_keywords(tmp_path):
     assert {"job", "rows", "rpm", "id_field"} <= inspect.signature(Pipeline.run).parameters.keys()
     program = "import pipeline\npipeline.run(pipeline.load_job('news'), [], rpm=6, timeout='8')"
+    (path := tmp_path / "program.py").write_text(program)
     checked = subprocess.run(
-        [sys.executable, "-m", "mypy", "-c", program], capture_output=True, text=True, check=False
+        [sys.executable, "-m", "mypy", path], capture_output=True, text=True, check=False
     )
     assert '"timeout"' in checked.stdout and "Found 1 error" in checked.stdout
