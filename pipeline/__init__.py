@@ -7,48 +7,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipeline.api.outcome import Outcome, extract
-    from pipeline.api.pipeline import Pipeline, run
-    from pipeline.contract.markers import Code, Computed, Grounded, Mentions
-    from pipeline.contract.parsing.strict import parse_json
-    from pipeline.errors import (
-        ContractError,
-        ExtractionError,
-        MultipleOutputsError,
-        ParseError,
-        PipelineError,
-        Stopped,
-        UsageError,
-    )
-    from pipeline.extraction.job.job import Job
-    from pipeline.extraction.job.loading import load_job
-    from pipeline.extraction.job.tool_specs import SideEffect
-    from pipeline.extraction.model import Model
-    from pipeline.sources.sql.query import SqlSource
-
-__all__ = [
-    "Code",
-    "Computed",
-    "ContractError",
-    "ExtractionError",
-    "Grounded",
-    "Job",
-    "Mentions",
-    "Model",
-    "MultipleOutputsError",
-    "Outcome",
-    "ParseError",
-    "Pipeline",
-    "PipelineError",
-    "SideEffect",
-    "SqlSource",
-    "Stopped",
-    "UsageError",
-    "extract",
-    "load_job",
-    "parse_json",
-    "run",
-]
+    from pipeline.api.outcome import Outcome as Outcome
+    from pipeline.api.outcome import extract as extract
+    from pipeline.api.pipeline import Pipeline as Pipeline
+    from pipeline.api.pipeline import run as run
+    from pipeline.contract.markers import Code as Code
+    from pipeline.contract.markers import Computed as Computed
+    from pipeline.contract.markers import Grounded as Grounded
+    from pipeline.contract.markers import Mentions as Mentions
+    from pipeline.contract.parsing.strict import parse_json as parse_json
+    from pipeline.errors import ContractError as ContractError
+    from pipeline.errors import ExtractionError as ExtractionError
+    from pipeline.errors import MultipleOutputsError as MultipleOutputsError
+    from pipeline.errors import ParseError as ParseError
+    from pipeline.errors import PipelineError as PipelineError
+    from pipeline.errors import Stopped as Stopped
+    from pipeline.errors import UsageError as UsageError
+    from pipeline.extraction.job.job import Job as Job
+    from pipeline.extraction.job.loading import load_job as load_job
+    from pipeline.extraction.job.tool_specs import SideEffect as SideEffect
+    from pipeline.extraction.model import Model as Model
+    from pipeline.sources.sql.query import SqlSource as SqlSource
 
 # Imported on first use, so that `pipeline --help` loads no database or HTTP library.
 _HOMES = {
@@ -56,6 +35,15 @@ _HOMES = {
     "api.pipeline": ("Pipeline", "run"),
     "contract.markers": ("Code", "Computed", "Grounded", "Mentions"),
     "contract.parsing.strict": ("parse_json",),
+    "errors": (
+        "ContractError",
+        "ExtractionError",
+        "MultipleOutputsError",
+        "ParseError",
+        "PipelineError",
+        "Stopped",
+        "UsageError",
+    ),
     "extraction.job.job": ("Job",),
     "extraction.job.loading": ("load_job",),
     "extraction.model": ("Model",),
@@ -64,11 +52,12 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
+    __all__ = sorted(name for names in _HOMES.values() for name in names)
 
     def __getattr__(name: str) -> Any:
         if name not in __all__:
             raise AttributeError(f"module 'pipeline' has no attribute {name!r}")
-        home = next((module for module, names in _HOMES.items() if name in names), "errors")
+        home = next(module for module, names in _HOMES.items() if name in names)
         return getattr(import_module(f"pipeline.{home}"), name)
 
     def __dir__() -> list[str]:

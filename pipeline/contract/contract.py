@@ -171,16 +171,13 @@ def _for_the_model(node: Schema) -> Schema:
     for name, child in list(node.get("properties", {}).items()):
         if not isinstance(child, dict):
             continue
-        if any(COMPUTED in part or MENTIONS in part for part in _with_alternatives(child)):
+        parts = [child, *(part for part in child.get("anyOf", ()) if isinstance(part, dict))]
+        if any(COMPUTED in part or MENTIONS in part for part in parts):
             del node["properties"][name]
             node["required"] = [key for key in node.get("required", ()) if key != name]
         elif str(child.get("title")).lower() == name.replace("_", " ").lower():
             del child["title"]  # Pydantic's, which only repeats the name.
     return node
-
-
-def _with_alternatives(node: Schema) -> list[Schema]:
-    return [node, *(part for part in node.get("anyOf", ()) if isinstance(part, dict))]
 
 
 def _unwrap_code(value: Json, marks: Marks) -> list[Issue]:

@@ -8,17 +8,8 @@ from pipeline.contract.markers import FieldPath
 from pipeline.contract.schema.walk import Json, value_at
 from pipeline.measure import intervals, reasons
 from pipeline.measure.intervals import Estimate, Rate
-from pipeline.measure.labels import ItemFilter, Labelling, field_name
-from pipeline.measure.scoring import (
-    Answer,
-    Difference,
-    LabelScore,
-    ListScore,
-    compare_label,
-    compare_lists,
-    score_labels,
-    score_lists,
-)
+from pipeline.measure.labels import Labelling, field_name
+from pipeline.measure.scoring import Answer, Difference, LabelScore, ListScore, score_field
 from pipeline.measure.series import Series
 from pipeline.measure.trial import Trial
 
@@ -62,7 +53,7 @@ class Evaluation:
         fields = {}
         for path, answers in _answers_by_field(trials, labelling).items():
             own_filters = [only for only in labelling.filters if only.path == path]
-            fields[field_name(path)], differences = _score(list(answers.values()), own_filters)
+            fields[field_name(path)], differences = score_field(list(answers.values()), own_filters)
             for number, difference in zip(answers, differences, strict=True):
                 misses[number].note(field_name(path), difference)
         return cls(
@@ -111,12 +102,3 @@ def _answers_by_field(
             answer = Answer(value, value_at(trial.record, path), failed=not trial.succeeded)
             fields.setdefault(path, {})[number] = answer
     return fields
-
-
-def _score(
-    answers: list[Answer], filters: list[ItemFilter]
-) -> tuple[LabelScore | ListScore, list[Difference]]:
-    if any(isinstance(answer.expected, list) for answer in answers):
-        differences = compare_lists(answers, filters)
-        return score_lists(differences), differences
-    return score_labels(answers), [compare_label(answer) for answer in answers]

@@ -68,7 +68,11 @@ class Labelling:
                 "--expected-field."
             )
         if isinstance(record, str) and not self._shape.allows(record):
-            record = _decoded(record, row, self._column)
+            try:
+                record = json.loads(record)
+            except ValueError as error:
+                problem = f"{self._column!r} is not JSON; correct it ({error})"
+                raise UsageError(f"{row.where}: {problem}.") from None
         if not self._shape.allows(record):
             raise UsageError(f"{row.where}: write {self._column!r} as a record of {self._job}.")
         if unknown := next(_unknown_fields(record, self._shape), None):
@@ -77,13 +81,6 @@ class Labelling:
                 f"{self._job}: rename or remove it."
             )
         return dict(_leaves(record, ()))
-
-
-def _decoded(cell: str, row: Row, column: str) -> Json:
-    try:
-        return json.loads(cell)
-    except ValueError as error:
-        raise UsageError(f"{row.where}: {column!r} is not JSON; correct it ({error}).") from None
 
 
 def _unknown_fields(value: Json, shape: Shape) -> Iterator[FieldPath]:

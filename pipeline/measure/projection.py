@@ -45,7 +45,8 @@ def project(series: Series, sample: Sample) -> Projection | None:
         cost = max(0, scale * spend.cost + unseen_text * (terms.input_token_price or 0))
 
     calls, tokens = scale * spend.calls, input_tokens + output_tokens
-    charged = scale * sum(map(_charged_for_cap, attempts)) if terms.counts_cap else tokens
+    charged_for_caps = sum(max(a.input_tokens or 0, a.max_output_tokens or 0) for a in attempts)
+    charged = scale * charged_for_caps if terms.counts_cap else tokens
     needs = Limits(calls, charged, input_tokens, output_tokens)
     in_calls = tasks * _seconds_each(trials) / min(terms.concurrency, tasks)
     slowest = max([(in_calls, "concurrency", terms.concurrency), *_waits(needs, terms.limits)])
@@ -60,10 +61,6 @@ def _seconds_each(trials: list[Trial]) -> float:
     """The first trial is left out: it may have waited for a model or a schema to load."""
     warm = trials[1:] or trials
     return Spend.of(_without_faults(warm)).seconds / len(warm)
-
-
-def _charged_for_cap(attempt: Attempt) -> int:
-    return max(attempt.input_tokens or 0, attempt.max_output_tokens or 0)
 
 
 def _waits(needs: Limits, per_minute: Limits) -> list[tuple[float, str, float]]:

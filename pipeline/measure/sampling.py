@@ -61,7 +61,9 @@ class Sample:
     def _lots(self, rows: Iterable[Row]) -> Iterator[tuple[int, Row]]:
         for row in rows:
             if row.problem:
-                self._skip(row)
+                self.unreadable += 1
+                if self.unreadable <= _MOST_BAD_ROWS_NAMED:
+                    log.warning("Skipping %s: %s.", row.where, row.problem)
                 continue
             self.documents += 1
             name = f"{self._seed} {row.text_hash} {'' if self._each_text_once else row.id}"
@@ -70,8 +72,3 @@ class Sample:
                 self._drawn.add(lot)
                 self.text_tokens += estimate_tokens(row.text)
                 yield lot, row
-
-    def _skip(self, row: Row) -> None:
-        self.unreadable += 1
-        if self.unreadable <= _MOST_BAD_ROWS_NAMED:
-            log.warning("Skipping %s: %s.", row.where, row.problem)

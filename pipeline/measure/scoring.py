@@ -55,6 +55,15 @@ class ListScore:
         return self.f1
 
 
+def score_field(
+    answers: list[Answer], filters: list[ItemFilter]
+) -> tuple[LabelScore | ListScore, list[Difference]]:
+    if any(isinstance(answer.expected, list) for answer in answers):
+        differences = compare_lists(answers, filters)
+        return score_lists(differences), differences
+    return score_labels(answers), [compare_label(answer) for answer in answers]
+
+
 def compare_label(answer: Answer) -> Difference:
     if answer.failed:
         return Difference(0, [answer.expected], [])

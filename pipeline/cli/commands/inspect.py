@@ -5,7 +5,7 @@ from typing import Annotated
 from pipeline.cli.arguments import AnyJob, DocumentId, JobName, job_name
 from pipeline.cli.command import Keywords, opened
 from pipeline.cli.output.lineage import print_lineage
-from pipeline.cli.output.status import describe
+from pipeline.cli.output.summary import describe_status
 from pipeline.cli.output.terminal import log, print_json, say, tell
 from pipeline.display import counted
 from pipeline.options import CommonFlags, ExportOptions
@@ -15,7 +15,7 @@ async def status(job: AnyJob = None, *, common: CommonFlags) -> None:
     """Show how far a job is, who works on it and what it has cost."""
     async with opened(common) as pipeline:
         found = [await pipeline.status(job_name(job))] if job else await pipeline.status()
-    words = "\n\n".join(map(describe, found)) or "There are no jobs yet."
+    words = "\n\n".join(map(describe_status, found)) or "There are no jobs yet."
     tell(common, words, found[0] if job else {"jobs": found})
 
 

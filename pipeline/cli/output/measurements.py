@@ -27,41 +27,34 @@ _LONGEST_QUOTE = 160
 
 
 def print_comparison(comparison: Comparison[Any]) -> None:
-    view = _probe_view if isinstance(comparison.best, Probe) else _evaluation_view
+    is_probe = isinstance(comparison.best, Probe)
+    details, figures = (_probe, _probe_figures) if is_probe else (_evaluation, _evaluation_figures)
+    blocks = [block for variant in comparison.ranked for block in details(variant)]
+    if len(comparison.variants) > 1:
+        rows = [(each.label, *figures(each).values()) for each in comparison.ranked]
+        heads = ("Ranked by lower bound", *figures(comparison.best))
+        blocks += [_table(rows, heads), _text(comparison.conclusion, "bold")]
     console = Console()
     if not console.is_terminal:
         console.width = max(console.width, _WIDTH_IN_A_LOG)
-    console.print(view(comparison))
+    console.print(_spaced(blocks))
 
 
-def _probe_view(comparison: Comparison[Probe]) -> RenderableType:
-    blocks = [block for probe in comparison.ranked for block in _probe(probe)]
-    if len(comparison.variants) > 1:
-        rows = [
-            (
-                probe.label,
-                _share(probe.parse),
-                _estimate(probe.conformance),
-                _share(probe.after_repair),
-                dollars(probe.projection.cost) if probe.projection else "–",
-            )
-            for probe in comparison.ranked
-        ]
-        heads = ("Ranked by lower bound", "Parses", "Conforms", "After repair", "Whole input")
-        blocks += [_table(rows, heads), _text(comparison.conclusion, "bold")]
-    return _spaced(blocks)
+def _probe_figures(probe: Probe) -> dict[str, str]:
+    return {
+        "Parses": _share(probe.parse),
+        "Conforms": _estimate(probe.conformance),
+        "After repair": _share(probe.after_repair),
+        "Whole input": dollars(probe.projection.cost) if probe.projection else "–",
+    }
 
 
-def _evaluation_view(comparison: Comparison[Evaluation]) -> RenderableType:
-    blocks = [block for evaluation in comparison.ranked for block in _evaluation(evaluation)]
-    if len(comparison.variants) > 1:
-        rows = [
-            (e.label, _estimate(e.score), _share(e.with_record), dollars(e.series.spent.cost))
-            for e in comparison.ranked
-        ]
-        heads = ("Ranked by lower bound", "Score", "Records", "Spent")
-        blocks += [_table(rows, heads), _text(comparison.conclusion, "bold")]
-    return _spaced(blocks)
+def _evaluation_figures(evaluation: Evaluation) -> dict[str, str]:
+    return {
+        "Score": _estimate(evaluation.score),
+        "Records": _share(evaluation.with_record),
+        "Spent": dollars(evaluation.series.spent.cost),
+    }
 
 
 def _probe(probe: Probe) -> Iterator[RenderableType]:

@@ -58,12 +58,9 @@ class Target:
                 for content, taken in self._contents(value)
                 for answer in self.unwrap(content, mends + taken, layers + 1)
             ]
-            if inside and all(self._was_wrapped(answer) for answer, _ in inside):
+            if inside and all(self.resembles(each) or self.is_echo(each) for each, _ in inside):
                 return inside
         return [(value, mends)]
-
-    def _was_wrapped(self, value: Json) -> bool:
-        return self.resembles(value) or self.is_echo(value)
 
     def _contents(self, value: Json) -> Iterator[tuple[Json, Mends]]:
         if isinstance(value, dict):

@@ -68,7 +68,7 @@ def settling_job(job: CompiledJob, disputed: tuple[FieldPath, ...]) -> CompiledJ
     wanted = {_label(path): schema_at(asked, path) for path in disputed}
     # A model that answers with the whole record has still answered.
     whole = job.contract.schema
-    ignored = {name: {COMPUTED: _nothing} for name in properties_of(whole, whole)}
+    ignored = {name: {COMPUTED: lambda text: None} for name in properties_of(whole, whole)}
     schema = {
         "title": job.contract.title,
         "type": "object",
@@ -88,10 +88,6 @@ def settling_job(job: CompiledJob, disputed: tuple[FieldPath, ...]) -> CompiledJ
             mend=job.definition.mend,
         )
     )
-
-
-def _nothing(text: str) -> None:
-    return None
 
 
 def _label(path: FieldPath) -> str:

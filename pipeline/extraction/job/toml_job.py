@@ -2,9 +2,9 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from pipeline.contract.markers import CODE, MENTIONS
 from pipeline.contract.schema.walk import Schema
@@ -29,6 +29,7 @@ _CONSTRAINTS = {
     "minimum": ("minimum", ("number", "integer", "mentions")),
     "maximum": ("maximum", ("number", "integer", "mentions")),
 }
+_NAME_ALONE_WILL_DO = BeforeValidator(lambda m: {"name": m} if isinstance(m, str) else m)
 
 
 class _Section(BaseModel):
@@ -85,19 +86,12 @@ class _File(_Section):
     instructions: str = ""
     fields: list[_Field]
     examples: list[_Example] = []
-    models: list[Model] = []
+    models: list[Annotated[Model, _NAME_ALONE_WILL_DO]] = []
     grounded: list[str] = []
     on_ungrounded: Literal["repair", "drop", "warn"] = "repair"
     on_invalid: bool | str = True
     mend: bool = True
     chunk_size: int = Job.chunk_size
-
-    @field_validator("models", mode="before")
-    @classmethod
-    def _name_alone_will_do(cls, models: Any) -> Any:
-        if not isinstance(models, list):
-            return models
-        return [{"name": model} if isinstance(model, str) else model for model in models]
 
 
 def job_from_toml(path: Path, source: str) -> Job:

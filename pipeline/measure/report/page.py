@@ -17,7 +17,7 @@ def render(contents: Contents) -> str:
     environment = Environment(
         loader=PackageLoader(_PACKAGE, "assets"),
         autoescape=True,
-        finalize=_printable,
+        finalize=lambda value: printable(value) if type(value) is str else value,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -38,7 +38,3 @@ def render(contents: Contents) -> str:
 
 def _asset(name: str) -> Markup:
     return Markup(files(_PACKAGE).joinpath("assets", name).read_text(encoding="utf-8"))
-
-
-def _printable(value: object) -> object:
-    return printable(value) if type(value) is str else value
