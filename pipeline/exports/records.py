@@ -10,7 +10,8 @@ from typing import Any
 from anyio import from_thread, to_thread
 
 from pipeline.contract.schema.walk import Json
-from pipeline.exports.writers import Column, open_table
+from pipeline.exports.cells import Column
+from pipeline.exports.writers import open_table
 from pipeline.sources.columns import unique_names
 from pipeline.sources.rows import Row
 from pipeline.sources.spool import Spool
@@ -91,7 +92,9 @@ def _write_flat(items: Iterator[Item], fields: list[Field], path: Path | None, f
         end = held.tell()
         held.seek(0)
         ours = [_ID, *map(_column, fields), *_PROVENANCE, _TEXT]
-        with open_table(path, format, _distinct(ours + _as_given(own))) as write:
+        with open_table(
+            path, format, _distinct(ours + [Column(name, "any") for name in own])
+        ) as write:
             while held.tell() < end:
                 from_thread.check_cancelled()
                 item = pickle.load(held)
@@ -103,7 +106,11 @@ def _write_flat(items: Iterator[Item], fields: list[Field], path: Path | None, f
 async def write_back(database: Database, job: str, spool: Spool, path: Path, format: str) -> None:
     """Every input row in order: its own columns, the job's fields, and why it has none."""
     fields, own = await _fields(database, job), spool.columns
-    columns = [*_as_given(own), *map(_column, fields), Column("error", "text")]
+    columns = [
+        *(Column(name, "any") for name in own),
+        *map(_column, fields),
+        Column("error", "text"),
+    ]
     named = _distinct(columns)
     for wanted, given in zip(columns, named, strict=True):
         if wanted.name != given.name:
@@ -149,10 +156,6 @@ def _value(item: Item, column: Column) -> Json:
 def _column(field: Field) -> Column:
     kind = field.kind
     return Column(field.name, "text" if kind == "date" or kind == "timestamp" else kind)
-
-
-def _as_given(names: Any) -> list[Column]:
-    return [Column(name, "any") for name in names]
 
 
 def _distinct(columns: list[Column]) -> list[Column]:

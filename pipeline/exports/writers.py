@@ -15,9 +15,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
 from pipeline.errors import UsageError, missing_extra
 from pipeline.exports.cells import Column, WriteRow
-from pipeline.exports.destination import check_writable, open_destination
-
-__all__ = ["FORMATS", "Column", "check_writable", "format_of", "open_table"]
+from pipeline.exports.destination import open_destination
 
 FORMATS = ("jsonl", "csv", "xlsx", "parquet")
 

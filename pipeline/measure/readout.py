@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pipeline.exports.writers import Column, format_of, open_table
+from pipeline.exports.cells import Column
+from pipeline.exports.writers import format_of, open_table
 from pipeline.measure.series import Series
 from pipeline.measure.trial import Trial
 

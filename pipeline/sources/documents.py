@@ -34,7 +34,11 @@ class RowMaker:
             id = self._id(cells)
             text = self._text(cells)
             digest = text_hash(text)
-            id = id or self._id_from_hash(digest, number)
+            if not id and self._origin.id_column is not None and not self._told_of_missing_id:
+                self._told_of_missing_id = True
+                where = self._origin.place(number)
+                log.info("%s has no id; for such rows the text's hash is the id.", where)
+            id = id or self._prefixed(digest)
         except _BadRow as problem:
             return Row(id, "", "", self._without_huge(cells), self._origin, number, str(problem))
         return Row(id, text, digest, cells, self._origin, number)
@@ -53,13 +57,6 @@ class RowMaker:
             raise _BadRow(f"it has no id; fill in {self._options.id_field!r}")
         return ""
 
-    def _id_from_hash(self, digest: str, number: int) -> str:
-        if self._origin.id_column is not None and not self._told_of_missing_id:
-            self._told_of_missing_id = True
-            where = self._origin.place(number)
-            log.info("%s has no id; for such rows the text's hash is the id.", where)
-        return self._prefixed(digest)
-
     def _prefixed(self, id: str) -> str:
         id = self._options.id_prefix + id
         if _storable_size(id, "id") > MAX_ID_BYTES:
@@ -69,8 +66,11 @@ class RowMaker:
     def _text(self, cells: dict[str, Json]) -> str:
         columns = self._origin.text_columns
         text = cells.get(columns[0]) if len(columns) == 1 else _labelled(cells, columns)
-        if not isinstance(text, str):
-            text = _scalar_text(text, columns[0])
+        if isinstance(text, bool | list | dict):
+            raise _BadRow(
+                f"its {columns[0]!r} is not text; choose another column with --text-field"
+            )
+        text = "" if text is None else str(text)
         if not text or text.isspace():
             raise _BadRow(f"it has no text; fill in {listed(columns)} or remove the row")
         if _storable_size(text, "text") > self._options.max_document_bytes:
@@ -105,12 +105,6 @@ def _id_text(value: Json) -> str:
     if isinstance(value, float) and abs(value) >= MAX_EXACT_NUMBER:
         raise _BadRow("its id is a number too long to have kept its digits; store ids as text")
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def _scalar_text(value: Json, column: str) -> str:
-    if isinstance(value, bool | list | dict):
-        raise _BadRow(f"its {column!r} is not text; choose another column with --text-field")
-    return "" if value is None else str(value)
 
 
 def _labelled(cells: dict[str, Json], columns: tuple[str, ...]) -> str:

@@ -23,7 +23,10 @@ def json_safe(value: object) -> Json:
         case datetime.date() | datetime.time():
             return None if value != value else value.isoformat()  # pandas' NaT is a date too.
         case bytes() | bytearray() | memoryview():
-            return _binary(bytes(value))
+            try:
+                return bytes(value).decode()
+            except UnicodeDecodeError:
+                return {"base64": base64.b64encode(bytes(value)).decode()}
         case Mapping():
             return {str(key): json_safe(item) for key, item in value.items()}
         case list() | tuple():
@@ -39,13 +42,6 @@ def _decimal(value: Decimal) -> Json:
     if value == value.to_integral_value():
         return int(value)
     return float(value) if Decimal(str(float(value))) == value else str(value)
-
-
-def _binary(value: bytes) -> Json:
-    try:
-        return value.decode()
-    except UnicodeDecodeError:
-        return {"base64": base64.b64encode(value).decode()}
 
 
 def _foreign(value: object) -> Json:

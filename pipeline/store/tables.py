@@ -31,20 +31,26 @@ class Timestamp(sa.TypeDecorator[datetime]):
         return value and value.replace(tzinfo=value.tzinfo or UTC)
 
 
-def _required(name: str, kind: Any) -> Column[Any]:
-    return Column(name, kind, nullable=False)
+def _required(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False) for name in names]
 
 
-def _counter(name: str, kind: Any = Count, start: int = 0) -> Column[Any]:
-    return Column(name, kind, nullable=False, server_default=sa.text(str(start)))
+def _optional(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind) for name in names]
+
+
+def _counters(kind: Any, *names: str, start: int = 0) -> list[Column[Any]]:
+    first = sa.text(str(start))
+    return [Column(name, kind, nullable=False, server_default=first) for name in names]
 
 
 def _flag(name: str) -> Column[bool]:
     return Column(name, Boolean, nullable=False, server_default=sa.false())
 
 
-def _key(name: str) -> Column[str]:
-    return Column(name, Text, primary_key=True)
+def _keyed(name: str, key: list[str], *parts: Any, **options: Any) -> Table:
+    columns = [Column(part, Text, primary_key=True) for part in key]
+    return Table(name, metadata, *columns, *parts, **options)
 
 
 def _numbered(name: str, *parts: Any) -> Table:
@@ -58,76 +64,64 @@ def _tasks_in(state: str, *columns: str) -> Index:
     return Index(f"pipeline_tasks_{state}", *columns, sqlite_where=where, postgresql_where=where)
 
 
-jobs = Table(
+jobs = _keyed(
     "pipeline_jobs",
-    metadata,
-    _key("name"),
-    _required("version", Text),
-    Column("model", Text),
-    _counter("seq"),
-    _counter("documents"),
-    _counter("succeeded"),
-    _counter("failed"),
-    _counter("calls"),
-    _counter("unpriced_calls"),
-    _counter("input_tokens"),
-    _counter("output_tokens"),
-    _counter("cost", Double),
-    Column("views", JsonText),
+    ["name"],
+    *_required(Text, "version"),
+    *_optional(Text, "model"),
+    *_counters(
+        Count,
+        "seq",
+        "documents",
+        "succeeded",
+        "failed",
+        "calls",
+        "unpriced_calls",
+        "input_tokens",
+        "output_tokens",
+    ),
+    *_counters(Double, "cost"),
+    *_optional(JsonText, "views"),
 )
 
-versions = Table(
+versions = _keyed(
     "pipeline_versions",
-    metadata,
-    _key("job"),
-    _key("version"),
-    _required("schema", JsonText),
-    _required("instructions", Text),
-    _required("created_at", Timestamp),
+    ["job", "version"],
+    *_required(JsonText, "schema"),
+    *_required(Text, "instructions"),
+    *_required(Timestamp, "created_at"),
 )
 
-documents = Table(
+documents = _keyed(
     "pipeline_documents",
-    metadata,
-    _key("job"),
-    _key("id"),
-    _required("task_id", Id),
-    _required("text_hash", Text),
+    ["job", "id"],
+    *_required(Id, "task_id"),
+    *_required(Text, "text_hash"),
     _flag("resolved"),
-    _required("created_at", Timestamp),
-    _required("fields", JsonText),
-    _required("text", Text),
+    *_required(Timestamp, "created_at"),
+    *_required(JsonText, "fields"),
+    *_required(Text, "text"),
     Index("pipeline_documents_task", "task_id"),
 )
 
-earlier_texts = Table(
+earlier_texts = _keyed(
     "pipeline_earlier_texts",
-    metadata,
-    _key("job"),
-    _key("document_id"),
-    _key("text_hash"),
-    _required("text", Text),
+    ["job", "document_id", "text_hash"],
+    *_required(Text, "text"),
 )
 
 tasks = _numbered(
     "pipeline_tasks",
-    _required("job", Text),
-    _required("job_version", Text),
-    _required("text_hash", Text),
+    *_required(Text, "job", "job_version", "text_hash"),
     # The one document that the task is for, or empty if all with this text share it.
-    _required("owner", Text),
-    _required("state", Text),
-    _required("priority", Integer),
-    _counter("round", Integer, 1),
-    _counter("first_round", Integer, 1),
+    *_required(Text, "owner", "state"),
+    *_required(Integer, "priority"),
+    *_counters(Integer, "round", "first_round", start=1),
     # The claim token: one more at every claim.
-    _counter("claim", Integer),
-    _counter("crashes", Integer),
-    _counter("solo_runs", Integer),
-    Column("run_id", Id),
-    Column("batch_id", Id),
-    Column("lease_expires_at", Timestamp),
-    _required("queued_at", Timestamp),
+    *_counters(Integer, "claim", "crashes", "solo_runs"),
+    *_optional(Id, "run_id", "batch_id"),
+    *_optional(Timestamp, "lease_expires_at"),
+    *_required(Timestamp, "queued_at"),
     sa.CheckConstraint(
         "(state = 'running') = (lease_expires_at IS NOT NULL)", name="pipeline_tasks_lease"
     ),
@@ -140,40 +134,29 @@ tasks = _numbered(
 
 attempts = _numbered(
     "pipeline_attempts",
-    _required("task_id", Id),
-    Column("parent_id", Id),
-    _required("job", Text),
-    _required("round", Integer),
-    Column("run_id", Id),
-    Column("batch_id", Id),
-    _required("reason", Text),
-    _required("outcome", Text),
-    _required("model", Text),
-    Column("strategy", Text),
-    Column("tool", Text),
-    Column("chunk_start", Integer),
-    Column("chunk_end", Integer),
-    Column("merge_stage", Integer),
-    Column("code", Text),
-    Column("status", Integer),
-    Column("served_model", Text),
-    Column("fingerprint", Text),
-    Column("max_output_tokens", Integer),
-    Column("input_tokens", Count),
-    Column("output_tokens", Count),
-    Column("cached_tokens", Count),
-    Column("reasoning_tokens", Count),
-    Column("cost", Double),
-    Column("latency_ms", Count),
+    *_required(Id, "task_id"),
+    *_optional(Id, "parent_id"),
+    *_required(Text, "job"),
+    *_required(Integer, "round"),
+    *_optional(Id, "run_id", "batch_id"),
+    *_required(Text, "reason", "outcome", "model"),
+    *_optional(Text, "strategy", "tool"),
+    *_optional(Integer, "chunk_start", "chunk_end", "merge_stage"),
+    *_optional(Text, "code"),
+    *_optional(Integer, "status"),
+    *_optional(Text, "served_model", "fingerprint"),
+    *_optional(Integer, "max_output_tokens"),
+    *_optional(Count, "input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens"),
+    *_optional(Double, "cost"),
+    *_optional(Count, "latency_ms"),
     _flag("late"),
-    _required("created_at", Timestamp),
-    Column("mends", JsonText),
-    Column("message", Text),
-    Column("errors", JsonText),
-    Column("reply", Text),
+    *_required(Timestamp, "created_at"),
+    *_optional(JsonText, "mends"),
+    *_optional(Text, "message"),
+    *_optional(JsonText, "errors"),
+    *_optional(Text, "reply"),
     # What it takes to go on with the conversation: the reply's other parts, and what was accepted.
-    Column("reply_parts", JsonText),
-    Column("accepted", JsonText),
+    *_optional(JsonText, "reply_parts", "accepted"),
     Index("pipeline_attempts_task", "task_id"),
 )
 
@@ -181,14 +164,12 @@ attempts = _numbered(
 def _ending(name: str, *columns: Column[Any]) -> Table:
     return _numbered(
         name,
-        _required("task_id", Id),
-        _required("round", Integer),
-        Column("attempt_id", Id),
-        Column("run_id", Id),
-        _required("job", Text),
-        _required("job_version", Text),
-        Column("model", Text),
-        _required("created_at", Timestamp),
+        *_required(Id, "task_id"),
+        *_required(Integer, "round"),
+        *_optional(Id, "attempt_id", "run_id"),
+        *_required(Text, "job", "job_version"),
+        *_optional(Text, "model"),
+        *_required(Timestamp, "created_at"),
         *columns,
         Index(f"{name}_round", "task_id", "round", unique=True),
     )
@@ -196,102 +177,78 @@ def _ending(name: str, *columns: Column[Any]) -> Table:
 
 results = _ending(
     "pipeline_results",
-    _required("record", JsonText),
-    _required("warnings", JsonText),
-    _required("spans", JsonText),
+    *_required(JsonText, "record", "warnings", "spans"),
 )
 
 failures = _ending(
     "pipeline_failures",
-    _required("code", Text),
-    Column("path", Text),
-    _required("message", Text),
-    _required("errors", JsonText),
+    *_required(Text, "code"),
+    *_optional(Text, "path"),
+    *_required(Text, "message"),
+    *_required(JsonText, "errors"),
 )
 
-records = Table(
+records = _keyed(
     "pipeline_records",
-    metadata,
-    _key("job"),
-    _key("document_id"),
-    _required("result_id", Id),
-    _required("seq", Count),
+    ["job", "document_id"],
+    *_required(Id, "result_id"),
+    *_required(Count, "seq"),
     Index("pipeline_records_seq", "job", "seq", unique=True),
     sqlite_with_rowid=False,
 )
 
 runs = _numbered(
     "pipeline_runs",
-    _required("command", Text),
-    Column("job", Text),
-    _required("model", Text),
-    _required("host", Text),
-    _required("pid", Integer),
+    *_required(Text, "command"),
+    *_optional(Text, "job"),
+    *_required(Text, "model", "host"),
+    *_required(Integer, "pid"),
     # Two runs have the same value here if a pid means the same process to both.
-    Column("pid_space", Text),
-    _required("started_at", Timestamp),
-    _required("alive_until", Timestamp),
-    Column("finished_at", Timestamp),
-    Column("stopped", Text),
-    _counter("commits"),
-    _counter("succeeded"),
-    _counter("failed"),
-    _counter("calls"),
-    _counter("cost", Double),
+    *_optional(Text, "pid_space"),
+    *_required(Timestamp, "started_at", "alive_until"),
+    *_optional(Timestamp, "finished_at"),
+    *_optional(Text, "stopped"),
+    *_counters(Count, "commits", "succeeded", "failed", "calls"),
+    *_counters(Double, "cost"),
     # These dollars were drawn from a named budget, and may not be spent yet.
-    _counter("drawn", Double),
-    _counter("per_second", Double),
+    *_counters(Double, "drawn", "per_second"),
     Index("pipeline_runs_alive", "alive_until"),
 )
 
-quota_shares = Table(
+quota_shares = _keyed(
     "pipeline_quota_shares",
-    metadata,
-    _key("quota"),
+    ["quota"],
     Column("run_id", Id, primary_key=True, autoincrement=False),
-    _required("busy_until", Timestamp),
-    _required("paused_until", Timestamp),
-    Column("pace", Double),
+    *_required(Timestamp, "busy_until", "paused_until"),
+    *_optional(Double, "pace"),
 )
 
-budgets = Table("pipeline_budgets", metadata, _key("name"), _counter("used", Double))
+budgets = _keyed("pipeline_budgets", ["name"], *_counters(Double, "used"))
 
-cursors = Table(
-    "pipeline_cursors", metadata, _key("job"), _key("source"), _required("position", Text)
-)
+cursors = _keyed("pipeline_cursors", ["job", "source"], *_required(Text, "position"))
 
-effects = Table(
+effects = _keyed(
     "pipeline_effects",
-    metadata,
-    _key("job"),
-    _key("document_id"),
-    _key("tool"),
-    _key("key"),
-    _required("arguments", Text),
+    ["job", "document_id", "tool", "key"],
+    *_required(Text, "arguments"),
     # The result is null from the commit of the intent until the outcome is known.
-    Column("result", Text),
+    *_optional(Text, "result"),
     _flag("is_error"),
-    _required("started_at", Timestamp),
+    *_required(Timestamp, "started_at"),
 )
 
 batches = _numbered(
     "pipeline_batches",
-    _required("job", Text),
-    _required("job_version", Text),
-    _required("key", Text),
-    _required("state", Text),
-    _required("run_id", Id),
-    _required("model", Text),
-    _required("policy", JsonText),
-    Column("provider_id", Text),
-    _counter("requests"),
-    _counter("tokens"),
-    _counter("tokens_ahead"),
-    Column("outcome", Text),
-    _counter("reserved", Double),
-    _counter("cost", Double),
-    Column("budget", Text),
-    _required("created_at", Timestamp),
+    *_required(Text, "job", "job_version", "key", "state"),
+    *_required(Id, "run_id"),
+    *_required(Text, "model"),
+    *_required(JsonText, "policy"),
+    *_optional(Text, "provider_id"),
+    *_counters(Count, "requests", "tokens", "tokens_ahead"),
+    *_optional(Text, "outcome"),
+    *_counters(Double, "reserved", "cost"),
+    *_optional(Text, "budget"),
+    *_required(Timestamp, "created_at"),
 )
 
 

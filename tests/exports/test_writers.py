@@ -7,7 +7,9 @@ from python_calamine import CalamineWorkbook
 
 from pipeline.errors import UsageError
 from pipeline.exports import xlsx_writer
-from pipeline.exports.writers import FORMATS, Column, check_writable, format_of, open_table
+from pipeline.exports.cells import Column
+from pipeline.exports.destination import check_writable
+from pipeline.exports.writers import FORMATS, format_of, open_table
 from tests.sources.reading import documents, read
 
 

@@ -148,7 +148,12 @@ def test_a_huge_row_is_refused_without_being_held(file):
     [
         ("味道不错，就是送餐速度慢", "gb18030"),
         ("很好", "gb18030"),
+        ("常满", "gb18030"),
+        ("façade 20°C", "windows-1252"),
         ("服务态度很好😀", "gb18030"),
+        ("とても良い商品でした", "shift_jis"),
+        ("服務態度很好，下次還會再來", "big5"),
+        ("정말 좋은 제품입니다", "euc-kr"),
         ("Größe und Qualität", "windows-1252"),
         ("A informação não é “boa” – 5 €", "windows-1252"),
         ("It’s fine", "windows-1252"),
@@ -163,9 +168,6 @@ def test_legacy_encodings_are_told_apart_however_late_they_show(file, text, enco
     ("text", "encoding"),
     [
         ("Очень хороший товар", "cp1251"),
-        ("とても良い商品でした", "shift_jis"),
-        ("服務態度很好，下次還會再來", "big5"),
-        ("정말 좋은 제품입니다", "euc-kr"),
         ("Obsługa była miła", "cp1250"),
         ("Le café était fermé", "mac-roman"),
     ],

@@ -147,4 +147,4 @@ def test_a_wrong_option_names_its_flag(option):
 def test_heavy_libraries_load_only_when_used():
     script = "import sys, pipeline.sources.inputs, pipeline.exports.writers; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"charset_normalizer", "python_calamine", "xlsxwriter", "pyarrow"} & set(loaded)
+    assert not {"chardet", "python_calamine", "xlsxwriter", "pyarrow"} & set(loaded)

@@ -33,9 +33,7 @@ class AnthropicBatches(BatchApi):
         return b'{"custom_id":%b,"params":%b}' % (encode(custom_id), self._body(request))
 
     async def create(self, lines: BinaryIO, file_id: str | None, key: str) -> str:
-        batch = await self._call("POST", self._url(), _as_one_list(lines))
-        with self._reading(batch):
-            return str(batch["id"])
+        return await self._post_for_id(self._url(), _as_one_list(lines))
 
     async def find(self, key: str, since: datetime, requests: int) -> Found:
         candidates = []

@@ -40,9 +40,7 @@ class OpenAIBatches(BatchApi):
         return b'%b,"body":%b}' % (envelope[:-1], self._body(request))
 
     async def upload(self, lines: BinaryIO, key: str) -> str:
-        file = await self._call("POST", self._url("files"), _form(lines, _file_name(key)))
-        with self._reading(file):
-            return str(file["id"])
+        return await self._post_for_id(self._url("files"), _form(lines, _file_name(key)))
 
     async def create(self, lines: BinaryIO, file_id: str | None, key: str) -> str:
         order = {
@@ -51,9 +49,7 @@ class OpenAIBatches(BatchApi):
             "completion_window": "24h",
             "metadata": {_KEY_FIELD: key},
         }
-        batch = await self._call("POST", self._url("batches"), encode(order))
-        with self._reading(batch):
-            return str(batch["id"])
+        return await self._post_for_id(self._url("batches"), encode(order))
 
     async def find(self, key: str, since: datetime, requests: int) -> Found:
         earliest = (since - CLOCK_SLACK).timestamp()

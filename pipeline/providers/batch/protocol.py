@@ -1,5 +1,6 @@
 """What the providers' batch protocols have in common."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -189,6 +190,11 @@ class BatchApi(ABC):
             raise self._refusal(answer.status, parsed, answer.headers)
         return parsed
 
+    async def _post_for_id(self, url: URL, body: bytes | Upload) -> str:
+        created = await self._call("POST", url, body)
+        with self._reading(created):
+            return str(created["id"])
+
     async def _pages(self, url: URL, cursor: str) -> AsyncIterator[Json]:
         """Every entry of a listing, newest first."""
         url = url.update_query(limit=100)
@@ -217,20 +223,13 @@ class BatchApi(ABC):
             raise BatchCallFailed(self._transport().faults.of_unreadable(unreadable))
 
     async def _download(self, url: URL) -> AsyncIterator[bytes]:
-        """Yields lines of any length, which aiohttp's own `readline` does not allow."""
-        unfinished: list[bytes] = []
         with self._network(_CALL_SECONDS):
             async with await _in_time(self._transport().request("GET", url)) as answer:
                 if answer.status >= 300:
                     data = await _in_time(read_body(answer))
                     raise self._refusal(answer.status, decode(data) or data, answer.headers)
-                while chunk := await _in_time(answer.content.readany()):
-                    *ends, rest = chunk.split(b"\n")
-                    for end in ends:
-                        yield b"".join([*unfinished, end])
-                        unfinished.clear()
-                    unfinished.append(rest)
-        yield b"".join(unfinished)
+                while line := await _in_time(answer.content.readline(max_line_length=sys.maxsize)):
+                    yield line.removesuffix(b"\n")
 
     def _refusal(self, status: int, body: Json, headers: Mapping[str, str]) -> BatchCallFailed:
         fault = self._transport().faults.of_answer(status, body, headers)

@@ -18,7 +18,7 @@ _QUANTIZATION = gguf.GGMLQuantizationType.Q8_0
 
 def convert(files: Mapping[str, Path], target: Path) -> None:
     """`files` gives the place of each of the checkpoint's files, by its name on the Hub."""
-    config = _read_json(files["config.json"])
+    config = json.loads(files["config.json"].read_bytes())
     writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[_ARCHITECTURE])
     try:
         _add_dimensions(writer, config)
@@ -44,7 +44,7 @@ def _add_dimensions(writer: gguf.GGUFWriter, config: Settings) -> None:
 
 
 def _add_tokenizer(writer: gguf.GGUFWriter, files: Mapping[str, Path], config: Settings) -> None:
-    tokenizer = _read_json(files["tokenizer.json"])
+    tokenizer = json.loads(files["tokenizer.json"].read_bytes())
     vocabulary = tokenizer["model"]["vocab"]
     tokens = sorted(vocabulary, key=vocabulary.get)
     special = {token["content"] for token in tokenizer["added_tokens"]}
@@ -58,7 +58,9 @@ def _add_tokenizer(writer: gguf.GGUFWriter, files: Mapping[str, Path], config: S
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(_read_json(files["tokenizer_config.json"])["chat_template"])
+    writer.add_chat_template(
+        json.loads(files["tokenizer_config.json"].read_bytes())["chat_template"]
+    )
 
 
 def _add_tensors(writer: gguf.GGUFWriter, weights: Path, config: Settings) -> None:
@@ -96,8 +98,3 @@ def _read_bfloat16_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
             # A bfloat16 is the upper half of a float32.
             bits = np.frombuffer(file.read(end - start), "<u2").astype(np.uint32) << 16
             yield name, bits.view(np.float32).reshape(entry["shape"])
-
-
-def _read_json(path: Path) -> Settings:
-    settings: Settings = json.loads(path.read_bytes())
-    return settings

@@ -74,8 +74,9 @@ class AnthropicWire(Wire):
         return alternating(map(self._turn, messages), "content")
 
     def _turn(self, message: Message) -> tuple[str, list[Json]]:
-        if message.answers:
-            return "user", [_result_block(message, message.answers)]
+        if call := message.answers:
+            result = {"content": visible(message.content), "is_error": message.is_error}
+            return "user", [{"type": "tool_result", "tool_use_id": _id(call), **result}]
         if message.role != "assistant":
             return "user", [_text_block(message.content)]
         if message.tool_calls and (echo := self._echo_in(message)):
@@ -126,15 +127,6 @@ def _text_block(content: str) -> dict[str, Json]:
 
 def _call_block(call: ToolCall) -> Json:
     return {"type": "tool_use", "id": _id(call), "name": call.name, "input": arguments_object(call)}
-
-
-def _result_block(message: Message, call: ToolCall) -> Json:
-    return {
-        "type": "tool_result",
-        "tool_use_id": _id(call),
-        "content": visible(message.content),
-        "is_error": message.is_error,
-    }
 
 
 def _id(call: ToolCall) -> str:

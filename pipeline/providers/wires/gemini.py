@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from pipeline.contract.schema.walk import Json
-from pipeline.extraction.messages import Finish, Message, Prompt, Reply, ToolCall, ToolSpec
+from pipeline.extraction.messages import Finish, Message, Prompt, Reply, ToolCall
 from pipeline.providers.response import Fault, Remedy, Usage
 from pipeline.providers.wires.base import (
     MADE_UP_ID,
@@ -67,7 +67,11 @@ class GeminiWire(Wire):
         if prompt.strategy == "native":
             config["responseJsonSchema"] = plan.answers[0].parameters
         if tools := plan.tools + (plan.answers if prompt.strategy == "tool" else []):
-            body["tools"] = [{"functionDeclarations": [_declaration(tool) for tool in tools]}]
+            declarations = [
+                {"name": t.name, "description": t.description, "parametersJsonSchema": t.parameters}
+                for t in tools
+            ]
+            body["tools"] = [{"functionDeclarations": declarations}]
         if plan.force:
             names = {"allowedFunctionNames": [plan.only_tool]} if plan.only_tool else {}
             body["toolConfig"] = {"functionCallingConfig": {"mode": "ANY", **names}}
@@ -120,14 +124,6 @@ class GeminiWire(Wire):
             cached_tokens=count(usage, "cachedContentTokenCount"),
             reasoning_tokens=thoughts,
         )
-
-
-def _declaration(tool: ToolSpec) -> Json:
-    return {
-        "name": tool.name,
-        "description": tool.description,
-        "parametersJsonSchema": tool.parameters,
-    }
 
 
 def _naming(call: ToolCall) -> dict[str, Json]:

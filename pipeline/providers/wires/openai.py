@@ -46,7 +46,9 @@ class OpenAIWire(Wire):
             body["temperature"] = self.settings.temperature
         tools = [_function(tool, strict=False) for tool in plan.tools]
         if prompt.strategy == "native":
-            body["response_format"] = _response_format(plan.answers[0], plan.strict)
+            answer = plan.answers[0]
+            schema = {"name": answer.name, "schema": answer.parameters, "strict": plan.strict}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
         elif prompt.strategy == "json":
             body["response_format"] = {"type": "json_object"}
         elif prompt.strategy == "tool":
@@ -116,11 +118,6 @@ class OpenAIWire(Wire):
             outputs += reasoning  # xAI counts it apart.
         cached = count(details, "cached_tokens") or count(usage, "prompt_cache_hit_tokens")
         return Usage(inputs, outputs, cached, count(details, "cache_write_tokens"), reasoning)
-
-
-def _response_format(answer: ToolSpec, strict: bool) -> Json:
-    schema = {"name": answer.name, "schema": answer.parameters, "strict": strict}
-    return {"type": "json_schema", "json_schema": schema}
 
 
 def _function(tool: ToolSpec, strict: bool) -> Json:

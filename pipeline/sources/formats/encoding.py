@@ -3,7 +3,6 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
 from typing import IO
 
 from pipeline.errors import UsageError
@@ -23,6 +22,8 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     ("\ufeff".encode("gb18030"), "gb18030"),
 )
+# Given every encoding to choose from, a detector often errs on short files.
+_LEGACY = ("gb18030", "big5", "cp932", "cp949", "cp1252")
 _CHUNK_BYTES = 1 << 18
 _SAMPLE_BYTES = 1 << 16
 # What other encodings look like when read as Windows-1252: long runs of accents,
@@ -52,7 +53,7 @@ def find_encoding(stream: IO[bytes], name: str, asked: str | None) -> str:
         return utf16 or f"{codecs.lookup(asked).name}-le"  # Python's own insist on a mark.
     if known := asked or utf16:
         return known
-    return "utf-8" if _is_utf8(stream) else _legacy_encoding(_non_ascii_lines(stream), name)
+    return "utf-8" if _is_utf8(stream) else _legacy_encoding(stream, name)
 
 
 def _unmarked_utf16(head: bytes) -> str | None:
@@ -62,17 +63,12 @@ def _unmarked_utf16(head: bytes) -> str | None:
     return "utf-16-be" if even > odd else "utf-16-le"
 
 
-def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
-    stream.seek(0)
-    while chunk := stream.read(_CHUNK_BYTES):
-        yield chunk
-
-
 def _is_utf8(stream: IO[bytes]) -> bool:
     """Reads to the end, since the first accent may be there. A little damage is tolerated."""
     decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
     sound = damaged = 0
-    for chunk in _chunks(stream):
+    stream.seek(0)
+    while chunk := stream.read(_CHUNK_BYTES):
         text = decoder.decode(chunk)
         if not text.isascii():
             lost = len(text.encode("utf-8", "surrogateescape")) - len(
@@ -84,39 +80,26 @@ def _is_utf8(stream: IO[bytes]) -> bool:
     return damaged * 2 <= sound
 
 
-def _non_ascii_lines(stream: IO[bytes]) -> bytes:
+def _legacy_encoding(stream: IO[bytes], name: str) -> str:
+    import chardet
+
     stream.seek(0)
     sample = bytearray()
     while len(sample) < _SAMPLE_BYTES and (line := stream.readline(_CHUNK_BYTES)):
         if not line.isascii():
             sample += line
-    return bytes(sample)
-
-
-def _legacy_encoding(sample: bytes, name: str) -> str:
-    """Statistical detectors often err on short files, so they only make the suggestion."""
-    chinese, western = _is_chinese(sample), _is_western(sample)
-    if chinese and not western:
-        return "gb18030"
-    if western and not chinese:
+    found = chardet.detect(sample, include_encodings=_LEGACY, compat_names=False)["encoding"]
+    # A few characters can fit several encodings, and then the commoner one is taken.
+    is_simplified = found != "cp949" and "\ufffd" not in sample.decode("gb2312", "replace")
+    if found != "gb18030" and _is_western(bytes(sample)):
         return "windows-1252"
-    from charset_normalizer import from_bytes
-
-    guess = None if chinese else from_bytes(sample).best()
-    options = f"perhaps {guess.encoding}" if guess else "such as gb18030 or windows-1252"
+    if found and found != "cp1252":  # Nearly any bytes can be decoded as that.
+        return "gb18030" if is_simplified else found
+    guess = chardet.detect(sample)["encoding"]
+    options = f"perhaps {guess}" if guess else "such as gb18030 or windows-1252"
     raise UsageError(
         f"{name} is not UTF-8, and its encoding is not certain: give --encoding ({options})."
     )
-
-
-def _is_chinese(sample: bytes) -> bool:
-    """Whether nearly all of it is GB2312's punctuation and common characters."""
-    text = sample.decode("gb18030", "replace")
-    codes = [char.encode("gb2312", "ignore") for char in text if "\x7f" < char < "\U0001f000"]
-    common = [code for code in codes if b"\xa1" <= code < b"\xa4" or b"\xb0" <= code < b"\xd8"]
-    # Korean passes for the first half of those characters, and puts spaces between its words.
-    korean = all(code < b"\xc9" for code in common) and (len(common) > 20 or " " in text)
-    return bool(common) and len(common) >= 0.85 * len(codes) and not korean
 
 
 def _is_western(sample: bytes) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
@@ -23,48 +23,38 @@ def table_rows(lines: Iterator[Line], origin: Origin, options: ReadOptions) -> I
     start, header = (found.number, found.cells) if found else sample[0]
     if isinstance(header, Unreadable):
         raise UsageError(f"{origin.place(start)} cannot be the header: {header.problem}.")
-    table = _Table(origin, header, options)
+    given = names_in(header)
+    names = [name or f"column_{at}" for at, name in enumerate(given, 1)]
+    origin = find_columns(origin, names, options)
+    announce(origin, names)
+    names, width = unique_names(names), len(names)
+    unnamed = [name for name, own in zip(names, given, strict=True) if not own]
+    maker, told_of_short_row = RowMaker(origin, options), False
     if start > sample[0][0]:
         log.info("%s is the header; what stands above it is skipped.", origin.place(start))
-    for number, cells in chain((line for line in sample if line[0] > start), lines):
-        if cells != header:  # Files that were joined repeat it.
-            yield table.row(number, cells)
-
-
-class _Table:
-    def __init__(self, origin: Origin, header: list[Json], options: ReadOptions) -> None:
-        given = names_in(header)
-        names = [name or f"column_{at}" for at, name in enumerate(given, 1)]
-        self._origin = find_columns(origin, names, options)
-        announce(self._origin, names)
-        self._names = unique_names(names)
-        self._unnamed = [name for name, own in zip(self._names, given, strict=True) if not own]
-        self._maker = RowMaker(self._origin, options)
-        self._told_of_short_row = False
-
-    def row(self, number: int, values: list[Json] | Unreadable) -> Row:
-        if isinstance(values, list) and len(values) != len(self._names):
-            values = self._fitted(number, values)
+    for number, values in chain((line for line in sample if line[0] > start), lines):
         if isinstance(values, Unreadable):
-            return self._maker.bad_row(number, values.problem)
-        cells = dict(zip(self._names, values))  # noqa: B905  Equal by now, and the check is slow.
-        for name in self._unnamed:
-            if cells[name] in ("", None):
-                del cells[name]
-        id_column = self._origin.id_column
-        if id_column is not None and type(id := cells.get(id_column)) is str:
-            cells[id_column] = id.strip()
-        return self._maker.row(number, cells)
-
-    def _fitted(self, number: int, values: list[Json]) -> list[Json] | Unreadable:
-        width = len(self._names)
-        if extent(values) > width:
-            return Unreadable(
-                f"it has {len(values)} cells and the header has {width}; "
-                "put quotes around a cell that holds the delimiter"
+            yield maker.bad_row(number, values.problem)
+        elif len(values) > width and extent(values) > width:
+            problem = f"it has {len(values)} cells and the header has {width}"
+            yield maker.bad_row(
+                number, f"{problem}; put quotes around a cell that holds the delimiter"
             )
-        if len(values) < width - len(self._unnamed) and not self._told_of_short_row:
-            self._told_of_short_row = True
-            where = self._origin.place(number)
-            log.info("%s has fewer cells than the header; missing cells count as empty.", where)
-        return (values + [""] * width)[:width]
+        elif values != header:  # Files that were joined repeat it.
+            if len(values) < width - len(unnamed) and not told_of_short_row:
+                told_of_short_row = True
+                where = origin.place(number)
+                log.info("%s has fewer cells than the header; missing cells count as empty.", where)
+            yield maker.row(number, _cells(values, names, unnamed, origin.id_column))
+
+
+def _cells(
+    values: list[Json], names: list[str], unnamed: list[str], id_column: str | None
+) -> dict[str, Json]:
+    cells = dict(zip(names, chain(values, repeat(""))))  # noqa: B905  The keyword is slow.
+    for name in unnamed:
+        if cells[name] in ("", None):
+            del cells[name]
+    if id_column is not None and type(id := cells.get(id_column)) is str:
+        cells[id_column] = id.strip()
+    return cells

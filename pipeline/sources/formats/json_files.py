@@ -4,6 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import IO
 
@@ -56,14 +57,9 @@ def _parsed(pieces: Iterator[tuple[int, str | Unreadable]]) -> Iterator[tuple[in
 def _parse(piece: str | Unreadable) -> Json:
     if isinstance(piece, Unreadable):
         return piece
-    try:
+    with suppress(ValueError, TypeError):
         return from_json(piece, allow_inf_nan=False)
-    except (ValueError, TypeError):
-        return _parse_leniently(piece)
-
-
-def _parse_leniently(piece: str) -> Json:
-    """Allows what loses nothing: NaN, a raw tab, a comma after the row, a joined file's mark."""
+    # Allow what loses nothing: NaN, a raw tab, a comma after the row, a joined file's mark.
     if DAMAGE in piece:
         return DAMAGED
     try:

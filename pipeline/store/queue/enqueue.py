@@ -137,7 +137,9 @@ def _attach(
     for (before_state, after_state), count in counts.items():
         locked.move(count, before_state, after_state)
     if finished:
-        latest = _latest_results(tx, {task_id for _, task_id in finished})
+        of_finished = tx.among(results.c.task_id, {task_id for _, task_id in finished})
+        query = sa.select(*results.c["task_id", "id"]).where(of_finished).order_by(results.c.round)
+        latest = {row.task_id: row.id for row in tx.run(query)}
         locked.repoint([(document_id, latest[task_id]) for document_id, task_id in finished])
     transitions.park_unwanted(tx, left)
 
@@ -174,8 +176,3 @@ def _keep_texts(tx: Tx, job: str, ids: list[str]) -> None:
         )
         rows = [tuple(row) for row in tx.run(query)]
         tx.insert(earlier_texts, "job document_id text_hash text", rows, on_conflict=())
-
-
-def _latest_results(tx: Tx, task_ids: set[int]) -> dict[int, int]:
-    query = sa.select(*results.c["task_id", "id"]).where(tx.among(results.c.task_id, task_ids))
-    return {row.task_id: row.id for row in tx.run(query.order_by(results.c.round))}
