@@ -67,13 +67,15 @@ class OpenAIBatches(BatchApi):
             counts = batch.get("request_counts")
             failed = batch["status"] == "failed"
             errors = ((batch.get("errors") or {}).get("data") or []) if failed else []
+            reasons = dict.fromkeys(f"{each.get('code')}: {each.get('message')}" for each in errors)
+            said = "; ".join(reasons) or "The provider gave no reason."
             files = (batch.get("output_file_id"), batch.get("error_file_id"))
             return BatchStatus(
                 batch_id,
                 ended=batch["status"] in _ENDED,
                 done=count(counts, "completed") + count(counts, "failed"),
                 cancelling=batch["status"] == "cancelling",
-                rejection=self._transport().faults.hide(_reasons(errors)) if failed else None,
+                rejection=self._transport().faults.hide(said) if failed else None,
                 queue_full=any(error.get("code") == "token_limit_exceeded" for error in errors),
                 input_file=batch.get("input_file_id"),
                 result_files=tuple(filter(None, files)),
@@ -129,8 +131,3 @@ def _form(lines: BinaryIO, file_name: str) -> Upload:
     tail = f"\r\n--{boundary}--\r\n".encode()
     content_type = f"multipart/form-data; boundary={boundary}"
     return Upload(content_type, head, lines, lines.seek(0, os.SEEK_END), tail)
-
-
-def _reasons(errors: list[Json]) -> str:
-    reasons = dict.fromkeys(f"{error.get('code')}: {error.get('message')}" for error in errors)
-    return "; ".join(reasons) or "The provider gave no reason."

@@ -20,6 +20,7 @@ NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError
 _MAX_READ_CHARACTERS = 20_000
 _MAX_MESSAGE_CHARACTERS = 600
 _SHORT_SECRET_CHARACTERS = 8
+_LABEL_FIELDS = ("code", "type", "status", "param", "details")
 _MARKUP = re.compile(r"<(style|script)\b.*?</\1>|<[^<>]*>", re.DOTALL | re.IGNORECASE)
 _DELAY = re.compile(r"(?:retrydelay\W+|(?:try again|retry) in )([\d.hms]+)")
 
@@ -49,7 +50,8 @@ class Faults:
         """Classify by the body (parsed, or else its bytes) before the status."""
         error = error_in(body)
         message = _message(error) if error else self._page_text(body)
-        words = f"{_labels(error)} {message[:_MAX_READ_CHARACTERS]}".lower()
+        labels = " ".join(_as_text(error.get(field)) for field in _LABEL_FIELDS)
+        words = f"{labels[:_MAX_READ_CHARACTERS]} {message[:_MAX_READ_CHARACTERS]}".lower()
         meant = _status_meant(status, error)
         remedy, code, *_ = next(each for each in self._patterns if each.matches(meant, words))
         if code == "request_rejected" and headers.get("x-should-retry") == "true":
@@ -113,11 +115,6 @@ def _message(error: dict[str, Json]) -> str:
         inner = error_in(decode(upstream) if isinstance(upstream, str) else upstream)
         message += f": {_as_text(inner.get('code'))} {_as_text(inner.get('message', upstream))}"
     return message
-
-
-def _labels(error: dict[str, Json]) -> str:
-    fields = ("code", "type", "status", "param", "details")
-    return " ".join(_as_text(error.get(field)) for field in fields)[:_MAX_READ_CHARACTERS]
 
 
 def _status_meant(status: int, error: dict[str, Json]) -> int:

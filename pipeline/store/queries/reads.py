@@ -213,7 +213,7 @@ def lineage_of(tx: Tx, job: str, id: str) -> Lineage:
 
     return Lineage(
         id=id,
-        state=document_state(document.state),
+        state={"batched": "running", "parked": "queued"}.get(document.state, document.state),
         resolved=document.resolved,
         text=document.text,
         fields=document.fields,
@@ -235,7 +235,3 @@ def lineage_of(tx: Tx, job: str, id: str) -> Lineage:
             for task in tasks_of(tx, document)
         ],
     )
-
-
-def document_state(task_state: str) -> str:
-    return {"batched": "running", "parked": "queued"}.get(task_state, task_state)

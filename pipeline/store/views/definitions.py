@@ -124,11 +124,9 @@ def _replace(tx: Tx, name: str, view: View, before: list[Column]) -> View:
         view = View(list(merged.values()), view.source)
         if view.columns == before:
             return view
-    if tx.is_sqlite:
-        tx.sql(f"DROP VIEW {quote(name)}")
-        _create(tx, name, view)
-    elif not dependents:
-        grants = tx.sql(_GRANTS, quote(name), [c.name for c in view.columns]).scalars().all()
+    if tx.is_sqlite or not dependents:
+        kept = [column.name for column in view.columns]
+        grants = [] if tx.is_sqlite else tx.sql(_GRANTS, quote(name), kept).scalars().all()
         tx.sql(f"DROP VIEW {quote(name)}")
         _create(tx, name, view)
         for grant in grants:
