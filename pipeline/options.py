@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import BeforeValidator, InstanceOf, field_validator, model_validator
 
 from pipeline.errors import UsageError
+from pipeline.extraction.job.job import Job
 from pipeline.extraction.messages import Strategy
 from pipeline.extraction.model import Model
 from pipeline.keywords import Flag, Options, action, setting
@@ -81,6 +82,14 @@ class ReadOptions(Options):
     text_field: Names = setting(
         (), "The text's column. Repeat it to send several.", Flag("NAME", repeated="lines")
     )
+    context_field: Names = setting(
+        (), "A column for the model to see, and for the views.", Flag("NAME", repeated="lines")
+    )
+    column: Names = setting((), "A column for the views alone.", Flag("NAME", repeated="lines"))
+    date_field: str | None = setting(None, "The column of the document's own date.", "NAME")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = setting(
+        None, "How to read a date such as 03/04/2026.", "dmy|mdy|ymd"
+    )
     id_prefix: str = setting("", "Put before every id; {file} stands for the file's stem.")
     encoding: str | None = setting(None, "Detected when omitted.", "NAME")
     delimiter: str | None = setting(None, "One character, or tab.")
@@ -102,6 +111,26 @@ class ReadOptions(Options):
                 "give a name such as utf-8, gb18030 or windows-1252."
             ) from None
         return self
+
+    def with_columns_of(self, job: Job) -> Self:
+        """The options add to the context and columns that a job names, and overrule its date."""
+        return self.model_copy(
+            update={
+                "context_field": (*job.context_field, *self.context_field),
+                "column": (*job.column, *self.column),
+                "date_field": self.date_field or job.date_field,
+                "date_order": self.date_order or job.date_order,
+            }
+        )
+
+    @property
+    def named_columns(self) -> list[tuple[str, str]]:
+        """Those beside the id and the text that an input must have, each after its flag."""
+        return [
+            *(("--context-field", name) for name in self.context_field),
+            *(("--column", name) for name in self.column),
+            *([("--date-field", self.date_field)] if self.date_field else []),
+        ]
 
     @property
     def separator(self) -> str | None:

@@ -18,6 +18,7 @@ from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.tokens import estimate_tokens
 from pipeline.options import BackfillOptions, EnqueueOptions, RunOptions
 from pipeline.sources.reader import Rows, locations_of, read_into
+from pipeline.sources.rows import Row
 from pipeline.sources.spool import Spool
 from pipeline.sources.sql.query import SqlSource
 from pipeline.store.engine.database import Database
@@ -25,6 +26,7 @@ from pipeline.store.engine.dialect import encode
 from pipeline.store.queue import enqueue, jobs, rework
 from pipeline.store.queue.enqueue import Document
 from pipeline.store.queue.transitions import Priority
+from pipeline.store.views.row_columns import Kinds
 
 Pages: TypeAlias = Callable[[], AsyncIterator[list[Document]]]
 
@@ -56,6 +58,7 @@ async def take_in(
     request: WorkRequest | None = None,
 ) -> Summary:
     """Files are read before the database is opened, so that a bad one leaves nothing behind."""
+    options = options.with_columns_of(job.definition)
     source, position = rows if isinstance(rows, SqlSource) else None, None
     if not source:
         await read_into(spool.add, rows, options)
@@ -67,14 +70,13 @@ async def take_in(
         position = await read_into(spool.add, source, options, None if options.redo else position)
 
     async def pages() -> AsyncIterator[list[Document]]:
-        documents = (
-            [Document(row.id, row.text_hash, encode(row.fields), row.text) for row in page]
-            for page in spool.document_pages()
-        )
+        documents = (list(map(_document, page)) for page in spool.document_pages())
         while page := await to_thread.run_sync(next, documents, None):
             yield page
 
-    summary = await _queue(database, job, pages, Priority.FRESH, options, spool.documents)
+    summary = await _queue(
+        database, job, pages, Priority.FRESH, options, spool.documents, spool.kinds
+    )
     summary.bad_rows, summary.repeated_rows = spool.bad_rows, spool.repeats
     # The cursor moves last, so that a crash reads the rows again and never skips them.
     if source and position and not options.dry_run:
@@ -98,7 +100,7 @@ async def backfill(runtime: Runtime, job: CompiledJob, options: BackfillOptions)
             after, left = page[-1].id, left - len(page)
             yield page
 
-    return await _queue(database, job, pages, Priority.BACKFILL, options, at_most)
+    return await _queue(database, job, pages, Priority.BACKFILL, options, at_most, {})
 
 
 async def _queue(
@@ -108,6 +110,7 @@ async def _queue(
     priority: Priority,
     options: EnqueueOptions | RunOptions | BackfillOptions,
     at_most: float,
+    kinds: Kinds,
 ) -> Summary:
     stored = await database.read(jobs.find, job.name)
     if options.dry_run:
@@ -122,7 +125,7 @@ async def _queue(
                 f"This would extract {again} finished documents again: "
                 "add --yes to go ahead, or --dry-run to see the likely cost."
             )
-    await database.write(jobs.make_current, job)
+    await database.write(jobs.make_current, job, kinds)
     tally = Counter()
     async for page in pages():
         tally += await database.write(enqueue.enqueue, job, page, priority, options.redo)
@@ -141,6 +144,11 @@ async def _preview(
             tally["calls"] += chunks + (chunks > 1)
             tally["text_tokens"] += estimate_tokens(document.text)
     return tally
+
+
+def _document(row: Row) -> Document:
+    context = encode(row.context) if row.context else None
+    return Document(row.id, row.text_hash, encode(row.fields), row.text, context, row.columns)
 
 
 def _summary(tally: Counter[str]) -> Summary:

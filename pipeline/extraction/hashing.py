@@ -1,6 +1,7 @@
 """Content hashes. They are stored, so changing one would make users pay for finished work again."""
 
 import json
+from collections.abc import Mapping
 from hashlib import sha256
 
 from pipeline.contract.schema.walk import Json
@@ -8,6 +9,11 @@ from pipeline.contract.schema.walk import Json
 
 def text_hash(text: str) -> str:
     return sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+
+
+def document_hash(text: str, context: Mapping[str, str] | None) -> str:
+    """Of all that the model is shown. No text holds a NUL, so none passes for one with context."""
+    return text_hash(f"{text}\0{value_hash(context)}" if context else text)
 
 
 def value_hash(value: Json) -> str:

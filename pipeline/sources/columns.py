@@ -60,6 +60,8 @@ def find_columns(origin: Origin, names: Sequence[str], options: ReadOptions) -> 
     texts = texts or (_text_column(origin, names),)
     id_name = options.id_field or ("id" if named("id", names) else None)
     id_column = _asked(origin, names, id_name, "--id-field") if id_name else None
+    for flag, wanted in options.named_columns:
+        _asked(origin, names, wanted, flag)
     return origin._replace(id_column=id_column, text_columns=texts)
 
 

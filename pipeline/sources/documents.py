@@ -4,9 +4,10 @@ import logging
 
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
-from pipeline.extraction.hashing import text_hash
+from pipeline.extraction.hashing import document_hash
 from pipeline.options import ReadOptions
 from pipeline.sources.columns import listed
+from pipeline.sources.row_columns import ColumnPicker
 from pipeline.sources.rows import Origin, Row
 
 log = logging.getLogger("pipeline")
@@ -27,13 +28,15 @@ class RowMaker:
         self._origin = origin
         self._options = options
         self._told_of_missing_id = False
+        self._picker = ColumnPicker(options) if options.named_columns else None
 
     def row(self, number: int, cells: dict[str, Json]) -> Row:
         id = ""
         try:
             id = self._id(cells)
             text = self._text(cells)
-            digest = text_hash(text)
+            context, columns = self._columns(number, cells)
+            digest = document_hash(text, context)
             if not id and self._origin.id_column is not None and not self._told_of_missing_id:
                 self._told_of_missing_id = True
                 where = self._origin.place(number)
@@ -41,7 +44,7 @@ class RowMaker:
             id = id or self._prefixed(digest)
         except _BadRow as problem:
             return Row(id, "", "", self._without_huge(cells), self._origin, number, str(problem))
-        return Row(id, text, digest, cells, self._origin, number)
+        return Row(id, text, digest, cells, self._origin, number, None, context, columns)
 
     def bad_row(self, number: int, problem: str) -> Row:
         return Row("", "", "", {}, self._origin, number, problem)
@@ -76,6 +79,16 @@ class RowMaker:
         if _storable_size(text, "text") > self._options.max_document_bytes:
             raise _BadRow(self._options.too_large)
         return text
+
+    def _columns(
+        self, number: int, cells: dict[str, Json]
+    ) -> tuple[dict[str, str] | None, dict[str, str | None] | None]:
+        if self._picker is None:
+            return None, None
+        try:
+            return self._picker.pick(cells, self._origin.place(number))
+        except ValueError as problem:
+            raise _BadRow(problem) from None
 
     def _without_huge(self, cells: dict[str, Json]) -> dict[str, Json]:
         limit = max(self._options.max_document_bytes, 100_000)

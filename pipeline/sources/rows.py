@@ -29,6 +29,10 @@ class Row(NamedTuple):
     number: int
     problem: str | None = None
     """Why this is a bad row, and the remedy."""
+    context: dict[str, str] | None = None
+    """What the model sees beside the text. `text_hash` covers it."""
+    columns: dict[str, str | None] | None = None
+    """What the views show: the context, the columns and the date."""
 
     @property
     def fields(self) -> dict[str, Json]:

@@ -10,6 +10,7 @@ from typing import Self
 
 from pipeline.errors import UsageError
 from pipeline.sources.rows import Row
+from pipeline.store.views.row_columns import Kinds, kind_of, widened
 
 log = logging.getLogger("pipeline")
 
@@ -39,6 +40,8 @@ class Spool:
         self.bad_rows = 0
         self.repeats = 0
         """Rows that repeat an earlier row's id and text."""
+        self.kinds: Kinds = {}
+        """Of the documents' context, columns and date."""
         self._columns: dict[str, None] = {}
         self._blocks: list[tuple[int, int]] = []  # Offset and size in the file.
         self._end = 0
@@ -94,6 +97,8 @@ class Spool:
         self.documents += new
         left_out = set() if new == len(block) else self._sort_out(block, first)
         self._columns.update(dict.fromkeys(chain.from_iterable([row.cells for row in block])))
+        values = dict.fromkeys(pair for row in block if row.columns for pair in row.columns.items())
+        self.kinds = widened(self.kinds, ((name, kind_of(value)) for name, value in values))
         # Plain tuples pickle several times faster than named ones.
         data = pickle.dumps((list(map(tuple, block)), left_out), pickle.HIGHEST_PROTOCOL)
         self._file.seek(self._end)
@@ -172,9 +177,12 @@ def _blocks_of(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 
 def _conflict(row: Row, earlier: Row) -> Row:
+    what = "context" if row.text == earlier.text else "text"
     remedy = (
         "give each text its own id, or choose another column with --id-field"
         if earlier.origin.name == row.origin.name
         else "keep the files' ids apart with --id-prefix '{file}-'"
     )
-    return row._replace(problem=f"the id {row.id!r} has another text at {earlier.where}; {remedy}")
+    return row._replace(
+        problem=f"the id {row.id!r} has another {what} at {earlier.where}; {remedy}"
+    )

@@ -81,7 +81,7 @@ jobs = _keyed(
         "output_tokens",
     ),
     *_counters(Double, "cost"),
-    *_optional(JsonText, "views"),
+    *_optional(JsonText, "views", "column_kinds", "mask"),
 )
 
 versions = _keyed(
@@ -101,6 +101,8 @@ documents = _keyed(
     *_required(Timestamp, "created_at"),
     *_required(JsonText, "fields"),
     *_required(Text, "text"),
+    # What the model sees beside the text; and what consumers see, which includes that and the date.
+    *_optional(JsonText, "context", "columns"),
     Index("pipeline_documents_task", "task_id"),
 )
 
@@ -196,6 +198,17 @@ records = _keyed(
     Index("pipeline_records_seq", "job", "seq", unique=True),
     sqlite_with_rowid=False,
 )
+
+removals = _keyed(
+    "pipeline_removals",
+    ["job", "document_id"],
+    *_required(Count, "seq"),
+    *_required(Timestamp, "removed_at"),
+    Index("pipeline_removals_seq", "job", "seq", unique=True),
+)
+
+# The documents that were forgotten for good.
+barred = _keyed("pipeline_barred", ["job", "id_hash"])
 
 runs = _numbered(
     "pipeline_runs",

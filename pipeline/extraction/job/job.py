@@ -21,6 +21,7 @@ from pipeline.extraction.job.tool_specs import SideEffect, Tool, tool_name
 from pipeline.extraction.model import Model
 
 SMALLEST_CHUNK = 100
+_LISTS_OF_NAMES = ("context_field", "column")
 
 Check: TypeAlias = Callable[[Any, str], str | bool | None]
 """Given the record and the text, says what is wrong, or returns None."""
@@ -62,9 +63,18 @@ class Job:
     """Closes a transcript whose answer came as a tool call."""
     models: Sequence[Model | str] = ()
     """Used when the caller names none."""
+    context_field: str | Sequence[str] = ()
+    """Columns of the row that the model sees beside the text, and consumers in the views."""
+    column: str | Sequence[str] = ()
+    """Columns of the row that only consumers see."""
+    date_field: str | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
     _compiled: "CompiledJob" = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
+        for name in _LISTS_OF_NAMES:
+            if isinstance(given := getattr(self, name), str):
+                object.__setattr__(self, name, (given,))
         _check_settings(self)
         object.__setattr__(self, "_compiled", CompiledJob(self))
         self._compiled.check_examples()
@@ -215,6 +225,12 @@ def _check_settings(job: Job) -> None:
         "grounded must be a list of paths": (
             _is_list_of(job.grounded, lambda path: isinstance(path, str))
         ),
+        f"{', '.join(_LISTS_OF_NAMES)} must each be a name or a list of names": all(
+            _is_list_of(getattr(job, setting), lambda name: isinstance(name, str))
+            for setting in _LISTS_OF_NAMES
+        ),
+        "date_field must be one name": isinstance(job.date_field, str | None),
+        "date_order must be dmy, mdy or ymd": job.date_order in (None, "dmy", "mdy", "ymd"),
         "models must be a list of names or Models": (
             _is_list_of(job.models, lambda model: isinstance(model, str | Model))
         ),

@@ -92,6 +92,10 @@ class _File(_Section):
     on_invalid: bool | str = True
     mend: bool = True
     chunk_size: int = Job.chunk_size
+    context_field: str | list[str] = []
+    column: str | list[str] = []
+    date_field: str | None = None
+    date_order: str | None = None
 
 
 def job_from_toml(path: Path, source: str) -> Job:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.store.engine.dialect import Tx
+from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.queue import transitions
 from pipeline.store.queue.jobs import LockedJob
 from pipeline.store.queue.transitions import FINISHED, Priority
@@ -21,6 +21,10 @@ class Document(NamedTuple):
     fields: str
     """As JSON."""
     text: str
+    context: str | None = None
+    """As JSON."""
+    columns: dict[str, str | None] | None = None
+    """Those that are not named here keep their stored values."""
 
 
 @dataclass
@@ -71,9 +75,7 @@ def preview(
         tally["done" if is_done else "queued"] += 1
         if before and not is_done and before.state in FINISHED:
             tally["again"] += 1
-        if not (
-            before and task and (before.task_id, before.fields) == (task.task_id, document.fields)
-        ):
+        if not (before and task and before.task_id == task.task_id and _is_same(document, before)):
             changes.moves.append((document, before, task))
     return changes
 
@@ -112,7 +114,8 @@ def _attach(
     for document, before, task in changes.moves:
         id = task.task_id if task else added[document.text_hash, document.id if has_tools else ""]
         is_resolved = before is not None and task is before
-        rows.append((*document, id, is_resolved))
+        columns = _columns(document, before)
+        rows.append((*document[:-1], columns and encode(columns), id, is_resolved))
         if before is None:
             counts[None, state_of(task)] += 1
         elif before.task_id == id:
@@ -128,9 +131,9 @@ def _attach(
     _keep_texts(tx, job.name, replaced)
     tx.insert(
         documents,
-        "id text_hash fields text task_id resolved",
+        "id text_hash fields text context columns task_id resolved",
         rows,
-        on_conflict=("text_hash", "fields", "text", "task_id", "resolved"),
+        on_conflict=("text_hash", "fields", "text", "context", "columns", "task_id", "resolved"),
         job=job.name,
         created_at=tx.now,
     )
@@ -144,10 +147,19 @@ def _attach(
     transitions.park_unwanted(tx, left)
 
 
+def _is_same(document: Document, before: Any) -> bool:
+    return (before.fields, before.columns) == (document.fields, _columns(document, before))
+
+
+def _columns(document: Document, before: Any) -> dict[str, str | None] | None:
+    stored = before and before.columns
+    return stored | (document.columns or {}) if stored else document.columns
+
+
 def _stored(tx: Tx, job: str, ids: list[str]) -> dict[str, Any]:
     query = (
         sa.select(
-            *documents.c["id", "text_hash", "task_id", "resolved"],
+            *documents.c["id", "text_hash", "task_id", "resolved", "columns"],
             sa.cast(documents.c.fields, sa.Text).label("fields"),
             tasks.c.state,
         )

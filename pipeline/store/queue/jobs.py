@@ -11,6 +11,7 @@ from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Row, Tx, encode, storable
 from pipeline.store.tables import jobs, records, versions
 from pipeline.store.views import definitions
+from pipeline.store.views.row_columns import Kinds, widened
 
 _FIND = sa.select(jobs).where(jobs.c.name == sa.bindparam("job"))
 _LOCK = _FIND.with_for_update(key_share=True)
@@ -86,8 +87,11 @@ def current_schema(tx: Tx, name: str) -> Schema:
     return schema
 
 
-def make_current(tx: Tx, job: CompiledJob) -> None:
-    """Make this the job's current version, which parks the waiting tasks of every other."""
+def make_current(tx: Tx, job: CompiledJob, seen: Kinds | None = None) -> None:
+    """Make this the job's current version, which parks the waiting tasks of every other.
+
+    `seen` are the kinds of the columns that are about to be enqueued.
+    """
     tx.insert(jobs, "name version", [(job.name, job.version)], on_conflict=())
     row = LockedJob(tx, job.name).row
     tx.insert(
@@ -98,5 +102,6 @@ def make_current(tx: Tx, job: CompiledJob) -> None:
         job=job.name,
         created_at=tx.now,
     )
-    built = definitions.bring_up_to_date(tx, job.name, job.contract.schema, row.views or {})
-    tx.run(_SAVE, job=job.name, version=job.version, views=built)
+    kinds = widened(row.column_kinds or {}, (seen or {}).items())
+    built = definitions.bring_up_to_date(tx, job.name, job.contract.schema, kinds, row.views or {})
+    tx.run(_SAVE, job=job.name, version=job.version, views=built, column_kinds=kinds)

@@ -38,7 +38,10 @@ def outdated(
     """The next documents, by id, that are not on this version yet."""
     query = (
         sa.select(
-            *documents.c["id", "text_hash"], sa.cast(documents.c.fields, sa.Text), documents.c.text
+            *documents.c["id", "text_hash"],
+            sa.cast(documents.c.fields, sa.Text),
+            documents.c.text,
+            sa.cast(documents.c.context, sa.Text),
         )
         .join(tasks, tasks.c.id == documents.c.task_id)
         .where(documents.c.job == job.name, documents.c.id > after, ~documents.c.resolved)

@@ -44,6 +44,9 @@ class Claim:
     history: History
     crashes: int = 0
     solo_runs: int = 0
+    context: dict[str, str] | None = None
+    columns: dict[str, str | None] | None = None
+    """Those of one of its documents, as text."""
     is_lost: bool = False
     """Another worker has taken it over."""
 
@@ -219,14 +222,17 @@ def claims_for(
     """`rows` hold the columns of `CLAIMED`. On its first claim a task has no attempts to load."""
     if not rows:
         return []
-    query = sa.select(*documents.c["task_id", "text"])
+    query = sa.select(*documents.c["task_id", "text", "context", "columns"])
     query = query.where(tx.among(documents.c.task_id, [row[0] for row in rows]))
-    texts = {row[0]: row[1] for row in tx.run(query).all()}
+    found = {row[0]: row for row in tx.run(query).all()}
     attempts = lineage.attempts_of(tx, [row[0] for row in rows if all_attempts or row[1] > 1])
     claims = []
     for id, token, owner, round, first_round, crashes, solo_runs, _ in rows:
         history = History(attempts.get(id, ()), round, first_round)
-        claims.append(Claim(job, id, token, owner, texts.get(id), history, crashes, solo_runs))
+        _, text, context, columns = found.get(id) or (id, None, None, None)
+        claims.append(
+            Claim(job, id, token, owner, text, history, crashes, solo_runs, context, columns)
+        )
     return claims
 
 

@@ -12,6 +12,7 @@ from pipeline.extraction.hashing import text_hash
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.views.fields import fields_of
 from pipeline.store.views.json_sql import Postgres, Sqlite, quote
+from pipeline.store.views.row_columns import Kinds, typed_sql
 
 _LONGEST_NAME_BYTES = 63
 
@@ -39,8 +40,12 @@ _PROVENANCE = [
 ]
 
 
-def bring_up_to_date(tx: Tx, job: str, schema: Schema, built: Built) -> Built:
-    wanted = _views(Sqlite() if tx.is_sqlite else Postgres(), job, schema)
+def bring_up_to_date(tx: Tx, job: str, schema: Schema, kinds: Kinds, built: Built) -> Built:
+    of_row = [
+        Column(name, kinds[name] or "text", sql)
+        for name, sql in typed_sql(tx, kinds, "document").items()
+    ]
+    wanted = _views(Sqlite() if tx.is_sqlite else Postgres(), job, schema, of_row)
     inspector = sa.inspect(tx.connection)
     present = {*inspector.get_view_names(), *inspector.get_table_names()}
     now_built: Built = {}
@@ -60,12 +65,19 @@ def bring_up_to_date(tx: Tx, job: str, schema: Schema, built: Built) -> Built:
     return now_built
 
 
-def _views(sql: Sqlite | Postgres, job: str, schema: Schema) -> dict[str, View]:
+def _views(
+    sql: Sqlite | Postgres, job: str, schema: Schema, of_row: list[Column]
+) -> dict[str, View]:
     joined = "pipeline_records AS pointer JOIN pipeline_results AS result ON result.id = result_id"
+    if of_row:
+        joined += (
+            " JOIN pipeline_documents AS document"
+            " ON document.job = pointer.job AND document.id = pointer.document_id"
+        )
     of_job = f"WHERE pointer.job = {sql.literal(job)}"
     fields = fields_of(schema, schema)
     columns = [Column(f.name, f.kind, sql.member("result.record", f.key, f.kind)) for f in fields]
-    views = [(f"extracted_{job}", View(_named([_DOCUMENT], columns), f"{joined} {of_job}"))]
+    views = [(f"extracted_{job}", View(_named([_DOCUMENT], columns, of_row), f"{joined} {of_job}"))]
     for field in fields:
         if field.items is None:
             continue
@@ -77,17 +89,22 @@ def _views(sql: Sqlite | Postgres, job: str, schema: Schema) -> dict[str, View]:
         ]
         leading = [_DOCUMENT, Column("item_index", "own", sql.position)]
         source = f"{joined} CROSS JOIN {sql.each_item('result.record', field.key)} {of_job}"
-        views.append((f"extracted_{job}__{field.name}", View(_named(leading, columns), source)))
+        views.append(
+            (f"extracted_{job}__{field.name}", View(_named(leading, columns, of_row), source))
+        )
     names = _distinct_names(name for name, _ in views)
     return dict(zip(names, (view for _, view in views), strict=True))
 
 
-def _named(leading: list[Column], fields: list[Column]) -> list[Column]:
-    """Our own columns keep their names; a field that clashes with one is numbered."""
-    own = [*leading, *_PROVENANCE]
-    names = _distinct_names(column.name for column in (*own, *fields))[len(own) :]
-    renamed = [field._replace(name=name) for field, name in zip(fields, names, strict=True)]
-    return [*leading, *renamed, *_PROVENANCE]
+def _named(leading: list[Column], fields: list[Column], of_row: list[Column]) -> list[Column]:
+    """Our own columns keep their names; a field that clashes with one is numbered.
+
+    The row's columns come last, so that adding one moves and renames no other.
+    """
+    own, others = [*leading, *_PROVENANCE], [*fields, *of_row]
+    names = _distinct_names(column.name for column in (*own, *others))[len(own) :]
+    renamed = [column._replace(name=name) for column, name in zip(others, names, strict=True)]
+    return [*leading, *renamed[: len(fields)], *_PROVENANCE, *renamed[len(fields) :]]
 
 
 def _distinct_names(wanted: Iterable[str]) -> list[str]:
