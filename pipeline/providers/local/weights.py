@@ -13,7 +13,11 @@ from pipeline.errors import Stopped, UsageError
 log = logging.getLogger("pipeline")
 
 DEFAULT_REPOSITORY = "HuggingFaceTB/SmolLM2-360M-Instruct"
-_DOWNLOAD_MEGABYTES = {DEFAULT_REPOSITORY: 730, "HuggingFaceTB/SmolLM2-135M-Instruct": 270}
+_DOWNLOAD_MEGABYTES = {
+    DEFAULT_REPOSITORY: 730,
+    "HuggingFaceTB/SmolLM2-135M-Instruct": 270,
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": 3420,
+}
 _CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 _HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/(.+\.gguf)")
 
