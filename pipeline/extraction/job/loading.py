@@ -12,7 +12,7 @@ from pipeline.extraction.job.job import Job
 from pipeline.extraction.job.toml_job import job_from_toml
 from pipeline.resources import JOBS
 
-BUILT_IN = ("feedback", "news", "ticket")
+BUILT_IN = ("feedback", "news", "ticket", "aspects", "coverage")
 _SUFFIXES = (".py", ".toml", ".json")
 
 
