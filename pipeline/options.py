@@ -342,6 +342,13 @@ class ExportOptions(TableOptions):
     after: int = setting(0, "Only records beyond this seq.", "SEQ")
 
 
+class GroupOptions(Options):
+    title = "Grouping"
+    as_: Literal["themes", "names"] | None = setting(
+        None, "What the values are.", Flag("themes|names", "--as", has_variable=False)
+    )
+
+
 class RevalidateOptions(Options):
     successes: bool = action(False, "Also judge records again.")
 

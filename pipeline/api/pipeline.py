@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar, overload
 
 import anyio
 
-from pipeline.api import experiments, intake, maintenance, results
+from pipeline.api import experiments, grouping, intake, maintenance, results
 from pipeline.api.results import Progress, Summary
 from pipeline.api.runtime import Runtime
 from pipeline.api.work import WorkRequest, work
@@ -26,6 +26,7 @@ from pipeline.options import (
     EnqueueOptions,
     EvaluateOptions,
     ExportOptions,
+    GroupOptions,
     ProbeOptions,
     PruneOptions,
     ReplayOptions,
@@ -133,6 +134,11 @@ class Pipeline:
         self._runtime.check_output(output)
         format, database = format_of(output, options.format), await self._runtime.database()
         return results.Exported(*await export(database, _name(job), output, format, options.after))
+
+    @takes(GroupOptions)
+    async def group(self, job: Job | str, field: str, options: GroupOptions) -> results.Grouped:
+        """Map each new value of a field to a theme or an entity, whose id never changes."""
+        return await grouping.group(self._runtime, _name(job), field, options)
 
     async def show(self, job: Job | str, id: str) -> Lineage:
         """One document's text and record, with every task and attempt behind it."""

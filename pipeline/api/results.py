@@ -57,6 +57,14 @@ class Exported:
 
 
 @dataclass(frozen=True)
+class Grouped:
+    job: str
+    field: str
+    kind: str
+    new: int
+
+
+@dataclass(frozen=True)
 class Revalidated:
     """Counts of texts."""
 

@@ -264,6 +264,40 @@ batches = _numbered(
     *_required(Timestamp, "created_at"),
 )
 
+groupings = _keyed(
+    "pipeline_groupings",
+    ["job", "field"],
+    *_required(Text, "kind"),
+    *_required(JsonText, "settings"),
+    # The records up to `seq` have been looked at. `revision` counts the changes to the groups.
+    *_counters(Count, "seq", "revision"),
+)
+
+groups = _numbered(
+    "pipeline_groups",
+    *_required(Text, "job", "field", "name", "named_by"),
+    Index("pipeline_groups_field", "job", "field"),
+)
+
+group_values = _numbered(
+    "pipeline_group_values",
+    # The type is the entity's, and empty for a theme's value.
+    *_required(Text, "job", "field", "value", "type"),
+    *_optional(Id, "group_id"),
+    *_optional(Text, "placed_by"),
+    # The value that is most typical of its group has the highest.
+    *_counters(Double, "typicality"),
+    Index("pipeline_group_values_key", "job", "field", "value", "type", unique=True),
+)
+
+vectors = Table(
+    "pipeline_vectors",
+    metadata,
+    Column("value_id", Id, primary_key=True, autoincrement=False),
+    *_required(Text, "job", "field"),
+    *_required(sa.LargeBinary, "vector"),
+)
+
 
 def task_is(state: str) -> sa.ColumnElement[bool]:
     """The state is spelled out, because a planner uses a partial index only for a literal."""

@@ -105,3 +105,9 @@ def make_current(tx: Tx, job: CompiledJob, seen: Kinds | None = None) -> None:
     kinds = widened(row.column_kinds or {}, (seen or {}).items())
     built = definitions.bring_up_to_date(tx, job.name, job.contract.schema, kinds, row.views or {})
     tx.run(_SAVE, job=job.name, version=job.version, views=built, column_kinds=kinds)
+
+
+def refresh_views(tx: Tx, name: str) -> None:
+    row, schema = LockedJob(tx, name).row, current_schema(tx, name)
+    built = definitions.bring_up_to_date(tx, name, schema, row.column_kinds or {}, row.views or {})
+    tx.run(_SAVE, job=name, views=built)

@@ -10,9 +10,11 @@ from pipeline.contract.schema.walk import Schema
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import text_hash
 from pipeline.store.engine.dialect import Tx
+from pipeline.store.views import grouped
 from pipeline.store.views.fields import fields_of
 from pipeline.store.views.json_sql import Postgres, Sqlite, quote
-from pipeline.store.views.row_columns import Kinds, typed_sql
+from pipeline.store.views.paths import dialect_of
+from pipeline.store.views.row_columns import DATE, Kinds, typed_sql
 
 _LONGEST_NAME_BYTES = 63
 
@@ -41,11 +43,9 @@ _PROVENANCE = [
 
 
 def bring_up_to_date(tx: Tx, job: str, schema: Schema, kinds: Kinds, built: Built) -> Built:
-    of_row = [
-        Column(name, kinds[name] or "text", sql)
-        for name, sql in typed_sql(tx, kinds, "document").items()
-    ]
-    wanted = _views(Sqlite() if tx.is_sqlite else Postgres(), job, schema, of_row)
+    wanted = _views(dialect_of(tx), job, schema, _row_columns(tx, kinds))
+    if fields := grouped.grouped_fields(tx, job, schema):
+        wanted[_shortened(f"grouped_{job}")] = _grouped_view(tx, job, fields, kinds)
     inspector = sa.inspect(tx.connection)
     present = {*inspector.get_view_names(), *inspector.get_table_names()}
     now_built: Built = {}
@@ -94,6 +94,26 @@ def _views(
         )
     names = _distinct_names(name for name, _ in views)
     return dict(zip(names, (view for _, view in views), strict=True))
+
+
+def _grouped_view(tx: Tx, job: str, fields: dict[str, grouped.GroupedField], kinds: Kinds) -> View:
+    source = grouped.view_source(dialect_of(tx), job, fields)
+    own = [
+        Column("document_id", "own", "placed.document_id"),
+        # A view is replaced when its columns change, so one of them bears the mark of the source.
+        Column("field", "own", f"placed.field /* {text_hash(source)[:8]} */"),
+        Column("value", "own", "placed.value"),
+        Column("group_id", "own", "placed.group_id"),
+        Column("group_name", "own", "named.name"),
+        *_row_columns(tx, {DATE: "date", **kinds}),
+    ]
+    names = _distinct_names(column.name for column in own)
+    return View([each._replace(name=name) for each, name in zip(own, names, strict=True)], source)
+
+
+def _row_columns(tx: Tx, kinds: Kinds) -> list[Column]:
+    typed = typed_sql(tx, kinds, "document")
+    return [Column(name, kinds[name] or "text", sql) for name, sql in typed.items()]
 
 
 def _named(leading: list[Column], fields: list[Column], of_row: list[Column]) -> list[Column]:

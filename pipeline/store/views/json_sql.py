@@ -30,6 +30,9 @@ class Sqlite:
         listed = self.member(source, key, "json")
         return f"json_each(CASE WHEN json_type({listed}) = 'array' THEN {listed} END) AS item"
 
+    def nested(self, source: str, key: str | None) -> str:
+        return self.member(source, key, "json")
+
     def _typed(self, type: str, value: str, kind: Kind) -> str:
         if kind == "json":
             return (
@@ -56,7 +59,7 @@ class Postgres:
         return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
 
     def member(self, source: str, key: str | None, kind: Kind) -> str:
-        found = self._at(source, key)
+        found = self.nested(source, key)
         text, type = f"({found} #>> '{{}}')", f"json_typeof({found})"
         real_day = (
             f"substr({text}, 9, 2)::int <= extract(day FROM "
@@ -83,11 +86,11 @@ class Postgres:
         return self.member(self.item, None, kind)
 
     def each_item(self, source: str, key: str | None) -> str:
-        found = self._at(source, key)
+        found = self.nested(source, key)
         listed = f"CASE WHEN json_typeof({found}) = 'array' THEN {found} END"
         return f"json_array_elements({listed}) WITH ORDINALITY AS item(value, position)"
 
-    def _at(self, source: str, key: str | None) -> str:
+    def nested(self, source: str, key: str | None) -> str:
         return source if key is None else f"({source} -> {self.literal(key)})"
 
 

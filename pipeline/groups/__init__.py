@@ -1,0 +1,1 @@
+"""Themes and entities: one stable id for the many ways in which records spell one thing."""

@@ -1,0 +1,1 @@
+"""The tables of groups: settings, values, vectors and names."""
