@@ -3,8 +3,7 @@
 import csv
 import json
 import re
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,7 +11,7 @@ from types import SimpleNamespace
 from typing import IO
 
 from pipeline.contract.schema.walk import Json
-from pipeline.display import as_text
+from pipeline.display import as_text, printable
 from pipeline.errors import UsageError, missing_extra
 from pipeline.exports.cells import Column, WriteRow
 from pipeline.exports.destination import open_destination
@@ -32,8 +31,6 @@ def format_of(path: Path | None, named: str | None) -> str:
         raise UsageError(f"{cause}: give --format, or a suffix, from {', '.join(FORMATS)}.")
     if format == "parquet" and not find_spec("pyarrow"):
         raise missing_extra("Writing Parquet", "parquet")
-    if path is None and format in ("xlsx", "parquet") and sys.stdout.isatty():
-        raise UsageError(f"A terminal cannot show {format}: give -o FILE.")
     return format
 
 
@@ -48,8 +45,18 @@ def open_table(path: Path | None, format: str, columns: Sequence[Column]) -> Ite
         from pipeline.exports.terminal_table import terminal_table as table
     else:
         table = {"jsonl": _jsonl_table, "csv": _csv_table}[format]
-    with open_destination(path) as stream, table(stream, columns) as write:
-        yield write
+    with open_destination(path) as stream:
+        if stream.isatty() and format in ("xlsx", "parquet"):
+            raise UsageError(f"A terminal cannot show {format}: give -o FILE.")
+        with table(stream, columns) as write:
+            yield write
+
+
+def _text_writer(stream: IO[bytes]) -> Callable[[str], object]:
+    """A file gets the text exactly. A terminal gets nothing that could steer it."""
+    if stream.isatty():
+        return lambda text: stream.write(_utf8(printable(text)))
+    return lambda text: stream.write(_utf8(text))
 
 
 def _utf8(text: str) -> bytes:
@@ -59,14 +66,14 @@ def _utf8(text: str) -> bytes:
 @contextmanager
 def _jsonl_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[WriteRow]:
     names = [column.name for column in columns]
-    encode = json.JSONEncoder(ensure_ascii=False).encode
+    encode, write_text = json.JSONEncoder(ensure_ascii=False).encode, _text_writer(stream)
 
     def write(values: Sequence[Json]) -> None:
         line = encode(dict(zip(names, values, strict=True)))
         for separator in "\x85\u2028\u2029":  # Some readers end a line at these.
             if separator in line:
                 line = line.replace(separator, f"\\u{ord(separator):04x}")
-        stream.write(_utf8(line + "\n"))
+        write_text(line + "\n")
 
     yield write
 
@@ -74,7 +81,7 @@ def _jsonl_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[Write
 @contextmanager
 def _csv_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[WriteRow]:
     stream.write(_utf8("\ufeff"))  # Without it Excel assumes the system's legacy encoding.
-    writer = csv.writer(SimpleNamespace(write=lambda line: stream.write(_utf8(line))))
+    writer = csv.writer(SimpleNamespace(write=_text_writer(stream)))
     writer.writerow([_csv_cell(column.name, "text") for column in columns])
     types = [column.type for column in columns]
     yield lambda values: writer.writerow(map(_csv_cell, values, types))

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+from pathlib import Path
 
 import pytest
 from python_calamine import CalamineWorkbook
@@ -122,3 +123,15 @@ def test_an_unwritable_path_is_found_early(tmp_path):
         check_writable(tmp_path / "missing" / "a.csv")
     with pytest.raises(UsageError, match="is a folder"):
         check_writable(tmp_path)
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+def test_a_terminal_gets_no_character_that_could_steer_it(format):
+    reader, terminal = os.openpty()
+    with open_table(Path(os.ttyname(terminal)), format, [Column("text", "text")]) as write_row:
+        write_row(["a\x1b[2Jb\x9b2Jc\u202ed"])
+    shown = b""
+    while b"d" not in shown.rpartition(b"c")[2]:
+        shown += os.read(reader, 1000)
+    os.close(reader), os.close(terminal)
+    assert r"a\u001b[2Jb\u009b2Jc\u202ed" in shown.decode()
