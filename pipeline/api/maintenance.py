@@ -65,4 +65,6 @@ async def prune(runtime: Runtime, job: str | None, age: timedelta) -> int:
         await database.read(jobs.require, job)
     while ids := await database.write(retention.prune, age, job, after, _PRUNE_PAGE):
         count, after = count + len(ids), ids[-1]
+    if count:
+        await database.erase_deleted()
     return count

@@ -165,7 +165,9 @@ class Pipeline:
         """Remove documents with their texts, replies and records, but for what others still use."""
         listed = [ids] if isinstance(ids, str) else [str(id) for id in ids]
         database = await self._runtime.database()
-        return results.Forgotten(await database.write(retention.forget, _name(job), listed))
+        count = await database.write(retention.forget, _name(job), listed)
+        await database.erase_deleted()
+        return results.Forgotten(count)
 
     @takes(PruneOptions)
     async def prune(self, job: Job | str | None = None, options: Any = None) -> results.Pruned:

@@ -36,8 +36,8 @@ class Journal:
         self._effects.setdefault((tool, key), Effect(None))
         return earlier
 
-    async def end_effect(self, tool: str, key: str, result: str, is_error: bool) -> None:
-        self._effects[tool, key] = Effect(result, is_error)
+    async def end_effect(self, tool: str, key: str, arguments: str, effect: Effect) -> None:
+        self._effects[tool, key] = effect
 
 
 class DryJournal(Journal):

@@ -3,26 +3,25 @@
 from collections.abc import Collection
 
 from pipeline.store.queue import transitions
-from pipeline.store.queue.transitions import Claim
+from pipeline.store.queue.transitions import Claim, LeaseLost
 from pipeline.worker.session import Session
 from pipeline.worker.writer import StoredJournal, Writer
 
 _SOONEST_DOUBT_SECONDS = 1
 """A very short lease must still leave time for a call to start."""
-
-
-class LeaseLost(Exception):
-    """Another worker has the task now, or may have."""
+_LONGEST_UNCHECKED_SECONDS = 1
+"""A renewal also tells of documents that were forgotten or corrected, and must not be sent."""
 
 
 class Leases:
-    """The claims in a worker's hands, which it renews three times in each lease."""
+    """The claims in a worker's hands, which it renews at least three times in each lease."""
 
     def __init__(self, session: Session, writer: Writer) -> None:
         self._session = session
         self._database = writer.database
         self._seconds = session.settings.lease_seconds
         self._claims: dict[int, Claim] = {}
+        self._taken_at: dict[int, float] = {}
         self._renewed_at = session.clock.monotonic()
 
     def __len__(self) -> int:
@@ -37,16 +36,19 @@ class Leases:
         if earlier := self._claims.get(claim.task_id):
             earlier.is_lost = True
         self._claims[claim.task_id] = claim
+        self._taken_at.setdefault(claim.task_id, self._session.clock.monotonic())
 
     def drop(self, claim: Claim) -> None:
         if self._claims.get(claim.task_id) is claim:
-            del self._claims[claim.task_id]
+            del self._claims[claim.task_id], self._taken_at[claim.task_id]
 
     async def renew_if_due(self) -> None:
         now = self._session.clock.monotonic()
-        if now - self._renewed_at < self._seconds / 3:
+        gap = min(self._seconds / 3, _LONGEST_UNCHECKED_SECONDS)
+        if now - self._renewed_at < gap:
             return
-        if self._claims:
+        # The first claim is the oldest. While replies are quick, none lasts long enough to matter.
+        if now - next(iter(self._taken_at.values()), now) >= gap / 2:
             held = (self._session.run_id, list(self._claims), self._seconds)
             for task_id in await self._database.write(transitions.renew_if_held, *held):
                 self._claims[task_id].is_lost = True

@@ -15,8 +15,8 @@ from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import transitions
-from pipeline.store.queue.transitions import Claim, Priority
-from pipeline.worker.leases import LeasedJournal, LeaseLost, Leases
+from pipeline.store.queue.transitions import Claim, LeaseLost, Priority
+from pipeline.worker.leases import LeasedJournal, Leases
 from pipeline.worker.session import Session
 from pipeline.worker.writer import Writer
 

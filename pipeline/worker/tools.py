@@ -73,13 +73,13 @@ async def _outcome(
 async def _run_at_most_once(
     tool: Tool, arguments: Any, keywords: dict[str, Any], seconds: float, journal: Journal
 ) -> Effect:
-    name, key = tool.spec.name, tool.effect_key(arguments)
+    intent = tool.spec.name, tool.effect_key(arguments), compact(arguments)
     async with journal.one_effect_at_a_time:
-        if earlier := await journal.begin_effect(name, key, compact(arguments)):
+        if earlier := await journal.begin_effect(*intent):
             return earlier
         effect = await _run(tool, keywords, seconds)
         if effect.result is not None:
-            await shielded(partial(journal.end_effect, name, key, effect.result, effect.is_error))
+            await shielded(partial(journal.end_effect, *intent, effect))
         return effect
 
 

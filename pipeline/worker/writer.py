@@ -64,10 +64,12 @@ class StoredJournal(Journal):
         self._writer.has_news.set()
 
     async def begin_effect(self, tool: str, key: str, arguments: str) -> Effect | None:
-        return await self._writer.database.write(effects.begin, self._key(tool, key), arguments)
+        intent = (self.claim.task_id, self._key(tool, key), arguments)
+        return await self._writer.database.write(effects.begin, *intent)
 
-    async def end_effect(self, tool: str, key: str, result: str, is_error: bool) -> None:
-        await self._writer.database.write(effects.end, self._key(tool, key), result, is_error)
+    async def end_effect(self, tool: str, key: str, arguments: str, effect: Effect) -> None:
+        intent = (self.claim.task_id, self._key(tool, key), arguments)
+        await self._writer.database.write(effects.end, *intent, effect)
 
     def _key(self, tool: str, key: str) -> EffectKey:
         return EffectKey(self.claim.job.name, self.claim.owner, tool, key)

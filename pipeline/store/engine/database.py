@@ -110,6 +110,20 @@ class Database:
         """Like `write`, for a worker's claims and commits: it saves CPU by using no thread."""
         return await self._write(lambda tx: work(tx, *args, **kwargs), is_brief=True)
 
+    async def erase_deleted(self) -> None:
+        """SQLite's log keeps deleted rows for as long as any other program has the file open."""
+        give_up_at = self.clock.monotonic() + _HURRIED_SECONDS
+        while not await self._insist(self._driver.empty_log):
+            if self.clock.monotonic() >= give_up_at:
+                log.warning(
+                    "What was removed is still in %s and its -wal file, because another program "
+                    "is in a long transaction. Once that has ended, erase it with: "
+                    "sqlite3 %s 'PRAGMA wal_checkpoint(TRUNCATE)'",
+                    *(self.name, self.name),
+                )
+                return
+            await self.clock.sleep(0.02)
+
     async def _write(self, work: Callable[[Tx], T], *, is_brief: bool) -> T:
         async with self._one_writer:
             result = await self._insist(partial(self._driver.write, work, is_brief))

@@ -24,6 +24,9 @@ class Driver(Protocol):
 
     async def write(self, work: Callable[[Tx], T], is_brief: bool) -> T: ...
 
+    async def empty_log(self) -> bool:
+        """Returns False if the log still holds deleted rows, as it is in use."""
+
     async def close(self) -> None: ...
 
     def trouble(self, error: BaseException) -> Trouble | None:
@@ -82,6 +85,16 @@ class SqliteDriver:
                 self._roll_back()
                 raise
         return result
+
+    async def empty_log(self) -> bool:
+        def checkpoint() -> bool:
+            connection = self._writer or self._open_writer()
+            is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            connection.rollback()
+            return not is_busy
+
+        async with self._turn:
+            return await self._in_thread(checkpoint)
 
     async def close(self) -> None:
         async with self._turn:
@@ -159,6 +172,9 @@ class PostgresDriver:
         await self._sweep_if_due()
         async with self._engine.begin() as connection:
             return await connection.run_sync(self._within, _OPEN_WRITE, work)
+
+    async def empty_log(self) -> bool:
+        return True  # The server's files are its operator's to vacuum.
 
     async def close(self) -> None:
         await self._engine.dispose()

@@ -7,7 +7,8 @@ import sqlalchemy as sa
 from pipeline.errors import UsageError
 from pipeline.store.engine.dialect import Tx, storable
 from pipeline.store.queue.jobs import LockedJob
-from pipeline.store.tables import effects
+from pipeline.store.queue.transitions import LeaseLost
+from pipeline.store.tables import documents, effects, tasks
 
 
 class EffectKey(NamedTuple):
@@ -23,9 +24,14 @@ class Effect(NamedTuple):
     is_error: bool = False
 
 
-def begin(tx: Tx, key: EffectKey, arguments: str) -> Effect | None:
-    """Note the intent and return None, unless it was noted before."""
+def begin(tx: Tx, task_id: int, key: EffectKey, arguments: str) -> Effect | None:
+    """Note the intent and return None, unless it was noted before.
+
+    Raises LeaseLost if the document was forgotten, corrected or resolved since it was claimed.
+    """
     LockedJob(tx, key.job)
+    if not tx.run(sa.select(documents.c.id).filter_by(task_id=task_id)).first():
+        raise LeaseLost
     query = sa.select(*effects.c["result", "is_error"]).filter_by(**key._asdict())
     if earlier := tx.run(query).first():
         return Effect(*earlier)
@@ -34,9 +40,17 @@ def begin(tx: Tx, key: EffectKey, arguments: str) -> Effect | None:
     return None
 
 
-def end(tx: Tx, key: EffectKey, result: str, is_error: bool) -> None:
-    outcome = {"result": storable(result), "is_error": is_error}
-    tx.run(effects.update().filter_by(**key._asdict()).values(**outcome))
+def end(tx: Tx, task_id: int, key: EffectKey, arguments: str, effect: Effect) -> None:
+    """What the tool did outranks a `settle` made while it ran, but not a `forget`."""
+    LockedJob(tx, key.job)
+    if tx.run(sa.select(tasks.c.id).filter_by(id=task_id)).first():
+        tx.insert(
+            effects,
+            "job document_id tool key arguments result is_error",
+            [(*key, storable(arguments), storable(effect.result or ""), effect.is_error)],
+            on_conflict=("result", "is_error"),
+            started_at=tx.now,
+        )
 
 
 def settle(tx: Tx, job: str, document_id: str, happened: bool) -> int:

@@ -23,12 +23,17 @@ from pipeline.store.tables import documents, jobs, task_is, tasks
 
 FINISHED = ("succeeded", "failed")
 _UNHELD = {"lease_expires_at": None, "batch_id": None}
+_IS_WANTED = sa.exists().where(documents.c.task_id == tasks.c.id)
 
 
 class Priority(IntEnum):
     REPLAY = 0
     FRESH = 1
     BACKFILL = 2
+
+
+class LeaseLost(Exception):
+    """Another worker has the task now, or may have; or no document wants it any more."""
 
 
 @dataclass(slots=True, eq=False)
@@ -48,7 +53,7 @@ class Claim:
     columns: dict[str, str | None] | None = None
     """Those of one of its documents, as text."""
     is_lost: bool = False
-    """Another worker has taken it over."""
+    """Another worker has taken it over, or its documents have moved on."""
 
 
 def add(
@@ -113,14 +118,14 @@ def in_batch(tx: Tx, job: CompiledJob, batch_id: int, count: int) -> list[Claim]
 
 
 def renew_if_held(tx: Tx, run_id: int, ids: Collection[int], lease_seconds: float) -> set[int]:
-    """Extend the leases, and return the ids that the run has lost."""
+    """Extend the leases, and return the ids that the run has lost or that no document wants."""
     held = sa.select(tasks.c.id).where(
         tx.among(tasks.c.id, ids), tasks.c.state == "running", tasks.c.run_id == run_id
     )
     unlocked = held.with_for_update(skip_locked=True, key_share=True)
     until = tx.now + timedelta(seconds=lease_seconds)
-    renewed = tx.run(tasks.update().where(tasks.c.id.in_(unlocked)).values(lease_expires_at=until))
-    return set() if renewed.rowcount == len(ids) else set(ids) - set(tx.run(held).scalars())
+    tx.run(tasks.update().where(tasks.c.id.in_(unlocked)).values(lease_expires_at=until))
+    return set(ids) - set(tx.run(held.where(_IS_WANTED)).scalars())
 
 
 def expire_leases(tx: Tx, run_ids: Collection[int]) -> None:
@@ -163,7 +168,8 @@ def release(locked: LockedJob, ids: Collection[int]) -> None:
 
 def release_batch(locked: LockedJob, batch_id: int) -> None:
     held = tasks.update().where(task_is("batched"), tasks.c.batch_id == batch_id)
-    locked.tx.run(held.values(state="queued", **_UNHELD))
+    state = sa.case((_IS_WANTED, "queued"), else_="parked")
+    locked.tx.run(held.values(state=state, **_UNHELD))
 
 
 def reopen(
@@ -203,8 +209,7 @@ def wake(tx: Tx, ids: Collection[int], priority: Priority) -> None:
 
 def park_unwanted(tx: Tx, ids: Collection[int]) -> None:
     """Set aside waiting tasks whose documents have all moved on, or gone."""
-    wanted = sa.exists().where(documents.c.task_id == tasks.c.id)
-    _update(tx, ids, tasks.c.state == "queued", ~wanted, state="parked")
+    _update(tx, ids, tasks.c.state == "queued", ~_IS_WANTED, state="parked")
 
 
 def has_work(tx: Tx, job: CompiledJob, state: str, lowest: Priority = Priority.BACKFILL) -> bool:

@@ -8,7 +8,7 @@ from pipeline.extraction.steps import Fail, Succeed
 from pipeline.providers.batch.protocol import BatchCallFailed
 from pipeline.store.queue import batches
 from pipeline.store.queue.batches import Batch
-from pipeline.store.queue.transitions import Claim
+from pipeline.store.queue.transitions import Claim, LeaseLost
 from pipeline.worker.batch.carriers import Deferred
 from pipeline.worker.calling.route import PASSING
 from pipeline.worker.driver import Carrier, extract_document
@@ -53,7 +53,7 @@ class BatchContext:
         if claim.text is None:
             return None
         journal = StoredJournal(self.writer, claim)
-        with suppress(Deferred):
+        with suppress(Deferred, LeaseLost):
             return await extract_document(self.job, claim.text, claim.history, carrier, journal)
         return None
 
