@@ -4,6 +4,7 @@ The first models are groups, as `--help` shows them. Each command's model then c
 """
 
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
@@ -32,9 +33,18 @@ _REPEATED_ACTION = Flag("TEXT", has_variable=False, repeated="lines")
 _OUTPUT = Flag("FILE", has_variable=False)
 
 
-class CommonFlags(Options):
+with warnings.catch_warnings(action="ignore"):  # The field hides a deprecated method of pydantic's.
+
+    class SchemaOptions(Options):
+        title = "General"
+        schema: str | None = setting(  # type: ignore[assignment]
+            None, "The PostgreSQL schema for the tables and views.", "NAME"
+        )
+
+
+class CommonFlags(SchemaOptions):
     title = "General"
-    db: str = setting("pipeline.db", "A SQLite file or a postgresql:// URL.", "FILE|URL")
+    db: str = setting("pipeline.db", "A SQLite file, or any address that psql takes.", "FILE|URL")
     as_json: bool = setting(False, "Print one JSON object.", Flag(name="--json"))
     log_format: Literal["text", "json"] = setting("text", "For logs.", "text|json")
 
@@ -319,7 +329,7 @@ class RunOptions(TableOptions, WorkOptions, QueueOptions, ReadOptions):
             self.warn_if_given(["format"], "without -o")
 
 
-class BlockingRunOptions(RunOptions):
+class BlockingRunOptions(SchemaOptions, RunOptions):
     db: str | Path = setting("pipeline.db", "As for `Pipeline`.", repr=False)
 
 

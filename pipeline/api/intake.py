@@ -66,7 +66,7 @@ async def take_in(
     if request:
         await request.check(database)
     if source:
-        position = await database.read(enqueue.position, job.name, source.key)
+        position = await database.read(enqueue.position, job.name, source.key, source.former_key)
         position = await read_into(spool.add, source, options, None if options.redo else position)
 
     async def pages() -> AsyncIterator[list[Document]]:
@@ -80,7 +80,8 @@ async def take_in(
     summary.bad_rows, summary.repeated_rows = spool.bad_rows, spool.repeats
     # The cursor moves last, so that a crash reads the rows again and never skips them.
     if source and position and not options.dry_run:
-        await database.write(enqueue.save_position, job.name, source.key, position)
+        keys = (source.key, source.former_key)
+        await database.write(enqueue.save_position, job.name, *keys, position)
     return summary
 
 

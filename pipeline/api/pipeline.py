@@ -56,12 +56,13 @@ class Pipeline:
     Keyword options are the command line's flags, with `_` for `-`.
     """
 
-    def __init__(self, db: str | Path = "pipeline.db") -> None:
+    def __init__(self, db: str | Path = "pipeline.db", *, schema: str | None = None) -> None:
         self._location = db
+        self._schema = schema
         self._opened: Runtime | None = None
 
     async def __aenter__(self) -> Self:
-        runtime = Runtime(self._location)
+        runtime = Runtime(self._location, self._schema)
         await runtime.database(create=True)
         self._opened = runtime
         return self
@@ -209,9 +210,11 @@ class CommandPipeline(Pipeline):
     It opens the database only on first use, so that a mistyped command leaves nothing behind.
     """
 
-    def __init__(self, db: str, on_progress: Callable[[Progress], None]) -> None:
+    def __init__(
+        self, db: str, schema: str | None, on_progress: Callable[[Progress], None]
+    ) -> None:
         self.stop = Stop()
-        self._opened = Runtime(db, stop=self.stop, on_progress=on_progress)
+        self._opened = Runtime(db, schema, stop=self.stop, on_progress=on_progress)
 
     async def __aenter__(self) -> Self:
         return self
@@ -222,7 +225,7 @@ def run(job: Job, rows: Rows, options: BlockingRunOptions) -> Summary:
     """`Pipeline.run`, blocking until it is done. It also works inside a notebook."""
 
     async def go() -> Summary:
-        async with Pipeline(options.db) as pipeline:
+        async with Pipeline(options.db, schema=options.schema) as pipeline:
             return await intake.run(pipeline._runtime, compiled_job(job), rows, options)
 
     return _blocking(go)

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from pipeline.api.results import Progress
 from pipeline.errors import UsageError
 from pipeline.exports.destination import check_writable
-from pipeline.store.engine.connect import sqlite_path
+from pipeline.store.engine.address import check_schema, sqlite_path
 from pipeline.store.engine.database import Database
 from pipeline.worker.stopping import Stop
 
@@ -19,6 +19,7 @@ class Runtime:
     """A database that is opened on first use, and the command line's hooks into a run."""
 
     location: str | Path
+    schema: str | None = None
     resources: AsyncExitStack = field(default_factory=AsyncExitStack)
     stop: Stop | None = None
     on_progress: Callable[[Progress], None] | None = None
@@ -26,12 +27,13 @@ class Runtime:
 
     async def database(self, *, create: bool = False) -> Database:
         if self._database is None:
-            opening = Database(self.location, create=create)
+            opening = Database(self.location, schema=self.schema, create=create)
             self._database = await self.resources.enter_async_context(opening)
         return self._database
 
     async def database_to_queue_in(self, dry_run: bool) -> Database:
         """A dry run creates no file, so it may get an empty stand-in."""
+        check_schema(self.location, self.schema)
         path = sqlite_path(self.location)
         if dry_run and path and not path.exists():
             folder = self.resources.enter_context(TemporaryDirectory())

@@ -51,7 +51,7 @@ async def opened(common: CommonFlags, *, has_stdout: bool = False) -> AsyncItera
         redirect_stdout(sys.stdout if has_stdout else sys.stderr),
         showing_progress(common.log_format) as show,
     ):
-        pipeline = CommandPipeline(common.db, show)
+        pipeline = CommandPipeline(common.db, common.schema, show)
         async with pipeline, stopping_on_signal(pipeline):
             yield pipeline
 

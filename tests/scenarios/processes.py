@@ -20,6 +20,7 @@ _forks.set_forkserver_preload(
         "genai_prices.data",
         "pipeline.api.pipeline",
         "pipeline.cli",
+        "psycopg",
         "pytest",  # Each child runs the imports of its parent's main script.
         "sqlalchemy.dialects.postgresql",
         "sqlalchemy.dialects.sqlite",

@@ -45,9 +45,10 @@ def test_workers_keep_their_results_through_restarts_of_postgresql(deploy, sim):
 @on_linux
 async def test_a_server_that_vanishes_without_a_word_would_be_noticed(postgres_url):
     def milliseconds_of_silence(tx):
-        link = tx.connection.connection.driver_connection._transport.get_extra_info("socket")
-        assert link.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
-        return link.getsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT)
+        descriptor = tx.connection.connection.driver_connection.fileno()
+        with socket.fromfd(descriptor, socket.AF_INET, socket.SOCK_STREAM) as link:
+            assert link.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+            return link.getsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT)
 
     async with Database(postgres_url) as database:
         assert await database.write(milliseconds_of_silence) == 30_000

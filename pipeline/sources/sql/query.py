@@ -17,8 +17,11 @@ from pipeline.sources.columns import announce, find_columns, listed, named, uniq
 from pipeline.sources.documents import RowMaker
 from pipeline.sources.rows import Origin, Row
 from pipeline.sources.sql.cursors import Cursor, LookBack, Since, load_position
+from pipeline.sources.sql.identity import former_identity, identity
 from pipeline.sources.values import json_safe
-from pipeline.store.engine.connect import describe, engine_for, parse_url, sqlite_path
+from pipeline.store.engine.address import describe, sqlite_path
+from pipeline.store.engine.connect import engine_for
+from pipeline.store.engine.drivers import reason
 
 PAGE_ROWS = 500
 _SQLITE_WAIT_MS = 15_000
@@ -29,7 +32,7 @@ class SqlSource:
     """A query whose rows are documents. It needs an id column."""
 
     url: str = field(repr=False)
-    """A SQLite file, or a `sqlite://` or `postgresql://` URL. It is only ever read."""
+    """A SQLite file, or any address that psql takes. It is only ever read."""
     query: str
     cursor: str | None = None
     """A time or number column that grows when a row is added or changed."""
@@ -56,7 +59,12 @@ class SqlSource:
     @property
     def key(self) -> str:
         """Identifies the source, and stays the same when its password changes."""
-        return value_hash([describe(self.url), self._statement, self.cursor])
+        return value_hash([identity(self.url), self._statement, self.cursor])
+
+    @property
+    def former_key(self) -> str:
+        """Its key in release 0.1.0, which did not tell all addresses apart."""
+        return value_hash([former_identity(self.url), self._statement, self.cursor])
 
     @property
     def _statement(self) -> str:
@@ -84,10 +92,16 @@ class SqlReader:
             async with engine.connect() as connection:
                 if path:
                     await connection.exec_driver_sql(f"PRAGMA busy_timeout = {_SQLITE_WAIT_MS}")
+                else:
+                    from pipeline.sources.sql.postgres_times import read_times_in_utc
+
+                    await read_times_in_utc(connection)
                 async for page in self._read(connection):
                     yield page
-        except _database_errors() as error:
-            raise self._unreadable(error) from None
+        except SQLAlchemyError as error:
+            raise UsageError(
+                f"{self._name} cannot be read ({reason(error)}): check --source and --query."
+            ) from None
         finally:
             await engine.dispose()
 
@@ -136,13 +150,6 @@ class SqlReader:
         saved = load_position(self.position, self._reading)
         return Cursor(columns[0], example, saved, source.since, source.look_back)
 
-    def _unreadable(self, error: Exception) -> UsageError:
-        cause = str(getattr(error, "orig", None) or error) or "no answer in time"
-        cause = re.sub(r"^<class [^>]*>: ", "", cause).partition("\n")[0]
-        if password := parse_url(self._source.url).password:
-            cause = cause.replace(password, "***")
-        return UsageError(f"{self._name} cannot be read ({cause}): check --source and --query.")
-
 
 async def _stream(connection: AsyncConnection, query: str) -> AsyncIterator[Sequence[Any]]:
     """Pages from a server-side cursor: one snapshot, so ties and concurrent writes lose no row."""
@@ -156,10 +163,3 @@ async def _stream(connection: AsyncConnection, query: str) -> AsyncIterator[Sequ
 
 def _quoted(column: str) -> str:
     return 'source."{}"'.format(column.replace('"', '""'))
-
-
-def _database_errors() -> tuple[type[Exception], ...]:
-    """SQLAlchemy does not wrap what asyncpg raises while connecting or fetching."""
-    from asyncpg import InterfaceError, PostgresError
-
-    return SQLAlchemyError, OSError, PostgresError, InterfaceError

@@ -1,59 +1,24 @@
-"""From what a user types after `--db` to an engine."""
+"""From an address to an engine."""
 
-import re
+import os
+import ssl
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, event, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy import URL, event
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
-from pipeline.errors import UsageError
+from pipeline.store.engine.address import postgres_parameters, sqlite_path
 
-_CONNECT_TIMEOUT_SECONDS = 10
+# After a failover nobody closes the connection, and an answer would be awaited for ever.
+_KEEPALIVE = {
+    "keepalives_idle": "15",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "30000",
+}
 # The wait is short because it cannot be interrupted; the caller tries again.
 _BUSY_TIMEOUT_SECONDS = 2
-
-
-def parse_url(location: str | Path) -> URL:
-    text = str(location)
-    if isinstance(location, Path) or not re.search(r"://|^postgres\w*:|\bpassword=", text):
-        return _sqlite_url(text)
-    try:
-        url = make_url(text)
-    except (ArgumentError, ValueError):
-        url = None
-    # An @ left in the host is the tail of a password, and must not be shown as a host's name.
-    if url is None or "@" in (url.host or ""):
-        raise UsageError(
-            "The database URL cannot be read: write postgresql://USER:PASSWORD@HOST:PORT/NAME, "
-            "with any @ or / in the password percent-encoded."
-        )
-    backend = url.get_backend_name()
-    if backend == "sqlite":
-        return _sqlite_url(url.database or "")
-    if backend in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+asyncpg")
-    raise UsageError(f"{backend} is not supported: give a SQLite file or a postgresql:// URL.")
-
-
-def _sqlite_url(path: str) -> URL:
-    if path in ("", ":memory:"):
-        raise UsageError("A SQLite database must be a file: give its path.")
-    return URL.create("sqlite+aiosqlite", database=str(Path(path).expanduser().resolve()))
-
-
-def sqlite_path(location: str | Path) -> Path | None:
-    url = parse_url(location)
-    return Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
-
-
-def describe(location: str | Path) -> str:
-    """A file's full path, or a URL without its password."""
-    if path := sqlite_path(location):
-        return str(path)
-    url = parse_url(location)
-    return str(URL.create("postgresql", url.username, None, url.host, url.port, url.database))
 
 
 def engine_for(location: str | Path, *, read_only: bool = False, **options: Any) -> AsyncEngine:
@@ -61,7 +26,7 @@ def engine_for(location: str | Path, *, read_only: bool = False, **options: Any)
     options["hide_parameters"] = True
     if path := sqlite_path(location):
         return _sqlite_engine(path, read_only, options)
-    return _postgres_engine(parse_url(location), read_only, options)
+    return _postgres_engine(postgres_parameters(location), read_only, options)
 
 
 def _sqlite_engine(path: Path, read_only: bool, options: dict[str, Any]) -> AsyncEngine:
@@ -84,18 +49,31 @@ def _sqlite_engine(path: Path, read_only: bool, options: dict[str, Any]) -> Asyn
     return engine
 
 
-def _postgres_engine(url: URL, read_only: bool, options: dict[str, Any]) -> AsyncEngine:
-    query = dict(url.query)
-    query.pop("connect_timeout", None)
-    timeout = float(str(url.query.get("connect_timeout", _CONNECT_TIMEOUT_SECONDS)))
-    arguments = {
-        # asyncpg reads libpq's parameters, such as sslmode, only from an address of its own.
-        "dsn": url.set(drivername="postgresql", query=query).render_as_string(hide_password=False),
-        "timeout": timeout,
-        # Named statements are session state, which PgBouncer does not keep.
-        "statement_cache_size": 0,
-        "prepared_statement_cache_size": 0,
-        "prepared_statement_name_func": lambda: "",
-    }
-    engine = create_async_engine("postgresql+asyncpg://", connect_args=arguments, **options)
+def _postgres_engine(
+    parameters: dict[str, str], read_only: bool, options: dict[str, Any]
+) -> AsyncEngine:
+    from psycopg import AsyncRawServerCursor
+
+    from pipeline.store.engine import pipelining
+
+    usual = _KEEPALIVE | {"connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "10")}
+    keywords: dict[str, Any] = usual | parameters | {"client_encoding": "UTF8"}
+    if keywords.get("sslrootcert") == "system" and (roots := ssl.get_default_verify_paths().cafile):
+        # The OpenSSL that comes with psycopg does not know where this system keeps them.
+        keywords = {"sslmode": "verify-full"} | keywords | {"sslrootcert": roots}
+
+    async def connect() -> pipelining.Connection:
+        # Prepared statements are session state, which PgBouncer does not keep.
+        connection = await pipelining.Connection.connect(prepare_threshold=None, **keywords)
+        connection.server_cursor_factory = AsyncRawServerCursor
+        return connection
+
+    engine = create_async_engine(
+        "postgresql+psycopg://",
+        async_creator=connect,
+        paramstyle="numeric_dollar",  # The server's own marks leave a % in a statement alone.
+        use_native_hstore=False,
+        **options,
+    )
+    event.listen(engine.sync_engine, "do_execute", pipelining.hold_back)
     return engine.execution_options(postgresql_readonly=True) if read_only else engine

@@ -16,9 +16,9 @@ from pipeline.clock import SYSTEM_CLOCK, Clock
 from pipeline.concurrency import Flag, shielded
 from pipeline.errors import NoDatabase, PipelineError, Stopped, UsageError
 from pipeline.store.engine import migrate
-from pipeline.store.engine.connect import describe, sqlite_path
+from pipeline.store.engine.address import check_schema, describe, sqlite_path
 from pipeline.store.engine.dialect import Tx
-from pipeline.store.engine.drivers import Driver, PostgresDriver, SqliteDriver, Trouble, original
+from pipeline.store.engine.drivers import Driver, PostgresDriver, SqliteDriver, Trouble, reason
 
 log = logging.getLogger("pipeline")
 
@@ -29,6 +29,7 @@ _PATIENCE_SECONDS: dict[Trouble, float] = {
     "locked": math.inf,
     "unreachable": 600,
     "disk_full": 5,
+    "timed_out": 5,
     "refused": 0,
 }
 _HURRIED_SECONDS = 5
@@ -37,6 +38,10 @@ _TROUBLES: dict[Trouble, tuple[str, str]] = {
     "locked": ("is locked by another program", "end that program's transaction"),
     "unreachable": ("cannot be reached", "check --db and that the server is up"),
     "disk_full": ("cannot be written, as the disk is full or failing", "free some space"),
+    "timed_out": (
+        "ends statements before they finish",
+        "raise the role's statement_timeout, or end whatever holds them up",
+    ),
     "refused": ("cannot be used", "check --db and its permissions"),
 }
 
@@ -52,17 +57,22 @@ class Database:
         self,
         location: str | Path,
         *,
+        schema: str | None = None,
         create: bool = True,
         announce: bool = True,
         clock: Clock = SYSTEM_CLOCK,
     ) -> None:
-        self.name = describe(location)
+        self.name = describe(location) + (f" (schema {schema})" if schema else "")
+        self._schema = schema
         self.clock = clock
         self._create = create
         self._announce = announce
         self._path = sqlite_path(location)
+        check_schema(location, schema)
         self._driver: Driver = (
-            SqliteDriver(self._path, clock) if self._path else PostgresDriver(location, clock)
+            SqliteDriver(self._path, clock)
+            if self._path
+            else PostgresDriver(location, schema, clock)
         )
         self._is_open = False
         self._set_patience(False, None)
@@ -142,7 +152,7 @@ class Database:
         if revision is None and not self._create:
             raise missing
         if revision != migrate.HEAD:
-            before = await self.write(migrate.upgrade, self.name)
+            before = await self.write(migrate.upgrade, self.name, self._schema)
             if before != migrate.HEAD and self._announce:
                 log.info("%s database %s", "Upgraded the" if before else "Created a new", self.name)
         self._is_open = True
@@ -187,13 +197,13 @@ class Database:
         # The transactions that wind a worker down each get one try, not the whole wait again.
         if self._is_hurried and self.clock.monotonic() - self._gave_up_at < _HURRIED_SECONDS:
             return 0
-        usual = math.inf if self._waits_for_ever else _PATIENCE_SECONDS[trouble]
+        can_pass = trouble != "timed_out"  # A statement that is too slow stays too slow.
+        usual = math.inf if self._waits_for_ever and can_pass else _PATIENCE_SECONDS[trouble]
         return min(usual, _HURRIED_SECONDS) if self._is_hurried and self._is_hurried() else usual
 
     def _giving_up(self, trouble: Trouble, error: BaseException) -> PipelineError:
         cause, remedy = _TROUBLES[trouble]
-        reason = str(original(error)).partition("\n")[0] or type(error).__name__
-        message = f"The database {self.name} {cause} ({reason}): {remedy}."
+        message = f"The database {self.name} {cause} ({reason(error)}): {remedy}."
         if self._is_open or trouble == "disk_full":
             return Stopped("disk_full" if trouble == "disk_full" else "database", message)
         return UsageError(message)

@@ -16,6 +16,7 @@ from pipeline.contract.schema.walk import Json
 Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 Select: TypeAlias = sa.Select[*tuple[Any, ...]]
 
+NO_ANSWER_NEEDED = "no_answer_needed"
 _BUNDLE_ROWS = 25
 
 
@@ -36,6 +37,10 @@ class Tx:
 
     def sql(self, statement: str, *values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.exec_driver_sql(statement, values)
+
+    def send(self, statement: sa.Executable, **values: Any) -> None:
+        """Like `run`, with no answer and so no round trip. An error shows at a later statement."""
+        self.connection.execute(statement, values, execution_options={NO_ANSWER_NEEDED: True})
 
     def among(self, column: sa.ColumnElement[Any], values: Collection[Any]) -> Any:
         """`column IN values` with one parameter, however many values there are."""
@@ -79,11 +84,15 @@ class Tx:
         types = [
             table.c[name].type.compile(self.connection.dialect) for name in (*names, *constants)
         ]
-        casts = [f"${number}::{kind}" for number, kind in enumerate(types, start=1)]
-        arrays = ", ".join(f"{mark}[]" for mark in casts[: len(names)])
-        selected = ", ".join(["*", *casts[len(names) :]])
-        statement = f"INSERT {into} SELECT {selected} FROM unnest({arrays}) {tail}"
-        self.sql(statement, *zip(*rows, strict=True), *constants.values())
+        # The rows go as one JSON value, which costs this process far less than an array a column.
+        sources = [f"(row ->> {at})" for at in range(len(names))]
+        sources += [f"${number}" for number in range(2, 2 + len(constants))]
+        selected = ", ".join(map("{}::{}".format, sources, types))
+        self.connection.exec_driver_sql(
+            f"INSERT {into} SELECT {selected} FROM jsonb_array_elements($1::jsonb) AS row {tail}",
+            (to_json(rows, inf_nan_mode="strings").decode(), *constants.values()),
+            {NO_ANSWER_NEEDED: True},
+        )
 
     def _insert_in_bundles(
         self, into: str, tail: str, rows: Sequence[tuple[Any, ...]], constants: list[Any]

@@ -1,9 +1,11 @@
 """Running one transaction, on SQLite and on PostgreSQL, and naming what went wrong."""
 
+import re
 import sqlite3
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC
 from pathlib import Path
 from typing import Literal, Protocol, TypeAlias, TypeVar
 
@@ -13,10 +15,10 @@ import sqlalchemy as sa
 from pipeline.clock import SYSTEM_CLOCK, Clock
 from pipeline.store.engine import stalls
 from pipeline.store.engine.connect import engine_for
-from pipeline.store.engine.dialect import Tx
+from pipeline.store.engine.dialect import NO_ANSWER_NEEDED, Tx
 
 T = TypeVar("T")
-Trouble: TypeAlias = Literal["locked", "unreachable", "disk_full", "refused"]
+Trouble: TypeAlias = Literal["locked", "unreachable", "disk_full", "timed_out", "refused"]
 
 
 class Driver(Protocol):
@@ -35,8 +37,13 @@ class Driver(Protocol):
 
 def original(error: BaseException) -> BaseException:
     """The driver's own exception, which quotes no statement."""
-    inner = getattr(error, "orig", None) or error
-    return inner.__cause__ or inner if hasattr(inner, "pgcode") else inner
+    return getattr(error, "orig", None) or error
+
+
+def reason(error: BaseException) -> str:
+    """The first line of the driver's message, without libpq's preamble."""
+    line = str(original(error)).partition("\n")[0]
+    return re.sub(r"^connection.*(failed|is bad): +(FATAL: +)?", "", line) or type(error).__name__
 
 
 class SqliteDriver:
@@ -155,23 +162,28 @@ def _connect(path: Path) -> sqlite3.Connection:
 class PostgresDriver:
     """A small pool whose connections keep no state between transactions."""
 
-    def __init__(self, url: str | Path, clock: Clock) -> None:
+    def __init__(self, address: str | Path, schema: str | None, clock: Clock) -> None:
         self._clock = clock
+        self._schema = schema
+        # Transactions are begun by hand, since the driver's BEGIN takes a round trip of its own.
         self._engine = engine_for(
-            url, pool_size=2, max_overflow=4, pool_timeout=None, pool_use_lifo=True
+            address,
+            isolation_level="AUTOCOMMIT",
+            pool_size=2,
+            max_overflow=4,
+            pool_timeout=None,
+            pool_use_lifo=True,
         )
-        sa.event.listen(self._engine.sync_engine, "connect", stalls.notice_a_vanished_server)
         self._swept_at = clock.monotonic()
 
     async def read(self, work: Callable[[Tx], T]) -> T:
         async with self._engine.connect() as connection:
-            await connection.execution_options(isolation_level="REPEATABLE READ")
-            return await connection.run_sync(self._within, _OPEN_READ, work)
+            return await connection.run_sync(self._within, "REPEATABLE READ", _OPEN_READ, work)
 
     async def write(self, work: Callable[[Tx], T], is_brief: bool) -> T:
         await self._sweep_if_due()
-        async with self._engine.begin() as connection:
-            return await connection.run_sync(self._within, _OPEN_WRITE, work)
+        async with self._engine.connect() as connection:
+            return await connection.run_sync(self._within, "READ COMMITTED", _OPEN_WRITE, work)
 
     async def empty_log(self) -> bool:
         return True  # The server's files are its operator's to vacuum.
@@ -180,14 +192,23 @@ class PostgresDriver:
         await self._engine.dispose()
 
     def trouble(self, error: BaseException) -> Trouble | None:
-        state = getattr(original(error), "sqlstate", None) or ""
+        from psycopg import OperationalError, ProgrammingError
+
+        cause = original(error)
+        state = getattr(cause, "sqlstate", None) or ""
         if state == "53100":
             return "disk_full"
-        if state.startswith(("40", "55P03", "57014")):
+        if state.startswith(("40", "55P03")):
             return "locked"
-        if state.startswith(("28", "3D", "3F", "42501")):
+        if state in ("57014", "25P04"):
+            return "timed_out"
+        if state.startswith(("28", "3D", "3F", "42501", "42939", "22P05")):
             return "refused"
-        lost = isinstance(original(error), OSError) or getattr(
+        # An error while connecting has no code, and so only its words tell.
+        is_connecting = isinstance(cause, OperationalError | ProgrammingError) and not state
+        if is_connecting and _REFUSAL.search(str(cause)):
+            return "refused"
+        lost = (isinstance(cause, OperationalError) and not state) or getattr(
             error, "connection_invalidated", False
         )
         if lost or state.startswith(("08", "53", "57P", "25P03", "25006")):
@@ -202,12 +223,28 @@ class PostgresDriver:
             async with self._engine.begin() as connection:
                 await connection.run_sync(stalls.end_frozen_writers)
 
-    def _within(self, connection: sa.Connection, opening: str, work: Callable[[Tx], T]) -> T:
-        now = connection.exec_driver_sql(opening).scalar_one()
-        return work(Tx(connection, now if self._clock is SYSTEM_CLOCK else self._clock.now()))
+    def _within(
+        self, connection: sa.Connection, isolation: str, opening: str, work: Callable[[Tx], T]
+    ) -> T:
+        connection.exec_driver_sql(
+            f"BEGIN ISOLATION LEVEL {isolation}", execution_options={NO_ANSWER_NEEDED: True}
+        )
+        now = connection.exec_driver_sql(opening, (self._schema,)).scalar_one()
+        now = now.replace(tzinfo=UTC) if self._clock is SYSTEM_CLOCK else self._clock.now()
+        result = work(Tx(connection, now))
+        connection.exec_driver_sql("COMMIT")
+        return result
 
 
-_OPEN_READ = "SELECT now(), set_config('jit', 'off', true)"
+_REFUSAL = re.compile(
+    "authentication|password|pg_hba|permission denied|does not exist|not found|certificate"
+    "|invalid |bad value|unrecognized|unsupported|could not match|SSL was required|sslmode"
+    "|channel binding|GSSAPI"
+)
+_OPEN_READ = """SELECT now() AT TIME ZONE 'UTC',
+    set_config('search_path', coalesce(quote_ident($1), current_setting('search_path')), true),
+    set_config('DateStyle', 'ISO', true),
+    set_config('jit', 'off', true)"""
 # PgBouncer needs settings that end with the transaction. One timeout frees the locks of a frozen
 # worker; the other brings a long wait for a lock to where it is seen, and can be given up.
 # Every write goes by an index, but a queue outgrows its statistics within seconds.

@@ -26,7 +26,7 @@ def refuse_newer(revision: str | None, name: str) -> None:
         )
 
 
-def upgrade(tx: Tx, name: str) -> str | None:
+def upgrade(tx: Tx, name: str, schema: str | None) -> str | None:
     """Returns the revision found under the lock, which another process may just have raised."""
     from alembic import command
     from alembic.config import Config
@@ -36,8 +36,22 @@ def upgrade(tx: Tx, name: str) -> str | None:
         tx.sql("SET LOCAL idle_in_transaction_session_timeout = 0")
     before = stored_revision(tx)
     refuse_newer(before, name)
+    if before is None and not tx.is_sqlite:
+        _make_room(tx, name, schema)
     if before != HEAD:
         config = Config(attributes={"connection": tx.connection, "version_table": VERSION_TABLE})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")
     return before
+
+
+def _make_room(tx: Tx, name: str, schema: str | None) -> None:
+    encoding, found = tx.sql("SELECT getdatabaseencoding(), current_schema()").one()
+    if encoding not in ("UTF8", "SQL_ASCII"):
+        raise UsageError(
+            f"The database {name} is encoded in {encoding}, which cannot hold every text: "
+            "use one that was created with ENCODING 'UTF8'."
+        )
+    # Even IF NOT EXISTS needs a right that the owner of just one schema lacks.
+    if schema and found is None:
+        tx.run(sa.schema.CreateSchema(sa.quoted_name(schema, True), if_not_exists=True))

@@ -91,11 +91,18 @@ def enqueue(
     return changes.tally
 
 
-def position(tx: Tx, job: str, source: str) -> str | None:
-    return tx.run(sa.select(cursors.c.position).filter_by(job=job, source=source)).scalar()
+def position(tx: Tx, job: str, source: str, former: str) -> str | None:
+    """How far a source has been read, by its key or else by the one that it had before."""
+    query = sa.select(cursors.c.position).filter_by(job=job)
+    return (
+        tx.run(query.filter_by(source=source)).scalar()
+        or tx.run(query.filter_by(source=former)).scalar()
+    )
 
 
-def save_position(tx: Tx, job: str, source: str, position: str) -> None:
+def save_position(tx: Tx, job: str, source: str, former: str, position: str) -> None:
+    # Several sources may have had the former key. The others will read from the start.
+    tx.send(cursors.delete().filter_by(job=job, source=former))
     row = (job, source, position)
     tx.insert(cursors, "job source position", [row], on_conflict=("position",))
 

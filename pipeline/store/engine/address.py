@@ -1,0 +1,112 @@
+"""What a user types after `--db` or `--source`: a SQLite file, or any address that psql takes."""
+
+import re
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from pipeline.errors import UsageError
+
+_URL = re.compile(r"(\w+)(?:\+\w+)?://(.*)", re.DOTALL)
+# A colon, digits and a slash are a port. Any other text between a colon and an @ is a password.
+_PASSWORD = re.compile(r"^([^:/@?\[]*:)(?!\d+[/,])([^@]*)(?=@)")
+_UNREADABLE = (
+    "The database's address cannot be read: write postgresql://USER:PASSWORD@HOST:PORT/NAME, with "
+    'any @ or / in the password percent-encoded, or "host=HOST dbname=NAME user=USER".'
+)
+
+
+def sqlite_path(location: str | Path) -> Path | None:
+    """None for an address of PostgreSQL."""
+    path = str(location)
+    if isinstance(location, str) and (url := _URL.fullmatch(path)):
+        if url[1] in ("postgres", "postgresql"):
+            return None
+        if url[1] != "sqlite":
+            raise UsageError(
+                f"{url[1]} is not supported: give a SQLite file or a postgresql:// URL."
+            )
+        path = unquote(url[2].partition("/")[2].partition("?")[0])
+    elif isinstance(location, str):
+        named = re.findall(r"(?:^|\s)(\w+)\s*=", path)
+        if named and _libpq_keywords().intersection(named):
+            return None
+        if re.search(r"://|^postgres\w*:|\bpassword=", path):
+            raise UsageError(_UNREADABLE)
+    if path in ("", ":memory:"):
+        raise UsageError("A SQLite database must be a file: give its path.")
+    return Path(path).expanduser().resolve()
+
+
+def postgres_parameters(address: str | Path) -> dict[str, str]:
+    """An address as libpq's keywords."""
+    from psycopg import ProgrammingError
+    from psycopg.conninfo import conninfo_to_dict
+
+    text, settings = _for_libpq(str(address))
+    try:
+        found = {key: str(value) for key, value in conninfo_to_dict(text).items()}
+    except (ProgrammingError, UnicodeError) as error:
+        # Any other message of libpq's may quote a piece of the password.
+        if unknown := re.match(r'invalid connection option "(\w+)"', str(error)):
+            raise UsageError(
+                f"PostgreSQL's addresses have no keyword {unknown[1]}: correct or remove it."
+            ) from None
+        raise UsageError(_UNREADABLE) from None
+    # An @ inside the host is the tail of a password, and must not be shown as a host's name.
+    if "@" in found.get("host", "")[1:] + found.get("port", ""):
+        raise UsageError(_UNREADABLE)
+    if settings:
+        found["options"] = " ".join([found.get("options", ""), *settings]).strip()
+    return found
+
+
+def describe(location: str | Path) -> str:
+    """A file's full path, or a URL without its password."""
+    if path := sqlite_path(location):
+        return str(path)
+    found = postgres_parameters(location)
+    user, port, name, service = (found.get(key) for key in ("user", "port", "dbname", "service"))
+    host = found.get("host") or found.get("hostaddr", "")
+    hosts, ports = host.split(","), (port or "").split(",")
+    servers = ",".join(
+        (f"[{host}]" if ":" in host else quote(host, safe="")) + (port and f":{port}")
+        for host, port in zip(hosts, ports * len(hosts), strict=False)
+    )
+    url = "postgresql://" + (f"{user}@" if user else "") + servers + (f"/{name}" if name else "")
+    return f"{url}?service={service}" if service else url
+
+
+def check_schema(location: str | Path, schema: str | None) -> None:
+    if schema is not None and sqlite_path(location):
+        raise UsageError("--schema is for PostgreSQL: drop it, or give --db a postgresql:// URL.")
+    if schema is not None and not (0 < len(schema.encode()) <= 63 and schema.isprintable()):
+        raise UsageError("--schema must be a name of 1 to 63 bytes.")
+
+
+def _for_libpq(address: str) -> tuple[str, list[str]]:
+    """Take out of a URL what SQLAlchemy's users write and libpq refuses.
+
+    That is a driver's name, a password that is not encoded, and the server's own settings, such as
+    `search_path`. These are returned as words of `options`.
+    """
+    if not (url := _URL.fullmatch(address)):
+        return address, []
+    rest = _PASSWORD.sub(lambda found: found[1] + quote(unquote(found[2]), safe=""), url[2])
+    place, _, query = rest.partition("?")
+    kept, settings = [], []
+    for key, _, value in (pair.partition("=") for pair in query.split("&") if pair):
+        if key == "options":
+            kept.append(f"{key}={quote(unquote(value.replace('+', ' ')))}")
+        elif key in _libpq_keywords() or key in ("ssl", "requiressl"):
+            kept.append(f"{key}={value}")
+        else:
+            settings.append("-c " + re.sub(r"[\s\\]", r"\\\g<0>", unquote(f"{key}={value}")))
+    return f"postgresql://{place}?{'&'.join(kept)}", settings
+
+
+@cache
+def _libpq_keywords() -> frozenset[str]:
+    from psycopg.pq import Conninfo
+
+    return frozenset(option.keyword.decode() for option in Conninfo.parse(b""))
