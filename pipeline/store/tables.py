@@ -124,6 +124,9 @@ tasks = _numbered(
     *_optional(Id, "run_id", "batch_id"),
     *_optional(Timestamp, "lease_expires_at"),
     *_required(Timestamp, "queued_at"),
+    # The latest redo or replay that took the task, if any.
+    *_counters(Id, "redo_id"),
+    *_counters(Count, "text_bytes"),
     sa.CheckConstraint(
         "(state = 'running') = (lease_expires_at IS NOT NULL)", name="pipeline_tasks_lease"
     ),
@@ -132,6 +135,13 @@ tasks = _numbered(
     _tasks_in("running", "job", "job_version"),
     _tasks_in("batched", "batch_id", "id"),
     _tasks_in("failed", "job", "id"),
+)
+
+redos = _numbered(
+    "pipeline_redos",
+    *_required(Text, "job", "job_version", "command"),
+    *_optional(Text, "model"),
+    _flag("is_queued"),
 )
 
 attempts = _numbered(
