@@ -26,7 +26,7 @@ Names: TypeAlias = Annotated[
 Models: TypeAlias = InstanceOf[Model] | str | Sequence[InstanceOf[Model] | str] | None
 """One model, or a model and its fallbacks."""
 
-INPUT_FORMATS = ("csv", "json", "xlsx", "parquet", "text", "lines")
+INPUT_FORMATS = ("csv", "json", "xlsx", "parquet", "text", "lines", "html", "eml", "mbox", "pdf")
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400}
 _MODELS = Flag("PROVIDER:NAME", repeated="words")
 _REPEATED_ACTION = Flag("TEXT", has_variable=False, repeated="lines")

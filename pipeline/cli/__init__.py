@@ -1,6 +1,7 @@
 """The `pipeline` command. A command's module is imported only when it is named."""
 
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+import os
+import sys
 from collections import UserDict
 from importlib import import_module
 from io import StringIO
@@ -91,13 +92,20 @@ def _options(
     """
 
 
+def _load_dotenv() -> None:
+    from dotenv import load_dotenv
+
+    from pipeline.encoding import decode
+
+    inherited = dict(os.environ)
+    try:
+        load_dotenv(stream=StringIO(decode(Path(".env").read_bytes()), None))
+    except UnicodeEncodeError:
+        # The locale cannot hold one of the values, and Python takes up UTF-8 only at its start.
+        os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], inherited)
+
+
 def main() -> None:
     if Path(".env").is_file():
-        from dotenv import load_dotenv
-
-        data = Path(".env").read_bytes()
-        is_utf16 = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))  # PowerShell writes UTF-16.
-        load_dotenv(
-            stream=StringIO(data.decode("utf-16" if is_utf16 else "utf-8-sig", "replace"), None)
-        )
+        _load_dotenv()
     app(prog_name="pipeline")

@@ -92,6 +92,11 @@ def unique_names(names: Iterable[str]) -> list[str]:
     return list(unique)
 
 
+def quoted(name: str) -> str:
+    """As a shell takes it. In a column's name, any run of white space is as good as another."""
+    return "'{}'".format(re.sub(r"[^\S ]+", " ", name).replace("'", r"'\''"))
+
+
 def listed(names: Sequence[str]) -> str:
     shown = ", ".join(repr(name[:_MAX_NAME_CHARS]) for name in names[:_MAX_LISTED])
     return shown + ", …" if len(names) > _MAX_LISTED else shown or "none"

@@ -1,6 +1,7 @@
 """From a row's cells to a document, or to the reason why it is none."""
 
 import logging
+from typing import TypeAlias
 
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
@@ -8,9 +9,12 @@ from pipeline.extraction.hashing import document_hash
 from pipeline.options import ReadOptions
 from pipeline.sources.columns import listed
 from pipeline.sources.row_columns import ColumnPicker
-from pipeline.sources.rows import Origin, Row
+from pipeline.sources.rows import Origin, Row, Unreadable
 
 log = logging.getLogger("pipeline")
+
+Content: TypeAlias = dict[str, Json] | Unreadable
+"""What a text file, a mail, a page or a PDF holds: its `text`, and perhaps an `id` and a `date`."""
 
 MAX_ID_BYTES = 500
 # From here on a spreadsheet or a float has rounded a number's last digits.
@@ -96,6 +100,24 @@ class RowMaker:
             name: None if isinstance(value, str) and len(value) > limit else value
             for name, value in cells.items()
         }
+
+
+def document_row(
+    content: Content, id: str | None, origin: Origin, number: int, options: ReadOptions
+) -> Row:
+    """A row that was in no table. Its file's name, as `id`, comes before an id of its own."""
+    if isinstance(content, Unreadable):
+        return RowMaker(origin, options).bad_row(number, content.problem)
+    id = id or content.get("id")
+    # Saving a file again in another editor must not make it a new text, to be paid for again.
+    text = content["text"].replace("\r\n", "\n").replace("\r", "\n").rstrip()
+    cells = {"id": id} | content | {"id": id, "text": text}
+    if not id:
+        del cells["id"]
+    if "date" in cells and not options.date_field:
+        options = options.model_copy(update={"date_field": "date"})
+    origin = origin._replace(id_column="id" if id else None, text_columns=("text",))
+    return RowMaker(origin, options).row(number, cells)
 
 
 def _storable_size(value: str, what: str) -> int:

@@ -12,32 +12,37 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, cast
 
+from pipeline.encoding import find_encoding
 from pipeline.errors import UsageError, missing_extra
 from pipeline.options import INPUT_FORMATS, ReadOptions
-from pipeline.sources.documents import RowMaker
+from pipeline.sources.documents import Content, document_row
 from pipeline.sources.formats.delimited import read_delimited, sniff
-from pipeline.sources.formats.encoding import DAMAGE, DAMAGED, find_encoding, open_text
 from pipeline.sources.formats.json_files import read_json
-from pipeline.sources.formats.lines import numbered_lines
+from pipeline.sources.formats.text import numbered_lines, open_text, whole_text
 from pipeline.sources.objects import keyed_rows
-from pipeline.sources.rows import Origin, Row
+from pipeline.sources.rows import Origin, Row, Unreadable
 
 log = logging.getLogger("pipeline")
 
+PAGE_SUFFIXES = (".html", ".htm")
+MARKUP_NOTE = "%s is sent with its markup; for the main text alone, add --input-format html."
 FORMAT_OF_SUFFIX = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), "csv"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "xlsx"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
-    **dict.fromkeys((".txt", ".text", ".md", ".markdown", ".rst", ".html", ".htm", ".eml"), "text"),
+    **dict.fromkeys((".txt", ".text", ".md", ".markdown", ".rst", *PAGE_SUFFIXES), "text"),
+    ".eml": "eml",
+    ".mbox": "mbox",
+    ".pdf": "pdf",
 }
 _FORMAT_OF_SIGNATURE = {
     b"PK\x03\x04": "xlsx",
     b"\xd0\xcf\x11\xe0": "xlsx",
     b"PAR1": "parquet",
-    b"%PDF": "binary",
-    b"\x89PNG": "binary",
-    b"\xff\xd8\xff": "binary",
+    b"%PDF": "pdf",
+    b"\x89PNG": "image",
+    b"\xff\xd8\xff": "image",
     b"SQLite format 3\0": "database",
 }
 _SYNONYMS = {"jsonl": "json", "tsv": "csv"}
@@ -51,22 +56,22 @@ def read_file(path: Path | None, options: ReadOptions) -> Iterator[Row]:
     options = _for_file(options, path)
     try:
         with _open(path) as stream:
-            yield from _read_stream(stream, path, name, options)
+            kind = _format(stream, path, options)
+            yield from _read(stream, kind, path, _unzipped(path).name if path else None, options)
     except _READ_ERRORS as error:
         raise UsageError(f"{name} cannot be read: {_cause(error)}.") from None
 
 
-def read_document(path: Path, id: str, options: ReadOptions) -> Row:
-    """One text file of a folder. Whatever is wrong with it makes a bad row, and the rest go on."""
-    name, options = str(path), _for_file(options, path)
+def read_documents(path: Path, id: str, options: ReadOptions) -> Iterator[Row]:
+    """One of a folder's files. What is wrong with it makes a bad row, and the rest go on."""
+    options = _for_file(options, path)
     try:
         with _open(path) as stream:
-            encoding = find_encoding(stream, name, options.encoding)
-            with open_text(stream, encoding) as text:
-                return _whole_text(text, id, name, options)
-    except (UsageError, *_READ_ERRORS) as error:
-        problem = _cause(error).replace(name, "it").removesuffix(".")
-        return RowMaker(Origin(name), options).bad_row(1, problem)
+            kind = _format(stream, path, options)
+            is_document = kind in ("html", "eml", "mbox", "pdf")
+            yield from _read(stream, kind if is_document else "text", path, id, options)
+    except _READ_ERRORS as error:
+        yield document_row(Unreadable(_cause(error)), id, Origin(str(path)), 1, options)
 
 
 def suffix_of(path: Path) -> str:
@@ -108,55 +113,97 @@ def _first_bytes(stream: IO[bytes]) -> bytes:
     return first
 
 
-def _read_stream(
-    stream: IO[bytes], path: Path | None, name: str, options: ReadOptions
+def _format(stream: IO[bytes], path: Path | None, options: ReadOptions) -> str | None:
+    """None where only the decoded text can tell."""
+    first, asked = _first_bytes(stream), options.input_format
+    if marked := [kind for mark, kind in _FORMAT_OF_SIGNATURE.items() if first.startswith(mark)]:
+        return marked[0]
+    by_suffix = FORMAT_OF_SUFFIX.get(suffix_of(path)) if path else None
+    if by_suffix in ("eml", "mbox", "pdf") and asked in (None, "html"):
+        return by_suffix
+    return _SYNONYMS.get(asked or "", asked)
+
+
+def _read(
+    stream: IO[bytes], kind: str | None, path: Path | None, id: str | None, options: ReadOptions
 ) -> Iterator[Row]:
-    first = _first_bytes(stream)
-    match next((kind for mark, kind in _FORMAT_OF_SIGNATURE.items() if first.startswith(mark)), ""):
+    """`id` is for an input that is one document."""
+    name = str(path or "standard input")
+    match kind:
         case "xlsx":
             from pipeline.sources.formats.workbooks import read_workbook
 
-            return read_workbook(stream, name, options)
+            yield from read_workbook(stream, name, options)
         case "parquet":
-            if not find_spec("pyarrow"):
-                raise missing_extra("Reading Parquet", "parquet")
+            _require("pyarrow", "Reading Parquet", "parquet")
             from pipeline.sources.formats.parquet import read_parquet
 
-            return read_parquet(stream, name, options)
+            yield from read_parquet(stream, name, options)
+        case "pdf":
+            _require("pypdfium2", "Reading PDF", "pdf")
+            from pipeline.sources.formats.pdf import read_pdf
+
+            yield document_row(read_pdf(stream, name, options), id, Origin(name), 1, options)
+        case "eml":
+            from pipeline.sources.formats.mail import read_mail
+
+            yield document_row(read_mail(stream), id, Origin(name), 1, options)
+        case "mbox":
+            from pipeline.sources.formats.mail import read_mailbox
+
+            for number, mail in enumerate(read_mailbox(stream), 1):
+                yield document_row(mail, None, Origin(name, "mail"), number, options)
         case "database":
             raise UsageError(f"{name} is a database: read it with --source and --query.")
-        case "binary":
-            raise UsageError(f"{name} is a PDF or an image: convert it to text first.")
-    return _read_text(stream, path, name, options)
+        case "image":
+            raise UsageError(f"{name} is an image: convert it to text first.")
+        case _:
+            encoding = find_encoding(stream, options.encoding)
+            if not options.encoding and not encoding.startswith("utf"):
+                log.info("%s is read as %s; if that is wrong, give --encoding.", name, encoding)
+            with open_text(stream, encoding) as text:
+                yield from _read_text(text, kind, path, id, options)
+
+
+def _require(module: str, purpose: str, extra: str) -> None:
+    if not find_spec(module):
+        raise missing_extra(purpose, extra)
 
 
 def _read_text(
-    stream: IO[bytes], path: Path | None, name: str, options: ReadOptions
+    text: IO[str], kind: str | None, path: Path | None, id: str | None, options: ReadOptions
 ) -> Iterator[Row]:
-    encoding = find_encoding(stream, name, options.encoding)
-    if not options.encoding and not encoding.startswith("utf"):
-        log.info("%s is read as %s; if that is wrong, give --encoding.", name, encoding)
-    with open_text(stream, encoding) as text:
-        start = text.tell()
-        head = text.read(_HEAD_CHARS)
-        text.seek(start)
-        if not head.strip() and len(head) < _HEAD_CHARS:
-            log.warning("%s is empty.", name)
-            return
-        asked = options.input_format or ""
-        match _SYNONYMS.get(asked, asked) or _text_format(head, path, name, options):
-            case "csv":
-                yield from read_delimited(text, head, name, options)
-            case "json":
-                yield from read_json(text, head, name, options)
-            case "lines":
-                yield from keyed_rows(numbered_lines(text, options), Origin(name, "line"), options)
-            case "text":
-                if not asked:
-                    log.info("%s is one document; for one a line, use --input-format lines.", name)
-                yield _whole_text(text, _unzipped(path).name if path else None, name, options)
-            case other:
-                raise UsageError(f"{name} is not {other}: correct or remove --input-format.")
+    name, start = str(path or "standard input"), text.tell()
+    head = text.read(_HEAD_CHARS)
+    text.seek(start)
+    if not head.strip() and len(head) < _HEAD_CHARS and kind not in ("text", "html"):
+        log.warning("%s is empty.", name)
+        return
+    match kind or _text_format(head, path, name, options):
+        case "csv":
+            yield from read_delimited(text, head, name, options)
+        case "json":
+            yield from read_json(text, head, name, options)
+        case "lines":
+            yield from keyed_rows(numbered_lines(text, options), Origin(name, "line"), options)
+        case "html":
+            yield document_row(_page(text, options), id, Origin(name), 1, options)
+        case _:
+            if not kind and path and suffix_of(path) in PAGE_SUFFIXES:
+                log.warning(MARKUP_NOTE, name)
+            elif not kind:
+                log.info("%s is one document; for one a line, use --input-format lines.", name)
+            whole = whole_text(text, options.max_document_bytes, options)
+            content = whole if isinstance(whole, Unreadable) else {"text": whole}
+            yield document_row(content, id, Origin(name), 1, options)
+
+
+def _page(text: IO[str], options: ReadOptions) -> Content:
+    _require("trafilatura", "--input-format html", "html")
+    from pipeline.sources.formats.pages import read_page
+
+    html = whole_text(text, options.max_row_chars, options)
+    return html if isinstance(html, Unreadable) else read_page(html)
 
 
 def _text_format(head: str, path: Path | None, name: str, options: ReadOptions) -> str:
@@ -184,15 +231,3 @@ def _is_table(head: str, expect_prose: bool, options: ReadOptions) -> bool:
     if header.familiarity > 1 and header.agreement > 0.5:
         return True
     return header.number == 1 and (delimiter == "\t" or not expect_prose)
-
-
-def _whole_text(text: IO[str], id: str | None, name: str, options: ReadOptions) -> Row:
-    maker = RowMaker(Origin(name, "", id and "id", ("text",)), options)
-    content = text.read(options.max_document_bytes + 1)
-    if len(content) > options.max_document_bytes:
-        return maker.bad_row(1, options.too_large)
-    if DAMAGE in content:
-        return maker.bad_row(1, DAMAGED.problem)
-    # Saving a file again in another editor must not make it a new text, to be paid for again.
-    content = content.replace("\r\n", "\n").replace("\r", "\n").rstrip()
-    return maker.row(1, {"id": id, "text": content} if id else {"text": content})

@@ -2,16 +2,31 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.files import FORMAT_OF_SUFFIX, read_document, read_file, suffix_of
+from pipeline.sources.columns import quoted
+from pipeline.sources.files import (
+    FORMAT_OF_SUFFIX,
+    MARKUP_NOTE,
+    PAGE_SUFFIXES,
+    read_documents,
+    read_file,
+    suffix_of,
+)
 from pipeline.sources.rows import Row
 
 log = logging.getLogger("pipeline")
+
+_DOCUMENT_FORMATS = ("text", "html", "eml", "mbox", "pdf")
+_ABOUT_THE_DATA = re.compile(
+    r"(read.?me|licen[cs]e|copying|notice|change(log|s)|citation|sources?|说明)(?![a-z])", re.I
+)
 
 
 def read_inputs(inputs: Sequence[str | Path], options: ReadOptions) -> Iterator[Row]:
@@ -40,28 +55,65 @@ def _checked(path: Path) -> Path:
 
 
 def _read_folder(folder: Path, options: ReadOptions) -> Iterator[Row]:
-    """Its text files, a document each; or, if it has none, its tables."""
+    """Its documents, or else its tables."""
     names = list(_file_names(folder))
-    if options.input_format:
-        texts, tables = (names, []) if options.input_format == "text" else ([], names)
-    else:
-        texts = [name for name in names if FORMAT_OF_SUFFIX.get(suffix_of(Path(name))) == "text"]
-        tables = [name for name in names if suffix_of(Path(name)) in FORMAT_OF_SUFFIX]
-    chosen = texts or tables
-    if names and not chosen:
+    documents, tables = _choose(folder, names, options.input_format)
+    if names and not (documents or tables):
         raise UsageError(
-            f"{folder} has no text files or tables: to read every file in it as one document, "
+            f"{folder} has no documents or tables: to read every file in it as one document, "
             "use --input-format text."
         )
     if not names:
         log.warning("%s is empty.", folder)
-    elif skipped := set(names).difference(chosen):
-        kind = "text files" if texts else "tables"
+    elif skipped := set(names).difference(documents, tables):
         note = "%s: reading its %s, and skipping %d other files such as %s."
-        log.warning(note, folder, kind, len(skipped), min(skipped))
-    if texts:
-        return (read_document(folder / name, name, options) for name in texts)
-    return chain.from_iterable(read_file(folder / name, options) for name in tables)
+        log.warning(note, folder, "tables" if tables else "documents", len(skipped), min(skipped))
+    if not options.input_format and any(_suffix(name) in PAGE_SUFFIXES for name in documents):
+        log.warning(MARKUP_NOTE, f"Each page in {folder}")
+    for name in documents:
+        is_plain = options.input_format == "html" and _is_plain_text(name)
+        own = options.model_copy(update={"input_format": None}) if is_plain else options
+        yield from read_documents(folder / name, name, own)
+    for name in tables:
+        yield from read_file(folder / name, options)
+
+
+def _choose(folder: Path, names: list[str], asked: str | None) -> tuple[list[str], list[str]]:
+    """The files to read as documents, and those to read as tables. One of the two is empty."""
+    kinds = {name: FORMAT_OF_SUFFIX.get(_suffix(name)) for name in names}
+    documents = [name for name in names if kinds[name] in _DOCUMENT_FORMATS]
+    tables = [name for name in names if kinds[name] not in (None, *_DOCUMENT_FORMATS)]
+    if asked == "html":  # A saved page brings its scripts and pictures with it.
+        return documents or names, []
+    if asked in _DOCUMENT_FORMATS:
+        return [name for name in names if kinds[name] == asked != "text"] or names, []
+    if asked:
+        return [], [name for name in names if not _is_about_the_data(name)] or names
+    others = [name for name in documents if kinds[name] != "pdf"]
+    if (others or tables) and not find_spec("pypdfium2"):
+        documents = others
+    content = [name for name in documents if not _is_about_the_data(name)]
+    if len(content) > len(tables) or not tables:
+        return documents, []
+    if texts := [name for name in content if kinds[name] != "pdf"]:
+        raise UsageError(
+            f"{folder} holds both tables and documents: name the files to read, such as "
+            f"{quoted(str(folder / tables[0]))} or {quoted(str(folder / texts[0]))}."
+        )
+    return [], tables
+
+
+def _suffix(name: str) -> str:
+    return suffix_of(Path(name))
+
+
+def _is_plain_text(name: str) -> bool:
+    return FORMAT_OF_SUFFIX.get(_suffix(name)) == "text" and _suffix(name) not in PAGE_SUFFIXES
+
+
+def _is_about_the_data(name: str) -> bool:
+    is_text = FORMAT_OF_SUFFIX.get(_suffix(name), "text") == "text"
+    return is_text and bool(_ABOUT_THE_DATA.match(Path(name).name))
 
 
 def _file_names(folder: Path) -> Iterator[str]:

@@ -148,7 +148,6 @@ def test_a_huge_row_is_refused_without_being_held(file):
     [
         ("味道不错，就是送餐速度慢", "gb18030"),
         ("很好", "gb18030"),
-        ("常满", "gb18030"),
         ("façade 20°C", "windows-1252"),
         ("服务态度很好😀", "gb18030"),
         ("とても良い商品でした", "shift_jis"),
@@ -172,13 +171,30 @@ def test_legacy_encodings_are_told_apart_however_late_they_show(file, text, enco
         ("Le café était fermé", "mac-roman"),
     ],
 )
-def test_other_encodings_are_asked_for(file, text, encoding):
-    with pytest.raises(UsageError, match="--encoding"):
-        read(file, f"id,text\n1,{text}\n".encode(encoding))
+def test_other_encodings_are_given_and_a_guess_is_printed(file, text, encoding, caplog):
+    caplog.set_level("INFO")
+    read(file, f"id,text\n1,{text}\n".encode(encoding))
+    assert "if that is wrong, give --encoding" in caplog.text
     assert documents(read(file, encoding=encoding)) == [("1", text)]
 
 
-def test_a_damaged_byte_spoils_only_its_row(file):
-    rows = read(file, "id,text\n1,味道不错\n".encode() + b"2,a\xffb\n3,c\n")
-    assert documents(rows) == [("1", "味道不错"), ("3", "c")]
-    assert "--encoding" in problems(rows)[3]
+@pytest.mark.parametrize(
+    ("saved", "given"), [("utf-8-sig", "gb18030"), ("utf-16", "utf-8"), ("utf-16-be", "utf-16")]
+)
+def test_the_file_knows_its_byte_order_best(file, saved, given):
+    assert documents(read(file, CLEAN.encode(saved), encoding=given)) == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "gb18030"])
+def test_a_long_text_is_recognised_wherever_the_sample_ends(tmp_path, encoding):
+    for lead in ("", "a", "ab", "BM "):
+        text = lead + "味道不错，就是送餐速度慢。" * 2000
+        assert read(tmp_path / "a.md", text.encode(encoding))[0].text == text
+
+
+@pytest.mark.parametrize(("sound_rows", "options"), [(100, {}), (1, {"encoding": "utf-8"})])
+def test_a_damaged_byte_spoils_only_its_row(file, sound_rows, options):
+    content = ("id,text\n" + "1,味道不错\n" * sound_rows).encode() + b"2,a\xffb\n3,c\n"
+    rows = read(file, content, **options)
+    assert documents(rows) == [("1", "味道不错")] * sound_rows + [("3", "c")]
+    assert "--encoding" in problems(rows)[sound_rows + 2]

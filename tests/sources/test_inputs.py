@@ -65,7 +65,7 @@ def test_a_folder_gives_a_document_for_each_text_file(tmp_path, caplog):
     files = {"b.txt": "b", "sub/a.md": "a", ".hidden.txt": "h", "out.csv": "text\nx", "c.txt": ""}
     for name, content in files.items():
         (tmp_path / name).write_text(content)
-    (tmp_path / "d.txt").write_bytes("Очень хороший товар".encode("cp1251"))
+    (tmp_path / "d.txt").write_bytes(gzip.compress(b"cut short")[:-9])
     rows = read(tmp_path)
     assert documents(rows) == [("b.txt", "b"), ("sub/a.md", "a")]
     assert [row.where for row in rows if row.problem] == [
@@ -85,7 +85,7 @@ def test_a_folder_without_text_files_gives_its_tables(tmp_path):
     [
         (gzip.compress(b"text\na\n", mtime=0)[:-9], "cannot be read"),
         (b"PK\x03\x04 cut short", "as a workbook"),
-        (b"%PDF-1.7", "convert it to text"),
+        (b"\x89PNG", "convert it to text"),
         (b"SQLite format 3\0", "--source"),
     ],
 )
@@ -147,4 +147,12 @@ def test_a_wrong_option_names_its_flag(option):
 def test_heavy_libraries_load_only_when_used():
     script = "import sys, pipeline.sources.inputs, pipeline.exports.writers; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"chardet", "python_calamine", "xlsxwriter", "pyarrow"} & set(loaded)
+    assert not {
+        "chardet",
+        "trafilatura",
+        "pypdfium2",
+        "narwhals",
+        "python_calamine",
+        "xlsxwriter",
+        "pyarrow",
+    } & set(loaded)

@@ -9,9 +9,9 @@ from itertools import islice
 from typing import IO
 
 from pipeline.options import ReadOptions
-from pipeline.sources.formats.encoding import DAMAGE, DAMAGED
 from pipeline.sources.formats.grid import table_rows
 from pipeline.sources.formats.header_row import SAMPLE_LINES, Header, Line, find_header
+from pipeline.sources.formats.text import DAMAGE, DAMAGED
 from pipeline.sources.rows import Origin, Row, Unreadable
 
 _DELIMITERS = ",\t;|"

@@ -14,8 +14,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
 from pipeline.sources.columns import named
-from pipeline.sources.formats.encoding import DAMAGE, DAMAGED
-from pipeline.sources.formats.lines import numbered_lines
+from pipeline.sources.formats.text import DAMAGE, DAMAGED, numbered_lines
 from pipeline.sources.objects import keyed_rows
 from pipeline.sources.rows import Origin, Row, Unreadable
 from pipeline.sources.values import json_safe
