@@ -109,6 +109,7 @@ P = ParamSpec("P")
 A = TypeVar("A")
 B = TypeVar("B")
 C = TypeVar("C")
+D = TypeVar("D")
 R = TypeVar("R")
 M = TypeVar("M", bound=Options)
 
@@ -121,6 +122,11 @@ class takes(Generic[P, M]):
 
     def __init__(self, model: Callable[P, M]) -> None:
         self._model = model
+
+    @overload
+    def __call__(
+        self, function: Callable[[A, B, C, D, M], R]
+    ) -> Callable[Concatenate[A, B, ...], R]: ...
 
     @overload
     def __call__(self, function: Callable[[A, B, M], R]) -> Callable[Concatenate[A, B, P], R]: ...

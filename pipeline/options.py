@@ -359,6 +359,28 @@ class GroupOptions(Options):
     )
 
 
+class ReviewOptions(OutputOptions):
+    title = "Choosing records"
+    sample: int | None = action(None, "So many at random. Default: 50, without --suspect.", ge=0)
+    suspect: int | None = action(None, "So many of those that the lineage doubts most.", ge=0)
+    seed: int = setting(0, "Decides which documents are sampled.")
+
+
+class SheetOptions(Options):
+    title = "Reading a sheet"
+    from_: str | Path | None = setting(
+        None, "A sheet that a person has edited.", Flag("FILE", "--from", has_variable=False)
+    )
+    encoding: str | None = action(None, "Detected when omitted.", "NAME")
+    delimiter: str | None = action(None, "One character, or tab.")
+    sheet: str | None = action(None, "A workbook's sheet.", "NAME")
+
+
+class ResolveOptions(SheetOptions):
+    title = "General"
+    undo: bool = action(False, "Take back a document's resolve, or its label.")
+
+
 class RevalidateOptions(Options):
     successes: bool = action(False, "Also judge records again.")
 

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar, overload
 
 import anyio
 
-from pipeline.api import experiments, grouping, intake, maintenance, results
+from pipeline.api import experiments, grouping, intake, maintenance, results, reviewing
 from pipeline.api.results import Progress, Summary
 from pipeline.api.runtime import Runtime
 from pipeline.api.work import WorkRequest, work
@@ -31,7 +31,9 @@ from pipeline.options import (
     PruneOptions,
     ReplayOptions,
     ReportOptions,
+    ResolveOptions,
     RevalidateOptions,
+    ReviewOptions,
     RunOptions,
     WorkOptions,
 )
@@ -145,10 +147,24 @@ class Pipeline:
         """One document's text and record, with every task and attempt behind it."""
         return await (await self._runtime.database()).read(reads.lineage_of, _name(job), str(id))
 
-    async def resolve(self, job: Job, id: str, record: Any) -> results.Resolved:
-        """Store a person's record, plain or of the job's type. It holds until the text changes."""
-        await maintenance.resolve(self._runtime, compiled_job(job), str(id), record)
-        return results.Resolved(str(id))
+    @takes(ReviewOptions)
+    async def review(self, job: Job | str, options: ReviewOptions) -> results.ReviewSheet:
+        """Write a sheet of records beside their texts, for a person to mark and correct."""
+        return await reviewing.review(self._runtime, _name(job), options)
+
+    @takes(ResolveOptions)
+    async def resolve(
+        self,
+        job: Job,
+        id: str | None = None,
+        record: object = None,
+        options: ResolveOptions = ...,  # type: ignore[assignment]
+    ) -> reviewing.Resolution:
+        """Store a person's record, plain or of the job's type. It holds until the text changes.
+
+        `from_` takes in a whole review sheet, and `undo` gives a document back to the model.
+        """
+        return await reviewing.resolve(self._runtime, compiled_job(job), id, record, options)
 
     @takes(RevalidateOptions)
     async def revalidate(self, job: Job, options: RevalidateOptions) -> results.Revalidated:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline.measure.intervals import Rate
+
 
 @dataclass
 class Summary:
@@ -77,6 +79,43 @@ class Revalidated:
 @dataclass(frozen=True)
 class Resolved:
     resolved: str
+
+
+@dataclass(frozen=True)
+class Undone:
+    undone: str
+
+
+@dataclass(frozen=True)
+class ReviewSheet:
+    file: Path
+    rows: int
+    sampled: int
+    suspects: int
+
+
+@dataclass(frozen=True)
+class RejectedRow:
+    line: int
+    """Of a CSV file, or the row of a workbook."""
+    id: str
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class ResolvedSheet:
+    resolved: int
+    labelled: int
+    marked_wrong: int
+    """With no correction."""
+    unchanged: int
+    """Rows that say nothing, or whose correction was stored before."""
+    rejected: list[RejectedRow]
+    accuracy: Rate | None
+    """The share of right records among the random sample's rows that have a verdict."""
+    without_verdict: int
+    """The sample's other rows."""
 
 
 @dataclass(frozen=True)

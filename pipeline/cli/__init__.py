@@ -31,8 +31,11 @@ _COMMANDS = {
         "eval": "Score a job against expected records.",
         "report": "Write one HTML page about a job.",
     },
+    ("Reviewing", "review"): {
+        "review": "Write a sheet of records for a person to mark and correct.",
+        "resolve": "Store a person's records, from a sheet or one by one.",
+    },
     ("Maintaining", "maintain"): {
-        "resolve": "Store a person's record for a document.",
         "revalidate": "Judge stored replies again, with no calls.",
         "settle": "Say whether an unknown side effect took place.",
         "forget": "Remove documents with their texts, replies and records.",

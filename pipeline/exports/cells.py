@@ -8,9 +8,17 @@ from pipeline.contract.schema.walk import Json
 WriteRow: TypeAlias = Callable[[Sequence[Json]], None]
 
 
+class Form(NamedTuple):
+    """How a workbook shows a column that a person reads and fills in."""
+
+    width: int
+    choices: Sequence[Json] = ()
+
+
 class Column(NamedTuple):
     name: str
     type: Literal["text", "integer", "number", "boolean", "json", "any"]
+    form: Form | None = None
 
 
 def encodable(text: str) -> str:

@@ -18,7 +18,7 @@ _GROUP_CHARS = 8_000_000
 
 @contextmanager
 def parquet_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[WriteRow]:
-    schema = pyarrow.schema([(encodable(name), _TYPES[kind][0]) for name, kind in columns])
+    schema = pyarrow.schema([(encodable(name), _TYPES[kind][0]) for name, kind, _ in columns])
     converters = [_TYPES[column.type][1] for column in columns]
     rows: list[list[Json]] = []
     chars = 0

@@ -18,7 +18,7 @@ from pipeline.exports.destination import open_destination
 
 FORMATS = ("jsonl", "csv", "xlsx", "parquet")
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
 
 
@@ -91,7 +91,7 @@ def _csv_cell(value: Json, column_type: str) -> str:
     """An apostrophe keeps a spreadsheet from running a text as a formula."""
     if not isinstance(value, str):
         return "" if value is None else as_text(value)
-    if not value.startswith(_FORMULA_STARTS):
+    if not value.startswith(FORMULA_STARTS):
         return value
     # The numbers of a CSV input are strings here.
     return value if column_type != "text" and _NEGATIVE_NUMBER.fullmatch(value) else f"'{value}"

@@ -13,6 +13,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
 from pipeline.errors import UsageError
 from pipeline.exports.cells import Column, WriteRow, encodable
+from pipeline.exports.xlsx_forms import lay_out_forms
 from pipeline.sources.documents import MAX_EXACT_NUMBER
 
 log = logging.getLogger("pipeline")
@@ -29,7 +30,7 @@ def xlsx_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[WriteRo
         raise UsageError(f"A worksheet holds {MAX_COLUMNS:,} columns: choose another --format.")
     with TemporaryDirectory() as scratch:
         workbook = Workbook(stream, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
-        sheets = _Sheets(workbook, [column.name for column in columns])
+        sheets = _Sheets(workbook, columns)
         try:
             yield sheets.write
             workbook.close()
@@ -44,10 +45,10 @@ def xlsx_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[WriteRo
 
 
 class _Sheets:
-    def __init__(self, workbook: Workbook, names: list[str]) -> None:
+    def __init__(self, workbook: Workbook, columns: Sequence[Column]) -> None:
         self.cut_cells = 0
         self._workbook = workbook
-        self._names = names
+        self._columns = columns
         self._bold = workbook.add_format({"bold": True})
         self._start_sheet()
 
@@ -67,10 +68,11 @@ class _Sheets:
     def _start_sheet(self) -> None:
         self._sheet = self._workbook.add_worksheet()
         self._sheet.freeze_panes(1, 0)
-        self._sheet.set_column(0, max(len(self._names) - 1, 0), 18)
+        self._sheet.set_column(0, max(len(self._columns) - 1, 0), 18)
+        lay_out_forms(self._workbook, self._sheet, self._columns)
         self._sheet.set_row(0, None, self._bold)
         self._row = 0
-        self.write(self._names)
+        self.write([column.name for column in self._columns])
 
     def _write_text(self, column: int, text: str) -> None:
         text = self._fitted(encodable(text))

@@ -2,7 +2,7 @@
 
 import heapq
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from hashlib import blake2b
 from itertools import chain, cycle, islice
 
@@ -66,9 +66,24 @@ class Sample:
                     log.warning("Skipping %s: %s.", row.where, row.problem)
                 continue
             self.documents += 1
-            name = f"{self._seed} {row.text_hash} {'' if self._each_text_once else row.id}"
-            lot = int.from_bytes(blake2b(name.encode(), digest_size=8).digest())
+            lot = _lot(self._seed, f"{row.text_hash} {'' if self._each_text_once else row.id}")
             if lot not in self._drawn:
                 self._drawn.add(lot)
                 self.text_tokens += estimate_tokens(row.text)
                 yield lot, row
+
+
+async def draw_ids(
+    page_after: Callable[[str], Awaitable[list[str]]], size: int, seed: int
+) -> list[str]:
+    """A sample of stored documents, whose ids come in order, a page at a time."""
+    winners: list[tuple[int, str]] = []
+    after = ""
+    while size and (page := await page_after(after)):
+        winners = heapq.nsmallest(size, chain(winners, ((_lot(seed, id), id) for id in page)))
+        after = page[-1]
+    return [id for _, id in winners]
+
+
+def _lot(seed: int, name: str) -> int:
+    return int.from_bytes(blake2b(f"{seed} {name}".encode(), digest_size=8).digest())

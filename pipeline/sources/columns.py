@@ -66,6 +66,8 @@ def find_columns(origin: Origin, names: Sequence[str], options: ReadOptions) -> 
 
 
 def announce(origin: Origin, names: Sequence[str]) -> None:
+    if origin.text_columns == (origin.id_column,):  # A returned sheet holds no documents.
+        return
     texts = listed(origin.text_columns)
     if origin.id_column is not None:
         log.info("%s: the id is %r and the text is %s.", origin.name, origin.id_column, texts)

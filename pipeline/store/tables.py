@@ -16,6 +16,8 @@ Id = sa.BigInteger().with_variant(Integer, "sqlite")
 Count = sa.BigInteger()
 # The type is json, because jsonb reorders keys and refuses some strings that JSON allows.
 JsonText = sa.JSON(none_as_null=True)
+# Spelled out, because a planner uses a partial index only for the very same condition.
+IS_RESOLVED = sa.text("resolved")
 
 
 class Timestamp(sa.TypeDecorator[datetime]):
@@ -104,6 +106,13 @@ documents = _keyed(
     # What the model sees beside the text; and what consumers see, which includes that and the date.
     *_optional(JsonText, "context", "columns"),
     Index("pipeline_documents_task", "task_id"),
+    Index(
+        "pipeline_documents_resolved",
+        "job",
+        "id",
+        sqlite_where=IS_RESOLVED,
+        postgresql_where=IS_RESOLVED,
+    ),
 )
 
 earlier_texts = _keyed(
@@ -207,6 +216,14 @@ records = _keyed(
     *_required(Count, "seq"),
     Index("pipeline_records_seq", "job", "seq", unique=True),
     sqlite_with_rowid=False,
+)
+
+# A person has said that this result is right for this document.
+labels = _keyed(
+    "pipeline_labels",
+    ["job", "document_id"],
+    *_required(Id, "result_id"),
+    *_required(Timestamp, "created_at"),
 )
 
 removals = _keyed(

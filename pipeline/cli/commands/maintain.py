@@ -1,8 +1,6 @@
 """The commands that change what is stored, and call no model."""
 
-import sys
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,28 +8,8 @@ import typer
 from pipeline.cli.arguments import AnyJob, DocumentId, JobFile, JobName, job_name, load
 from pipeline.cli.command import Keywords, opened
 from pipeline.cli.output.terminal import tell
-from pipeline.contract.parsing.strict import loads_strict
 from pipeline.display import counted
-from pipeline.errors import ParseError, UsageError
 from pipeline.options import CommonFlags, PruneOptions, RevalidateOptions
-
-
-async def resolve(
-    job: JobFile,
-    id: DocumentId,
-    record_file: Annotated[Path, typer.Argument(help="The record as JSON; - is standard input.")],
-    *,
-    common: CommonFlags,
-) -> None:
-    """Store a person's record for a document. It holds until the text changes."""
-    try:
-        data = sys.stdin.buffer.read() if str(record_file) == "-" else record_file.read_bytes()
-        record = loads_strict(data.decode("utf-8-sig"))
-    except (OSError, UnicodeError, ParseError) as error:
-        raise UsageError(f"Cannot read {record_file} ({error}): give a UTF-8 JSON file.") from None
-    async with opened(common) as pipeline:
-        done = await pipeline.resolve(load(job), id, record)
-    tell(common, f"Resolved {id}.", done)
 
 
 async def revalidate(

@@ -6,7 +6,7 @@ from pipeline.errors import UsageError
 from pipeline.resources import MIGRATIONS
 from pipeline.store.engine.dialect import Tx
 
-HEAD = "0004"
+HEAD = "0005"
 """The newest revision. Known here so that an ordinary start need not load Alembic."""
 VERSION_TABLE = "pipeline_schema_version"
 _LOCK = 0x7069_7065_6C69_6E65

@@ -15,6 +15,7 @@ from pipeline.store.tables import (
     earlier_texts,
     effects,
     failures,
+    labels,
     records,
     results,
     tasks,
@@ -28,7 +29,7 @@ def forget(tx: Tx, job: str, ids: Sequence[str]) -> int:
         for document in gone:
             locked.move(1, document.state, None)
         tx.run(documents.delete().where(documents.c.job == job, tx.among(documents.c.id, ids)))
-        for table in (records, earlier_texts, effects):
+        for table in (records, earlier_texts, effects, labels):
             tx.run(table.delete().where(table.c.job == job, tx.among(table.c.document_id, ids)))
 
         in_use = _texts_in_use(tx, job, {task.text_hash for task in candidates.values()})

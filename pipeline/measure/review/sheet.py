@@ -1,0 +1,81 @@
+"""A review sheet's columns, and the stamp that ties each row to what it showed."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, Self
+from urllib.parse import quote, unquote
+
+from pipeline.contract.schema.walk import Json, Schema
+from pipeline.exports.cells import Column, Form
+from pipeline.exports.writers import open_table
+from pipeline.extraction.hashing import value_hash
+from pipeline.measure.review.cells import FieldCells
+from pipeline.sources.columns import unique_names
+from pipeline.store.queries.reviews import Shown
+from pipeline.store.views.fields import fields_of
+
+VERDICTS = ("right", "wrong")
+
+
+class Stamp(NamedTuple):
+    """It starts with a word, so a spreadsheet leaves it alone, as it may not leave the id."""
+
+    is_sampled: bool
+    digest: str
+    id: str
+
+    @classmethod
+    def parse(cls, written: str) -> Self | None:
+        match = re.fullmatch(r"(sample|suspect)_([0-9a-f]{12})_(.+)", written)
+        return cls(match[1] == "sample", match[2], unquote(match[3])) if match else None
+
+    def __str__(self) -> str:
+        return f"{'sample' if self.is_sampled else 'suspect'}_{self.digest}_{quote(self.id)}"
+
+
+def digest_of(text_hash: str, record: Json) -> str:
+    return value_hash([text_hash, record])[:12]
+
+
+class Entry(NamedTuple):
+    document: Shown
+    is_sampled: bool
+    reasons: Sequence[str]
+
+
+class Layout:
+    """The columns' names. A field keeps its own, and one of ours that clashes is numbered."""
+
+    def __init__(self, schema: Schema) -> None:
+        fields = fields_of(schema, schema)
+        ours = ("text", "context", "verdict", "reason", "stamp")
+        unique = unique_names(["id", *(field.name for field in fields), *ours])
+        _, *names, self.text, self.context, self.verdict, self.reason, self.stamp = unique
+        self.fields = {n: FieldCells(f, schema) for n, f in zip(names, fields, strict=True)}
+
+
+def write_sheet(path: Path, format: str, schema: Schema, entries: Sequence[Entry]) -> None:
+    layout, has_context = Layout(schema), any(entry.document.context for entry in entries)
+    columns = [
+        Column("id", "text", Form(14)),
+        Column(layout.text, "text", Form(70)),
+        *[Column(layout.context, "text", Form(24))] * has_context,
+        *(_column(name, cells) for name, cells in layout.fields.items()),
+        Column(layout.verdict, "text", Form(10, VERDICTS)),
+        Column(layout.reason, "text", Form(40)),
+        Column(layout.stamp, "text"),
+    ]
+    with open_table(path, format, columns) as write:
+        for document, is_sampled, reasons in entries:
+            values = [cells.field.value_in(document.record) for cells in layout.fields.values()]
+            stamp = Stamp(is_sampled, digest_of(document.text_hash, document.record), document.id)
+            context = "\n".join(map(": ".join, (document.context or {}).items()))
+            read = [document.text, *[context] * has_context]
+            write([document.id, *read, *values, None, "; ".join(reasons), str(stamp)])
+
+
+def _column(name: str, cells: FieldCells) -> Column:
+    kind = cells.field.kind
+    form = Form(36 if kind in ("text", "json") and not cells.choices else 16, cells.choices)
+    return Column(name, "text" if kind == "text" else "any", form)

@@ -1,0 +1,95 @@
+"""Storing what a person says about records, and taking it back."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import sqlalchemy as sa
+
+from pipeline.errors import UsageError
+from pipeline.extraction.attempts import Verdict
+from pipeline.extraction.job.job import CompiledJob
+from pipeline.store.engine.dialect import Row, Tx
+from pipeline.store.queries import reads, reviews
+from pipeline.store.queries.reviews import Shown
+from pipeline.store.queue import rework, transitions
+from pipeline.store.queue.jobs import LockedJob
+from pipeline.store.queue.transitions import Priority
+from pipeline.store.tables import documents, failures, labels, records, results
+
+
+class Decision(NamedTuple):
+    document: Shown
+    kind: Literal["right", "wrong", "corrected", "stored"]
+    """`wrong` comes with no correction, and `stored` is one that was taken in before."""
+    verdict: Verdict | None = None
+
+
+def apply_if_unchanged(tx: Tx, job: CompiledJob, decisions: Sequence[Decision]) -> set[str]:
+    """Returns the ids whose text or record has changed since it was read, which are left alone."""
+    LockedJob(tx, job.name)
+    now = reviews.shown(tx, job.name, [decision.document.id for decision in decisions])
+    stale = set()
+    for document, kind, verdict in decisions:
+        if now.get(document.id) != document._replace(history=()):
+            stale.add(document.id)
+        elif verdict:
+            rework.resolve(tx, job, document.id, verdict)
+        elif kind == "right" and not document.resolved:
+            row = (job.name, document.id, document.result_id)
+            overwritten = ("result_id", "created_at")
+            tx.insert(
+                labels,
+                "job document_id result_id",
+                [row],
+                on_conflict=overwritten,
+                created_at=tx.now,
+            )
+        elif kind == "wrong":
+            _unlabel(tx, job.name, document.id, labels.c.result_id == document.result_id)
+    return stale
+
+
+def undo(tx: Tx, job: str, id: str) -> None:
+    """Give a document back to the model's task, as that stands now, and remove its label."""
+    with LockedJob(tx, job) as locked:
+        document = reads.require_document(tx, job, id)
+        had_label = _unlabel(tx, job, id)
+        if not document.resolved:
+            if had_label:
+                return
+            raise UsageError(f"{id!r} has no person's record or label: there is nothing to undo.")
+        own = [
+            task
+            for task in reads.tasks_of(tx, document)
+            if task.text_hash == document.text_hash and task.owner != reads.resolver(id)
+        ]
+        own.sort(key=lambda task: (task.job_version == locked.row.version, task.id), reverse=True)
+        moved = documents.update().filter_by(job=job, id=id)
+        tx.run(moved.values(task_id=own[0].id, resolved=False))
+        locked.move(1, document.state, own[0].state)
+        if own[0].state == "parked":
+            transitions.wake(tx, [own[0].id], Priority.FRESH)
+        if result_id := _result_to_show(tx, own):
+            locked.repoint([(id, result_id)])
+        else:
+            tx.run(records.delete().filter_by(job=job, document_id=id))
+
+
+def _result_to_show(tx: Tx, own: Sequence[Row]) -> int | None:
+    for task in own:
+        # A failure outside any run is a revalidation's, which has withdrawn the record.
+        withdrawal = sa.select(failures.c.id).filter_by(
+            task_id=task.id, round=task.round, run_id=None
+        )
+        if tx.run(withdrawal).first():
+            return None
+        latest = sa.select(sa.func.max(results.c.id)).filter_by(task_id=task.id)
+        if result_id := tx.run(latest).scalar():
+            return int(result_id)
+    return None
+
+
+def _unlabel(tx: Tx, job: str, id: str, *conditions: sa.ColumnElement[bool]) -> bool:
+    return bool(
+        tx.run(labels.delete().filter_by(job=job, document_id=id).where(*conditions)).rowcount
+    )
