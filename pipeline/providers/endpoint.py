@@ -1,6 +1,7 @@
 """One model at one address."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Self
 
 import anyio
@@ -12,21 +13,25 @@ from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.messages import Prompt, Reply, Request, Strategy
 from pipeline.extraction.model import Model
 from pipeline.providers.batch.anthropic_batches import AnthropicBatches
+from pipeline.providers.batch.gemini_batches import GeminiBatches
 from pipeline.providers.batch.openai_batches import OpenAIBatches
 from pipeline.providers.batch.protocol import BatchApi
-from pipeline.providers.http.auth import find_access
+from pipeline.providers.http.auth import find_access, signed_in
 from pipeline.providers.http.faults import NETWORK_ERRORS
 from pipeline.providers.http.reply import Reader
 from pipeline.providers.http.request import RequestBuilder
 from pipeline.providers.http.transport import Transport, read_body
 from pipeline.providers.http.truncation import was_cut
 from pipeline.providers.model_settings import ModelSettings
+from pipeline.providers.presets import PRESETS
 from pipeline.providers.prices import ListPrice, OwnPrice
 from pipeline.providers.response import Fault, Remedy, Response, Usage
 from pipeline.providers.wires import WIRES
 from pipeline.providers.wires.json_codec import decode
 
-_BATCH_APIS: dict[str, type[BatchApi]] = {"openai": OpenAIBatches, "anthropic": AnthropicBatches}
+_TIMEOUT_SECONDS = 120
+_FLEX_TIMEOUT_SECONDS = 900
+_BATCH_APIS: dict[str, type[BatchApi]] = {"openai": OpenAIBatches, "responses": OpenAIBatches, "anthropic": AnthropicBatches, "gemini": GeminiBatches}
 
 
 class Endpoint:
@@ -38,9 +43,7 @@ class Endpoint:
         self._wire = WIRES[settings.preset.wire](settings)
         self._builder = RequestBuilder(settings, self._wire, self.adjust_schema)
         self._price: OwnPrice | ListPrice = (
-            OwnPrice(*model.price)
-            if model.price
-            else ListPrice(settings.preset.price_list, settings.remote_name)
+            OwnPrice(*model.price) if model.price else ListPrice(settings)
         )
         self._direct = False
 
@@ -50,21 +53,25 @@ class Endpoint:
         """Best known first."""
         self.max_output_tokens = settings.max_output_tokens
         self.context_window = model.context_window
+        self.min_cached_tokens = settings.min_cached_tokens
+        is_flex = settings.tier == "flex" and settings.preset.has_cheaper_flex
+        self.timeout_seconds = _FLEX_TIMEOUT_SECONDS if is_flex else _TIMEOUT_SECONDS
+        """How long a call is waited for, unless the user says."""
         self.max_concurrency: int | None = None
         self.quota_key = value_hash(
             [str(self._access.url("")), settings.remote_name, self._access.credential]
         )
         """The same for all who draw on one quota, and safe to store."""
         self.quota_counts_cap = settings.preset.quota_counts_cap or (
-            settings.provider == "openai" and self._access.at_home
+            settings.provider.startswith("openai") and self._access.at_home
         )
         """The token quota is charged the output cap, not what was used."""
 
     async def __aenter__(self) -> Self:
-        access, wire = self._access, self._wire
-        self._url = access.url(wire.path(access.base_url.path.rstrip("/")))
+        access, wire = await signed_in(self._access, self._settings.preset), self._wire
+        self._url_for = cache(access.url_for)
         self._http = Transport(access, self._settings.preset, wire.headers(), direct=self._direct)
-        self._reader = Reader(wire, self._builder, self._http.faults)
+        self._reader = Reader(self._builder, self._http.faults)
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
@@ -89,9 +96,10 @@ class Endpoint:
         """Make exactly one request. Whatever the network or the provider does is a response."""
         template = self._builder.template(request.prompt)
         payload = self._builder.fill(template, request)
+        url = self._url_for(template.form.wire)
         try:
             with anyio.fail_after(timeout_seconds):
-                async with await self._http.request("POST", self._url, payload) as answer:
+                async with await self._http.request("POST", url, payload) as answer:
                     data = await read_body(answer)
         except NETWORK_ERRORS as error:
             return Response(self._http.faults.of_exception(error, timeout_seconds))
@@ -109,12 +117,13 @@ class Endpoint:
     def batches(self) -> BatchApi:
         """May be asked before entering; its calls work only while the endpoint is entered."""
         settings = self._settings
-        if settings.provider not in _BATCH_APIS:
+        if settings.preset.batches is None:
+            others = ", ".join(name for name, preset in PRESETS.items() if preset.batches)
             raise UsageError(
                 f"{self.name} has no batch API that can be used here: leave out --batch, "
-                f"or use a model of {' or '.join(_BATCH_APIS)}."
+                f"or use a model of {others}."
             )
-        return _BATCH_APIS[settings.provider](self._wire, self._builder, lambda: self._http)
+        return _BATCH_APIS[settings.preset.wire](self._wire, self._builder, lambda: self._http)
 
     def _in_view_of(self, request: Request, response: Response) -> Reply | Fault:
         result, usage = response.result, response.usage

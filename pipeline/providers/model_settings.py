@@ -9,11 +9,11 @@ from pipeline.contract.dialects.subsets import Dialect
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.model import Model
-from pipeline.providers.presets import PRESETS, Preset, split_name
+from pipeline.providers.presets import Preset, preset_for, split_name
 
 _DEFAULT_OUTPUT_TOKENS = 4096
 _CAP_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens")
-_RESERVED_PARAMS = ("messages", "contents", "stream")
+_RESERVED_PARAMS = ("messages", "contents", "input", "stream")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class ModelSettings:
     @classmethod
     def of(cls, model: Model) -> Self:
         provider, remote_name = split_name(model.name)
-        preset = PRESETS[provider]
+        preset = preset_for(provider, remote_name)
         params = dict(model.params)
         for name in _RESERVED_PARAMS:
             if params.pop(name, None):
@@ -53,8 +53,20 @@ class ModelSettings:
 
     @property
     def dialect(self) -> Dialect:
-        is_fine_tuned = self.provider == "openai" and self.remote_name.startswith("ft:")
+        is_fine_tuned = self.preset.price_list == "openai" and self.remote_name.startswith("ft:")
         return subsets.OPENAI_BASIC if is_fine_tuned else self.preset.dialect
+
+    @property
+    def tier(self) -> str | None:
+        """The service tier that the user's parameters ask for."""
+        names = ("speed",) if self.preset.wire == "anthropic" else ("service_tier", "serviceTier")
+        return next((str(self.params[name]).lower() for name in names if name in self.params), None)
+
+    @property
+    def min_cached_tokens(self) -> int | None:
+        """The shortest prefix that the provider caches, where that is known."""
+        minimums = self.preset.min_cached_tokens.items()
+        return next((tokens for models, tokens in minimums if self.is_among(models)), None)
 
     def is_among(self, models: str | None) -> bool:
         return models is not None and re.match(models, self.remote_name) is not None

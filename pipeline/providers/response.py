@@ -48,6 +48,12 @@ class Usage(NamedTuple):
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     reasoning_tokens: int = 0
+    hour_cache_write_tokens: int = 0
+    """The part of the cache writes that is kept for an hour, at a higher price."""
+    tier: str | None = None
+    """The service tier that the provider says it used."""
+    stated_cost: float | None = None
+    """The dollars that the provider says it charged."""
 
 
 class Limits(NamedTuple):

@@ -40,7 +40,7 @@ def unopened(name, **settings):
     ("model", "remedy"),
     [
         (Model("gpt-6"), "PROVIDER:NAME"),
-        (Model("opneai:gpt-6"), "openai, anthropic"),
+        (Model("opneai:gpt-6"), "anthropic, gemini"),
         (Model("openai:"), "openai:NAME"),
         (Model("openai:x"), "set OPENAI_API_KEY"),
         (Model("anthropic:x", base_url=SOMEWHERE), "set ANTHROPIC_API_KEY"),

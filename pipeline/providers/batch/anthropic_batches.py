@@ -1,6 +1,6 @@
 """Anthropic's Message Batches: the requests go inline, and nothing can be attached to a batch."""
 
-import os
+from collections.abc import AsyncIterator
 from datetime import datetime
 from typing import BinaryIO
 
@@ -15,7 +15,7 @@ from pipeline.providers.batch.protocol import (
     BatchApi,
     BatchStatus,
     Found,
-    Upload,
+    as_one_list,
     below,
 )
 from pipeline.providers.response import Fault
@@ -26,14 +26,11 @@ _NEVER_RAN = {"expired": EXPIRED, "canceled": CANCELLED}
 
 
 class AnthropicBatches(BatchApi):
-    max_requests = 100_000
-    max_bytes = 256_000_000 - len(_HEAD + _TAIL)
-
     def line(self, custom_id: str, request: Request) -> bytes:
         return b'{"custom_id":%b,"params":%b}' % (encode(custom_id), self._body(request))
 
     async def create(self, lines: BinaryIO, file_id: str | None, key: str) -> str:
-        return await self._post_for_id(self._url(), _as_one_list(lines))
+        return await self._post_for_id(self._url(), as_one_list(_HEAD, lines, _TAIL))
 
     async def find(self, key: str, since: datetime, requests: int) -> Found:
         candidates = []
@@ -59,28 +56,20 @@ class AnthropicBatches(BatchApi):
             )
 
     def _url(self) -> URL:
-        access = self._transport().access
-        return access.url(self._wire.path(access.base_url.path.rstrip("/")) + "/batches")
+        return below(self._transport().access.url_for(self._wire), "batches")
 
     def _batch_url(self, batch_id: str) -> URL:
         return below(self._url(), batch_id)
 
-    def _result_urls(self, status: BatchStatus) -> list[URL]:
+    def _items(self, status: BatchStatus) -> AsyncIterator[tuple[str, Json]]:
         # The key goes only to the address that the user gave, which may be a gateway's.
         usual = below(self._batch_url(status.id), "results")
         named = [URL(address) for address in status.result_files]
-        return [url for url in named if url.absolute and url.origin() == usual.origin()] or [usual]
+        ours = (url for url in named if url.absolute and url.origin() == usual.origin())
+        return self._items_at(next(ours, usual))
 
     def _outcome(self, item: Json) -> tuple[int, Json] | Fault:
         result = item["result"]
         if result["type"] == "succeeded":
             return 200, result["message"]
         return _NEVER_RAN.get(result["type"]) or (200, {"error": result["error"]})
-
-
-def _as_one_list(lines: BinaryIO) -> Upload:
-    """JSON holds no raw line end, so turning each into a comma makes the lines a list."""
-    size = lines.seek(0, os.SEEK_END)
-    lines.seek(max(0, size - 1))
-    size -= lines.read(1) == b"\n"
-    return Upload("application/json", _HEAD, lines, size, _TAIL, line_end=b",")

@@ -1,21 +1,23 @@
-"""OpenAI's Batch API: a file goes up, and one or two files come down."""
+"""OpenAI's Batch API, which others copy: a file goes up, and one or two files come down."""
 
 import os
+from collections.abc import AsyncIterator
 from datetime import datetime
 from typing import BinaryIO
 from urllib.parse import quote
 from uuid import uuid4
 
+import anyio
+import tenacity
 from yarl import URL
 
-from pipeline.contract.schema.walk import Json
+from pipeline.contract.schema.walk import Json, value_at
 from pipeline.extraction.messages import Request
 from pipeline.providers.batch.protocol import (
     CANCELLED,
     CLOCK_SLACK,
     EXPIRED,
     BatchApi,
-    BatchCallFailed,
     BatchStatus,
     Found,
     Upload,
@@ -23,29 +25,39 @@ from pipeline.providers.batch.protocol import (
 )
 from pipeline.providers.response import Fault
 from pipeline.providers.wires.base import count
-from pipeline.providers.wires.json_codec import encode
+from pipeline.providers.wires.json_codec import decode, encode
 
-_ENDPOINT = "/v1/chat/completions"
+_IMPORT_SECONDS = 600
 _KEY_FIELD = "pipeline_key"
 _ENDED = ("completed", "failed", "expired", "cancelled")
 _NEVER_RAN = {"batch_expired": EXPIRED, "batch_cancelled": CANCELLED}
 
 
 class OpenAIBatches(BatchApi):
-    max_requests = 50_000
-    max_bytes = 200_000_000
-
     def line(self, custom_id: str, request: Request) -> bytes:
-        envelope = encode({"custom_id": custom_id, "method": "POST", "url": _ENDPOINT})
+        endpoint = "/v1" + self._builder.features.form.wire.path("")
+        envelope = encode({"custom_id": custom_id, "method": "POST", "url": endpoint})
         return b'%b,"body":%b}' % (envelope[:-1], self._body(request))
 
     async def upload(self, lines: BinaryIO, key: str) -> str:
-        return await self._post_for_id(self._url("files"), _form(lines, _file_name(key)))
+        file = await self._call("POST", self._url("files"), _form(lines, _file_name(key)))
+        with self._reading(file):
+            file_id = str(file["id"])
+        if _is_being_imported(file):  # Azure refuses a batch of such a file.
+            await tenacity.AsyncRetrying(
+                retry=tenacity.retry_if_result(_is_being_imported),
+                wait=tenacity.wait_exponential(0.25, max=10),
+                stop=tenacity.stop_after_delay(_IMPORT_SECONDS),
+                sleep=anyio.sleep,
+                retry_error_callback=lambda _: None,
+            )(self._call, "GET", self._url("files", file_id))
+        return file_id
 
     async def create(self, lines: BinaryIO, file_id: str | None, key: str) -> str:
+        lines.seek(0)
         order = {
             "input_file_id": file_id,
-            "endpoint": _ENDPOINT,
+            "endpoint": value_at(decode(lines.readline()), ["url"]),
             "completion_window": "24h",
             "metadata": {_KEY_FIELD: key},
         }
@@ -53,13 +65,18 @@ class OpenAIBatches(BatchApi):
 
     async def find(self, key: str, since: datetime, requests: int) -> Found:
         earliest = (since - CLOCK_SLACK).timestamp()
+        unlabelled: dict[str, str] = {}
         async for batch in self._pages(self._url("batches"), "after"):
             with self._reading(batch):
-                if (batch.get("metadata") or {}).get(_KEY_FIELD) == key:
+                if (label := value_at(batch, ["metadata", _KEY_FIELD])) == key:
                     return Found(batch["id"], [])
                 if batch["created_at"] < earliest:
                     break
-        return Found(None, [])
+                if label is None:
+                    unlabelled[batch.get("input_file_id")] = batch["id"]
+        # Not every provider keeps metadata, but the input file is named after the key too.
+        uploads = await self._uploads(key) if unlabelled else []
+        return Found(next(filter(None, map(unlabelled.get, uploads)), None), [])
 
     async def poll(self, batch_id: str) -> BatchStatus:
         batch = await self._call("GET", self._batch_url(batch_id))
@@ -79,42 +96,45 @@ class OpenAIBatches(BatchApi):
                 queue_full=any(error.get("code") == "token_limit_exceeded" for error in errors),
                 input_file=batch.get("input_file_id"),
                 result_files=tuple(filter(None, files)),
+                is_on_responses=str(batch.get("endpoint")).endswith("/responses"),
             )
 
     async def clean_up(self, status: BatchStatus) -> None:
         for file_id in filter(None, (status.input_file, *status.result_files)):
-            await self._delete(file_id)
+            await self._delete(self._url("files", file_id))
 
     async def discard_upload(self, key: str) -> None:
         # Listed to the end first: a deleted file cannot serve as the cursor.
-        doomed = []
+        for file_id in await self._uploads(key):
+            await self._delete(self._url("files", file_id))
+
+    async def _uploads(self, key: str) -> list[str]:
+        ids = []
         async for file in self._pages(self._url("files").update_query(purpose="batch"), "after"):
             with self._reading(file):
                 if file.get("filename") == _file_name(key):
-                    doomed.append(file["id"])
-        for file_id in doomed:
-            await self._delete(file_id)
+                    ids.append(file["id"])
+        return ids
 
-    async def _delete(self, file_id: str) -> None:
-        try:
-            await self._call("DELETE", self._url("files", file_id))
-        except BatchCallFailed as failure:
-            if failure.fault.code != "not_found":
-                raise
-
-    def _url(self, *steps: str) -> URL:
-        return below(self._transport().access.url(""), *steps)
+    def _url(self, collection: str, *steps: str) -> URL:
+        return below(self._transport().access.url(f"/{collection}"), *steps)
 
     def _batch_url(self, batch_id: str) -> URL:
         return self._url("batches", batch_id)
 
-    def _result_urls(self, status: BatchStatus) -> list[URL]:
-        return [self._url("files", file_id, "content") for file_id in status.result_files]
+    async def _items(self, status: BatchStatus) -> AsyncIterator[tuple[str, Json]]:
+        for file_id in status.result_files:
+            async for item in self._items_at(self._url("files", file_id, "content")):
+                yield item
 
     def _outcome(self, item: Json) -> tuple[int, Json] | Fault:
         if error := item.get("error"):
             return _NEVER_RAN.get(error.get("code")) or (200, {"error": error})
         return count(item["response"], "status_code"), item["response"]["body"]
+
+
+def _is_being_imported(file: Json) -> bool:
+    return value_at(file, ["status"]) in ("pending", "running")
 
 
 def _file_name(key: str) -> str:

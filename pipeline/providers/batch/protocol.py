@@ -1,5 +1,6 @@
 """What the providers' batch protocols have in common."""
 
+import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
@@ -15,9 +16,10 @@ from pipeline.contract.schema.walk import Json
 from pipeline.errors import PipelineError
 from pipeline.extraction.messages import Prompt, Request
 from pipeline.providers.http.faults import NETWORK_ERRORS, error_in
+from pipeline.providers.http.features import Form
 from pipeline.providers.http.reply import MALFORMED, Reader
 from pipeline.providers.http.request import RequestBuilder
-from pipeline.providers.http.transport import Transport, read_body
+from pipeline.providers.http.transport import MAX_BODY_BYTES, Transport, read_body
 from pipeline.providers.response import Fault, Remedy, Response
 from pipeline.providers.wires.base import Wire
 from pipeline.providers.wires.json_codec import decode
@@ -32,6 +34,7 @@ CANCELLED = Fault(Remedy.WAIT, "batch_cancelled", "The batch was cancelled befor
 _CALL_SECONDS = 120
 _UPLOAD_SECONDS = 3600
 _CHUNK_BYTES = 2**18
+_ENVELOPE_BYTES = 1000
 
 
 class BatchCallFailed(PipelineError):
@@ -40,11 +43,9 @@ class BatchCallFailed(PipelineError):
     def __init__(self, fault: Fault) -> None:
         super().__init__(fault.message)
         self.fault = fault
-
-    @property
-    def queue_full(self) -> bool:
-        """Anthropic's 429 for a full queue differs from that for a rate only in its words."""
-        return self.fault.remedy is Remedy.THROTTLE and "queue" in self.fault.message.lower()
+        # A full queue shows only in the words: of Anthropic's 429, and of Azure's 400.
+        words = "queue" if fault.remedy is Remedy.THROTTLE else "enqueued token"
+        self.queue_full = words in fault.message.lower()
 
 
 class Found(NamedTuple):
@@ -67,6 +68,7 @@ class BatchStatus:
     """It was refused only because too many tokens are waiting already."""
     input_file: str | None = None
     result_files: tuple[str, ...] = ()
+    is_on_responses: bool = False
 
 
 class Upload(NamedTuple):
@@ -94,13 +96,15 @@ class Upload(NamedTuple):
 class BatchApi(ABC):
     """One provider's batch protocol. Each method tries once, and raises BatchCallFailed."""
 
-    max_requests: ClassVar[int]
-    max_bytes: ClassVar[int]
-    """This bounds the file of lines, line ends included."""
+    max_answer_bytes: ClassVar[int] = MAX_BODY_BYTES
 
     def __init__(
         self, wire: Wire, builder: RequestBuilder, transport: Callable[[], Transport]
     ) -> None:
+        assert (terms := wire.settings.preset.batches) is not None
+        self.max_requests = terms.max_requests
+        self.max_bytes = terms.max_bytes - _ENVELOPE_BYTES
+        """This bounds the file of lines, line ends included."""
         self._wire = wire
         self._builder = builder
         self._transport = transport
@@ -133,8 +137,12 @@ class BatchApi(ABC):
     @abstractmethod
     def _batch_url(self, batch_id: str) -> URL: ...
 
+    def _cancel_url(self, batch_id: str) -> URL:
+        return below(self._batch_url(batch_id), "cancel")
+
     @abstractmethod
-    def _result_urls(self, status: BatchStatus) -> list[URL]: ...
+    def _items(self, status: BatchStatus) -> AsyncIterator[tuple[str, Json]]:
+        """Each result with its custom id."""
 
     @abstractmethod
     def _outcome(self, item: Json) -> tuple[int, Json] | Fault:
@@ -143,7 +151,7 @@ class BatchApi(ABC):
     async def cancel(self, batch_id: str) -> None:
         """A batch that has already ended, or is being cancelled, is no error."""
         try:
-            await self._call("POST", below(self._batch_url(batch_id), "cancel"))
+            await self._call("POST", self._cancel_url(batch_id))
         except BatchCallFailed:
             status = await self.poll(batch_id)
             if not (status.ended or status.cancelling):
@@ -153,13 +161,13 @@ class BatchApi(ABC):
         self, status: BatchStatus, prompt_for: Callable[[str], Prompt | None]
     ) -> AsyncIterator[tuple[str, Response]]:
         """Each item's custom id and response, in any order, but for ids without a prompt."""
-        reader = Reader(self._wire, self._builder, self._transport().faults)
-        for url in self._result_urls(status):
-            async for item in self._items(url):
-                if prompt := prompt_for(item["custom_id"]):
-                    yield item["custom_id"], self._response(reader, prompt, item)
+        reader = Reader(self._builder, self._transport().faults)
+        form = self._builder.features.form_of_batch(status.is_on_responses)
+        async for custom_id, item in self._items(status):
+            if prompt := prompt_for(custom_id):
+                yield custom_id, self._response(reader, prompt, form, item)
 
-    def _response(self, reader: Reader, prompt: Prompt, item: Json) -> Response:
+    def _response(self, reader: Reader, prompt: Prompt, form: Form, item: Json) -> Response:
         try:
             outcome = self._outcome(item)
         except MALFORMED:
@@ -169,7 +177,7 @@ class BatchApi(ABC):
         # An earlier process may have worded the request. Only a complaint about forcing shows
         # which wording it had, and so cannot go on for ever.
         concessions = frozenset({"forcing_rejected"} if prompt.strategy == "tool" else ())
-        sent = replace(self._builder.template(prompt), concessions=concessions)
+        sent = replace(self._builder.template(prompt), form=form, concessions=concessions)
         return reader.read(prompt, sent, *outcome, {})
 
     def _body(self, request: Request) -> bytes:
@@ -184,11 +192,22 @@ class BatchApi(ABC):
         content = body.chunks() if isinstance(body, Upload) else body
         with self._network(seconds), anyio.fail_after(seconds):
             async with await self._transport().request(method, url, content, headers) as answer:
-                data = await read_body(answer)
-        parsed = decode(data) or data
-        if answer.status >= 300 or error_in(parsed):
+                data = await read_body(answer, self.max_answer_bytes)
+        if (parsed := await anyio.to_thread.run_sync(decode, data)) is None:
+            parsed = data
+        if answer.status >= 300 or self._is_refusal(parsed):
             raise self._refusal(answer.status, parsed, answer.headers)
         return parsed
+
+    def _is_refusal(self, body: Json) -> bool:
+        return bool(error_in(body))
+
+    async def _delete(self, url: URL) -> None:
+        try:
+            await self._call("DELETE", url)
+        except BatchCallFailed as failure:
+            if failure.fault.code != "not_found":
+                raise
 
     async def _post_for_id(self, url: URL, body: bytes | Upload) -> str:
         created = await self._call("POST", url, body)
@@ -209,14 +228,14 @@ class BatchApi(ABC):
             if is_last:
                 return
 
-    async def _items(self, url: URL) -> AsyncIterator[Json]:
+    async def _items_at(self, url: URL) -> AsyncIterator[tuple[str, Json]]:
         """A line that cannot be read counts as missing, unless none can be."""
         unreadable, any_read = None, False
         async for line in self._download(url):
             item = decode(line)
             if isinstance(item, dict) and isinstance(item.get("custom_id"), str):
                 any_read = True
-                yield item
+                yield item["custom_id"], item
             elif line.strip():
                 unreadable = unreadable or line
         if unreadable and not any_read:
@@ -249,6 +268,14 @@ class BatchApi(ABC):
             yield
         except (*MALFORMED, ValueError):
             raise BatchCallFailed(self._transport().faults.of_unreadable(body)) from None
+
+
+def as_one_list(head: bytes, lines: BinaryIO, tail: bytes) -> Upload:
+    """JSON holds no raw line end, so turning each into a comma makes the lines a list."""
+    size = lines.seek(0, os.SEEK_END)
+    lines.seek(max(0, size - 1))
+    size -= lines.read(1) == b"\n"
+    return Upload("application/json", head, lines, size, tail, line_end=b",")
 
 
 def below(url: URL, *steps: str) -> URL:

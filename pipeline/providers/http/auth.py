@@ -3,7 +3,8 @@
 import os
 import re
 from base64 import b64encode
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from multidict import CIMultiDict
@@ -11,9 +12,22 @@ from yarl import URL
 
 from pipeline.errors import UsageError
 from pipeline.extraction.model import Model
+from pipeline.providers.http.google_token import GoogleToken
 from pipeline.providers.presets import Preset
+from pipeline.providers.wires import Wire
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_PROJECT = "PROJECT"
+"""Stands in Vertex AI's address until the credentials name the project."""
+_BLANK_DEFAULTS = {"location": "global", "project": _PROJECT}
+_IRREGULAR_HOSTS = {
+    "global-aiplatform.googleapis.com": "aiplatform.googleapis.com",
+    "us-aiplatform.googleapis.com": "aiplatform.us.rep.googleapis.com",
+    "eu-aiplatform.googleapis.com": "aiplatform.eu.rep.googleapis.com",
+}
+_CHAT = "/chat/completions"
+_OUTSIDE_DEPLOYMENTS = ("/responses", "/files", "/batches")
+"""Azure serves these from the resource, whichever deployment the address names."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,15 +40,22 @@ class Access:
     secrets: tuple[str, ...]
     at_home: bool
     """It is the provider's own address."""
+    token: GoogleToken | None = None
 
     def url(self, path: str) -> URL:
         base = self.base_url
-        return base.with_path(base.raw_path.rstrip("/") + path, encoded=True).with_query(base.query)
+        root = base.raw_path.rstrip("/").removesuffix(_CHAT).removesuffix("/responses")
+        if path.startswith(_OUTSIDE_DEPLOYMENTS):
+            root = re.sub(r"(?<=/openai)/deployments/[^/]+$", "", root)
+        return base.with_path(root + path, encoded=True).with_query(base.query)
+
+    def url_for(self, wire: Wire) -> URL:
+        return self.url(wire.path(self.base_url.path.rstrip("/")))
 
 
 def find_access(model: Model, preset: Preset, api_key: str | None) -> Access:
     url = _base_url(model, preset)
-    at_home = preset.base_url is not None and url.host == URL(preset.base_url).host
+    at_home = url.host == (preset.base_url and urlsplit(preset.base_url).hostname)
     key_envs = (model.api_key_env,) if model.api_key_env else preset.key_envs
     key_env = next((name for name in key_envs if os.environ.get(name)), key_envs[0])
     key = (api_key or os.environ.get(key_env, "")).strip()
@@ -51,6 +72,20 @@ def find_access(model: Model, preset: Preset, api_key: str | None) -> Access:
     tokens = [value.split()[-1] for value in headers.values() if value.strip()]
     secrets = (key, *values, *tokens, *credentials_in(url))
     return Access(url.with_user(None), headers, credential, key_env, secrets, at_home)
+
+
+async def signed_in(access: Access, preset: Preset) -> Access:
+    """With Google's credentials, where they stand in for a key."""
+    if preset.key_needed != "or_google":
+        return access
+    token = None if access.credential else await GoogleToken.find()
+    url, unnamed = access.base_url, f"/projects/{_PROJECT}/"
+    if unnamed in url.path:
+        if not (token and token.project):
+            raise UsageError("Vertex AI needs a project: set GOOGLE_CLOUD_PROJECT.")
+        path = url.path.replace(unnamed, f"/projects/{token.project}/")
+        url = url.with_path(path, keep_query=True)
+    return replace(access, base_url=url, token=token)
 
 
 def find_proxy(url: URL) -> URL | None:
@@ -74,7 +109,8 @@ def credentials_in(url: URL) -> tuple[str, ...]:
 
 
 def _base_url(model: Model, preset: Preset) -> URL:
-    address = model.base_url or _address_in_environment(preset) or preset.base_url
+    address = model.base_url or _address_in_environment(preset)
+    address = address or _filled(preset.base_url or "", model, preset)
     if not address:
         raise UsageError(
             f"{model.name} needs an address: give --base-url or set {preset.base_url_envs[0]}."
@@ -83,17 +119,36 @@ def _base_url(model: Model, preset: Preset) -> URL:
         raise UsageError(
             f"The address of {model.name} is not a URL: write it as in https://HOST/PATH."
         )
-    # Azure's SDK spells its root as /openai.
-    if (path := url.path.rstrip("/")) in ("", "/openai") and preset.root_path.startswith(path):
-        return url.with_path(preset.root_path).with_query(url.query)
+    if url.host in _IRREGULAR_HOSTS:
+        url = url.with_host(_IRREGULAR_HOSTS[url.host])
+    # The vendors' SDKs stop short of the root: Azure's at /openai, and Google's at the version.
+    path = url.path.rstrip("/")
+    if path in ("", "/openai", "/v1beta1") and preset.root_path.startswith(path):
+        return url.with_path(_filled(preset.root_path, model, preset)).with_query(url.query)
     version = os.environ.get("OPENAI_API_VERSION")
     if "/openai/deployments/" in url.path and version and "api-version" not in url.query:
         return url.update_query({"api-version": version})
     return url
 
 
-def _address_in_environment(preset: Preset) -> str | None:
-    address = next(filter(None, map(os.environ.get, preset.base_url_envs)), None)
+def _filled(template: str, model: Model, preset: Preset) -> str:
+    def value(blank: re.Match[str]) -> str:
+        envs = preset.blanks[blank[1]]
+        found = _first_set(envs) or _BLANK_DEFAULTS.get(blank[1], "")
+        # It becomes part of the host that is given the key.
+        if not re.fullmatch(r"[\w.:-]+", found, re.ASCII):
+            raise UsageError(f"{model.name} needs the name of a {blank[1]}: set {envs[0]} to it.")
+        return found
+
+    return re.sub(r"\{(\w+)\}", value, template)
+
+
+def _first_set(envs: tuple[str, ...]) -> str:
+    return next(filter(None, map(os.environ.get, envs)), "").strip()
+
+
+def _address_in_environment(preset: Preset) -> str:
+    address = _first_set(preset.base_url_envs)
     if address and "://" not in address and preset.key_needed == "never":  # as in OLLAMA_HOST
         port = "" if ":" in address else f":{URL(preset.base_url or '').port}"
         return f"http://{address}{port}"

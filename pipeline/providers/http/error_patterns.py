@@ -139,6 +139,8 @@ _MODEL = (
 )
 
 _LOAD = (
+    # The flex tier is busy. That says nothing about the document, however often it comes.
+    ErrorPattern(Remedy.THROTTLE, "no_capacity", "resource.unavailable|capacity", (429, 498)),
     ErrorPattern(Remedy.WAIT, "overloaded", "overloaded"),
     ErrorPattern(Remedy.THROTTLE, "rate_limited", "rate_limit_e|resource_exhausted|slow_down"),
 )
@@ -172,7 +174,7 @@ ADVICE = {
     "proxy_refused": "Check the proxy and its credentials in HTTPS_PROXY or HTTP_PROXY.",
     "bad_certificate": "Check the address, or name your authority's file in SSL_CERT_FILE.",
     "cap_rejected": "The server takes the output cap under no known name: check its version.",
-    "tools_rejected": "Choose a model or server with tool calling (OpenAI: reasoning_effort=none).",
+    "tools_rejected": "Choose a model or server with tool calling.",
     "cap_too_high": "Set a lower --max-output-tokens.",
     "parameter_rejected": "Remove or correct that setting of the model (--param).",
     "prompt_truncated": "Raise the server's window, or set the model's context_window.",

@@ -10,6 +10,7 @@ import aiohttp
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text, clipped
 from pipeline.providers.http.error_patterns import ADVICE, ERROR_PATTERNS
+from pipeline.providers.http.google_token import NoToken
 from pipeline.providers.limits.headers import duration_seconds, reset_in, retry_after_in
 from pipeline.providers.response import ErrorPattern, Fault, Remedy
 from pipeline.providers.wires.json_codec import decode
@@ -32,8 +33,14 @@ class Faults:
         self, patterns: Iterable[ErrorPattern], secrets: Iterable[str], key_env: str
     ) -> None:
         self._patterns = (*patterns, *ERROR_PATTERNS)
-        self._secrets = _pattern_for(secrets)
+        self._known_secrets = set(secrets)
+        self._secrets = _pattern_for(self._known_secrets)
         self._key_env = key_env
+
+    def add_secret(self, secret: str) -> None:
+        if secret not in self._known_secrets:
+            self._known_secrets.add(secret)
+            self._secrets = _pattern_for(self._known_secrets)
 
     def make(self, remedy: Remedy, code: str, said: str, delay: float | None = None) -> Fault:
         message = self.hide(said)
@@ -69,6 +76,8 @@ class Faults:
 
     def of_exception(self, error: BaseException, timeout_seconds: float) -> Fault:
         match error:
+            case NoToken():
+                return self.make(error.remedy, error.code, str(error))
             case aiohttp.ClientSSLError():
                 return self.make(Remedy.STOP, "bad_certificate", str(error))
             case aiohttp.ClientHttpProxyError(status=status):

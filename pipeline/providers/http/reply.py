@@ -8,15 +8,14 @@ from pipeline.extraction.messages import Prompt, Reply
 from pipeline.providers.http.faults import Faults, error_in
 from pipeline.providers.http.request import RequestBuilder, Template
 from pipeline.providers.response import Fault, Remedy, Response
-from pipeline.providers.wires.base import Wire
+from pipeline.providers.wires.base import label
 
 MALFORMED = (LookupError, TypeError, AttributeError)
 """What reading a body of the wrong shape raises."""
 
 
 class Reader:
-    def __init__(self, wire: Wire, builder: RequestBuilder, faults: Faults) -> None:
-        self._wire = wire
+    def __init__(self, builder: RequestBuilder, faults: Faults) -> None:
         self._builder = builder
         self._faults = faults
 
@@ -28,18 +27,21 @@ class Reader:
             result = self._success(sent, status, body, headers)
         else:
             result = self._failure(status, body, headers)
+        wire = sent.form.wire
+        served_model = label(body.get(wire.model_field)) if isinstance(body, dict) else None
         if isinstance(result, Reply):
             result.null_means_absent = sent.null_means_absent
+            self._builder.features.note_reply(sent.form, served_model)
         else:
-            result = self._reconsider(result, prompt, sent)
+            result = self._reconsider(result, status, prompt, sent)
         if not isinstance(body, dict):
             return Response(result, status=status)
-        usage = self._wire.usage(body)
+        usage = wire.usage(body)
         return Response(
             result,
             usage if usage.input_tokens or usage.output_tokens else None,
-            _label(body.get(self._wire.model_field)),
-            _label(body.get("system_fingerprint")),
+            served_model,
+            label(body.get("system_fingerprint")),
             status,
         )
 
@@ -47,9 +49,9 @@ class Reader:
         self, sent: Template, status: int, body: Json, headers: Mapping[str, str]
     ) -> Reply | Fault:
         try:
-            if error := self._wire.error(body):
+            if error := sent.form.wire.error(body):
                 return self._failure(status, error, headers)
-            result = self._wire.result(body, sent.has_tools)
+            result = sent.form.wire.result(body, sent.has_tools)
         except MALFORMED:
             if error_in(body):
                 return self._failure(status, body, headers)
@@ -65,18 +67,16 @@ class Reader:
         fault = self._faults.of_answer(status, body, headers)
         return Reply(finish="length") if fault.code == "cap_reached" else fault
 
-    def _reconsider(self, fault: Fault, prompt: Prompt, sent: Template) -> Fault:
+    def _reconsider(self, fault: Fault, status: int, prompt: Prompt, sent: Template) -> Fault:
         """What a fault calls for also depends on what was sent."""
         if fault.code in sent.concessions:
             self._builder.concede(fault.code, prompt)
             return Fault(Remedy.RESEND, fault.code, fault.message)
+        if reason := self._builder.features.adapt(fault, status, sent.form, sent.has_tools):
+            return Fault(Remedy.RESEND, reason, fault.message)
         has_no_strategy = prompt.strategy == "prompt" and not sent.has_tools
-        if fault.code == "unknown_field" and (has_no_strategy or self._wire.settings.params):
+        if fault.code == "unknown_field" and (has_no_strategy or sent.form.wire.settings.params):
             return self._faults.make(Remedy.STOP, "parameter_rejected", fault.message)
         if fault.remedy is Remedy.STEP_DOWN and has_no_strategy:
             return replace(fault, remedy=Remedy.FAIL, code="request_rejected")
         return fault
-
-
-def _label(value: Json) -> str | None:
-    return value if value and isinstance(value, str) else None

@@ -8,9 +8,11 @@ from weakref import WeakKeyDictionary
 from pipeline.contract.dialects.translate import NotStrict, Translation, lenient, translate
 from pipeline.contract.schema.walk import Json, Schema
 from pipeline.extraction.messages import Prompt, Request, ToolSpec
+from pipeline.providers.http.features import Features, Form
 from pipeline.providers.model_settings import ModelSettings
 from pipeline.providers.wires.base import RequestPlan, Wire
 from pipeline.providers.wires.json_codec import encode
+from pipeline.providers.wires.openai import OpenAIWire
 
 _OTHER_CAP_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 
@@ -20,6 +22,7 @@ class Template:
     """A request's body, serialised but for its turns and its output cap."""
 
     body: bytes
+    form: Form
     null_means_absent: bool
     has_tools: bool
     concessions: frozenset[str]
@@ -34,6 +37,7 @@ class RequestBuilder:
     ) -> None:
         self._settings = settings
         self._wire = wire
+        self.features = Features(settings, wire)
         self._adjust_schema = adjust_schema
         self._conceded: set[str] = set()
         if settings.is_among(settings.preset.unforceable_models):
@@ -58,12 +62,12 @@ class RequestBuilder:
 
     def template(self, prompt: Prompt) -> Template:
         template = self._templates.get(prompt)
-        if template is None:
+        if template is None or template.form != self.features.form:
             template = self._templates[prompt] = self._build(prompt)
         return template
 
     def fill(self, template: Template, request: Request) -> bytes:
-        turns = encode(self._wire.turns(request.messages))[1:-1]
+        turns = encode(template.form.wire.turns(request.messages))[1:-1]
         return template.body % {b"turns": turns, b"cap": request.max_output_tokens}
 
     def concede(self, code: str, prompt: Prompt) -> None:
@@ -76,7 +80,7 @@ class RequestBuilder:
             self._templates.clear()
 
     def _build(self, prompt: Prompt) -> Template:
-        settings = self._settings
+        settings, form = self._settings, self.features.form
         strict_form = self._strict_form(prompt) if self._tries_strict(prompt) else None
         strict = isinstance(strict_form, Translation)
         answers = strict_form if isinstance(strict_form, Translation) else self._loose_form(prompt)
@@ -87,24 +91,26 @@ class RequestBuilder:
             strict=strict,
             force=prompt.strategy == "tool" and "forcing_rejected" not in self._conceded,
             cap_name=_OTHER_CAP_NAME[settings.cap_name] if renamed else settings.cap_name,
+            breakpoint=form.breakpoint,
         )
         has_lenient_form = prompt.strategy == "tool" or self._wire.has_lenient_native
         can_concede = {
             "forcing_rejected": plan.force,
-            "cap_rejected": settings.preset.wire == "openai" and not renamed,
+            "cap_rejected": isinstance(form.wire, OpenAIWire) and not renamed,
             "schema_rejected": strict and settings.strict is None and has_lenient_form,
         }
         return Template(
-            body=self._serialise(prompt, plan),
+            body=self._serialise(form.wire, prompt, plan),
+            form=form,
             null_means_absent=answers.null_means_absent,
             has_tools=bool(prompt.tools) or prompt.strategy == "tool",
             concessions=frozenset(code for code, possible in can_concede.items() if possible),
         )
 
-    def _serialise(self, prompt: Prompt, plan: RequestPlan) -> bytes:
+    def _serialise(self, wire: Wire, prompt: Prompt, plan: RequestPlan) -> bytes:
         turns, cap = uuid4().hex, uuid4().hex
-        body = _overlay(self._wire.body(prompt, plan, turns, cap), self._settings.preset.body)
-        data = encode(_overlay(body, self._settings.params)).replace(b"%", b"%%")
+        body = _overlay(wire.body(prompt, plan, turns, cap), self._settings.preset.body)
+        data = encode(_overlay(body, wire.params())).replace(b"%", b"%%")
         return data.replace(encode(turns), b"%(turns)b").replace(encode(cap), b"%(cap)d")
 
     def _tries_strict(self, prompt: Prompt) -> bool:

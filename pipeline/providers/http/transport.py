@@ -11,7 +11,7 @@ from pipeline.providers.http.faults import Faults
 from pipeline.providers.presets import Preset
 
 _CONNECT_SECONDS = 20
-_MAX_BODY_BYTES = 32 * 2**20
+MAX_BODY_BYTES = 32 * 2**20
 
 
 class Transport:
@@ -21,6 +21,7 @@ class Transport:
         self, access: Access, preset: Preset, wire_headers: Mapping[str, str], *, direct: bool
     ) -> None:
         self.access = access
+        self._token_has_passed = False
         proxy = None if direct else find_proxy(access.base_url)
         secrets = access.secrets + (credentials_in(proxy) if proxy else ())
         self.faults = Faults(preset.error_patterns, secrets, access.key_env)
@@ -45,6 +46,28 @@ class Transport:
         extra_headers: Mapping[str, str] | None = None,
     ) -> aiohttp.ClientResponse:
         """Returns once the headers are in. Enter the response, so that it is released."""
+        if (tokens := self.access.token) is None:
+            return await self._send(method, url, body, extra_headers)
+        # A token can lapse before its time, as when the machine slept. It is replaced once.
+        may_renew = self._token_has_passed and isinstance(body, bytes | None)
+        while True:
+            self.faults.add_secret(token := await tokens.current())
+            headers = {**(extra_headers or {}), "Authorization": f"Bearer {token}"}
+            response = await self._send(method, url, body, headers)
+            self._token_has_passed = response.status != 401
+            if self._token_has_passed or not may_renew:
+                return response
+            response.release()
+            tokens.note_refusal(token)
+            may_renew = False
+
+    async def _send(
+        self,
+        method: str,
+        url: URL,
+        body: bytes | AsyncIterable[bytes] | None,
+        extra_headers: Mapping[str, str] | None,
+    ) -> aiohttp.ClientResponse:
         headers = self._headers
         if extra_headers:
             headers = headers.copy()
@@ -58,14 +81,14 @@ class Transport:
         await self._session.close()
 
 
-async def read_body(response: aiohttp.ClientResponse) -> bytes:
+async def read_body(response: aiohttp.ClientResponse, most_bytes: int = MAX_BODY_BYTES) -> bytes:
     """The whole body, unless it threatens never to end."""
     chunks, size = [], 0
     while chunk := await response.content.readany():
         chunks.append(chunk)
         size += len(chunk)
-        if size > _MAX_BODY_BYTES:
+        if size > most_bytes:
             raise aiohttp.ClientResponseError(
-                response.request_info, (), message=f"it is longer than {_MAX_BODY_BYTES:,} bytes."
+                response.request_info, (), message=f"it is longer than {most_bytes:,} bytes."
             )
     return b"".join(chunks)

@@ -15,7 +15,11 @@ _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)(h|ms|m|s)")
 
 def openai_limits(headers: Mapping[str, str], *, request_limit_is_daily: bool) -> Limits | None:
     requests = None if request_limit_is_daily else headers.get("x-ratelimit-limit-requests")
-    return _limits(requests, headers.get("x-ratelimit-limit-tokens"))
+    tokens = headers.get("x-ratelimit-limit-tokens")
+    return _limits(  # Mistral names the minute.
+        requests or headers.get("x-ratelimit-limit-req-minute"),
+        tokens or headers.get("x-ratelimit-limit-tokens-minute"),
+    )
 
 
 def anthropic_limits(headers: Mapping[str, str]) -> Limits | None:

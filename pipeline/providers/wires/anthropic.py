@@ -13,6 +13,7 @@ from pipeline.providers.wires.base import (
     alternating,
     arguments_object,
     count,
+    label,
     text,
     tool_call,
     visible,
@@ -113,7 +114,16 @@ class AnthropicWire(Wire):
         written = count(usage, "cache_creation_input_tokens")
         inputs = count(usage, "input_tokens") + cached + written
         thinking = count(value_at(usage, ["output_tokens_details"]), "thinking_tokens")
-        return Usage(inputs, count(usage, "output_tokens"), cached, written, thinking)
+        return Usage(
+            inputs,
+            count(usage, "output_tokens"),
+            cached,
+            written,
+            thinking,
+            count(value_at(usage, ["cache_creation"]), "ephemeral_1h_input_tokens"),
+            # Its priority tier is capacity bought ahead, so only the speed changes a call's price.
+            tier=label(value_at(usage, ["speed"])),
+        )
 
 
 def _tool(tool: ToolSpec, strict: bool) -> Json:

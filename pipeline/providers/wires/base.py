@@ -27,6 +27,8 @@ class RequestPlan(NamedTuple):
     strict: bool
     force: bool
     cap_name: str
+    breakpoint: bool
+    """OpenAI's cache is to be told where the shared prefix ends."""
 
     @property
     def only_tool(self) -> str | None:
@@ -51,6 +53,10 @@ class Wire(ABC):
 
     def headers(self) -> dict[str, str]:
         return {}
+
+    def params(self) -> dict[str, Json]:
+        """The user's members of the body."""
+        return self.settings.params
 
     @abstractmethod
     def path(self, base_path: str) -> str:
@@ -77,12 +83,16 @@ class Wire(ABC):
         """The part of a 200 that reports an error, if any does."""
         return body if body.get("error") or body.get("object") == "error" else None
 
+    @property
+    def _echo_key(self) -> str:
+        return self.settings.provider
+
     def _as_echo(self, content: Json) -> Json:
-        return {self.settings.provider: content} if content else None
+        return {self._echo_key: content} if content else None
 
     def _echo_in(self, message: Message) -> Json:
         """A provider gets only its own echo back, since it would reject another's."""
-        return message.echo.get(self.settings.provider) if isinstance(message.echo, dict) else None
+        return message.echo.get(self._echo_key) if isinstance(message.echo, dict) else None
 
 
 def filtered(reason: str) -> Fault:
@@ -120,6 +130,10 @@ def text(value: Json) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     raise TypeError("not text")
+
+
+def label(value: Json) -> str | None:
+    return value if value and isinstance(value, str) else None
 
 
 def count(holder: Json, name: str) -> int:

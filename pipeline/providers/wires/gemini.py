@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from pipeline.contract.schema.walk import Json
+from pipeline.contract.schema.walk import Json, value_at
 from pipeline.extraction.messages import Finish, Message, Prompt, Reply, ToolCall
 from pipeline.providers.response import Fault, Remedy, Usage
 from pipeline.providers.wires.base import (
@@ -14,6 +14,7 @@ from pipeline.providers.wires.base import (
     arguments_object,
     count,
     filtered,
+    label,
     text,
     tool_call,
     visible,
@@ -36,6 +37,7 @@ _FILTERS = (
     "PROHIBITED_CONTENT",
     "SPII",
     "ESCALATION",
+    "MODEL_ARMOR",
 )
 _FAULTS = {reason: filtered(reason) for reason in _FILTERS} | {
     "OTHER": Fault(Remedy.RETRY, "server_error", "The provider broke off and gave no reason."),
@@ -50,10 +52,14 @@ class GeminiWire(Wire):
     model_field = "modelVersion"
 
     def path(self, base_path: str) -> str:
-        version = "" if base_path.endswith(("/v1", "/v1beta", "/v1alpha")) else "/v1beta"
         name = self.settings.remote_name
         resource = name if name.startswith(("models/", "tunedModels/")) else f"models/{name}"
-        return f"{version}/{quote(resource)}:generateContent"
+        return f"{self.version(base_path)}/{quote(resource)}:generateContent"
+
+    @staticmethod
+    def version(base_path: str) -> str:
+        has_one = base_path.endswith(("/v1", "/v1beta", "/v1alpha", "/publishers/google"))
+        return "" if has_one else "/v1beta"
 
     def body(self, prompt: Prompt, plan: RequestPlan, turns: str, cap: str) -> dict[str, Json]:
         config: dict[str, Json] = {plan.cap_name: cap}
@@ -118,11 +124,13 @@ class GeminiWire(Wire):
     def usage(self, body: Json) -> Usage:
         usage = body.get("usageMetadata")
         thoughts = count(usage, "thoughtsTokenCount")
+        tier = label(value_at(usage, ["serviceTier"]) or value_at(usage, ["trafficType"]))
         return Usage(
-            count(usage, "promptTokenCount"),
+            count(usage, "promptTokenCount") + count(usage, "toolUsePromptTokenCount"),
             count(usage, "candidatesTokenCount") + thoughts,
             cached_tokens=count(usage, "cachedContentTokenCount"),
             reasoning_tokens=thoughts,
+            tier=tier and tier.lower().removeprefix("on_demand_"),
         )
 
 

@@ -9,17 +9,24 @@ from pipeline.providers.wires.base import (
     RequestPlan,
     Wire,
     arguments_object,
-    count,
     filtered,
     text,
     tool_call,
     visible,
 )
 from pipeline.providers.wires.json_codec import encode
+from pipeline.providers.wires.openai_shared import cache_members, shared_turns, usage_in
 
-_FINISHES: dict[str, Finish] = {"length": "length", "model_length": "length", "refusal": "refusal"}
+_FINISHES: dict[str, Finish] = {
+    "length": "length",
+    "model_length": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "refusal",
+}
 _FAULTS = {
     "content_filter": filtered("content_filter"),
+    "sensitive": filtered("sensitive"),
+    "network_error": Fault(Remedy.RETRY, "server_error", "The provider broke off the reply."),
     "error": Fault(Remedy.RETRY, "server_error", "The provider failed while writing the reply."),
     "abort": Fault(Remedy.RETRY, "server_error", "The server abandoned the reply."),
     "insufficient_system_resource": Fault(
@@ -33,14 +40,14 @@ class OpenAIWire(Wire):
     may_cut_prompts = True
 
     def path(self, base_path: str) -> str:
-        return "" if base_path.endswith("/chat/completions") else "/chat/completions"
+        return "/chat/completions"
 
     def body(self, prompt: Prompt, plan: RequestPlan, turns: str, cap: str) -> dict[str, Json]:
-        system = [{"role": "system", "content": prompt.system}] if prompt.system else []
         body: dict[str, Json] = {
             "model": self.settings.remote_name,
-            "messages": [*system, *self.turns(prompt.examples), turns],
+            "messages": [*shared_turns(prompt, self.turns(prompt.examples), plan, "text"), turns],
             plan.cap_name: cap,
+            **cache_members(prompt, plan),
         }
         if self.settings.temperature is not None:
             body["temperature"] = self.settings.temperature
@@ -108,16 +115,7 @@ class OpenAIWire(Wire):
         return reply
 
     def usage(self, body: Json) -> Usage:
-        usage = body.get("usage")
-        if not isinstance(usage, dict):
-            return Usage(0, 0)
-        inputs, outputs = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
-        details = usage.get("prompt_tokens_details")
-        reasoning = count(usage.get("completion_tokens_details"), "reasoning_tokens")
-        if reasoning and count(usage, "total_tokens") == inputs + outputs + reasoning:
-            outputs += reasoning  # xAI counts it apart.
-        cached = count(details, "cached_tokens") or count(usage, "prompt_cache_hit_tokens")
-        return Usage(inputs, outputs, cached, count(details, "cache_write_tokens"), reasoning)
+        return usage_in(body, "prompt_tokens", "completion_tokens")
 
 
 def _function(tool: ToolSpec, strict: bool) -> Json:

@@ -25,7 +25,7 @@ class Sender:
     stop: Stop
     storage_is_ready: Flag
     clock: Clock
-    timeout_seconds: float
+    timeout_seconds: float | None
 
     async def in_turn(
         self,
@@ -76,7 +76,7 @@ class Sender:
             before_paying()
             spent = reserved or 0  # The worst case stands until a response shows otherwise.
             try:
-                response = await endpoint.call(request, self.timeout_seconds)
+                response = await endpoint.call(request, self.timeout_seconds or endpoint.timeout_seconds)
             except anyio.get_cancelled_exc_class():
                 on_abandoned(_ABANDONED)
                 raise
