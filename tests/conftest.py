@@ -24,7 +24,9 @@ def unavailable(reason):
 @pytest.fixture(autouse=True)
 def no_outside_settings(monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("PIPELINE_", "GOOGLE_", "AWS_")) or name.endswith(("_API_KEY", "_BASE_URL")):
+        if name.startswith(("PIPELINE_", "GOOGLE_", "AWS_")) or name.endswith(
+            ("_API_KEY", "_BASE_URL")
+        ):
             monkeypatch.delenv(name)
     # With no file named, google-auth would go on to ask the network for credentials.
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", os.devnull)

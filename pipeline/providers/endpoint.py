@@ -31,7 +31,12 @@ from pipeline.providers.wires.json_codec import decode
 
 _TIMEOUT_SECONDS = 120
 _FLEX_TIMEOUT_SECONDS = 900
-_BATCH_APIS: dict[str, type[BatchApi]] = {"openai": OpenAIBatches, "responses": OpenAIBatches, "anthropic": AnthropicBatches, "gemini": GeminiBatches}
+_BATCH_APIS: dict[str, type[BatchApi]] = {
+    "openai": OpenAIBatches,
+    "responses": OpenAIBatches,
+    "anthropic": AnthropicBatches,
+    "gemini": GeminiBatches,
+}
 
 
 class Endpoint:

@@ -181,7 +181,7 @@ async def test_a_failed_call_carries_its_fault(sim, api, answer, code):
     assert raised.value.fault.code == code
 
 
-@pytest.mark.parametrize("provider", ["gemini", "deepseek", "ollama"])
+@pytest.mark.parametrize("provider", ["vertex", "deepseek", "ollama"])
 def test_other_providers_have_none(sim, provider):
     with pytest.raises(UsageError, match="leave out --batch"):
         endpoint_at(sim, provider).batches()

@@ -101,9 +101,10 @@ class BatchApi(ABC):
     def __init__(
         self, wire: Wire, builder: RequestBuilder, transport: Callable[[], Transport]
     ) -> None:
-        assert (terms := wire.settings.preset.batches) is not None
-        self.max_requests = terms.max_requests
-        self.max_bytes = terms.max_bytes - _ENVELOPE_BYTES
+        limits = wire.settings.preset.batches
+        assert limits is not None
+        self.max_requests = limits.max_requests
+        self.max_bytes = limits.max_bytes - _ENVELOPE_BYTES
         """This bounds the file of lines, line ends included."""
         self._wire = wire
         self._builder = builder

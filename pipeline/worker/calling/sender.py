@@ -76,7 +76,9 @@ class Sender:
             before_paying()
             spent = reserved or 0  # The worst case stands until a response shows otherwise.
             try:
-                response = await endpoint.call(request, self.timeout_seconds or endpoint.timeout_seconds)
+                response = await endpoint.call(
+                    request, self.timeout_seconds or endpoint.timeout_seconds
+                )
             except anyio.get_cancelled_exc_class():
                 on_abandoned(_ABANDONED)
                 raise

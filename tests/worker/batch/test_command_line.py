@@ -40,8 +40,10 @@ def test_waiting_shows_progress_and_then_writes_the_output(openai, documents, tm
 
 
 def test_a_provider_with_no_batch_api_exits_2_before_anything_is_stored(openai, documents):
-    openai.wire = "gemini"
-    result = run_process(*openai.arguments("run", "feedback", documents))
+    result = run_process(
+        "run", "feedback", documents, "--batch", "--model", "vllm:sim",
+        "--base-url", openai.sim.base_url(), "--db", documents.parent / "pipeline.db",
+    )  # fmt: skip
     assert result.returncode == 2
     assert "no batch API" in result.stderr
     assert not list(documents.parent.glob("*.db"))

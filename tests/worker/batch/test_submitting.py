@@ -1,13 +1,21 @@
 """How the queue is cut into batches, and what a refusal leads to."""
 
+from dataclasses import replace
+
 import anyio
 import pytest
 
 from pipeline import Job, Model, UsageError
-from pipeline.providers.batch.anthropic_batches import AnthropicBatches
 from pipeline.providers.batch.openai_batches import OpenAIBatches
+from pipeline.providers.presets import PRESETS
 from tests.support.helpers import ECHO, Echo, echo, rows
 from tests.support.simulator import Error
+
+
+def limit_batches(monkeypatch, provider, **limits):
+    preset = PRESETS[provider]
+    changed = replace(preset, batches=preset.batches._replace(**limits))
+    monkeypatch.setitem(PRESETS, provider, changed)
 
 
 def test_batches_are_split_by_count_and_shuffled_results_find_their_documents(anyone):
@@ -19,14 +27,13 @@ def test_batches_are_split_by_count_and_shuffled_results_find_their_documents(an
 
 
 def test_the_providers_own_count_beats_a_larger_batch_size(openai, monkeypatch):
-    monkeypatch.setattr(OpenAIBatches, "max_requests", 3)
+    limit_batches(monkeypatch, "openai", max_requests=3)
     openai.run(5, batch_size=100)
     assert openai.sizes == [3, 2]
 
 
 def test_batches_are_split_by_bytes(user, monkeypatch):
-    for api in (OpenAIBatches, AnthropicBatches):
-        monkeypatch.setattr(api, "max_bytes", 25_000)
+    limit_batches(monkeypatch, user.wire, max_bytes=26_000)
     summary = user.run([f"{n} " + "x" * 10_000 for n in range(5)])
     assert (summary.succeeded, user.sizes) == (5, [2, 2, 1])
 
