@@ -205,9 +205,7 @@ class LimitOptions(Options):
     concurrency: int = setting(64, "The most calls at once.", gt=0)
     rpm: float | None = setting(None, "Requests a minute, for all workers.", gt=0)
     tpm: float | None = setting(None, "Tokens a minute, for all workers.", gt=0)
-    timeout: float | None = setting(
-        None, "The longest wait for one call. Default: 120, or 900 on flex.", "SECONDS", gt=0
-    )
+    timeout: float = setting(120, "The longest wait for one call; 900 on flex.", "SECONDS", gt=0)
     max_outage: float = setting(600, "The longest wait for a provider.", "SECONDS", ge=0)
     max_cost: float | None = setting(None, "Stop within this.", "USD", ge=0)
     budget: str | None = setting(None, "Count --max-cost over all who name this.", "NAME")

@@ -29,8 +29,6 @@ from pipeline.providers.response import Fault, Remedy, Response, Usage
 from pipeline.providers.wires import WIRES
 from pipeline.providers.wires.json_codec import decode
 
-_TIMEOUT_SECONDS = 120
-_FLEX_TIMEOUT_SECONDS = 900
 _BATCH_APIS: dict[str, type[BatchApi]] = {
     "openai": OpenAIBatches,
     "responses": OpenAIBatches,
@@ -59,9 +57,8 @@ class Endpoint:
         self.max_output_tokens = settings.max_output_tokens
         self.context_window = model.context_window
         self.min_cached_tokens = settings.min_cached_tokens
-        is_flex = settings.tier == "flex" and settings.preset.has_cheaper_flex
-        self.timeout_seconds = _FLEX_TIMEOUT_SECONDS if is_flex else _TIMEOUT_SECONDS
-        """How long a call is waited for, unless the user says."""
+        self.is_flex = settings.tier == "flex" and settings.preset.has_cheaper_flex
+        """Its calls wait at the provider for spare capacity, which may take many minutes."""
         self.max_concurrency: int | None = None
         self.quota_key = value_hash(
             [str(self._access.url("")), settings.remote_name, self._access.credential]

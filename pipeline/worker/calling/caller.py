@@ -41,7 +41,7 @@ class Caller:
     ) -> None:
         self.routes = routes
         self.clock = clock
-        self.sender = Sender(budget, stop, storage_is_ready, clock, settings.timeout)
+        self.sender = Sender(budget, stop, storage_is_ready, clock, settings)
         self.by_name = {route.name: route for route in routes}
         self._policies: dict[CompiledJob, Policy] = {}
         self._settings = settings

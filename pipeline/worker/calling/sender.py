@@ -8,12 +8,14 @@ import anyio
 from pipeline.clock import Clock
 from pipeline.concurrency import Flag
 from pipeline.extraction.messages import Reply, Request
+from pipeline.options import LimitOptions
 from pipeline.providers.response import Fault, Remedy, Response
 from pipeline.worker.calling.budget import Budget
 from pipeline.worker.calling.calls import input_tokens, worst_cost
 from pipeline.worker.calling.route import Route
 from pipeline.worker.stopping import Stop
 
+_FLEX_SECONDS = 900
 _ABANDONED = Response(Fault(Remedy.WAIT, "abandoned", "The worker stopped before the reply came."))
 
 
@@ -25,7 +27,7 @@ class Sender:
     stop: Stop
     storage_is_ready: Flag
     clock: Clock
-    timeout_seconds: float | None
+    settings: LimitOptions
 
     async def in_turn(
         self,
@@ -76,9 +78,7 @@ class Sender:
             before_paying()
             spent = reserved or 0  # The worst case stands until a response shows otherwise.
             try:
-                response = await endpoint.call(
-                    request, self.timeout_seconds or endpoint.timeout_seconds
-                )
+                response = await endpoint.call(request, self._timeout_seconds(route))
             except anyio.get_cancelled_exc_class():
                 on_abandoned(_ABANDONED)
                 raise
@@ -91,6 +91,13 @@ class Sender:
         finally:
             if budget and reserved is not None:
                 budget.settle(reserved, spent)
+
+    def _timeout_seconds(self, route: Route) -> float:
+        seconds = self.settings.timeout
+        waits_long = (
+            route.endpoint.is_flex and seconds == LimitOptions.model_fields["timeout"].default
+        )
+        return _FLEX_SECONDS if waits_long else seconds
 
     async def sleep(self, seconds: float) -> None:
         with self.stop.scope():
