@@ -27,6 +27,8 @@ Models: TypeAlias = InstanceOf[Model] | str | Sequence[InstanceOf[Model] | str] 
 """One model, or a model and its fallbacks."""
 
 INPUT_FORMATS = ("csv", "json", "xlsx", "parquet", "text", "lines", "html", "eml", "mbox", "pdf")
+Period: TypeAlias = Literal["day", "week", "month"]
+
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400}
 _MODELS = Flag("PROVIDER:NAME", repeated="words")
 _REPEATED_ACTION = Flag("TEXT", has_variable=False, repeated="lines")
@@ -40,6 +42,17 @@ with warnings.catch_warnings(action="ignore"):  # The field hides a deprecated m
         schema: str | None = setting(  # type: ignore[assignment]
             None, "The PostgreSQL schema for the tables and views.", "NAME"
         )
+
+
+def _moment(given: datetime | date | str | None, name: str) -> datetime | None:
+    """A time is in UTC unless it names a zone."""
+    if given is None:
+        return None
+    try:
+        time = datetime.fromisoformat(str(given))
+    except ValueError:
+        raise UsageError(f"Write --{name} as 2026-03-01 or 2026-03-01T12:00+08:00.") from None
+    return time.replace(tzinfo=time.tzinfo or UTC)
 
 
 class CommonFlags(SchemaOptions):
@@ -271,14 +284,7 @@ class SelectionOptions(Options):
     limit: int | None = action(None, "Queue at most this many.", ge=0)
 
     def moment(self, name: Literal["since", "until"]) -> datetime | None:
-        """A time is in UTC unless it names a zone."""
-        if (given := getattr(self, name)) is None:
-            return None
-        try:
-            time = datetime.fromisoformat(str(given))
-        except ValueError:
-            raise UsageError(f"Write --{name} as 2026-03-01 or 2026-03-01T12:00+08:00.") from None
-        return time.replace(tzinfo=time.tzinfo or UTC)
+        return _moment(getattr(self, name), name)
 
 
 class CauseOptions(Options):
@@ -429,5 +435,22 @@ class EvaluateOptions(ExperimentOptions):
     limit: int | None = action(None, "Score a sample of this size.", ge=1)
 
 
-class ReportOptions(OutputOptions):
+class PeriodOptions(Options):
+    title = "Counting groups"
+    period: Period | None = action(None, "Count the latest one.", "day|week|month")
+    since: datetime | date | str | None = action(None, "Only documents from this day on.", "DATE")
+    until: datetime | date | str | None = action(None, "Only documents before this day.", "DATE")
+    by: str | None = action(None, "Split each group by a column or a field.", "COLUMN")
+
+    def day(self, name: Literal["since", "until"]) -> date | None:
+        time = _moment(getattr(self, name), name)
+        return time and time.date()
+
+
+class TopOptions(PeriodOptions):
+    limit: int = action(50, "How many groups to show, besides any that are rising.", gt=0, le=5000)
+
+
+class ReportOptions(PeriodOptions, OutputOptions):
+    title = "Output"
     documents: int = setting(200, "How many to show in full.", ge=0)

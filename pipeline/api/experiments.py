@@ -61,7 +61,7 @@ async def report(runtime: Runtime, job: str, options: ReportOptions) -> Report:
 
     output = options.path or Path(f"{job}-report.html")
     runtime.check_output(output)
-    contents = await (await runtime.database()).read(gather, job, options.documents)
+    contents = await (await runtime.database()).read(gather, job, options)
     page = (await to_thread.run_sync(render, contents)).encode()
     with open_destination(output) as stream:
         stream.write(page)

@@ -16,6 +16,7 @@ from pipeline.errors import ContractError, UsageError
 from pipeline.exports.records import current_items, export
 from pipeline.exports.writers import format_of
 from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
+from pipeline.groups.top import Top, top
 from pipeline.keywords import takes
 from pipeline.measure.comparison import Comparison
 from pipeline.measure.evaluation import Evaluation
@@ -35,6 +36,7 @@ from pipeline.options import (
     RevalidateOptions,
     ReviewOptions,
     RunOptions,
+    TopOptions,
     WorkOptions,
 )
 from pipeline.sources.reader import Rows
@@ -203,6 +205,11 @@ class Pipeline:
     ) -> Comparison[Evaluation]:
         """Score a job against rows that have an expected record, which may be partial."""
         return await experiments.evaluate(self._runtime, job, rows, options)
+
+    @takes(TopOptions)
+    async def top(self, job: Job | str, field: str, options: TopOptions) -> Top:
+        """A field's groups by documents, with their change, their split and a quote."""
+        return await (await self._runtime.database()).read(top, _name(job), field, options)
 
     @takes(ReportOptions)
     async def report(self, job: Job | str, options: ReportOptions) -> results.Report:

@@ -22,6 +22,7 @@ _COMMANDS = {
     },
     ("Reading results", "inspect"): {
         "status": "Show how far a job is, who works on it and what it has cost.",
+        "top": "Count a field's groups, and show which are rising.",
         "export": "Write each document's current record.",
         "show": "Show one document, its record and its lineage.",
         "failures": "Group the failed documents by cause.",

@@ -31,7 +31,7 @@ def test_the_public_names_are_these_and_no_others():
     methods = [name for name in vars(Pipeline) if not name.startswith("_")]
     assert " ".join(methods) == (
         "enqueue work run records status failures replay backfill export show resolve "
-        "revalidate settle forget prune probe evaluate report migrate"
+        "revalidate settle forget prune probe evaluate top report migrate"
     )
 
 

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from pipeline import Pipeline
 from pipeline.measure.report.contents import gather
 from pipeline.measure.report.distributions import distributions
 from pipeline.measure.report.exhibits import Piece, highlighted
+from pipeline.options import ReportOptions
 from pipeline.store.engine.database import Database
 from pipeline.store.queries import statistics
 from tests.conftest import unavailable
@@ -39,6 +41,9 @@ onload = () => {
     repairs: texts(".tree .tree > li > b"),
     found: choose("query", "ＬＥＥＤＳ ada", "input"),
     all: choose("query", "", "input"),
+    group: (page.querySelector(".group").click(), texts(".document:not([hidden]) summary .note")),
+    groups: texts(".group bdi"),
+    afterwards: (page.getElementById("group").click(), texts(".document:not([hidden])").length),
     failed: choose("state", "failed", "change"),
   });
 };
@@ -97,7 +102,7 @@ def test_the_figures_add_up(cli, sim, write_rows, db_url):
     Path("record.json").write_text(json.dumps(FEEDBACK | {"sentiment": "neutral"}))
     cli(f"resolve feedback d2 record.json --db {db_url}")
 
-    contents = read(db_url, gather, "feedback", 200)
+    contents = read(db_url, gather, "feedback", ReportOptions())
     rates = [
         (r.model, r.first_try.hits, r.after_repair.hits, r.first_try.total) for r in contents.rates
     ]
@@ -145,6 +150,11 @@ def test_a_job_that_has_not_run_has_a_report(cli, write_rows):
     assert "No model has finished a text yet" in Path("feedback-report.html").read_text("utf-8")
 
 
+async def group_names():
+    async with Pipeline() as pipeline:
+        await pipeline.group("news", "entities.name", as_="names")
+
+
 def test_in_a_browser(cli, sim, write_rows, tmp_path, chromium):
     def respond(call):
         if call.document == MARKUP:
@@ -156,6 +166,7 @@ def test_in_a_browser(cli, sim, write_rows, tmp_path, chromium):
     texts = ["😀 Ada <b>left</b> Leeds.", "Ada stayed.", MARKUP]
     write_rows(texts)
     cli("run news in.jsonl --strategy prompt", status=4)
+    asyncio.run(group_names())
     cli("report news")
     (tmp_path / "reader.html").write_text(READER, encoding="utf-8")
     dom = chromium(tmp_path / "reader.html")
@@ -165,6 +176,11 @@ def test_in_a_browser(cli, sim, write_rows, tmp_path, chromium):
     assert (seen["texts"], seen["marks"]) == (texts, ["Ada", "Leeds", "Ada"])
     assert (seen["replies"][-1], seen["repairs"]) == (MARKUP, ["repair"])
     assert (seen["found"], seen["all"], seen["failed"]) == (["d0"], ["d0", "d1", "d2"], ["d2"])
+    assert (seen["groups"], seen["group"], seen["afterwards"]) == (
+        ["Ada", "Leeds"],
+        ["d0", "d1"],
+        3,
+    )
 
 
 def test_of_overlapping_mentions_the_longest_is_marked():

@@ -2,13 +2,16 @@
 
 from typing import Annotated
 
+import typer
+
 from pipeline.cli.arguments import AnyJob, DocumentId, JobName, job_name
 from pipeline.cli.command import Keywords, opened
 from pipeline.cli.output.lineage import print_lineage
 from pipeline.cli.output.summary import describe_status
 from pipeline.cli.output.terminal import log, print_json, say, tell
+from pipeline.cli.output.top import print_top
 from pipeline.display import counted
-from pipeline.options import CommonFlags, ExportOptions
+from pipeline.options import CommonFlags, ExportOptions, TopOptions
 
 
 async def status(job: AnyJob = None, *, common: CommonFlags) -> None:
@@ -17,6 +20,23 @@ async def status(job: AnyJob = None, *, common: CommonFlags) -> None:
         found = [await pipeline.status(job_name(job))] if job else await pipeline.status()
     words = "\n\n".join(map(describe_status, found)) or "There are no jobs yet."
     tell(common, words, found[0] if job else {"jobs": found})
+
+
+async def top(
+    job: JobName,
+    field: Annotated[str, typer.Argument(metavar="FIELD", help="Such as entities.name.")],
+    *,
+    options: Annotated[Keywords, TopOptions],
+    common: CommonFlags,
+) -> None:
+    """Count a field's groups by documents, with their change, a split and a quote.
+
+    Examples:
+      pipeline top feedback key_issues --period week --by product
+    """
+    async with opened(common) as pipeline:
+        found = await pipeline.top(job_name(job), field, **options)
+    (print_json if common.as_json else print_top)(found)
 
 
 async def export(

@@ -1,15 +1,18 @@
 """Probes and evaluations, as a terminal shows them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from pipeline.cli.output.tables import plain as _text
+from pipeline.cli.output.tables import print_view
+from pipeline.cli.output.tables import table as _table
 from pipeline.contract.schema.walk import Json
-from pipeline.display import clipped, counted, dollars, duration, printable
+from pipeline.display import clipped, counted, dollars, duration
 from pipeline.extraction.prompts import compact
 from pipeline.measure.comparison import Comparison
 from pipeline.measure.evaluation import Evaluation, Miss
@@ -20,7 +23,6 @@ from pipeline.measure.scoring import LabelScore, ListScore
 from pipeline.measure.series import Series
 from pipeline.measure.trial import Spend
 
-_WIDTH_IN_A_LOG = 120
 _MOST_REASONS = 12
 _LONGEST_BAR = 20
 _LONGEST_QUOTE = 160
@@ -34,10 +36,7 @@ def print_comparison(comparison: Comparison[Any]) -> None:
         rows = [(each.label, *figures(each).values()) for each in comparison.ranked]
         heads = ("Ranked by lower bound", *figures(comparison.best))
         blocks += [_table(rows, heads), _text(comparison.conclusion, "bold")]
-    console = Console()
-    if not console.is_terminal:
-        console.width = max(console.width, _WIDTH_IN_A_LOG)
-    console.print(_spaced(blocks))
+    print_view(_spaced(blocks))
 
 
 def _probe_figures(probe: Probe) -> dict[str, str]:
@@ -194,19 +193,5 @@ def _spend(spend: Spend) -> str:
     )
 
 
-def _table(rows: Iterable[Sequence[str]], heads: Sequence[str] = ()) -> Table:
-    table = Table(box=None, show_header=bool(heads), pad_edge=False)
-    for head in heads or ("", ""):
-        table.add_column(_text(head), overflow="fold")
-    for row in rows:
-        table.add_row(*map(_text, row))
-    return table
-
-
 def _spaced(blocks: Sequence[RenderableType]) -> Group:
     return Group(*[part for block in blocks for part in ("", block)][1:])
-
-
-def _text(words: str, style: str = "") -> Text:
-    """All words pass through here, so that none is taken for markup or a control sequence."""
-    return Text(printable(words).replace("\n", " "), style)

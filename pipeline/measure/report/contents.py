@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import zip_longest
 from typing import NamedTuple
 
 from pipeline.measure.intervals import Rate
+from pipeline.measure.report.charts import Chart, charts
 from pipeline.measure.report.distributions import Distribution, distributions
 from pipeline.measure.report.exhibits import Exhibit
+from pipeline.options import ReportOptions
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queries import reads, statistics
 from pipeline.store.queries.status import Status, status
@@ -27,6 +30,7 @@ class ModelRates(NamedTuple):
 class Contents:
     made_at: datetime
     status: Status
+    charts: list[Chart]
     timeline: statistics.Timeline
     causes: list[reads.FailureGroup]
     rates: list[ModelRates]
@@ -36,16 +40,20 @@ class Contents:
     exhibits: list[Exhibit]
 
 
-def gather(tx: Tx, job: str, documents: int) -> Contents:
-    """`documents` is how many to show in full."""
-    state = status(tx, job)
+def gather(tx: Tx, job: str, options: ReportOptions) -> Contents:
+    state, documents = status(tx, job), options.documents
+    drawn = charts(tx, job, options)
     causes = reads.failure_groups(tx, job)[:_MOST_CAUSES]
     sample, records = statistics.sample_records(tx, job, _RECORDS_COUNTED)
-    ids = [cause.sample_id for cause in causes] + statistics.sample_documents(tx, job, documents)
+    # Every group gets its first document before any gets its second.
+    of_groups = zip_longest(*(group.document_ids for c in drawn for group in c.top.groups))
+    ids = [cause.sample_id for cause in causes] + [id for ids in of_groups for id in ids if id]
+    ids += statistics.sample_documents(tx, job, documents)
     shown = sorted(list(dict.fromkeys(ids))[:documents])
     return Contents(
         made_at=tx.now,
         status=state,
+        charts=drawn,
         timeline=statistics.timeline(tx, job),
         causes=causes,
         rates=[_rates(tally) for tally in statistics.model_tallies(tx, job)],

@@ -1,0 +1,138 @@
+"""A field's largest groups: how many documents each has, how that has changed, and a quote."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+
+from pipeline.groups.periods import edges_of
+from pipeline.groups.trends import rising
+from pipeline.options import TopOptions
+from pipeline.store.engine.dialect import Tx
+from pipeline.store.queries.counts import Example, FieldCounts, Key
+
+_EXAMPLES = 5
+_QUOTE_CHARS = 160
+
+
+@dataclass(frozen=True)
+class TopGroup:
+    group_id: int | None
+    """None in a field that is not grouped, where each value stands for itself."""
+    name: str
+    documents: int
+    share: float
+    """Of the period's documents that have a record."""
+    previous: int | None
+    """The documents in the period before; None if that had no records at all."""
+    previous_share: float | None
+    change: int | None
+    rising: bool
+    history: list[int]
+    """The documents in each period, ending with this one."""
+    by: dict[str, int]
+    quote: str
+    document_ids: list[str]
+    """A few of its latest documents. The quote is from the first."""
+
+
+@dataclass(frozen=True)
+class Top:
+    job: str
+    field: str
+    is_grouped: bool
+    since: date | None
+    until: date | None
+    """The day after the period's last."""
+    dated_by: str
+    """`document_date`, or `enqueued` in a job with no date field."""
+    documents: int
+    history: list[int]
+    undated: int
+    """Documents that are left out for want of a date."""
+    ungrouped: int
+    """Documents with a value that has no group yet."""
+    all_groups: int
+    split_by: str | None
+    groups: list[TopGroup]
+
+
+def top(tx: Tx, job: str, field: str, options: TopOptions) -> Top:
+    source = FieldCounts(tx, job, field)
+    by_day = source.documents_by_day()
+    source.edges = edges = edges_of([day for day in by_day if day], options)
+    totals = [
+        sum(count for day, count in by_day.items() if day and start <= day < end)
+        for end, start in pairwise(edges)
+    ] or [sum(by_day.values())]
+
+    counts: defaultdict[Key, list[int]] = defaultdict(lambda: [0] * len(totals))
+    one_of: dict[Key, str] = {}
+    ungrouped = 0
+    for key, period, count, id in source.by_period():
+        if key is not None:
+            counts[key][period] = count
+        if period == 0 and key is None:
+            ungrouped = count
+        elif period == 0 and key is not None:
+            one_of[key] = id
+
+    risen = rising(counts, totals)
+    ranked = sorted(one_of, key=lambda key: (-counts[key][0], key))
+    shown = [key for rank, key in enumerate(ranked) if rank < options.limit or key in risen]
+    names, splits = source.names(shown), _splits(source, shown, options.by)
+    examples: defaultdict[Key, dict[str, Example]] = defaultdict(dict)
+    for example in source.examples(shown, [one_of[key] for key in shown]):
+        examples[example.key].setdefault(example.document_id, example)
+
+    def group(key: Key) -> TopGroup:
+        own, first = counts[key], next(iter(examples[key].values()))
+        previous = own[1] if any(totals[1:2]) else None
+        return TopGroup(
+            group_id=key if isinstance(key, int) else None,
+            name=names[key],
+            documents=own[0],
+            share=own[0] / totals[0],
+            previous=previous,
+            previous_share=None if previous is None else previous / totals[1],
+            change=None if previous is None else own[0] - previous,
+            rising=key in risen,
+            history=own[::-1],
+            by=splits[key],
+            quote=first.quote or _passage(source.text_of(first.document_id), first.value),
+            document_ids=list(examples[key])[:_EXAMPLES],
+        )
+
+    return Top(
+        job=job,
+        field=field,
+        is_grouped=source.is_grouped,
+        since=edges[1] if edges and edges[1] > date.min else None,
+        until=edges[0] if edges and edges[0] < date.max else None,
+        dated_by="document_date" if source.is_dated else "enqueued",
+        documents=totals[0],
+        history=totals[::-1],
+        undated=by_day.get(None, 0) if edges else 0,
+        ungrouped=ungrouped,
+        all_groups=len(ranked),
+        split_by=options.by,
+        groups=[group(key) for key in shown],
+    )
+
+
+def _splits(source: FieldCounts, keys: list[Key], by: str | None) -> dict[Key, dict[str, int]]:
+    splits: dict[Key, dict[str, int]] = {key: {} for key in keys}
+    found = source.split(keys, by) if by else []
+    for key, part, count in sorted(found, key=lambda row: (-row[2], str(row[1]))):
+        splits[key]["" if part is None else str(part)] = count
+    return splits
+
+
+def _passage(text: str, value: str) -> str:
+    """The text around the value or, where the model put it in its own words, the text's opening."""
+    found = re.search(re.escape(value[:_QUOTE_CHARS]), text, re.IGNORECASE)
+    is_far = found and found.end() > _QUOTE_CHARS
+    start = max(0, found.start() - _QUOTE_CHARS // 3) if found and is_far else 0
+    end = start + _QUOTE_CHARS
+    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
