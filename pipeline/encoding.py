@@ -50,4 +50,5 @@ def _sample(stream: IO[bytes]) -> bytes:
         if not chunk.isascii():
             sample += b"".join(_BEYOND_ASCII.findall(chunk))
         chunk = stream.read(_CHUNK_BYTES)
-    return sample[:_SAMPLE_BYTES]
+    # A text that starts with BM would pass for a bitmap.
+    return sample.lstrip(bytes(range(128)))[:_SAMPLE_BYTES]

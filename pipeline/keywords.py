@@ -141,7 +141,9 @@ class takes(Generic[P, M]):
         *own, _ = signature.parameters.values()
 
         def call(*arguments: Any, **keywords: Any) -> Any:
-            named = {each.name: keywords.pop(each.name) for each in own if each.name in keywords}
+            # Once a parameter is given by position, its name is free for an option, as `rows` is.
+            left = [each.name for each in own[len(arguments) :]]
+            named = {name: keywords.pop(name) for name in left if name in keywords}
             options = self._model(**keywords)  # type: ignore[call-arg]
             options.warn_of_unused()
             return function(*arguments, **named, options=options)
@@ -157,6 +159,7 @@ class takes(Generic[P, M]):
                 name, Parameter.KEYWORD_ONLY, default=field.default, annotation=field.annotation
             )
             for name, field in self._model.model_fields.items()  # type: ignore[attr-defined]
+            if name not in signature.parameters
         ]
         wrapper.__signature__ = signature.replace(parameters=[*own, *keywords])
         return wrapper  # type: ignore[no-any-return]

@@ -117,6 +117,11 @@ class ReadOptions(Options):
     encoding: str | None = setting(None, "Detected when omitted.", "NAME")
     delimiter: str | None = setting(None, "One character, or tab.")
     sheet: str | None = setting(None, "A workbook's sheet.", "NAME")
+    header_rows: int | None = setting(
+        None, "0: columns go by number. More than 1: the first names them.", "N", ge=0, le=20
+    )
+    rows: str | None = setting(None, "Where a JSON file's rows are, such as feed.entry.", "PATH")
+    skip_empty: bool = setting(False, "Rows without text are passed over, and are not bad.")
     input_format: str | None = setting(None, f"One of {', '.join(INPUT_FORMATS)}.", "NAME")
     max_document_bytes: int = setting(10_000_000, "A larger document is a bad row.", ge=1)
 
@@ -154,6 +159,11 @@ class ReadOptions(Options):
             *(("--column", name) for name in self.column),
             *([("--date-field", self.date_field)] if self.date_field else []),
         ]
+
+    @property
+    def dotted_paths(self) -> list[str]:
+        names = [self.id_field, *self.text_field, *(name for _, name in self.named_columns)]
+        return [name for name in names if name and "." in name]
 
     @property
     def separator(self) -> str | None:
@@ -433,6 +443,10 @@ class EvaluateOptions(ExperimentOptions):
         (), "Score only these items.", replace(_REPEATED_ACTION, metavar="LIST.KEY=A,B")
     )
     limit: int | None = action(None, "Score a sample of this size.", ge=1)
+
+    @property
+    def dotted_paths(self) -> list[str]:
+        return super().dotted_paths + [self.expected_field] * ("." in self.expected_field)
 
 
 class PeriodOptions(Options):

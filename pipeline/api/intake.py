@@ -78,6 +78,7 @@ async def take_in(
         database, job, pages, Priority.FRESH, options, spool.documents, spool.kinds
     )
     summary.bad_rows, summary.repeated_rows = spool.bad_rows, spool.repeats
+    summary.empty_rows = spool.empty_rows
     # The cursor moves last, so that a crash reads the rows again and never skips them.
     if source and position and not options.dry_run:
         keys = (source.key, source.former_key)

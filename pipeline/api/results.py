@@ -42,6 +42,8 @@ class Summary:
     """A code for why work ended early, such as `max_cost` or `bad_key`."""
     message: str | None = None
     """The same for people, with the remedy."""
+    empty_rows: int = 0
+    """Rows without text, which `skip_empty` passed over."""
 
 
 class Progress(NamedTuple):

@@ -12,8 +12,8 @@ from anyio import from_thread, to_thread
 from pipeline.contract.schema.walk import Json
 from pipeline.exports.cells import Column
 from pipeline.exports.writers import open_table
-from pipeline.sources.columns import unique_names
-from pipeline.sources.rows import Row
+from pipeline.sources.names import unique_names
+from pipeline.sources.rows import PASSED_OVER, Row
 from pipeline.sources.spool import Spool
 from pipeline.store.engine.database import Database
 from pipeline.store.queries import reads
@@ -132,6 +132,8 @@ async def write_back(database: Database, job: str, spool: Spool, path: Path, for
 
 
 def _error(row: Row, outcome: Any, required: set[str]) -> str | None:
+    if row.problem == PASSED_OVER:
+        return f"skipped: {PASSED_OVER}"
     if row.problem or outcome is None:
         return f"bad_row: {row.where}: {row.problem}" if row.problem else "forgotten"
     if outcome.state == "failed":

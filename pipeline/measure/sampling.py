@@ -10,7 +10,7 @@ from pipeline.errors import UsageError
 from pipeline.extraction.tokens import estimate_tokens
 from pipeline.options import ReadOptions
 from pipeline.sources.reader import Rows, read_into
-from pipeline.sources.rows import Row
+from pipeline.sources.rows import PASSED_OVER, Row
 
 log = logging.getLogger("pipeline")
 
@@ -60,6 +60,8 @@ class Sample:
 
     def _lots(self, rows: Iterable[Row]) -> Iterator[tuple[int, Row]]:
         for row in rows:
+            if row.problem == PASSED_OVER:
+                continue
             if row.problem:
                 self.unreadable += 1
                 if self.unreadable <= _MOST_BAD_ROWS_NAMED:

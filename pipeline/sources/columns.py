@@ -1,14 +1,16 @@
-"""Finding the id and text columns by their names."""
+"""Finding the id and text columns by their names, and checking each guess against its values."""
 
 import logging
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from difflib import get_close_matches
 
+from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
+from pipeline.sources.names import listed, named, normal_name, quoted, unique_names
 from pipeline.sources.rows import Origin
+from pipeline.sources.samples import Sample
 
 log = logging.getLogger("pipeline")
 
@@ -25,20 +27,12 @@ _LIKELY_ID = re.compile(
     r"(.* )?(id|uuid|guid|key|no\.?|number|ref)|.*(编号|編號|序号|单号|[^a-z]id)"
 )
 _MAX_NAME_CHARS = 40
-_MAX_LISTED = 20
+_NO_ID = "none"
+_BY_NUMBER = ("--id-field", "--text-field")
 
 
-@lru_cache(maxsize=1024)
-def normal_name(name: str) -> str:
-    """`ReviewText`, ` review_text` and `REVIEW TEXT` are one name."""
-    name = unicodedata.normalize("NFKC", name).replace("\ufeff", "").strip()
-    return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-
-
-def named(wanted: str, names: Iterable[str]) -> list[str]:
-    """The names spelled as `wanted` or, if there is none, those that differ only in style."""
-    similar = [name for name in names if normal_name(name) == normal_name(wanted)]
-    return [name for name in similar if name == wanted] or similar
+class NoTextColumn(UsageError):
+    """The text's column is not among the names, which may be no names at all."""
 
 
 def familiarity(names: Sequence[str], options: ReadOptions, *, strict: bool = False) -> int:
@@ -54,85 +48,154 @@ def familiarity(names: Sequence[str], options: ReadOptions, *, strict: bool = Fa
     return has_id + has_text + 2 * len(asked.intersection(map(normal_name, names)))
 
 
-def find_columns(origin: Origin, names: Sequence[str], options: ReadOptions) -> Origin:
-    """The origin with its id and text columns filled in."""
-    texts = tuple(_asked(origin, names, name, "--text-field") for name in options.text_field)
-    texts = texts or (_text_column(origin, names),)
-    id_name = options.id_field or ("id" if named("id", names) else None)
-    id_column = _asked(origin, names, id_name, "--id-field") if id_name else None
+def find_columns(
+    origin: Origin, names: Sequence[str], rows: Iterable[dict[str, Json]], options: ReadOptions
+) -> Origin:
+    """The origin with its columns filled in, which is also logged. `rows` are its first few."""
+    columns = _Columns(origin.name, names, Sample(rows), options)
+    texts = columns.texts()
+    id = columns.id(texts[0])
     for flag, wanted in options.named_columns:
-        _asked(origin, names, wanted, flag)
-    return origin._replace(id_column=id_column, text_columns=texts)
+        columns.asked(wanted, flag)
+    likely_id = None if id or options.id_field else columns.likely_id(texts[0])
+    if id is None:
+        hint = f"; to keep the rows' own, add --id-field {quoted(likely_id)}" if likely_id else ""
+        note = "%s: the text is %s. There is no id column, so each text's hash is its id%s."
+        log.info(note, origin.name, listed(texts), hint)
+    elif texts != (id,):  # A returned sheet holds no documents.
+        log.info("%s: the id is %s and the text is %s.", origin.name, quoted(id), listed(texts))
+    if len(texts) > 1:
+        columns.suggest_context(texts)
+    return origin._replace(id_column=id, text_columns=texts, likely_id=likely_id)
 
 
-def announce(origin: Origin, names: Sequence[str]) -> None:
-    if origin.text_columns == (origin.id_column,):  # A returned sheet holds no documents.
-        return
-    texts = listed(origin.text_columns)
-    if origin.id_column is not None:
-        log.info("%s: the id is %r and the text is %s.", origin.name, origin.id_column, texts)
-        return
-    likely = [name for name in names if _LIKELY_ID.fullmatch(normal_name(name))]
-    log.info(
-        "%s: the text is %s. There is no id column, so each text's hash is its id%s.",
-        origin.name,
-        texts,
-        f"; to use {likely[0]!r}, add --id-field {likely[0]!r}" if likely else "",
-    )
+def flags_for(rows: Sequence[dict[str, Json]], options: ReadOptions) -> str:
+    """The field options with which these rows could be read."""
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    return _Columns("", names, Sample(rows), options).flags()
 
 
-def unique_names(names: Iterable[str]) -> list[str]:
-    """Numbers the later of equal names, so that no column hides another."""
-    given = list(names)
-    unique: dict[str, None] = {}
-    for name in given:
-        candidate, count = name, 1
-        while candidate in unique or (count > 1 and candidate in given):
-            count += 1
-            candidate = f"{name}_{count}"
-        unique[candidate] = None
-    return list(unique)
+def has_text_name(names: Iterable[str]) -> bool:
+    return bool(_text_names(names))
 
 
-def quoted(name: str) -> str:
-    """As a shell takes it. In a column's name, any run of white space is as good as another."""
-    return "'{}'".format(re.sub(r"[^\S ]+", " ", name).replace("'", r"'\''"))
-
-
-def listed(names: Sequence[str]) -> str:
-    shown = ", ".join(repr(name[:_MAX_NAME_CHARS]) for name in names[:_MAX_LISTED])
-    return shown + ", …" if len(names) > _MAX_LISTED else shown or "none"
-
-
-def _text_column(origin: Origin, names: Sequence[str]) -> str:
+def _text_names(names: Iterable[str]) -> list[str]:
+    """Those of the best rank."""
     short = [name for name in names if len(name) <= _MAX_NAME_CHARS]
-    for pattern in _TEXT_NAMES:
-        if matches := [name for name in short if pattern.fullmatch(normal_name(name))]:
-            break
-    else:
-        headless = " (or, if there is no header, use --input-format lines)"
-        raise UsageError(
-            f"{origin.name} has no column with a usual name for text: choose among "
-            f"{listed(names)} with --text-field"
-            f"{headless if len(names) == 1 and origin.unit == 'line' else ''}."
-        )
-    if len(set(matches)) > 1:
-        raise UsageError(
-            f"{origin.name} has several columns that could be the text ({listed(matches)}): "
-            "choose with --text-field, or repeat it to send several."
-        )
-    return _asked(origin, names, matches[0], "--text-field")
+    ranks = ([name for name in short if rank.fullmatch(normal_name(name))] for rank in _TEXT_NAMES)
+    return next(filter(None, ranks), [])
 
 
-def _asked(origin: Origin, names: Sequence[str], wanted: str, flag: str) -> str:
-    matches = named(wanted, names)
-    if not matches:
-        raise UsageError(
-            f"{origin.name} has no column {wanted!r}: give {flag} one of {listed(names)}."
-        )
-    if len(matches) > 1:
-        raise UsageError(
-            f"{origin.name} has {len(matches)} columns named {wanted!r}: "
-            f"rename all but one, or choose another with {flag}."
-        )
-    return matches[0]
+class _Columns:
+    """A doubtful guess is refused, never replaced: the ids and texts must not hang on a sample."""
+
+    def __init__(
+        self, source: str, names: Sequence[str], sample: Sample, options: ReadOptions
+    ) -> None:
+        self._source = source
+        self._names = names
+        self._sample = sample
+        self._options = options
+        own = [name for name in unique_names(names) if not sample.is_nested(name)]
+        self._offered = list(dict.fromkeys([*own, *sample.filled]))
+
+    def texts(self) -> tuple[str, ...]:
+        if self._options.text_field:
+            return tuple(self.asked(name, "--text-field") for name in self._options.text_field)
+        if not (matches := _text_names(self._names)):
+            raise NoTextColumn(
+                f"{self._source} has no column with a usual name for text: choose among "
+                f"{listed(self._offered)} with --text-field, as in {self.flags()}."
+            )
+        if not (sound := [name for name in matches if not self._doubt_as_text(name)]):
+            raise UsageError(
+                f"{self._source} has a column {quoted(matches[0])}, but it holds "
+                f"{self._doubt_as_text(matches[0])}: name the text's column, as in {self.flags()}."
+            )
+        if len(set(sound)) > 1:
+            raise UsageError(
+                f"{self._source} has several columns that could be the text ({listed(sound)}): "
+                f"choose one, as in {self.flags(sound)}, or repeat that flag to send several."
+            )
+        return (self.asked(sound[0], "--text-field"),)
+
+    def id(self, text: str) -> str | None:
+        wanted = self._options.id_field
+        if wanted in (None, "", _NO_ID) and not named(wanted or "id", self._names):
+            return None
+        id = self.asked(wanted or "id", "--id-field", text)
+        if not wanted and (doubt := self._doubt_as_id(id, text)):
+            raise UsageError(
+                f"{self._source} has a column {quoted(id)}, but {doubt}: "
+                f"give {self._id_flag(text)}."
+            )
+        return id
+
+    def likely_id(self, text: str | None) -> str | None:
+        def rank(name: str) -> int:
+            steps = [normal_name(step) for step in (name, *name.split("."))]
+            return 2 if "id" in steps[:2] else any(map(_LIKELY_ID.fullmatch, steps))
+
+        likely = sorted(filter(rank, self._offered), key=rank, reverse=True)
+        return next((name for name in likely if self._sample.identifies(name, text)), None)
+
+    def asked(self, wanted: str, flag: str, text: str | None = None) -> str:
+        matches = named(wanted, self._names)
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise UsageError(
+                f"{self._source} has {len(matches)} columns named {quoted(wanted)}: rename all but "
+                f"one, or choose by number, as in {flag} {self._names.index(matches[0]) + 1}."
+            )
+        if wanted.isdecimal() and 1 <= int(wanted) <= len(self._names) and flag in _BY_NUMBER:
+            return unique_names(self._names)[int(wanted) - 1]
+        missing = f"{self._source} has no column {quoted(wanted)}"
+        columns = f"Its columns are {listed(self._offered)}."
+        if flag == "--text-field":
+            raise NoTextColumn(f"{missing}: give {self.flags()}, or another. {columns}")
+        close = get_close_matches(wanted, self._offered, 1, 0) or [wanted]
+        remedy = self._id_flag(text) if flag == "--id-field" else f"{flag} {quoted(close[0])}"
+        raise UsageError(f"{missing}: give {remedy}, or another. {columns}")
+
+    def flags(self, among: Sequence[str] = ()) -> str:
+        """The likeliest text and, if the guess would then be refused, another id."""
+        among = among or self._offered
+        prose = [name for name in among if self._sample.is_prose(name)]
+        text = self._sample.wordiest(prose or among) or among[0]
+        flags = f"--text-field {quoted(text)}"
+        ids = [] if self._options.id_field else named("id", self._names)
+        is_doubted = ids and self._doubt_as_id(ids[0], text)
+        return f"{flags} {self._id_flag(text)}" if is_doubted else flags
+
+    def suggest_context(self, texts: Sequence[str]) -> None:
+        main = self._sample.wordiest(texts)
+        others = [name for name in texts if name != main]
+        if not (main and self._sample.has_gaps(main)):
+            others = [name for name in others if not self._sample.is_prose(name)]
+        if others:
+            log.warning(
+                "%s: several text columns make one text, which is paid for even where it is only "
+                "%s. To show the model such a value beside the text, give %s instead.",
+                self._source,
+                listed(others),
+                " ".join(f"--context-field {quoted(name)}" for name in others),
+            )
+
+    def _doubt_as_text(self, name: str) -> str | None:
+        sample, is_plain = self._sample, normal_name(name) == "text"
+        has_rival = any(sample.is_prose(other) for other in sample.filled if other != name)
+        if sample.is_nested(name):
+            return "objects"
+        if sample.is_wordless(name) and (has_rival or not is_plain):
+            return "no words"
+        return "labels" if has_rival and not is_plain and sample.holds_labels(name) else None
+
+    def _doubt_as_id(self, name: str, text: str) -> str | None:
+        if self._sample.is_nested(name):
+            return "it holds objects"
+        return "many texts share each value" if self._sample.groups(name, text) else None
+
+    def _id_flag(self, text: str | None) -> str:
+        likely = self.likely_id(text)
+        return f"--id-field {quoted(likely) if likely else _NO_ID}"

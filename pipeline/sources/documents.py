@@ -7,9 +7,9 @@ from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
 from pipeline.extraction.hashing import document_hash
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import listed
+from pipeline.sources.names import listed
 from pipeline.sources.row_columns import ColumnPicker
-from pipeline.sources.rows import Origin, Row, Unreadable
+from pipeline.sources.rows import PASSED_OVER, Origin, Row, Unreadable
 
 log = logging.getLogger("pipeline")
 
@@ -46,8 +46,10 @@ class RowMaker:
                 where = self._origin.place(number)
                 log.info("%s has no id; for such rows the text's hash is the id.", where)
             id = id or self._prefixed(digest)
-        except _BadRow as problem:
-            return Row(id, "", "", self._without_huge(cells), self._origin, number, str(problem))
+        except _BadRow as error:
+            is_empty = all(_is_blank(cells.get(name)) for name in self._origin.text_columns)
+            problem = PASSED_OVER if is_empty and self._options.skip_empty else str(error)
+            return Row(id, "", "", self._without_huge(cells), self._origin, number, problem)
         return Row(id, text, digest, cells, self._origin, number, None, context, columns)
 
     def bad_row(self, number: int, problem: str) -> Row:
@@ -60,7 +62,7 @@ class RowMaker:
             value = _id_text(value)
         if value and not value.isspace():
             return self._prefixed(value)
-        if self._options.id_field:
+        if self._options.id_field and column is not None:
             raise _BadRow(f"it has no id; fill in {self._options.id_field!r}")
         return ""
 
@@ -79,7 +81,7 @@ class RowMaker:
             )
         text = "" if text is None else str(text)
         if not text or text.isspace():
-            raise _BadRow(f"it has no text; fill in {listed(columns)} or remove the row")
+            raise _BadRow(f"it has no text; fill in {listed(columns)}, or add --skip-empty")
         if _storable_size(text, "text") > self._options.max_document_bytes:
             raise _BadRow(self._options.too_large)
         return text
@@ -118,6 +120,10 @@ def document_row(
         options = options.model_copy(update={"date_field": "date"})
     origin = origin._replace(id_column="id" if id else None, text_columns=("text",))
     return RowMaker(origin, options).row(number, cells)
+
+
+def _is_blank(value: Json) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
 
 
 def _storable_size(value: str, what: str) -> int:

@@ -219,8 +219,8 @@ def _text_format(head: str, path: Path | None, name: str, options: ReadOptions) 
     if by_suffix == "text" or (path is None and len(head.strip().splitlines()) == 1):
         return "text"
     raise UsageError(
-        f"The format of {name} is not certain: give --input-format, one of "
-        f"{', '.join(INPUT_FORMATS)} (text is one document; lines is one a line)."
+        f"The format of {name} is not certain: give --input-format lines for a document a line, "
+        f"or another of {', '.join(INPUT_FORMATS)} (text is one document)."
     )
 
 

@@ -8,16 +8,16 @@ from typing import Any, TypeAlias
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import announce, find_columns, named, normal_name
+from pipeline.sources.columns import find_columns
 from pipeline.sources.documents import RowMaker
+from pipeline.sources.names import named, normal_name
+from pipeline.sources.paths import with_paths
 from pipeline.sources.rows import Origin, Row, Unreadable
+from pipeline.sources.samples import SAMPLE_ROWS
 from pipeline.sources.values import json_safe
 
 InputRow: TypeAlias = str | tuple[Any, str] | Mapping[str, Any]
 Numbered: TypeAlias = tuple[int, Json]
-
-# Enough that a bad first row does not decide the columns.
-_SAMPLE_ROWS = 50
 
 
 def read_objects(rows: Iterable[InputRow], options: ReadOptions) -> Iterator[Row]:
@@ -32,9 +32,10 @@ def read_objects(rows: Iterable[InputRow], options: ReadOptions) -> Iterator[Row
 
 
 def keyed_rows(values: Iterator[Numbered], origin: Origin, options: ReadOptions) -> Iterator[Row]:
-    sample = list(islice(values, _SAMPLE_ROWS))
-    keys = _keys(sample)
-    maker_for = _makers(origin, keys, options)
+    if paths := options.dotted_paths:
+        values = ((n, with_paths(row, paths) if type(row) is dict else row) for n, row in values)
+    sample = list(islice(values, SAMPLE_ROWS))
+    maker_for = _makers(origin, [row for _, row in sample if type(row) is dict], options)
     texts = RowMaker(origin._replace(text_columns=("text",)), options)
     pairs = RowMaker(origin._replace(id_column="id", text_columns=("text",)), options)
     for number, value in chain(sample, values):
@@ -61,18 +62,17 @@ def _plain(row: object) -> Json:
     return json_safe(row) if isinstance(row, str | bytes) or hasattr(row, "model_dump") else None
 
 
-def _keys(sample: list[Numbered]) -> list[str]:
-    """The sample's keys. A later row's other spelling of a key is not another column."""
+def _keys(rows: list[dict[str, Json]]) -> list[str]:
+    """A later row's other spelling of a key is not another column."""
     keys: list[str] = []
-    for _, value in sample:
-        if isinstance(value, dict):
-            known = set(map(normal_name, keys))
-            keys += [key for key in value if normal_name(key) not in known]
+    for row in rows:
+        known = set(map(normal_name, keys))
+        keys += [key for key in row if normal_name(key) not in known]
     return keys
 
 
 def _makers(
-    origin: Origin, sampled: list[str], options: ReadOptions
+    origin: Origin, sample: list[dict[str, Json]], options: ReadOptions
 ) -> Callable[[tuple[str, ...]], RowMaker]:
     """Columns are chosen once for the input, then looked up in each new set of keys."""
     chosen: Origin | None = None
@@ -82,9 +82,8 @@ def _makers(
     def maker_for(keys: tuple[str, ...]) -> RowMaker:
         nonlocal chosen
         if chosen is None:
-            chosen = find_columns(origin, sampled or keys, options)
-            announce(chosen, sampled or keys)
-        ids = named(chosen.id_column or "id", keys)
+            chosen = find_columns(origin, _keys(sample) or keys, sample, options)
+        ids = named(chosen.id_column or options.id_field or "id", keys)
         texts = tuple((named(name, keys) or [name])[0] for name in chosen.text_columns)
         return maker(
             chosen._replace(id_column=ids[0] if ids else chosen.id_column, text_columns=texts)

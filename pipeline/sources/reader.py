@@ -23,7 +23,7 @@ from pipeline.sources.sql.query import SqlReader, SqlSource
 Rows: TypeAlias = Iterable[Any] | str | Path | SqlSource
 """Texts, `(id, text)` pairs or dicts; one path or a list of `Path`s; or a query."""
 
-_FILE_OPTIONS = ("encoding", "delimiter", "sheet", "input_format")
+_FILE_OPTIONS = ("encoding", "delimiter", "sheet", "header_rows", "rows", "input_format")
 
 
 def files_of(rows: Rows) -> list[Path]:

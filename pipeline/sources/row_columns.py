@@ -4,8 +4,8 @@ from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text, clipped
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import named
 from pipeline.sources.dates import AmbiguousDate, read_date
+from pipeline.sources.names import named
 from pipeline.store.engine.dialect import storable
 from pipeline.store.views.row_columns import DATE
 

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from pipeline.contract.schema.walk import Json
 
+PASSED_OVER = "it has no text"
+"""The `problem` of a row that `--skip-empty` leaves out, and that does not count as bad."""
+
 
 class Origin(NamedTuple):
     """What the rows of one input share."""
@@ -13,6 +16,8 @@ class Origin(NamedTuple):
     """What a row's number counts: `line` or `row`. Empty if the input is one document."""
     id_column: str | None = None
     text_columns: tuple[str, ...] = ()
+    likely_id: str | None = None
+    """Where there is no id column, one that could serve."""
 
     def place(self, number: int) -> str:
         return f"{self.name} {self.unit} {number}" if self.unit else self.name

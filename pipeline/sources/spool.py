@@ -9,7 +9,8 @@ from tempfile import TemporaryFile
 from typing import Self
 
 from pipeline.errors import UsageError
-from pipeline.sources.rows import Row
+from pipeline.sources.names import quoted
+from pipeline.sources.rows import PASSED_OVER, Row
 from pipeline.store.views.row_columns import Kinds, kind_of, widened
 
 log = logging.getLogger("pipeline")
@@ -38,6 +39,7 @@ class Spool:
     def __init__(self) -> None:
         self.documents = 0
         self.bad_rows = 0
+        self.empty_rows = 0
         self.repeats = 0
         """Rows that repeat an earlier row's id and text."""
         self.kinds: Kinds = {}
@@ -118,10 +120,12 @@ class Spool:
                 if ordinal == first + position:
                     continue
                 if digest == row.text_hash:
-                    self.repeats += 1
+                    self._count_repeat(row)
                 else:
                     row = block[position] = _conflict(row, self._row_at(ordinal, block))
-            if row.problem is not None:
+            if row.problem == PASSED_OVER:
+                self.empty_rows += 1
+            elif row.problem is not None:
                 self._report(row)
             left_out.add(position)
         return left_out
@@ -133,6 +137,12 @@ class Spool:
         if self._recent[0] != number:
             self._recent = number, self._read(*self._blocks[number])[0]
         return self._recent[1][position]
+
+    def _count_repeat(self, row: Row) -> None:
+        self.repeats += 1
+        if self.repeats == 1 and (id := row.origin.likely_id):
+            note = "%s repeats a text, and is merged with it; to keep such rows apart, add %s."
+            log.warning(note, row.where, f"--id-field {quoted(id)}")
 
     def _report(self, row: Row) -> None:
         self.bad_rows += 1

@@ -3,36 +3,38 @@
 import logging
 from collections.abc import Iterator
 from itertools import chain, islice, repeat
+from statistics import mode
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import announce, find_columns, unique_names
+from pipeline.sources.columns import NoTextColumn, familiarity, find_columns
 from pipeline.sources.documents import RowMaker
 from pipeline.sources.formats.header_row import SAMPLE_LINES, Line, extent, find_header, names_in
+from pipeline.sources.names import named, unique_names
 from pipeline.sources.rows import Origin, Row, Unreadable
+from pipeline.sources.samples import SAMPLE_ROWS, Sample, word_count
 
 log = logging.getLogger("pipeline")
 
 
 def table_rows(lines: Iterator[Line], origin: Origin, options: ReadOptions) -> Iterator[Row]:
-    sample = list(islice(lines, SAMPLE_LINES))
+    sample = list(islice(lines, SAMPLE_ROWS))
     if not sample:
         return
-    found = find_header(sample, options)
-    start, header = (found.number, found.cells) if found else sample[0]
-    if isinstance(header, Unreadable):
-        raise UsageError(f"{origin.place(start)} cannot be the header: {header.problem}.")
+    header, body = _split(sample, origin, options)
     given = names_in(header)
-    names = [name or f"column_{at}" for at, name in enumerate(given, 1)]
-    origin = find_columns(origin, names, options)
-    announce(origin, names)
-    names, width = unique_names(names), len(names)
-    unnamed = [name for name, own in zip(names, given, strict=True) if not own]
+    own = [name or f"column_{at}" for at, name in enumerate(given, 1)]
+    names, width = unique_names(own), len(own)
+    unnamed = [name for name, written in zip(names, given, strict=True) if not written]
+    rows = [
+        _cells(values, names, unnamed, None)
+        for _, values in body
+        if isinstance(values, list) and values != header
+    ]
+    origin = _with_columns(origin, own, rows, options)
     maker, told_of_short_row = RowMaker(origin, options), False
-    if start > sample[0][0]:
-        log.info("%s is the header; what stands above it is skipped.", origin.place(start))
-    for number, values in chain((line for line in sample if line[0] > start), lines):
+    for number, values in chain(body, lines):
         if isinstance(values, Unreadable):
             yield maker.bad_row(number, values.problem)
         elif len(values) > width and extent(values) > width:
@@ -40,12 +42,60 @@ def table_rows(lines: Iterator[Line], origin: Origin, options: ReadOptions) -> I
             yield maker.bad_row(
                 number, f"{problem}; put quotes around a cell that holds the delimiter"
             )
-        elif values != header:  # Files that were joined repeat it.
+        elif values != header or options.header_rows == 0:  # Files that were joined repeat it.
             if len(values) < width - len(unnamed) and not told_of_short_row:
                 told_of_short_row = True
                 where = origin.place(number)
                 log.info("%s has fewer cells than the header; missing cells count as empty.", where)
             yield maker.row(number, _cells(values, names, unnamed, origin.id_column))
+
+
+def _split(
+    sample: list[Line], origin: Origin, options: ReadOptions
+) -> tuple[list[Json], list[Line]]:
+    """The columns' names, and the lines that hold data."""
+    if options.header_rows == 0:
+        rows = [cells for _, cells in sample if isinstance(cells, list)]
+        return [str(at + 1) for at in range(mode(map(len, rows or [[""]])))], sample
+    header = find_header(sample[:SAMPLE_LINES], options)
+    if header is None:
+        number, unreadable = sample[0]
+        assert isinstance(unreadable, Unreadable)
+        raise UsageError(f"{origin.place(number)} cannot be the header: {unreadable.problem}.")
+    if header.number > sample[0][0]:
+        log.info("%s is the header; what stands above it is skipped.", origin.place(header.number))
+    if header.height > 1 and options.header_rows is None:
+        note = "%s has a header of %d rows; if that is wrong, give --header-rows 1."
+        log.info(note, origin.name, header.height)
+    return header.cells, [line for line in sample if line[0] >= header.number][header.height :]
+
+
+def _with_columns(
+    origin: Origin, names: list[str], rows: list[dict[str, Json]], options: ReadOptions
+) -> Origin:
+    """Adds to `find_columns` the chance that the first row is no header."""
+    if options.header_rows is not None:
+        return find_columns(origin, names, rows, options)
+    sample, unique = Sample(rows), unique_names(names)
+    text = unique.index(sample.wordiest(unique) or unique[0])
+    headless = f"--header-rows 0 --text-field {text + 1}"
+    if len(names) == 1 and origin.unit == "line":
+        headless = "--input-format lines"
+    # Above a column of numbers or dates, a header has a word and data has one more of them.
+    above = [name for name, key in zip(names, unique, strict=True) if sample.is_wordless(key)]
+    is_data = above and not any(map(word_count, above)) and word_count(names[text]) > 1
+    is_asked = any(named(name, names) for name in options.text_field if not name.isdecimal())
+    if is_data and not is_asked and not familiarity(names, ReadOptions(), strict=True):
+        raise UsageError(
+            f"{origin.name} seems to have no header, as its first row is like the others: "
+            f"give {headless}."
+        )
+    try:
+        return find_columns(origin, names, rows, options)
+    except NoTextColumn as error:
+        if any(map(word_count, above)):
+            raise
+        raise UsageError(f"{error} If the first row is no header, give {headless}.") from None
 
 
 def _cells(

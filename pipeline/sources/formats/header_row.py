@@ -6,7 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 from pipeline.contract.schema.walk import Json
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import familiarity, normal_name
+from pipeline.sources.columns import familiarity
+from pipeline.sources.names import named, normal_name
 from pipeline.sources.rows import Unreadable
 
 Line: TypeAlias = tuple[int, list[Json] | Unreadable]
@@ -21,6 +22,8 @@ class Header(NamedTuple):
     familiarity: int
     agreement: float
     """The share of the rows below that have as many cells."""
+    height: int
+    """How many rows it takes."""
 
 
 def find_header(sample: Sequence[Line], options: ReadOptions) -> Header | None:
@@ -36,10 +39,14 @@ def find_header(sample: Sequence[Line], options: ReadOptions) -> Header | None:
         for at, cells in enumerate(rows)
         if at == first or _may_be_header(cells, rows[at + 1 :], rows)
     }
-    best = max(scores, key=scores.__getitem__)
+    height = (
+        options.header_rows if options.header_rows is not None else _survey_height(rows[first:])
+    )
+    best = first if height is not None else max(scores, key=scores.__getitem__)
     cells, below = rows[best], rows[best + 1 :]
     agreement = sum(len(row) == len(cells) for row in below) / len(below) if below else 1
-    return Header(numbers[best], cells, familiarity(names_in(cells), options), agreement)
+    known = familiarity(names_in(cells), options)
+    return Header(numbers[best], cells, known, agreement, 1 if height is None else height)
 
 
 def names_in(cells: list[Json]) -> list[str]:
@@ -49,6 +56,17 @@ def names_in(cells: list[Json]) -> list[str]:
 def extent(cells: list[Json]) -> int:
     """The width of a row without the empty cells at its end."""
     return max((at for at, name in enumerate(names_in(cells), 1) if name), default=0)
+
+
+def _survey_height(rows: list[list[Json]]) -> int | None:
+    """Qualtrics and SurveyMonkey put each question's wording, or its kind, under the names."""
+    names, second, third = (names_in(cells) for cells in [*rows, [], []][:3])
+    for height, cells in ((3, third), (2, second)):
+        if any(cell.startswith('{"ImportId"') for cell in cells):
+            return height
+    restyled = [a for a, b in zip(names, second, strict=False) if a != b and named(a, [b])]
+    is_survey = "Open-Ended Response" in second or {"ResponseId", "StartDate"} & set(restyled)
+    return 2 if is_survey else None
 
 
 def _is_preamble(cells: list[Json], below: list[list[Json]]) -> bool:

@@ -1,7 +1,6 @@
 """JSON Lines, a JSON array, and objects printed over several lines."""
 
 import json
-import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,13 +12,11 @@ from pydantic_core import from_json
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import named
+from pipeline.sources.formats.envelopes import rows_at, rows_path
 from pipeline.sources.formats.text import DAMAGE, DAMAGED, numbered_lines
 from pipeline.sources.objects import keyed_rows
 from pipeline.sources.rows import Origin, Row, Unreadable
 from pipeline.sources.values import json_safe
-
-log = logging.getLogger("pipeline")
 
 _CHUNK_CHARS = 1 << 16
 _TOKEN = re.compile(r'\\.|["\[\]{},]', re.DOTALL)
@@ -29,16 +26,19 @@ _SPANS_LINES = re.compile(r"\s*(\[|\{([^\r\n]*\[)?[ \t]*[\r\n]|\{[^\r\n]*,[ \t]*
 
 def read_json(text: IO[str], head: str, name: str, options: ReadOptions) -> Iterator[Row]:
     origin = Origin(name, "line")
+    # What wraps the rows is parsed whole, so the limit on one row is not for it.
+    whole = options.model_copy(update={"max_document_bytes": 10**12}) if options.rows else options
     if _SPANS_LINES.match(head):
-        pieces = _Splitter(origin, options).pieces(text)
+        pieces = _Splitter(origin, whole).pieces(text)
     else:
-        pieces = numbered_lines(text, options)
+        pieces = numbered_lines(text, whole)
     values = _parsed(pieces)
     first = list(islice(values, 2))
-    if len(first) == 1 and (key := _envelope_key(first[0][1], options)):
-        log.info("%s: the rows are those under %r.", name, key)
-        return keyed_rows(enumerate(first[0][1][key], 1), Origin(name, "row"), options)
-    return keyed_rows(chain(first, values), origin, options)
+    path = rows_path([value for _, value in first], name, options)
+    if path is None:
+        return keyed_rows(chain(first, values), origin, options)
+    rows = (row for _, value in chain(first, values) for row in rows_at(value, path))
+    return keyed_rows(enumerate(rows, 1), Origin(name, "row"), options)
 
 
 def _parsed(pieces: Iterator[tuple[int, str | Unreadable]]) -> Iterator[tuple[int, Json]]:
@@ -68,19 +68,6 @@ def _parse(piece: str | Unreadable) -> Json:
     except (ValueError, RecursionError):
         cause = "a number is too long, or the nesting too deep"
     return Unreadable(f"it is not valid JSON ({cause}); mend or remove it")
-
-
-def _envelope_key(value: Json, options: ReadOptions) -> str | None:
-    """The key of the rows in an API's reply, such as {"count": 2, "data": [{…}, {…}]}."""
-    own_columns = (options.id_field or "id", *(options.text_field or ["text"]))
-    if not isinstance(value, dict) or any(named(column, value) for column in own_columns):
-        return None
-    keys = [
-        key
-        for key, rows in value.items()
-        if isinstance(rows, list) and rows and isinstance(rows[0], dict)
-    ]
-    return keys[0] if len(keys) == 1 else None
 
 
 class _Splitter:

@@ -8,8 +8,7 @@ import pyarrow.parquet
 
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import announce, find_columns
-from pipeline.sources.documents import RowMaker
+from pipeline.sources.objects import keyed_rows
 from pipeline.sources.rows import Origin, Row
 from pipeline.sources.values import json_safe
 
@@ -19,12 +18,8 @@ _READ_ROWS = 500
 def read_parquet(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Row]:
     try:
         file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-        names = file.schema_arrow.names
-        origin = find_columns(Origin(name, "row"), names, options)
-        announce(origin, names)
-        maker = RowMaker(origin, options)
         batches = file.iter_batches(_READ_ROWS, use_threads=False)
-        for number, cells in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
-            yield maker.row(number, json_safe(cells))
+        rows = (json_safe(row) for batch in batches for row in batch.to_pylist())
+        yield from keyed_rows(enumerate(rows, 1), Origin(name, "row"), options)
     except pyarrow.ArrowException as error:
         raise UsageError(f"{name} cannot be read as Parquet ({error}): export it again.") from None

@@ -1,9 +1,9 @@
 """Excel and OpenDocument workbooks."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import IO
+from typing import IO, TypeAlias
 
 from python_calamine import (
     CalamineError,
@@ -16,21 +16,28 @@ from python_calamine import (
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import listed, named
 from pipeline.sources.documents import MAX_EXACT_NUMBER
 from pipeline.sources.formats.grid import table_rows
 from pipeline.sources.formats.header_row import SAMPLE_LINES, Line, find_header
+from pipeline.sources.formats.stray_cells import refuse_stray_cells
+from pipeline.sources.names import listed, named, quoted
 from pipeline.sources.rows import Origin, Row
 from pipeline.sources.values import json_safe
 
 log = logging.getLogger("pipeline")
 
+_Load: TypeAlias = Callable[[str], CalamineSheet]
+
 
 def read_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Row]:
     try:
         with CalamineWorkbook.from_filelike(stream) as workbook:
-            title = _sheet_title(workbook, name, options)
-            sheet = workbook.get_sheet_by_name(title)
+
+            def load(title: str) -> CalamineSheet:
+                refuse_stray_cells(stream, name, title)
+                return workbook.get_sheet_by_name(title)
+
+            sheet = load(_sheet_title(workbook, load, name, options))
     except CalamineError as error:
         raise UsageError(
             f"{name} cannot be read as a workbook ({error}): "
@@ -39,32 +46,33 @@ def read_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> Iterato
     return table_rows(_lines(sheet), Origin(name, "row"), options)
 
 
-def _sheet_title(workbook: CalamineWorkbook, name: str, options: ReadOptions) -> str:
+def _sheet_title(workbook: CalamineWorkbook, load: _Load, name: str, options: ReadOptions) -> str:
     titles = workbook.sheet_names
     if options.sheet is not None:
         if matches := named(options.sheet, titles):
             return matches[0]
         raise UsageError(
-            f"{name} has no sheet {options.sheet!r}: give --sheet one of {listed(titles)}."
+            f"{name} has no sheet {options.sheet!r}: choose among {listed(titles)}, "
+            f"as in --sheet {quoted(titles[0])}."
         )
     if len(titles) == 1:
         return titles[0]
-    likely = _likely_sheets(workbook, options) or titles[:1]
+    likely = _likely_sheets(workbook, load, options) or titles[:1]
     if len(likely) > 1:
         raise UsageError(
             f"{name} has several sheets that could hold the documents ({listed(likely)}): "
-            "choose one with --sheet."
+            f"choose one, as in --sheet {quoted(likely[0])}."
         )
     log.info("%s: reading the sheet %r; --sheet chooses another.", name, likely[0])
     return likely[0]
 
 
-def _likely_sheets(workbook: CalamineWorkbook, options: ReadOptions) -> list[str]:
+def _likely_sheets(workbook: CalamineWorkbook, load: _Load, options: ReadOptions) -> list[str]:
     """The visible sheets with a familiar header or, failing that, with anything in them."""
     headers = {}
     for sheet in workbook.sheets_metadata:
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
-            sample = list(islice(_lines(workbook.get_sheet_by_name(sheet.name)), SAMPLE_LINES))
+            sample = list(islice(_lines(load(sheet.name)), SAMPLE_LINES))
             if header := find_header(sample, options):
                 headers[sheet.name] = header
     return [title for title, header in headers.items() if header.familiarity] or list(headers)

@@ -10,12 +10,16 @@ from typing import Any
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import value_hash
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import announce, find_columns, listed, named, unique_names
+from pipeline.sources.columns import find_columns
 from pipeline.sources.documents import RowMaker
+from pipeline.sources.names import listed, named, quoted, unique_names
+from pipeline.sources.paths import with_paths
 from pipeline.sources.rows import Origin, Row
+from pipeline.sources.samples import SAMPLE_ROWS
 from pipeline.sources.sql.cursors import Cursor, LookBack, Since, load_position
 from pipeline.sources.sql.identity import former_identity, identity
 from pipeline.sources.values import json_safe
@@ -107,29 +111,36 @@ class SqlReader:
 
     async def _read(self, connection: AsyncConnection) -> AsyncIterator[list[Row]]:
         names = list((await connection.exec_driver_sql(f"SELECT * {self._from} LIMIT 0")).keys())
-        maker = self._maker(names)
         cursor = await self._cursor(connection, names)
         where = f"WHERE {cursor.condition(_quoted(cursor.column))}" if cursor else ""
         cursor_at = names.index(cursor.column) if cursor else 0
-        names, count = unique_names(names), 0
+        keys, paths, maker, count = unique_names(names), self._options.dotted_paths, None, 0
         async for values in _stream(connection, f"SELECT * {self._from} {where}"):
-            wanted = [row for row in values if cursor is None or cursor.takes(row[cursor_at])]
+            wanted = [
+                with_paths(dict(zip(keys, map(json_safe, row), strict=True)), paths)
+                for row in values
+                if cursor is None or cursor.takes(row[cursor_at])
+            ]
             if wanted:
-                yield [
-                    maker.row(number, dict(zip(names, map(json_safe, row), strict=True)))
-                    for number, row in enumerate(wanted, count + 1)
-                ]
+                maker = maker or self._maker(names, wanted[:SAMPLE_ROWS])
+                yield [maker.row(number, row) for number, row in enumerate(wanted, count + 1)]
             count += len(wanted)
+        if maker is None:
+            self._maker(names, [])  # A wrong option is reported even when there are no rows.
         if cursor:
             self.position = cursor.position(self._reading)
 
-    def _maker(self, names: list[str]) -> RowMaker:
-        origin = find_columns(Origin("the query's result", "row"), names, self._options)
+    def _maker(self, names: list[str], first: list[dict[str, Json]]) -> RowMaker:
+        paths = [path for path in self._options.dotted_paths if not named(path, names)]
+        names = names + [path for path in paths if named(path.partition(".")[0], names)]
+        # The few rows since the last run say less than those that it was checked against.
+        sample = [] if self.position else first
+        origin = find_columns(Origin("the query's result", "row"), names, sample, self._options)
         if origin.id_column is None:
             raise UsageError(
-                f"A SQL source needs an id column: give --id-field one of {listed(names)}."
+                f"A SQL source needs an id column: give --id-field "
+                f"{quoted(origin.likely_id or names[0])}, or another of {listed(names)}."
             )
-        announce(origin, names)
         return RowMaker(origin, self._options.model_copy(update={"id_field": origin.id_column}))
 
     async def _cursor(self, connection: AsyncConnection, names: list[str]) -> Cursor | None:
