@@ -127,7 +127,10 @@ async def _queue(
                 f"This would extract {again} finished documents again: "
                 "add --yes to go ahead, or --dry-run to see the likely cost."
             )
-    await database.write(jobs.make_current, job, kinds)
+    # A reader of the views can keep this waiting, but not beyond the deadline.
+    until = database.clock.monotonic() + (options.deadline or math.inf)
+    waiting = database.for_session(False, lambda: database.clock.monotonic() > until)
+    await waiting.write(jobs.make_current, job, kinds)
     tally = Counter()
     async for page in pages():
         tally += await database.write(enqueue.enqueue, job, page, priority, options.redo)

@@ -43,8 +43,12 @@ class Contract:
 
     @cached_property
     def schema(self) -> Schema:
-        """The stored record's schema."""
         return without_markers(self.marked)
+
+    @cached_property
+    def stored_schema(self) -> Schema:
+        """The schema of a record as its readers get it."""
+        return without_markers(self._validator.stored_schema)
 
     @cached_property
     def asked(self) -> Schema:

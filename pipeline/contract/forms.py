@@ -1,5 +1,6 @@
 """From each form of schema that users write to a contract, unions included."""
 
+from collections.abc import Iterable
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
@@ -47,7 +48,8 @@ class UnionContract(Contract):
         while any(self.tag in properties_of(m.schema, m.schema) for m in members):
             self.tag = "_" + self.tag
         super().__init__(SchemaValidator({"type": "object"}), name)
-        self.marked = self._union_schema()
+        self.marked = self._union_schema(member.marked for member in members)
+        self.stored_schema = self._union_schema(member.stored_schema for member in members)
 
     @property
     def kinds(self) -> list[Contract]:
@@ -105,11 +107,11 @@ class UnionContract(Contract):
     def _untagged(self, value: dict[str, Json]) -> dict[str, Json]:
         return {key: item for key, item in value.items() if key != self.tag}
 
-    def _union_schema(self) -> Schema:
+    def _union_schema(self, members: Iterable[Schema]) -> Schema:
         alternatives = []
         definitions: dict[str, Schema] = {}
-        for number, (title, member) in enumerate(self._members.items(), start=1):
-            schema = _with_suffixed_definitions(member.marked, f"_{number}")
+        for number, (title, member) in enumerate(zip(self._members, members, strict=True), 1):
+            schema = _with_suffixed_definitions(member, f"_{number}")
             definitions |= schema.pop("$defs", {})
             tag = {self.tag: {"type": "string", "enum": [title]}}
             schema["properties"] = tag | schema.get("properties", {})

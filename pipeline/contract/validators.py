@@ -6,10 +6,12 @@ from typing import Any
 
 import jsonschema_rs
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
 from pipeline.contract.dates import is_date, numbers_for_dates
 from pipeline.contract.markers import KEYWORDS
+from pipeline.contract.numbers import DECIMAL
 from pipeline.contract.parsing.mend import drop_absent_nulls
 from pipeline.contract.schema.defaults import with_defaults, without_defaults
 from pipeline.contract.schema.upgrade import modernise
@@ -32,6 +34,7 @@ class SchemaValidator:
             where = pointer(getattr(error, "instance_path", ())) or "its root"
             reason = str(error).partition("\n")[0]
             raise UsageError(f"The JSON Schema is not valid: correct {where} ({reason}).") from None
+        self.stored_schema = self.schema
         self._has_defaults = any("default" in node for node in walk(self.schema))
 
     def validate(self, value: Json) -> Json:
@@ -52,6 +55,14 @@ class SchemaValidator:
         return copy_of(record)  # A check or a caller must not change what is stored.
 
 
+class _AsStored(GenerateJsonSchema):
+    def decimal_schema(self, schema: Any) -> Schema:
+        return dict(DECIMAL)
+
+    def json_schema(self, schema: Any) -> Schema:
+        return {"type": "string"}
+
+
 class TypeValidator:
     """Holds records to a Python type, and loads them as that type."""
 
@@ -59,7 +70,8 @@ class TypeValidator:
         try:
             self._adapter: TypeAdapter[Any] = TypeAdapter(for_pydantic(annotation))
             self.schema = modernise(self._adapter.json_schema())
-            written = self._adapter.json_schema(mode="serialization")
+            written = self._adapter.json_schema(mode="serialization", schema_generator=_AsStored)
+            self.stored_schema = modernise(written)
         except (PydanticUserError, NameError, TypeError) as error:
             reason = str(error).partition("\n")[0]
             raise UsageError(

@@ -17,7 +17,7 @@ class Form(NamedTuple):
 
 class Column(NamedTuple):
     name: str
-    type: Literal["text", "integer", "number", "boolean", "json", "any"]
+    type: Literal["text", "integer", "number", "decimal", "boolean", "json", "any"]
     form: Form | None = None
 
 

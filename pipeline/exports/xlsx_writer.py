@@ -4,11 +4,13 @@ import logging
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 from tempfile import TemporaryDirectory
 from typing import IO
 
 from xlsxwriter import Workbook
 
+from pipeline.contract.numbers import as_decimal
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
 from pipeline.errors import UsageError
@@ -32,7 +34,8 @@ def xlsx_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[WriteRo
         workbook = Workbook(stream, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         sheets = _Sheets(workbook, columns)
         try:
-            yield sheets.write
+            types = [column.type for column in columns]
+            yield lambda values: sheets.write(list(map(_cell, values, types)))
             workbook.close()
         finally:
             for sheet in workbook.worksheets():
@@ -92,6 +95,13 @@ class _Sheets:
         return (
             units[: 2 * (MAX_CELL_UNITS - len(CUT_MARK))].decode("utf-16-le", "ignore") + CUT_MARK
         )
+
+
+def _cell(value: Json, column_type: str) -> Json:
+    """A decimal is a number if the 15 digits of a cell hold it, and else stays text."""
+    if column_type == "decimal" and (number := as_decimal(value)) is not None:
+        return float(number) if Decimal(f"{float(number):.15g}") == number else value
+    return value
 
 
 def _is_exact_number(value: Json) -> bool:

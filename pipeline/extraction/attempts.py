@@ -56,6 +56,8 @@ class Verdict:
     spans: list[Span] = field(default_factory=list)
     mends: tuple[str, ...] = ()
     error: ExtractionError | None = None
+    unabridged: Json = None
+    """The record with the fields that its type excludes, if there are any."""
 
 
 def failed(outcome: AttemptOutcome, code: str, message: str) -> Verdict:

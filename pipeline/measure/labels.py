@@ -7,7 +7,7 @@ from typing import Self
 
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.parsing.shapes import Shape
-from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of, schema_at
+from pipeline.contract.stored_schema.walk import Json, Schema, items_of, properties_of, schema_at
 from pipeline.errors import UsageError
 from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.job.job import CompiledJob
@@ -50,10 +50,10 @@ class Labelling:
     """How one job's records are held against an input's labels."""
 
     def __init__(self, job: CompiledJob, column: str, only: Sequence[str]) -> None:
-        self.filters = [ItemFilter.parse(written, job.contract.schema) for written in only]
+        self.filters = [ItemFilter.parse(written, job.contract.stored_schema) for written in only]
         self._job = job.name
         self._column = column
-        self._shape = Shape.of(job.contract.schema)
+        self._shape = Shape.of(job.contract.stored_schema)
 
     def check(self, rows: Iterable[Row]) -> None:
         if not sum(len(self.expected(row)) for row in rows):

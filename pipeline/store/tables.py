@@ -84,6 +84,8 @@ jobs = _keyed(
     ),
     *_counters(Double, "cost"),
     *_optional(JsonText, "views", "column_kinds", "mask"),
+    # The fields, as `field` or `list.field`, whose columns a 64-bit integer is too small for.
+    *_optional(JsonText, "big_integers"),
 )
 
 versions = _keyed(
@@ -199,6 +201,8 @@ def _ending(name: str, *columns: Column[Any]) -> Table:
 results = _ending(
     "pipeline_results",
     *_required(JsonText, "record", "warnings", "spans"),
+    # With the fields that the record's type excludes, which its own methods may need.
+    *_optional(JsonText, "unabridged"),
 )
 
 failures = _ending(

@@ -101,7 +101,7 @@ def test_xlsx_says_when_it_meets_a_limit(tmp_path, monkeypatch, caplog):
 def test_parquet_is_typed_and_a_misfit_is_null(tmp_path):
     parquet = pytest.importorskip("pyarrow.parquet")
     types = {kind: kind for kind in ("text", "integer", "number", "boolean", "json", "any")}
-    rows = [("a", 2.0, 1, True, ["x"], 5), (1, 2**63, True, "yes", None, "b")]
+    rows = [("a", 2.0, 1, True, ["x"], 5), (1, 2.5, True, "yes", None, "b")]
     table = parquet.read_table(write(tmp_path / "out.parquet", rows, **types))
     assert list(map(str, table.schema.types[:4])) == ["string", "int64", "double", "bool"]
     assert [list(row.values()) for row in table.to_pylist()] == [

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pipeline.contract.parsing.shapes import Shape
-from pipeline.contract.schema.walk import Json
+from pipeline.contract.stored_schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
@@ -39,8 +39,8 @@ class ReturnedSheet:
 
     def __init__(self, job: CompiledJob, rows: Sequence[Row]) -> None:
         self._job = job
-        self._shape = Shape.of(job.contract.schema)
-        layout = Layout(job.contract.schema)
+        self._shape = Shape.of(job.contract.stored_schema)
+        layout = Layout(job.contract.stored_schema)
         names = list(dict.fromkeys(name for row in rows for name in row.cells))
 
         def column(wanted: str) -> str:

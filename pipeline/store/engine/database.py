@@ -27,6 +27,7 @@ T = TypeVar("T")
 
 _PATIENCE_SECONDS: dict[Trouble, float] = {
     "locked": math.inf,
+    "view_in_use": math.inf,
     "unreachable": 600,
     "disk_full": 5,
     "timed_out": 5,
@@ -36,6 +37,10 @@ _HURRIED_SECONDS = 5
 _QUIET_SECONDS = 2
 _TROUBLES: dict[Trouble, tuple[str, str]] = {
     "locked": ("is locked by another program", "end that program's transaction"),
+    "view_in_use": (
+        "has a view that must change, and that another program is reading",
+        "end that program's transaction",
+    ),
     "unreachable": ("cannot be reached", "check --db and that the server is up"),
     "disk_full": ("cannot be written, as the disk is full or failing", "free some space"),
     "timed_out": (
@@ -180,6 +185,8 @@ class Database:
             raise self._giving_up(trouble, error) from None
         if trouble != "locked" or waited > _QUIET_SECONDS:
             self._note(trouble)
+        if trouble == "view_in_use":  # Each try holds up the job's workers for a moment.
+            return random.uniform(1, 2)
         # Locks are retried briskly, or a busy neighbour would starve this process.
         longest = 0.02 if trouble == "locked" else 1
         return random.uniform(0.5, 1) * min(longest, 0.002 + waited / 4)
@@ -192,7 +199,7 @@ class Database:
             log.warning("The database %s; waiting.", _TROUBLES[trouble][0], extra={"data": data})
 
     def _patience(self, trouble: Trouble) -> float:
-        if not self._is_open and trouble != "locked":
+        if not self._is_open and trouble not in ("locked", "view_in_use"):
             return 0
         # The transactions that wind a worker down each get one try, not the whole wait again.
         if self._is_hurried and self.clock.monotonic() - self._gave_up_at < _HURRIED_SECONDS:

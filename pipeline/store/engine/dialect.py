@@ -20,6 +20,10 @@ NO_ANSWER_NEEDED = "no_answer_needed"
 _BUNDLE_ROWS = 25
 
 
+class ViewInUse(Exception):
+    """A view, named by the message, cannot be replaced while another program reads it."""
+
+
 @dataclass(frozen=True, slots=True)
 class Tx:
     """One transaction."""

@@ -15,10 +15,12 @@ import sqlalchemy as sa
 from pipeline.clock import SYSTEM_CLOCK, Clock
 from pipeline.store.engine import stalls
 from pipeline.store.engine.connect import engine_for
-from pipeline.store.engine.dialect import NO_ANSWER_NEEDED, Tx
+from pipeline.store.engine.dialect import NO_ANSWER_NEEDED, Tx, ViewInUse
 
 T = TypeVar("T")
-Trouble: TypeAlias = Literal["locked", "unreachable", "disk_full", "timed_out", "refused"]
+Trouble: TypeAlias = Literal[
+    "locked", "view_in_use", "unreachable", "disk_full", "timed_out", "refused"
+]
 
 
 class Driver(Protocol):
@@ -194,6 +196,8 @@ class PostgresDriver:
     def trouble(self, error: BaseException) -> Trouble | None:
         from psycopg import OperationalError, ProgrammingError
 
+        if isinstance(error, ViewInUse):
+            return "view_in_use"
         cause = original(error)
         state = getattr(cause, "sqlstate", None) or ""
         if state == "53100":

@@ -5,8 +5,9 @@ import sqlalchemy as sa
 from pipeline.errors import UsageError
 from pipeline.resources import MIGRATIONS
 from pipeline.store.engine.dialect import Tx
+from pipeline.store.queue import retyping
 
-HEAD = "0005"
+HEAD = "0006"
 """The newest revision. Known here so that an ordinary start need not load Alembic."""
 VERSION_TABLE = "pipeline_schema_version"
 _LOCK = 0x7069_7065_6C69_6E65
@@ -42,6 +43,7 @@ def upgrade(tx: Tx, name: str, schema: str | None) -> str | None:
         config = Config(attributes={"connection": tx.connection, "version_table": VERSION_TABLE})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")
+        retyping.after_upgrade(tx)
     return before
 
 

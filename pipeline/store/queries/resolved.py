@@ -33,7 +33,7 @@ def unfit(tx: Tx, job: str, edited: CompiledJob | None = None) -> dict[str, str]
     query = _of_people(job, documents.c.id, results.c.record)
     if not (older := tx.run(query.where(results.c.job_version != version)).all()):
         return {}
-    schema = edited.contract.schema if edited else jobs.current_schema(tx, job)
+    schema = edited.contract.stored_schema if edited else jobs.current_schema(tx, job)
     # Pydantic takes some patterns that JSON Schema does not, and then nothing can be said.
     with suppress(ValueError):
         validator = jsonschema_rs.Draft202012Validator(schema, offline=True)

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.store.engine.dialect import Tx, encode, storable
-from pipeline.store.queue import batches, lineage, transitions
+from pipeline.store.queue import batches, lineage, retyping, transitions
 from pipeline.store.queue.jobs import LockedJob
 from pipeline.store.queue.transitions import Claim
 from pipeline.store.tables import failures, results, runs
@@ -109,17 +109,21 @@ def _count_calls(locked: LockedJob, calls: list[Attempt]) -> None:
 def _succeed(locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Succeed]]) -> None:
     tx = locked.tx
     ids = dict(zip([c.task_id for c, _ in ended], tx.new_ids(results, len(ended)), strict=True))
+    encoded = [encode(end.verdict.record) for _, end in ended]
     rows = [
         (
             ids[claim.task_id],
             *_ending(claim, end.attempt),
-            encode(end.verdict.record),
+            record,
+            end.verdict.unabridged and encode(end.verdict.unabridged),
             lineage.issues_as_json(end.verdict.warnings),
             encode(end.verdict.spans),
         )
-        for claim, end in ended
+        for (claim, end), record in zip(ended, encoded, strict=True)
     ]
-    columns = f"id {_ENDING} record warnings spans"
+    if any(map(retyping.MAY_HOLD_BIG_INTEGER.search, encoded)):
+        retyping.widen(tx, locked.name, (end.verdict.record for _, end in ended))
+    columns = f"id {_ENDING} record unabridged warnings spans"
     tx.insert(results, columns, rows, job=locked.name, run_id=run_id, created_at=tx.now)
     waiting = transitions.finish(locked, ids, "succeeded")
     locked.repoint([(document_id, ids[task_id]) for document_id, task_id in waiting])

@@ -97,17 +97,18 @@ def make_current(tx: Tx, job: CompiledJob, seen: Kinds | None = None) -> None:
     tx.insert(
         versions,
         "version schema instructions",
-        [(job.version, encode(job.contract.schema), storable(job.definition.instructions))],
+        [(job.version, encode(job.contract.stored_schema), storable(job.definition.instructions))],
         on_conflict=("schema",),
         job=job.name,
         created_at=tx.now,
     )
     kinds = widened(row.column_kinds or {}, (seen or {}).items())
-    built = definitions.bring_up_to_date(tx, job.name, job.contract.schema, kinds, row.views or {})
-    tx.run(_SAVE, job=job.name, version=job.version, views=built, column_kinds=kinds)
+    tx.send(_SAVE, job=job.name, version=job.version, column_kinds=kinds)
+    refresh_views(tx, job.name)
 
 
 def refresh_views(tx: Tx, name: str) -> None:
     row, schema = LockedJob(tx, name).row, current_schema(tx, name)
-    built = definitions.bring_up_to_date(tx, name, schema, row.column_kinds or {}, row.views or {})
-    tx.run(_SAVE, job=name, views=built)
+    kinds, big = row.column_kinds or {}, row.big_integers or ()
+    built = definitions.bring_up_to_date(tx, name, schema, kinds, big, row.views or {})
+    tx.send(_SAVE, job=name, views=built)

@@ -136,7 +136,9 @@ def finished(
         .where(tx.among(documents.c.task_id, ids), results.c.task_id == documents.c.task_id)
     )
     verdicts = {
-        row.task_id: Verdict("ok", row.record, lineage.issues(row.warnings), row.spans)
+        row.task_id: Verdict(
+            "ok", row.record, lineage.issues(row.warnings), row.spans, unabridged=row.unabridged
+        )
         for row in tx.run(on_show)
     }
     failing = sa.select(tasks.c.id).where(tx.among(tasks.c.id, ids), tasks.c.state == "failed")

@@ -1,7 +1,8 @@
 """The `extracted_<job>` views, kept in step with the job's schema."""
 
+import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple, TypeAlias
 
 import sqlalchemy as sa
@@ -9,12 +10,14 @@ import sqlalchemy as sa
 from pipeline.contract.schema.walk import Schema
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import text_hash
-from pipeline.store.engine.dialect import Tx
+from pipeline.store.engine.dialect import Tx, ViewInUse
 from pipeline.store.views import grouped
-from pipeline.store.views.fields import fields_of
-from pipeline.store.views.json_sql import Postgres, Sqlite, quote
+from pipeline.store.views.fields import Field, fields_of
+from pipeline.store.views.json_sql import ColumnKind, Postgres, Sqlite, quote
 from pipeline.store.views.paths import dialect_of
 from pipeline.store.views.row_columns import DATE, Kinds, typed_sql
+
+log = logging.getLogger("pipeline")
 
 _LONGEST_NAME_BYTES = 63
 
@@ -42,8 +45,10 @@ _PROVENANCE = [
 ]
 
 
-def bring_up_to_date(tx: Tx, job: str, schema: Schema, kinds: Kinds, built: Built) -> Built:
-    wanted = _views(dialect_of(tx), job, schema, _row_columns(tx, kinds))
+def bring_up_to_date(
+    tx: Tx, job: str, schema: Schema, kinds: Kinds, big: Collection[str], built: Built
+) -> Built:
+    wanted = _views(dialect_of(tx), job, schema, _row_columns(tx, kinds), big)
     if fields := grouped.grouped_fields(tx, job, schema):
         wanted[_shortened(f"grouped_{job}")] = _grouped_view(tx, job, fields, kinds)
     inspector = sa.inspect(tx.connection)
@@ -53,7 +58,7 @@ def bring_up_to_date(tx: Tx, job: str, schema: Schema, kinds: Kinds, built: Buil
         if _dependents(tx, name):
             now_built[name] = built[name]
         else:
-            tx.sql(f"DROP VIEW {quote(name)}")
+            _alter(tx, name, f"DROP VIEW {quote(name)}")
     for name, view in wanted.items():
         if name in built and name in present:
             view = _replace(tx, name, view, [Column(*column) for column in built[name]])
@@ -66,7 +71,7 @@ def bring_up_to_date(tx: Tx, job: str, schema: Schema, kinds: Kinds, built: Buil
 
 
 def _views(
-    sql: Sqlite | Postgres, job: str, schema: Schema, of_row: list[Column]
+    sql: Sqlite | Postgres, job: str, schema: Schema, of_row: list[Column], big: Collection[str]
 ) -> dict[str, View]:
     joined = "pipeline_records AS pointer JOIN pipeline_results AS result ON result.id = result_id"
     if of_row:
@@ -76,19 +81,25 @@ def _views(
         )
     of_job = f"WHERE pointer.job = {sql.literal(job)}"
     fields = fields_of(schema, schema)
-    columns = [Column(f.name, f.kind, sql.member("result.record", f.key, f.kind)) for f in fields]
-    views = [(f"extracted_{job}", View(_named([_DOCUMENT], columns, of_row), f"{joined} {of_job}"))]
+
+    def column(field: Field, source: str, list_name: str = "") -> Column:
+        is_big = field.kind == "integer" and list_name + field.name in big
+        kind: ColumnKind = "big_integer" if is_big else field.kind
+        if list_name and field.key is None:
+            return Column("value", kind, sql.whole_item(kind))
+        return Column(field.name, kind, sql.member(source, field.key, kind))
+
+    parsing, record = sql.parse("result.record")
+    columns = _named([_DOCUMENT], [column(field, record) for field in fields], of_row)
+    views = [(f"extracted_{job}", View(columns, f"{joined} {parsing} {of_job}"))]
+    parsing, item = sql.parse(sql.item)
     for field in fields:
         if field.items is None:
             continue
-        columns = [
-            Column("value", part.kind, sql.whole_item(part.kind))
-            if part.key is None
-            else Column(part.name, part.kind, sql.member(sql.item, part.key, part.kind))
-            for part in fields_of(field.items, schema)
-        ]
+        columns = [column(part, item, f"{field.name}.") for part in fields_of(field.items, schema)]
         leading = [_DOCUMENT, Column("item_index", "own", sql.position)]
-        source = f"{joined} CROSS JOIN {sql.each_item('result.record', field.key)} {of_job}"
+        items = sql.each_item("result.record", field.key)
+        source = f"{joined} CROSS JOIN {items} {parsing} {of_job}"
         views.append(
             (f"extracted_{job}__{field.name}", View(_named(leading, columns, of_row), source))
         )
@@ -148,7 +159,19 @@ def _shortened(name: str) -> str:
 
 def _create(tx: Tx, name: str, view: View, verb: str = "CREATE") -> None:
     selected = ",\n  ".join(f"{column.sql} AS {quote(column.name)}" for column in view.columns)
-    tx.sql(f"{verb} VIEW {quote(name)} AS SELECT\n  {selected}\nFROM {view.source}")
+    _alter(tx, name, f"{verb} VIEW {quote(name)} AS SELECT\n  {selected}\nFROM {view.source}")
+
+
+def _alter(tx: Tx, name: str, statement: str) -> None:
+    """Give way to a long reader: workers wait for the job's lock, and new readers behind us."""
+    if not tx.is_sqlite:
+        tx.sql("SET LOCAL lock_timeout = '50ms'")
+    try:
+        tx.sql(statement)
+    except sa.exc.OperationalError as error:
+        if getattr(error.orig, "sqlstate", None) == "55P03":
+            raise ViewInUse(name) from None
+        raise
 
 
 def _replace(tx: Tx, name: str, view: View, before: list[Column]) -> View:
@@ -158,13 +181,23 @@ def _replace(tx: Tx, name: str, view: View, before: list[Column]) -> View:
     if dependents:
         # Others may use any column, so each stays in its place, and new ones go last.
         merged = {column.name: column for column in (*before, *view.columns)}
+        for old in () if tx.is_sqlite else before:
+            # A better type is no reason to stop a job that ran yesterday.
+            kind = merged[old.name].kind
+            if kind != old.kind and (old.kind == "json" or kind == "big_integer"):
+                merged[old.name] = old
+                log.warning(
+                    "The column %s of %s keeps its type while %s depends on that view: "
+                    "drop it, run this again, and then create it anew.",
+                    *(old.name, name, ", ".join(dependents)),
+                )
         view = View(list(merged.values()), view.source)
         if view.columns == before:
             return view
     if tx.is_sqlite or not dependents:
         kept = [column.name for column in view.columns]
         grants = [] if tx.is_sqlite else tx.sql(_GRANTS, quote(name), kept).scalars().all()
-        tx.sql(f"DROP VIEW {quote(name)}")
+        _alter(tx, name, f"DROP VIEW {quote(name)}")
         _create(tx, name, view)
         for grant in grants:
             tx.sql(grant)

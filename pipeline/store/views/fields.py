@@ -1,7 +1,9 @@
 """A record as typed columns, for views and exports."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
+from pipeline.contract.numbers import is_decimal
 from pipeline.contract.schema.walk import (
     Json,
     Schema,
@@ -12,7 +14,9 @@ from pipeline.contract.schema.walk import (
     value_at,
 )
 
-Kind: TypeAlias = Literal["text", "integer", "number", "boolean", "date", "timestamp", "json"]
+Kind: TypeAlias = Literal[
+    "text", "integer", "number", "decimal", "boolean", "date", "timestamp", "json"
+]
 
 
 class Field(NamedTuple):
@@ -37,7 +41,34 @@ def fields_of(node: Schema, root: Schema) -> list[Field]:
     return [Field("value" if items is None else "items", _kind(node, root), None, items)]
 
 
+def big_integers(records: Iterable[Json], schema: Schema) -> set[str]:
+    """The integer fields, as `field` or `list.field`, in which a record has over 64 bits."""
+    fields = fields_of(schema, schema)
+    own = [field for field in fields if field.kind == "integer"]
+    listed = [
+        (field, part)
+        for field in fields
+        if field.items is not None
+        for part in fields_of(field.items, schema)
+        if part.kind == "integer"
+    ]
+    found: set[str] = set()
+    for record in records if own or listed else ():
+        found.update(field.name for field in own if _is_big(field.value_in(record)))
+        for field, part in listed:
+            items = field.value_in(record)
+            if isinstance(items, list) and any(_is_big(part.value_in(item)) for item in items):
+                found.add(f"{field.name}.{part.name}")
+    return found
+
+
+def _is_big(value: Json) -> bool:
+    return isinstance(value, int) and not -(2**63) <= value < 2**63
+
+
 def _kind(node: Schema, root: Schema) -> Kind:
+    if is_decimal(node, root):
+        return "decimal"
     types = types_of(node, root) - {"null"}
     if types == {"string"}:
         formats = {b.get("format") for b in branches(node, root) if "string" in b.get("type", ())}

@@ -1,8 +1,11 @@
 """Reading typed values out of JSON, in each database's SQL. What does not fit is NULL."""
 
 import re
+from typing import Literal, TypeAlias
 
 from pipeline.store.views.fields import Kind
+
+ColumnKind: TypeAlias = Kind | Literal["big_integer"]
 
 
 def quote(name: str) -> str:
@@ -16,14 +19,30 @@ class Sqlite:
     def literal(self, text: str) -> str:
         return "'" + text.replace("'", "''") + "'"
 
-    def member(self, source: str, key: str | None, kind: Kind) -> str:
+    def member(self, source: str, key: str | None, kind: ColumnKind) -> str:
         if key is not None and re.search(r'["\\\x00-\x1f]|^$', key):  # A path cannot spell these.
             found = f"FROM json_each({source}) AS member WHERE member.key = {self.literal(key)}"
             return f"(SELECT {self._typed('member.type', 'member.value', kind)} {found})"
         path = self.literal("$" if key is None else f'$."{key}"')
-        return self._typed(f"json_type({source}, {path})", f"json_extract({source}, {path})", kind)
+        return self._at_path(source, path, kind)
 
-    def whole_item(self, kind: Kind) -> str:
+    def _at_path(self, source: str, path: str, kind: ColumnKind) -> str:
+        type, value = f"json_type({source}, {path})", f"json_extract({source}, {path})"
+        if kind == "big_integer":
+            # SQLite would round it. Only a list of several paths is given as it is written.
+            twice = f"json_extract({source}, {path}, {path})"
+            digits = f"substr({twice}, 2, (length({twice}) - 3) / 2)"
+            is_rounded = f"{type} = 'integer' AND typeof({value}) = 'real'"
+            return f"CASE WHEN {is_rounded} THEN {digits} ELSE {self._typed(type, value, kind)} END"
+        return self._typed(type, value, kind)
+
+    def parse(self, source: str) -> tuple[str, str]:
+        """A join that parses JSON once for all its members, and what to read them from."""
+        return "", source
+
+    def whole_item(self, kind: ColumnKind) -> str:
+        if kind == "big_integer":
+            return self._at_path("item.json", "item.fullkey", kind)
         return self._typed("item.type", "item.value", kind)
 
     def each_item(self, source: str, key: str | None) -> str:
@@ -33,7 +52,7 @@ class Sqlite:
     def nested(self, source: str, key: str | None) -> str:
         return self.member(source, key, "json")
 
-    def _typed(self, type: str, value: str, kind: Kind) -> str:
+    def _typed(self, type: str, value: str, kind: ColumnKind) -> str:
         if kind == "json":
             return (
                 f"CASE WHEN {type} IN ('array', 'object') THEN {value} "
@@ -47,7 +66,11 @@ class Sqlite:
             "date": (f"{type} = 'text' AND date({value}, '+0 days') = {value}", "TEXT"),
             "timestamp": (f"{type} = 'text' AND datetime({value}) IS NOT NULL", "TEXT"),
             "text": (f"{type} = 'text'", "TEXT"),
-        }[kind]
+            "decimal": (
+                f"{type} IN ('integer', 'real', 'text') AND {value} = CAST({value} AS NUMERIC)",
+                "NUMERIC",
+            ),
+        }["integer" if kind == "big_integer" else kind]
         return f"CAST(CASE WHEN {fits} THEN {value} END AS {affinity})"
 
 
@@ -58,9 +81,9 @@ class Postgres:
     def literal(self, text: str) -> str:
         return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
 
-    def member(self, source: str, key: str | None, kind: Kind) -> str:
+    def member(self, source: str, key: str | None, kind: ColumnKind) -> str:
         found = self.nested(source, key)
-        text, type = f"({found} #>> '{{}}')", f"json_typeof({found})"
+        text, type = f"({found} #>> '{{}}')", f"jsonb_typeof({found}::jsonb)"
         real_day = (
             f"substr({text}, 9, 2)::int <= extract(day FROM "
             f"(left({text}, 8) || '01')::date + interval '1 month -1 day')"
@@ -69,12 +92,18 @@ class Postgres:
         fits, and_then, cast = {
             "text": (f"{type} = 'string'", "true", "text"),
             "boolean": (f"{type} = 'boolean'", "true", "boolean"),
-            "number": (f"{type} = 'number'", f"abs({text}::numeric) < 1e308", "double precision"),
+            "number": (
+                f"{type} = 'number'",
+                f"abs({text}::numeric) < 1.7976931348623158e308",
+                "double precision",
+            ),
             "integer": (
                 f"{type} = 'number'",
-                f"{text}::numeric % 1 = 0 AND abs({text}::numeric) <= 9223372036854775807",
+                f"{text}::numeric % 1 = 0 AND {text}::numeric BETWEEN {-(2**63)} AND {2**63 - 1}",
                 "numeric::bigint",
             ),
+            "big_integer": (f"{type} = 'number'", f"{text}::numeric % 1 = 0", "numeric"),
+            "decimal": (f"{text} ~ '^{_DECIMAL}$'", f"length({text}) < 2000", "numeric"),
             "date": (f"{text} ~ '^{_DATE}$'", real_day, "date"),
             "timestamp": (f"{text} ~* '^{_DATE}{_TIME}$'", real_day, "timestamptz"),
             "json": (f"{type} <> 'null'", "true", "jsonb"),
@@ -82,7 +111,14 @@ class Postgres:
         value = found if kind == "json" else text
         return f"CASE WHEN {fits} THEN CASE WHEN {and_then} THEN {value}::{cast} END END"
 
-    def whole_item(self, kind: Kind) -> str:
+    def parse(self, source: str) -> tuple[str, str]:
+        # Without the OFFSET, the planner would copy the cast into every column again.
+        return (
+            f"CROSS JOIN LATERAL (SELECT {source}::jsonb OFFSET 0) AS parsed(whole)",
+            "parsed.whole",
+        )
+
+    def whole_item(self, kind: ColumnKind) -> str:
         return self.member(self.item, None, kind)
 
     def each_item(self, source: str, key: str | None) -> str:
@@ -94,6 +130,7 @@ class Postgres:
         return source if key is None else f"({source} -> {self.literal(key)})"
 
 
+_DECIMAL = "-?[0-9]+([.][0-9]+)?([eE][-+]?[0-9]{1,4})?"
 _DATE = "(?!0000)[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])"
 _TIME = (
     "[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,9})?)?"

@@ -1,0 +1,63 @@
+"""Numbers that a float would spoil: a reply's own digits, and the fields that keep them."""
+
+import re
+from decimal import Decimal
+from typing import Self
+
+from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of
+
+DECIMAL: Schema = {"type": ["number", "string"], "format": "decimal"}
+"""A record holds a decimal as text, since most readers of JSON round its numbers."""
+_DECIMAL_TEXT = re.compile("-?[0-9]+([.][0-9]+)?([eE][-+]?[0-9]{1,4})?")
+
+
+class Written(float):
+    """A number of a reply that a float prints otherwise, such as 19.90."""
+
+    literal: str
+
+    def __new__(cls, literal: str) -> Self:
+        number = super().__new__(cls, literal)
+        number.literal = literal
+        return number
+
+    @property
+    def is_rounded(self) -> bool:
+        if not self:  # Its exponent may be more than a Decimal holds.
+            return bool(float(self.literal.lower().partition("e")[0]))
+        return Decimal(self.literal) != Decimal(repr(self))
+
+
+def is_decimal(node: Schema, root: Schema) -> bool:
+    typed = [branch for branch in branches(node, root) if branch.get("type", "null") != "null"]
+    return bool(typed) and all(branch.get("format") == "decimal" for branch in typed)
+
+
+def as_decimal(value: Json) -> Decimal | None:
+    """What a record holds in a decimal field, or None if that is no finite number."""
+    is_number = type(value) in (int, float, str) and _DECIMAL_TEXT.fullmatch(str(value))
+    return Decimal(str(value)) if is_number else None
+
+
+def with_digits(value: Json, node: Schema, root: Schema, *, keeps_zeros: bool) -> Json:
+    """A copy in which each `Written` is its own text in a decimal field, and elsewhere a float."""
+
+    def visit(value: Json, node: Schema) -> Json:
+        if isinstance(value, Written):
+            is_kept = is_decimal(node, root) and (keeps_zeros or value.is_rounded)
+            return value.literal if is_kept else float(value)
+        if isinstance(value, dict):
+            fields, others = properties_of(node, root), _under("additionalProperties", node, root)
+            return {key: visit(item, fields.get(key, others or {})) for key, item in value.items()}
+        if isinstance(value, list):
+            first, others = _under("prefixItems", node, root) or [], items_of(node, root) or {}
+            nodes = [*first, *[others] * len(value)]
+            return list(map(visit, value, nodes))
+        return value
+
+    return visit(value, node)
+
+
+def _under(keyword: str, node: Schema, root: Schema) -> Json:
+    found = (branch.get(keyword) for branch in branches(node, root))
+    return next((each for each in found if isinstance(each, dict | list)), None)
