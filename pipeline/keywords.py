@@ -129,12 +129,12 @@ class takes(Generic[P, M]):
     ) -> Callable[Concatenate[A, B, ...], R]: ...
 
     @overload
-    def __call__(self, function: Callable[[A, B, M], R]) -> Callable[Concatenate[A, B, P], R]: ...
-
-    @overload
     def __call__(
         self, function: Callable[[A, B, C, M], R]
     ) -> Callable[Concatenate[A, B, C, P], R]: ...
+
+    @overload
+    def __call__(self, function: Callable[[A, B, M], R]) -> Callable[Concatenate[A, B, P], R]: ...
 
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
         signature = inspect.signature(function)

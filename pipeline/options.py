@@ -292,6 +292,8 @@ class SelectionOptions(Options):
     until: datetime | date | str | None = action(None, "First enqueued before.", "DATE")
     made_by: str | None = action(None, "Those whose record this made.", "MODEL")
     limit: int | None = action(None, "Queue at most this many.", ge=0)
+    sample: int | None = action(None, "Queue so many at random, as a canary.", ge=0)
+    seed: int = setting(0, "Decides which documents are sampled.")
 
     def moment(self, name: Literal["since", "until"]) -> datetime | None:
         return _moment(getattr(self, name), name)
@@ -375,6 +377,18 @@ class GroupOptions(Options):
     )
 
 
+class StatusOptions(OutputOptions):
+    title = "For a monitor"
+    format: Literal["prometheus"] | None = action(None, "Write metrics.", "prometheus")
+    output: str | Path | None = setting(None, "Replace this file with them, atomically.", _OUTPUT)
+
+    @model_validator(mode="after")
+    def _check_output(self) -> Self:
+        if self.output is not None and self.format is None:
+            raise UsageError("-o writes metrics: add --format prometheus.")
+        return self
+
+
 class ReviewOptions(OutputOptions):
     title = "Choosing records"
     sample: int | None = action(None, "So many at random. Default: 50, without --suspect.", ge=0)
@@ -443,6 +457,7 @@ class EvaluateOptions(ExperimentOptions):
         (), "Score only these items.", replace(_REPEATED_ACTION, metavar="LIST.KEY=A,B")
     )
     limit: int | None = action(None, "Score a sample of this size.", ge=1)
+    resolved: bool = action(False, "Score against people's stored records and labels.")
 
     @property
     def dotted_paths(self) -> list[str]:

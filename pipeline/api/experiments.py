@@ -8,7 +8,7 @@ from anyio import to_thread
 
 from pipeline.api.results import Progress, Report
 from pipeline.api.runtime import Runtime
-from pipeline.errors import NoDatabase
+from pipeline.errors import NoDatabase, UsageError
 from pipeline.exports.destination import open_destination
 from pipeline.exports.writers import format_of
 from pipeline.extraction.job.job import Job
@@ -25,7 +25,8 @@ from pipeline.measure.trial import Trial
 from pipeline.measure.variants import Variant, variants_of
 from pipeline.options import EvaluateOptions, ExperimentOptions, ProbeOptions, ReportOptions
 from pipeline.sources.reader import Rows, locations_of
-from pipeline.sources.rows import Row
+from pipeline.sources.rows import Origin, Row
+from pipeline.store.queries import resolved
 
 
 async def probe(
@@ -45,15 +46,40 @@ async def evaluate(
     runtime: Runtime, job: Job | str, rows: Rows, options: EvaluateOptions
 ) -> Comparison[Evaluation]:
     variants = _checked_variants(runtime, job, rows, options)
-    labellings = {v.job: Labelling(v.job, options.expected_field, options.only) for v in variants}
+    labellings = {v.job: Labelling(v.job, options) for v in variants}
     sample = Sample(options.limit, options.seed, each_text_once=False)
-    await sample.draw_from(rows, options)
+    if not options.resolved:
+        await sample.draw_from(rows, options)
+    elif rows:
+        raise UsageError("--resolved takes its documents from the database: give no input with it.")
+    else:
+        sample.add(await _resolved_rows(runtime, variants[0].job.name, options.expected_field))
     for labelling in labellings.values():
         labelling.check(sample.rows)
     measured = await _send(runtime, "eval", variants, sample.rows)
     if options.path:
-        write_readout(options.path, measured, options.expected_field)
+        write_readout(options.path, measured, labellings[variants[0].job].written)
     return Comparison([Evaluation.of(series, labellings[series.job]) for series in measured])
+
+
+async def _resolved_rows(runtime: Runtime, job: str, column: str) -> list[Row]:
+    if not (found := await (await runtime.database()).read(resolved.expected, job)):
+        raise UsageError(
+            f"Nobody has resolved or labelled a document of {job}: start with `pipeline review`."
+        )
+    return [
+        Row(
+            document.id,
+            document.text,
+            document.text_hash,
+            document.fields | {column: document.record},
+            Origin(f"document {document.id}"),
+            number,
+            context=document.context,
+            columns=document.columns,
+        )
+        for number, document in enumerate(found, 1)
+    ]
 
 
 async def report(runtime: Runtime, job: str, options: ReportOptions) -> Report:

@@ -8,7 +8,16 @@ from typing import Any, Self, TypeVar, overload
 
 import anyio
 
-from pipeline.api import experiments, grouping, intake, maintenance, results, reviewing
+from pipeline.api import (
+    experiments,
+    grouping,
+    intake,
+    maintenance,
+    results,
+    reviewing,
+    starting,
+    watching,
+)
 from pipeline.api.results import Progress, Summary
 from pipeline.api.runtime import Runtime
 from pipeline.api.work import WorkRequest, work
@@ -37,15 +46,16 @@ from pipeline.options import (
     ReviewOptions,
     RunOptions,
     TopOptions,
+    StatusOptions,
     WorkOptions,
 )
 from pipeline.sources.reader import Rows
 from pipeline.sources.spool import Spool
 from pipeline.store.engine.migrate import HEAD
-from pipeline.store.queries import reads, status
+from pipeline.store.queries import reads
 from pipeline.store.queries.reads import FailureGroup, Item, Lineage, TaskLineage
 from pipeline.store.queries.status import Status
-from pipeline.store.queue import effects, jobs, retention
+from pipeline.store.queue import effects, retention
 from pipeline.worker.revalidation import revalidate
 from pipeline.worker.stopping import Stop
 
@@ -106,17 +116,19 @@ class Pipeline:
             yield item
 
     @overload
-    async def status(self, job: Job | str) -> Status: ...
+    async def status(self, job: Job | str, **options: Any) -> Status: ...
 
     @overload
-    async def status(self, job: None = None) -> list[Status]: ...
+    async def status(self, job: None = None, **options: Any) -> list[Status]: ...
 
-    async def status(self, job: Job | str | None = None) -> Status | list[Status]:
-        """How one job stands, or with none named, each of them."""
-        database = await self._runtime.database()
-        if job is None:
-            return [await self.status(name) for name in await database.read(jobs.names)]
-        return await database.read(status.status, _name(job))
+    async def status(self, job: Job | str | None = None, **options: Any) -> Status | list[Status]:
+        """How one job stands, or with none named, each of them.
+
+        With `format="prometheus"`, metrics are also written to `output` or to standard output.
+        """
+        name = None if job is None else _name(job)
+        found = await watching.statuses(self._runtime, name, StatusOptions(**options))
+        return found if job is None else found[0]
 
     async def failures(self, job: Job | str) -> list[FailureGroup]:
         """Failed documents by code and field, the largest group first."""
@@ -201,9 +213,12 @@ class Pipeline:
 
     @takes(EvaluateOptions)
     async def evaluate(
-        self, job: Job | str, rows: Rows, options: EvaluateOptions
+        self,
+        job: Job | str,
+        rows: Rows = (),
+        options: EvaluateOptions = ...,  # type: ignore[assignment]
     ) -> Comparison[Evaluation]:
-        """Score a job against rows that have an expected record, which may be partial."""
+        """Score a job against rows that have an expected record, or against what is `resolved`."""
         return await experiments.evaluate(self._runtime, job, rows, options)
 
     @takes(TopOptions)
@@ -215,6 +230,10 @@ class Pipeline:
     async def report(self, job: Job | str, options: ReportOptions) -> results.Report:
         """Write one HTML page about a job; by default, JOB-report.html."""
         return await experiments.report(self._runtime, _name(job), options)
+
+    async def init(self, file: str | Path) -> results.Started:
+        """Write a working job to edit, as .py or .toml. It never replaces a file."""
+        return starting.init(Path(file))
 
     async def migrate(self) -> results.Migrated:
         """Create the tables or bring them up to date, which entering a `Pipeline` also does."""

@@ -30,6 +30,8 @@ class Summary:
     """Still queued or running for these jobs, whoever enqueued them."""
     parked: int = 0
     """Waiting under another version of the job."""
+    resolved_unfit: int = 0
+    """In a backfill, people's records that this version's schema does not allow."""
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -81,6 +83,12 @@ class Revalidated:
 @dataclass(frozen=True)
 class Resolved:
     resolved: str
+
+
+@dataclass(frozen=True)
+class Started:
+    job: str
+    file: Path
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from pipeline.sources.spool import Spool
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queries import reads, status
-from pipeline.store.queue import batches, jobs
+from pipeline.store.queue import batches, jobs, runs
 from pipeline.store.queue.transitions import Priority
 from pipeline.worker.batch.worker import work_in_batches
 from pipeline.worker.live import LiveWorker
@@ -116,6 +116,8 @@ async def work(
         reason = await database.read(
             _why_unfinished, request, summary.remaining, session.stop.reason
         )
+        if reason is not session.stop.reason:
+            await database.write(runs.note_stop, session.run_id, reason.code if reason else None)
     if reason:
         summary.stopped, summary.message = reason.code, str(reason)
         left = f" with {counted(summary.remaining, 'document')} left" if summary.remaining else ""

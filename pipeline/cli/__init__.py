@@ -13,6 +13,9 @@ from typer.core import TyperGroup
 
 # Each heading of the help has its module in `commands`, and a line for each command there.
 _COMMANDS = {
+    ("Starting", "start"): {
+        "init": "Write a working job to edit.",
+    },
     ("Extracting", "run"): {
         "run": "Enqueue, work until nothing is left, and summarise.",
         "enqueue": "Queue documents for workers.",

@@ -1,11 +1,14 @@
 """Ranking variants that were measured on the same documents."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from pipeline.contract.schema.walk import Json
+from pipeline.display import counted
 from pipeline.errors import Stopped
+from pipeline.measure.differences import Differences
 from pipeline.measure.evaluation import Evaluation
 from pipeline.measure.probe import Probe
 
@@ -36,8 +39,25 @@ class Comparison(Generic[M]):
         best, *others = self.ranked
         return [other for other in others if other.score.overlaps(best.score)]
 
+    @cached_property
+    def differences(self) -> list[Differences]:
+        """Each later variant's records against those of the first."""
+        first, *others = self.variants
+        return [Differences.of(first.series, other.series) for other in others]
+
     @property
     def conclusion(self) -> str:
+        """Variants that score alike may still give other records."""
+        unlike = (
+            f" {each.variant} gives another record than {each.baseline} for {rate.hits:,} of "
+            f"{counted(rate.total, 'text')}."
+            for each in self.differences
+            if (rate := each.records).hits
+        )
+        return self._ranking + "".join(unlike)
+
+    @property
+    def _ranking(self) -> str:
         if not self.undecided:
             return f"{self.best.label} is best: no other interval overlaps its own."
         others = "; ".join(other.label for other in self.undecided)
@@ -51,5 +71,6 @@ class Comparison(Generic[M]):
         if len(self.variants) > 1:
             summary["variants"] = [variant.as_json() for variant in self.ranked]
             summary["undecided"] = [variant.label for variant in self.undecided]
+            summary["differences"] = [asdict(each) for each in self.differences]
             summary["conclusion"] = self.conclusion
         return summary

@@ -45,6 +45,8 @@ class Evaluation:
     fields: dict[str, LabelScore | ListScore]
     misses: list[Miss]
     """One for each trial, in their order. Of size 0 where all was right."""
+    also_examples: int
+    """The documents that the job also shows the model as examples."""
 
     @classmethod
     def of(cls, series: Series, labelling: Labelling) -> Self:
@@ -62,6 +64,7 @@ class Evaluation:
             failures=reasons.histogram([trial.error.code] for trial in trials if trial.error),
             fields=fields,
             misses=misses,
+            also_examples=len(labelling.examples_among(trial.row for trial in trials)),
         )
 
     @property
@@ -81,6 +84,7 @@ class Evaluation:
     def as_json(self) -> dict[str, Json]:
         return self.series.identity() | {
             "documents": self.with_record.total,
+            "also_examples": self.also_examples,
             "score": self.score.value,
             "lower_95": self.score.lower,
             "upper_95": self.score.upper,

@@ -1,6 +1,7 @@
 """The `expected` records of a labelled input, checked before any call is made."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -8,10 +9,18 @@ from typing import Self
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.parsing.shapes import Shape
 from pipeline.contract.stored_schema.walk import Json, Schema, items_of, properties_of, schema_at
+from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of, schema_at
+from pipeline.display import counted
 from pipeline.errors import UsageError
 from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.measure.review.cells import BadCell, FieldCells
+from pipeline.options import EvaluateOptions
+from pipeline.sources.columns import unique_names
 from pipeline.sources.rows import Row
+from pipeline.store.views.fields import fields_of
+
+log = logging.getLogger("pipeline")
 
 
 def field_name(path: FieldPath) -> str:
@@ -54,14 +63,57 @@ class Labelling:
         self._job = job.name
         self._column = column
         self._shape = Shape.of(job.contract.stored_schema)
+    def __init__(self, job: CompiledJob, options: EvaluateOptions) -> None:
+        schema = job.contract.schema
+        self.filters = [ItemFilter.parse(written, schema) for written in options.only]
+        self._job = job.name
+        self._column = options.expected_field
+        self._is_named = self._column != EvaluateOptions.model_fields["expected_field"].default
+        self._are_stored = options.resolved
+        self._shape = Shape.of(schema)
+        self._fields = [FieldCells(field, schema) for field in fields_of(schema, schema)]
+        self._examples = {fold(text) for text, _ in job.examples}
 
-    def check(self, rows: Iterable[Row]) -> None:
+    def check(self, rows: Sequence[Row]) -> None:
         if not sum(len(self.expected(row)) for row in rows):
             raise UsageError(f"Every {self._column!r} record is empty: there is nothing to score.")
+        if seen := self.examples_among(rows):
+            log.warning(
+                "The job %s has %d of the %s among its examples, such as %s. The model is shown "
+                "their answers, so the score is too high: take them out of one or the other.",
+                *(self._job, len(seen), counted(len(rows), "test row"), seen[0].where),
+            )
+
+    def examples_among(self, rows: Iterable[Row]) -> list[Row]:
+        return [row for row in rows if fold(row.text) in self._examples]
+
+    def written(self, row: Row) -> Json:
+        """A row's expected record. An export has it under `record`, or a column for each field."""
+        if self._column in row.cells or self._is_named:
+            return row.cells.get(self._column)
+        cells, names = row.fields, [each.field.name for each in self._fields]
+        if "record" in cells and "record" not in names:
+            return cells["record"]
+        if cells.get("error") and "error" not in names:  # `run -o` has no record for this row.
+            return {}
+        # A field whose name is taken is numbered, in the order of the export's columns.
+        columns = dict(zip(unique_names(["id", *names])[1:], self._fields, strict=True))
+        try:
+            values = {f: f.read(cells[name]) for name, f in columns.items() if name in cells}
+        except BadCell as error:
+            raise UsageError(f"{row.where}: {error}.") from None
+        if self._fields[0].field.key is None:
+            return values.get(self._fields[0])
+        known = {f.field.name: v for f, v in values.items() if v is not None or f.shape.allows(v)}
+        return known if values else None
 
     def expected(self, row: Row) -> dict[FieldPath, Json]:
         """The single values and the lists that a row's expected record names."""
-        record = row.cells.get(self._column)
+        record = self.written(row)
+        if self._are_stored:
+            return dict(_leaves(_still_fitting(record, self._shape), ()))
+        if record == {}:
+            return {}
         if record is None or record == "":
             raise UsageError(
                 f"{row.where} has no {self._column!r} record: add it, or name its column with "
@@ -100,3 +152,17 @@ def _leaves(value: Json, path: FieldPath) -> Iterator[tuple[FieldPath, Json]]:
             yield from _leaves(child, (*path, key))
     else:
         yield path, value
+
+
+def _still_fitting(value: Json, shape: Shape) -> Json:
+    """A stored record without the fields and the values that the job has since given up."""
+    if not shape.allows(value):
+        return {}
+    if isinstance(value, list):
+        items = [_still_fitting(item, shape.item(index)) for index, item in enumerate(value)]
+        return {} if {} in items else items
+    if isinstance(value, dict):
+        known = (key for key in value if key in shape.names or shape.is_mapping)
+        kept = {key: _still_fitting(value[key], shape.field(key)) for key in known}
+        return {key: child for key, child in kept.items() if child != {}}
+    return value

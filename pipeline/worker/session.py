@@ -50,6 +50,8 @@ class Session:
         self.stop = stop
         self.clock = database.clock if database else SYSTEM_CLOCK
         self.run_id = 0
+        self.was_interrupted = True
+        """Until the run ends by itself, and not by a cancellation or an error."""
         self.per_second = 0.0
         """Documents, for `status` to show."""
         self.database = database and database.for_session(settings.follow, lambda: stop.is_urgent)
@@ -216,6 +218,7 @@ async def open_session(
             stop.is_heeded = True
             stack.callback(setattr, stop, "is_heeded", False)
             yield session
+            session.was_interrupted = False
             background.cancel_scope.cancel()
 
 
@@ -226,9 +229,10 @@ async def _stop_after(seconds: float, session: Session) -> None:
 
 async def _sign_off(session: Session, database: Database) -> None:
     reason = session.stop.reason
+    code = reason.code if reason else "interrupted" if session.was_interrupted else None
 
     def finish(tx: Tx) -> None:
-        if runs.finish(tx, session.run_id, reason.code if reason else None) and session.budget:
+        if runs.finish(tx, session.run_id, code) and session.budget:
             session.budget.return_unspent(tx)
 
     with suppress(Stopped):

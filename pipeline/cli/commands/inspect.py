@@ -11,13 +11,26 @@ from pipeline.cli.output.summary import describe_status
 from pipeline.cli.output.terminal import log, print_json, say, tell
 from pipeline.cli.output.top import print_top
 from pipeline.display import counted
-from pipeline.options import CommonFlags, ExportOptions, TopOptions
+from pipeline.errors import UsageError
+from pipeline.options import CommonFlags, ExportOptions, StatusOptions, TopOptions
 
 
-async def status(job: AnyJob = None, *, common: CommonFlags) -> None:
-    """Show how far a job is, who works on it and what it has cost."""
-    async with opened(common) as pipeline:
-        found = [await pipeline.status(job_name(job))] if job else await pipeline.status()
+async def status(job: AnyJob = None, *, options: StatusOptions, common: CommonFlags) -> None:
+    """Show how far a job is, who works on it and what it has cost.
+
+    Examples:
+      pipeline status --format prometheus -o /var/lib/node_exporter/pipeline.prom
+    """
+    keywords, has_stdout = options.model_dump(), str(options.output or "-") == "-"
+    if options.format and has_stdout and common.as_json:
+        raise UsageError("Metrics and --json cannot both go to standard output: add -o FILE.")
+    async with opened(common, has_stdout=True) as pipeline:
+        if job:
+            found = [await pipeline.status(job_name(job), **keywords)]
+        else:
+            found = await pipeline.status(**keywords)
+    if options.format and not common.as_json:
+        return
     words = "\n\n".join(map(describe_status, found)) or "There are no jobs yet."
     tell(common, words, found[0] if job else {"jobs": found})
 

@@ -46,9 +46,11 @@ async def eval(
 
     Examples:
       pipeline eval feedback labelled.jsonl --model openai:gpt-6-luna --min-lower-bound 0.8
+      pipeline eval edited.py --resolved --versus job.py --model openai:gpt-6-luna
     """
     async with opened(common) as pipeline:
-        comparison = await pipeline.evaluate(job, _rows(inputs, sql), **options)
+        rows = rows_from(inputs, sql) if options["resolved"] else _rows(inputs, sql)
+        comparison = await pipeline.evaluate(job, rows, **options)
     return _conclude(comparison, score, common)
 
 

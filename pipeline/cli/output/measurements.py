@@ -15,6 +15,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.display import clipped, counted, dollars, duration
 from pipeline.extraction.prompts import compact
 from pipeline.measure.comparison import Comparison
+from pipeline.measure.differences import Differences
 from pipeline.measure.evaluation import Evaluation, Miss
 from pipeline.measure.intervals import Estimate, Rate
 from pipeline.measure.probe import Probe
@@ -35,8 +36,32 @@ def print_comparison(comparison: Comparison[Any]) -> None:
     if len(comparison.variants) > 1:
         rows = [(each.label, *figures(each).values()) for each in comparison.ranked]
         heads = ("Ranked by lower bound", *figures(comparison.best))
+        blocks += [block for each in comparison.differences for block in _differences(each)]
         blocks += [_table(rows, heads), _text(comparison.conclusion, "bold")]
     print_view(_spaced(blocks))
+
+
+def _differences(found: Differences) -> Iterator[RenderableType]:
+    rows = [(name, _rate(field.differs)) for name, field in found.fields.items()]
+    rows.append(("Any field", _rate(found.records)))
+    for label, count in (
+        (found.baseline, found.only_baseline),
+        (found.variant, found.only_variant),
+    ):
+        if count:
+            rows.append((f"Only {label} has a record", counted(count, "text")))
+    heading = _text(f"Records that differ: {found.baseline} → {found.variant}", "bold")
+    yield Group(heading, _table(rows))
+    for name, field in found.fields.items():
+        lines = []
+        for each in field.examples:
+            change = f"{name}: {_values([each.before])} → {_values([each.after])}"
+            lines.append(
+                Padding.indent(_text(f"{each.id}: {clipped(each.text, _LONGEST_QUOTE)}"), 2)
+            )
+            lines.append(Padding.indent(_text(change, "yellow"), 4))
+        if lines:
+            yield Group(*lines)
 
 
 def _probe_figures(probe: Probe) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """A job's status and a command's summary in words, and the exit status that follows."""
 
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from pipeline.cli.command import Exit
@@ -28,11 +29,29 @@ def describe_status(job: "Status") -> str:
         lines.append(f"the oldest has waited {duration(job.oldest_waiting_seconds)}")
     if job.seconds_left:
         lines.append(f"{job.per_second:.1f} documents/s, {duration(job.seconds_left)} left")
+    if job.resolved_unfit:
+        lines.append(_unfit(job.resolved_unfit))
+    if run := job.last_run:
+        how = f", stopped by {run.stopped}" if run.stopped else ""
+        lines.append(f"the last run ended at {_moment(run.finished_at)}{how}")
+        if job.last_success_at != run.finished_at:
+            lines.append(f"the last success: {_moment(job.last_success_at)}")
     lines += [
         f"worker {worker.pid} on {worker.host}: {worker.model}, {worker.per_second:.1f}/s"
         for worker in job.workers
     ]
     return "\n  ".join(lines)
+
+
+def _unfit(count: int) -> str:
+    return (
+        f"{counted(count, 'resolved record')} no longer fit{'s' * (count == 1)} the schema; "
+        "`pipeline review --suspect N` lists each, to resolve again or to --undo"
+    )
+
+
+def _moment(time: datetime | None) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC" if time else "never"
 
 
 def conclude(
@@ -78,5 +97,6 @@ def _lines(summary: "Summary", worked: bool) -> list[str]:
         ),
         f"{s.parked:,} more wait under an earlier version of the job; "
         "`pipeline backfill` moves them to this one.": s.parked,
+        f"{_unfit(s.resolved_unfit)}.": s.resolved_unfit,
     }
     return [line for line, applies in said.items() if applies]

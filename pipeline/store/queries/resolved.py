@@ -15,6 +15,7 @@ from pipeline.store.tables import IS_RESOLVED, documents, labels, records, resul
 
 def expected(tx: Tx, job: str) -> list[Row]:
     """Each document with the `record` that a person wrote for its text, or marked as right."""
+    jobs.require(tx, job)
     labelled = (
         sa.select(documents, results.c.record)
         .select_from(labels)

@@ -7,6 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from pipeline.store.engine.dialect import Tx
+from pipeline.store.queries import resolved
+from pipeline.store.queries.last_runs import LastRun, last_record, last_run, last_success
 from pipeline.store.queue import jobs
 from pipeline.store.queue.transitions import Priority
 from pipeline.store.tables import batches, documents, runs, task_is, tasks, versions
@@ -45,6 +47,11 @@ class Status:
     per_second: float
     seconds_left: float | None
     oldest_waiting_seconds: float | None
+    last_run: LastRun | None
+    last_success_at: datetime | None
+    last_record_at: datetime | None
+    resolved_unfit: int
+    """People's records that the current schema no longer allows."""
 
 
 def status(tx: Tx, name: str) -> Status:
@@ -77,6 +84,10 @@ def status(tx: Tx, name: str) -> Status:
         per_second=rate,
         seconds_left=(unfinished - parked) / rate if rate else None,
         oldest_waiting_seconds=(tx.now - oldest).total_seconds() if oldest else None,
+        last_run=last_run(tx, name),
+        last_success_at=last_success(tx, name),
+        last_record_at=last_record(tx, name),
+        resolved_unfit=len(resolved.unfit(tx, name)),
     )
 
 

@@ -53,6 +53,11 @@ def finish(tx: Tx, run_id: int, stopped: str | None) -> bool:
     return True
 
 
+def note_stop(tx: Tx, run_id: int, stopped: str | None) -> None:
+    """Whether a finished run fell short shows only in what it has left behind."""
+    tx.run(runs.update().filter_by(id=run_id).values(stopped=stopped))
+
+
 def is_alive(tx: Tx, run_id: int) -> bool:
     query = sa.select(runs.c.id).where(runs.c.id == run_id, runs.c.alive_until > tx.now)
     return tx.run(query).first() is not None

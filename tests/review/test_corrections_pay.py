@@ -1,0 +1,82 @@
+"""What people have said about records serves as a test set, and outlives a change of schema."""
+
+from dataclasses import replace
+from typing import Literal
+
+import pytest
+from pydantic import BaseModel
+
+from pipeline import Job, UsageError
+from tests.support.helpers import on, rows
+
+
+class Graded(BaseModel):
+    mood: Literal["glad", "cross"]
+
+
+async def reviewed(desk):
+    await desk.run(rows(5))
+    sheet = await desk.review()
+    sheet["d0"]["mood"] = "sad"
+    sheet["d1"]["verdict"] = sheet["d2"]["verdict"] = sheet["d3"]["verdict"] = "right"
+    await desk.give_back(sheet)
+
+
+async def test_eval_scores_against_corrections_and_labels_of_todays_texts(either_desk):
+    desk = either_desk
+    await reviewed(desk)
+    await desk.run([("d3", "Another text.")])
+    await desk.pipe.resolve(desk.job, "d2", undo=True)
+    await desk.run(rows(2), redo=True)
+    scored = (await desk.pipe.evaluate(desk.job, resolved=True, **on(desk.sim))).as_json()
+    assert (scored["documents"], scored["fields"]["mood"]["accuracy"]["hits"]) == (2, 1)
+    assert [miss["id"] for miss in scored["worst_misses"]] == ["d0"]
+
+
+async def test_eval_leaves_out_what_a_new_schema_has_given_up(desk):
+    await reviewed(desk)
+    done = await desk.pipe.evaluate(Job("notes", Graded), resolved=True, **on(desk.sim))
+    assert {name: score.accuracy.total for name, score in done.best.fields.items()} == {"mood": 3}
+
+
+async def test_eval_with_nothing_resolved_says_so(desk):
+    await desk.run(rows(1))
+    with pytest.raises(UsageError, match="start with `pipeline review`"):
+        await desk.pipe.evaluate(desk.job, resolved=True, **on(desk.sim))
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "xlsx", "parquet"])
+async def test_eval_reads_an_export(desk, tmp_path, suffix):
+    record = {"mood": "glad", "code": "-007", "issues": ["a"], "amount": 2.5, "due": "2026-03-01"}
+    desk.sim.respond = lambda call: record
+    texts = ["- late", "fine"]
+    await desk.run(list(enumerate(texts)))
+    await desk.pipe.resolve(desk.job, "1", record | {"urgent": True})
+    await desk.pipe.export("notes", output=(path := tmp_path / f"out.{suffix}"))
+    best = (await desk.pipe.evaluate(desk.job, path, **on(desk.sim))).best
+    scores = {name: score.headline.value for name, score in best.fields.items()}
+    assert scores == dict.fromkeys(record, 1) | {"urgent": 0.5}
+    assert sorted(call.document for call in desk.sim.calls[2:]) == texts
+
+
+async def test_eval_warns_of_rows_that_are_also_examples(desk, caplog):
+    job = replace(desk.job, examples=[("All  good.", {"mood": "glad"})])
+    given = [{"text": text, "expected": {"mood": "glad"}} for text in ("all good.", "Other.")]
+    assert (await desk.pipe.evaluate(job, given, **on(desk.sim))).best.also_examples == 1
+    assert "1 of the 2 test rows among its examples" in caplog.text
+
+
+async def test_resolved_records_that_no_longer_fit_are_counted_and_offered(either_desk):
+    desk, edited = either_desk, Job("notes", Graded)
+    await desk.run(rows(3))
+    await desk.pipe.resolve(desk.job, "d0", {"mood": "sad"})
+    await desk.pipe.resolve(desk.job, "d1", {"mood": "glad"})
+    assert (await desk.pipe.backfill(edited, dry_run=True)).resolved_unfit == 1
+    assert (await desk.pipe.status("notes")).resolved_unfit == 0
+    assert (await desk.pipe.backfill(edited)).resolved_unfit == 1
+    assert (await desk.pipe.status("notes")).resolved_unfit == 1
+    sheet = await desk.review(suspect=5)
+    assert list(sheet) == ["d0"] and "no longer fits" in sheet["d0"]["reason"]
+    sheet["d0"]["mood"] = "cross"
+    assert (await desk.give_back(sheet, edited)).resolved == 1
+    assert (await desk.pipe.status("notes")).resolved_unfit == 0
