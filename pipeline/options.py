@@ -32,6 +32,7 @@ Period: TypeAlias = Literal["day", "week", "month"]
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400}
 _MODELS = Flag("PROVIDER:NAME", repeated="words")
 _REPEATED_ACTION = Flag("TEXT", has_variable=False, repeated="lines")
+_WHERE = Flag("COLUMN=VALUE", has_variable=False, repeated="lines")
 _OUTPUT = Flag("FILE", has_variable=False)
 
 
@@ -368,6 +369,10 @@ class ReplayOptions(WorkOptions, CauseOptions):
 
 class ExportOptions(TableOptions):
     after: int = setting(0, "Only records beyond this seq.", "SEQ")
+    where: Mapping[str, Any] | None = setting(
+        None, "Only records with this field or column. Repeat it to ask for several.", _WHERE
+    )
+    limit: int | None = action(None, "Write at most this many.", ge=0)
 
 
 class GroupOptions(Options):

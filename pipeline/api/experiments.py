@@ -14,7 +14,7 @@ from pipeline.exports.writers import format_of
 from pipeline.extraction.job.job import Job
 from pipeline.measure.comparison import Comparison
 from pipeline.measure.evaluation import Evaluation
-from pipeline.measure.labels import Labelling
+from pipeline.measure.labels import Labelling, without_guard
 from pipeline.measure.probe import Probe
 from pipeline.measure.readout import write_readout
 from pipeline.measure.report.contents import gather
@@ -54,9 +54,10 @@ async def evaluate(
         raise UsageError("--resolved takes its documents from the database: give no input with it.")
     else:
         sample.add(await _resolved_rows(runtime, variants[0].job.name, options.expected_field))
+    drawn = list(map(without_guard, sample.rows))
     for labelling in labellings.values():
-        labelling.check(sample.rows)
-    measured = await _send(runtime, "eval", variants, sample.rows)
+        labelling.check(drawn)
+    measured = await _send(runtime, "eval", variants, drawn)
     if options.path:
         write_readout(options.path, measured, labellings[variants[0].job].written)
     return Comparison([Evaluation.of(series, labellings[series.job]) for series in measured])

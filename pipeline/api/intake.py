@@ -23,6 +23,7 @@ from pipeline.sources.spool import Spool
 from pipeline.sources.sql.query import SqlSource
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import encode
+from pipeline.store.queries import resolved
 from pipeline.store.queue import enqueue, jobs, rework
 from pipeline.store.queue.enqueue import Document
 from pipeline.store.queue.transitions import Priority
@@ -102,7 +103,9 @@ async def backfill(runtime: Runtime, job: CompiledJob, options: BackfillOptions)
             after, left = page[-1].id, left - len(page)
             yield page
 
-    return await _queue(database, job, pages, Priority.BACKFILL, options, at_most, {})
+    summary = await _queue(database, job, pages, Priority.BACKFILL, options, at_most, {})
+    summary.resolved_unfit = len(await database.read(resolved.unfit, job.name, job))
+    return summary
 
 
 async def _queue(

@@ -45,8 +45,8 @@ from pipeline.options import (
     RevalidateOptions,
     ReviewOptions,
     RunOptions,
-    TopOptions,
     StatusOptions,
+    TopOptions,
     WorkOptions,
 )
 from pipeline.sources.reader import Rows
@@ -150,7 +150,7 @@ class Pipeline:
         output = None if str(options.output) == "-" else options.path
         self._runtime.check_output(output)
         format, database = format_of(output, options.format), await self._runtime.database()
-        return results.Exported(*await export(database, _name(job), output, format, options.after))
+        return results.Exported(*await export(database, _name(job), output, format, options))
 
     @takes(GroupOptions)
     async def group(self, job: Job | str, field: str, options: GroupOptions) -> results.Grouped:

@@ -57,6 +57,13 @@ def _pairs(written: list[str], separator: str, flag: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in parts}
 
 
+def _conditions(written: list[str]) -> dict[str, str]:
+    conditions = _pairs(written, "=", "--where")
+    if len(conditions) < len(set(written)):
+        raise UsageError("Every --where must hold at once: name each column only once.")
+    return conditions
+
+
 def _json_or_text(value: str) -> Any:
     try:
         return json.loads(value)
@@ -79,4 +86,5 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
         name: _json_or_text(value) for name, value in _pairs(written, "=", "--param").items()
     },
     "price": _price,
+    "where": _conditions,
 }

@@ -11,7 +11,9 @@ from anyio import from_thread, to_thread
 
 from pipeline.contract.schema.walk import Json
 from pipeline.exports.cells import Column
+from pipeline.exports.choice import Choice
 from pipeline.exports.writers import open_table
+from pipeline.options import ExportOptions
 from pipeline.sources.names import unique_names
 from pipeline.sources.rows import PASSED_OVER, Row
 from pipeline.sources.spool import Spool
@@ -19,6 +21,7 @@ from pipeline.store.engine.database import Database
 from pipeline.store.queries import reads
 from pipeline.store.queries.reads import Item
 from pipeline.store.queue import jobs
+from pipeline.store.views import row_columns
 from pipeline.store.views.fields import Field, fields_of
 
 log = logging.getLogger("pipeline")
@@ -52,16 +55,23 @@ async def current_items(database: Database, job: str, after: int) -> AsyncIterat
 
 
 async def export(
-    database: Database, job: str, path: Path | None, format: str, after: int
+    database: Database, job: str, path: Path | None, format: str, options: ExportOptions
 ) -> tuple[int, int]:
     """Returns how many records were written, and the `seq` to go on from."""
-    fields, count, after = await _fields(database, job), 0, min(after, 2**62)
+    fields, count, after = await _fields(database, job), 0, min(options.after, 2**62)
+    choice = Choice(options.where or {}, fields)
+    await database.read(row_columns.require_columns, [job], where := choice.columns)
 
     def items() -> Iterator[Item]:
         nonlocal count, after
-        while page := from_thread.run(database.read, reads.items_after, job, after, _PAGE):
-            count, after = count + len(page), page[-1].seq
-            yield from page
+        while page := from_thread.run(database.read, reads.items_after, job, after, _PAGE, where):
+            for item in page:
+                if count == options.limit:
+                    return
+                after = item.seq
+                if choice.admits(item):
+                    count += 1
+                    yield item
 
     await to_thread.run_sync(_write_items, items(), fields, path, format)
     return count, after

@@ -95,3 +95,8 @@ def _csv_cell(value: Json, column_type: str) -> str:
         return value
     # The numbers of a CSV input are strings here.
     return value if column_type != "text" and _NEGATIVE_NUMBER.fullmatch(value) else f"'{value}"
+
+
+def unguarded(cell: str) -> str:
+    """A text from a CSV file of ours, without that apostrophe."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell

@@ -12,11 +12,12 @@ from pipeline.contract.stored_schema.walk import Json, Schema, items_of, propert
 from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of, schema_at
 from pipeline.display import counted
 from pipeline.errors import UsageError
+from pipeline.exports.writers import unguarded
 from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.measure.review.cells import BadCell, FieldCells
 from pipeline.options import EvaluateOptions
-from pipeline.sources.columns import unique_names
+from pipeline.sources.names import unique_names
 from pipeline.sources.rows import Row
 from pipeline.store.views.fields import fields_of
 
@@ -25,6 +26,11 @@ log = logging.getLogger("pipeline")
 
 def field_name(path: FieldPath) -> str:
     return ".".join(path) or "record"
+
+
+def without_guard(row: Row) -> Row:
+    """A CSV export puts an apostrophe before a text that a spreadsheet would run as a formula."""
+    return row._replace(text=unguarded(row.text)) if "extracted_at" in row.cells else row
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ async def export(
 
     Examples:
       pipeline export feedback -o records.xlsx
-      pipeline export feedback --format table
+      pipeline export feedback --format table --where sentiment=negative --limit 20
     """
     async with opened(common, has_stdout=True) as pipeline:
         done = await pipeline.export(job_name(job), **options)

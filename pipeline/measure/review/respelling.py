@@ -16,7 +16,7 @@ from typing import Literal, TypeAlias, get_args
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
 from pipeline.exports.cells import encodable
-from pipeline.exports.writers import FORMULA_STARTS
+from pipeline.exports.writers import FORMULA_STARTS, unguarded
 from pipeline.exports.xlsx_writer import CUT_MARK
 from pipeline.sources.dates import read_date
 
@@ -40,10 +40,7 @@ _DIGITS_IN_A_SAVED_NUMBER = 9
 
 
 def text_of(cell: Json) -> str:
-    """Without the apostrophe that keeps a text from being run as a formula."""
-    text = "" if cell is None else as_text(cell)
-    is_guarded = text.startswith("'") and text[1:].startswith(FORMULA_STARTS)
-    return text[is_guarded:].replace("\r\n", "\n").strip()
+    return unguarded("" if cell is None else as_text(cell)).replace("\r\n", "\n").strip()
 
 
 def is_same_text(written: str, cell: Json) -> bool:

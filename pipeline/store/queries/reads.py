@@ -1,6 +1,6 @@
 """Records, failures and lineage, for people and programs to read."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -22,6 +22,7 @@ from pipeline.store.tables import (
     task_is,
     tasks,
 )
+from pipeline.store.views import row_columns
 
 
 @dataclass(slots=True)
@@ -87,8 +88,18 @@ class Lineage:
 _LATEST_FAILURE = sa.and_(failures.c.task_id == tasks.c.id, failures.c.round == tasks.c.round)
 
 
-def items_after(tx: Tx, job: str, seq: int, count: int) -> list[Item]:
-    return _items(tx, records.c.job == job, records.c.seq > seq, count=count)
+def items_after(
+    tx: Tx, job: str, seq: int, count: int, where: Mapping[str, str] | None = None
+) -> list[Item]:
+    chosen = records.c.job == job, records.c.seq > seq, _has_columns(tx, where)
+    return _items(tx, *chosen, count=count)
+
+
+def _has_columns(tx: Tx, where: Mapping[str, str] | None) -> sa.ColumnElement[bool]:
+    if not where:
+        return sa.true()
+    own = documents.c.job == records.c.job, documents.c.id == records.c.document_id
+    return sa.exists().where(*own, row_columns.matching(tx, where)).correlate(records)
 
 
 def _items(tx: Tx, *conditions: Any, count: int) -> list[Item]:
