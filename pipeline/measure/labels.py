@@ -8,7 +8,6 @@ from typing import Self
 
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.parsing.shapes import Shape
-from pipeline.contract.stored_schema.walk import Json, Schema, items_of, properties_of, schema_at
 from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of, schema_at
 from pipeline.display import counted
 from pipeline.errors import UsageError
@@ -64,13 +63,8 @@ class ItemFilter:
 class Labelling:
     """How one job's records are held against an input's labels."""
 
-    def __init__(self, job: CompiledJob, column: str, only: Sequence[str]) -> None:
-        self.filters = [ItemFilter.parse(written, job.contract.stored_schema) for written in only]
-        self._job = job.name
-        self._column = column
-        self._shape = Shape.of(job.contract.stored_schema)
     def __init__(self, job: CompiledJob, options: EvaluateOptions) -> None:
-        schema = job.contract.schema
+        schema = job.contract.stored_schema
         self.filters = [ItemFilter.parse(written, schema) for written in options.only]
         self._job = job.name
         self._column = options.expected_field

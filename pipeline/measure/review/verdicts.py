@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pipeline.contract.parsing.shapes import Shape
-from pipeline.contract.stored_schema.walk import Json
+from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
