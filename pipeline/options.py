@@ -226,7 +226,9 @@ class ModelOptions(Options):
 class LimitOptions(Options):
     title = "Pace and cost"
     repairs: int = setting(1, "Further calls after an invalid reply.", ge=0)
-    concurrency: int = setting(64, "The most calls at once.", gt=0)
+    concurrency: int = setting(
+        64, "The most calls at once. Unless given, it grows to fill a quota.", gt=0
+    )
     rpm: float | None = setting(None, "Requests a minute, for all workers.", gt=0)
     tpm: float | None = setting(None, "Tokens a minute, for all workers.", gt=0)
     timeout: float = setting(120, "The longest wait for one call; 900 on flex.", "SECONDS", gt=0)

@@ -102,6 +102,15 @@ def _models_in(annotation: Any) -> list[type[Options]]:
 
 
 class _Grouped(TyperCommand):
+    def invoke(self, ctx: Any) -> Any:
+        # A number that was typed can mean more than the same default, as with --concurrency.
+        for parameter in self.params:
+            name, is_setting = parameter.name, getattr(parameter, "rich_help_panel", None)
+            is_default = ctx.get_parameter_source(name).name == "DEFAULT"
+            if is_setting and is_default and type(parameter.default) in (int, float):
+                ctx.params[name] = None
+        return super().invoke(ctx)
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections = defaultdict(list)
         for parameter in self.get_params(ctx):

@@ -1,5 +1,6 @@
 """One model call or tool call, and what came of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -44,6 +45,8 @@ NO_PROGRESS: frozenset[AttemptOutcome] = frozenset(
     {"transport_error", "strategy_rejected", "alive"}
 )
 """Outcomes that leave a conversation where it was."""
+MAY_BE_BILLED = ("timeout", "connection_lost", "abandoned")
+"""Faults after which the provider may have finished a reply that we never saw."""
 
 
 @dataclass(slots=True)
@@ -121,5 +124,20 @@ class Attempt:
         return self.verdict.outcome
 
     @property
+    def is_of_unknown_cost(self) -> bool:
+        error = self.verdict.error
+        may_be_billed = self.reply is not None or (error and error.code in MAY_BE_BILLED)
+        return self.cost is None and bool(may_be_billed)
+
+    @property
     def is_call(self) -> bool:
         return self.tool_call is None and self.reason != "revalidate"
+
+
+def is_oversized_repair(attempt: Attempt, conversation: Sequence[Attempt]) -> bool:
+    """The model has read this text before, so what is too long is the reply shown back to it."""
+    return attempt.outcome == "too_long" and any(
+        other.outcome in ("parse_error", "contract_error")
+        and (other.model, other.round) == (attempt.model, attempt.round)
+        for other in conversation
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pipeline.extraction.attempts import Attempt, Extent
+from pipeline.extraction.attempts import Attempt, Extent, is_oversized_repair
 
 
 class History:
@@ -26,8 +26,9 @@ class History:
         if attempt.round < self.round:
             self._before_this_round = attempt
         if attempt.round >= self.first_round:
-            self.conversations.setdefault(attempt.extent, []).append(attempt)
-            if attempt.outcome == "too_long":
+            conversation = self.conversations.setdefault(attempt.extent, [])
+            conversation.append(attempt)
+            if attempt.outcome == "too_long" and not is_oversized_repair(attempt, conversation):
                 self.too_long.append(attempt)
 
     def current(self, extent: Extent | None) -> list[Attempt]:
@@ -48,8 +49,13 @@ class History:
 
     def was_too_long(self, extent: Extent | None) -> bool:
         """Whether a model could not take `extent` in, and no fallback has answered since."""
-        outcomes = [attempt.outcome for attempt in self.conversations.get(extent, [])]
-        return "too_long" in outcomes and outcomes[-1] != "ok"
+        was_refused = any(attempt.extent == extent for attempt in self.too_long)
+        return was_refused and self.conversations[extent][-1].outcome != "ok"
+
+    def is_divided(self, extent: Extent | None) -> bool:
+        """Whether work on smaller parts of `extent` has begun."""
+        parts = (each for each in self.conversations if each and each != extent and not each.stage)
+        return any(not extent or extent.start <= p.start <= p.end <= extent.end for p in parts)
 
     @property
     def is_cut(self) -> bool:

@@ -5,14 +5,14 @@ from typing import NamedTuple, TypeAlias
 
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.schema.walk import Json, copy_of
-from pipeline.extraction.attempts import Extent, Verdict
+from pipeline.extraction.attempts import NO_PROGRESS, Extent, Verdict
 from pipeline.extraction.chunking import chunks, merging, partial
 from pipeline.extraction.grounding.spans import still_dropped
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import SMALLEST_CHUNK, CompiledJob
 from pipeline.extraction.judge import accept, rejection
 from pipeline.extraction.prompts import compact, prompt_for, prompt_tokens
-from pipeline.extraction.steps import Fail, Policy, Succeed, next_step
+from pipeline.extraction.steps import CallModel, Fail, Policy, Succeed, next_step
 from pipeline.extraction.tokens import estimate_tokens
 
 _SHARE_OF_WINDOW = 0.8
@@ -49,14 +49,11 @@ def plan(job: CompiledJob, policy: Policy, text: str, history: History) -> Plan:
     whole = Part(job, text)
     if not history.conversations and len(text) <= size:
         return [whole]
-    if _goes_whole(whole, size, history):
+    if _goes_whole(whole, size, policy, history):
         step = next_step(job, policy, text, history.current(None))
         return step if isinstance(step, Succeed | Fail) else [whole]
 
-    parts = [
-        Part(partial.chunk_job(job), text[extent.start : extent.end], extent)
-        for extent in _extents(text, size, history)
-    ]
+    parts = [_chunk(job, text, extent) for extent in _extents(job, policy, text, size, history)]
     successes, unfinished = _survey(parts, policy, history)
     if unfinished:
         return unfinished
@@ -66,28 +63,50 @@ def plan(job: CompiledJob, policy: Policy, text: str, history: History) -> Plan:
         return _ending(rejection(error), successes[-1])
 
 
+def _chunk(job: CompiledJob, text: str, extent: Extent) -> Part:
+    return Part(partial.chunk_job(job), text[extent.start : extent.end], extent)
+
+
 def _chunk_size(job: CompiledJob, policy: Policy, text: str) -> int:
     """The job's chunk size in characters, or less if the first model's window needs it."""
     first = policy.choices[0]
     if first.context_window is None:
         return job.definition.chunk_size
     prefix = prompt_tokens(prompt_for(job, first.strategy))
-    room = _SHARE_OF_WINDOW * (first.context_window - first.max_output_tokens - prefix)
+    cap = min(first.max_output_tokens, first.context_window // 2)
+    room = _SHARE_OF_WINDOW * (first.context_window - cap - prefix)
     fitting = int(room * len(text) / estimate_tokens(text))
     return min(job.definition.chunk_size, max(2 * SMALLEST_CHUNK, fitting))
 
 
-def _goes_whole(whole: Part, size: int, history: History) -> bool:
-    if history.is_cut or (whole.can_be_cut and history.was_too_long(None)):
+def must_be_cut(part: Part, policy: Policy, history: History) -> bool:
+    """A part that was too long for one model is cut once no other is left to take it whole."""
+    if not (history.too_long and part.can_be_cut and history.was_too_long(part.extent)):
         return False
-    return len(whole.text) <= size or bool(history.current(None))
+    attempts = history.current(part.extent)
+    if not attempts or (part.extent and part.extent.stage) or history.is_divided(part.extent):
+        return True
+    step = next_step(part.job, policy, part.text, attempts)
+    return isinstance(step, Fail) or (isinstance(step, CallModel) and step.choice.is_down)
 
 
-def _extents(text: str, size: int, history: History) -> list[Extent]:
+def _goes_whole(whole: Part, size: int, policy: Policy, history: History) -> bool:
+    if history.is_cut or must_be_cut(whole, policy, history):
+        return False
+    has_begun = any(attempt.outcome not in NO_PROGRESS for attempt in history.current(None))
+    return len(whole.text) <= size or has_begun
+
+
+def _extents(
+    job: CompiledJob, policy: Policy, text: str, size: int, history: History
+) -> list[Extent]:
     """Chunks already begun keep their offsets, whatever the size now is; only gaps are cut."""
-    refused = {a.extent for a in history.too_long if history.was_too_long(a.extent)}
-    ranges = (extent or Extent(0, len(text)) for extent in refused)
-    too_long = {e for e in ranges if not e.stage and e.end - e.start > 2 * SMALLEST_CHUNK}
+    too_long = {
+        extent or Extent(0, len(text))
+        for extent in {attempt.extent for attempt in history.too_long}
+        if not (extent and extent.stage)
+        and must_be_cut(_chunk(job, text, extent) if extent else Part(job, text), policy, history)
+    }
     begun = sorted(e for e in history.conversations if e and not e.stage and e not in too_long)
     if too_long:
         # The size falls well under the shortest refused, or its neighbours would be refused too.

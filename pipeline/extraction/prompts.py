@@ -10,7 +10,7 @@ from pipeline.errors import ExtractionError
 from pipeline.extraction.hashing import text_hash
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.job.tool_specs import tool_name
-from pipeline.extraction.messages import Message, Prompt, Strategy, ToolSpec
+from pipeline.extraction.messages import Message, Prompt, Request, Strategy, ToolSpec
 from pipeline.extraction.tokens import estimate_tokens
 
 _DEFAULT_INSTRUCTIONS = "Extract the requested information from the document."
@@ -24,6 +24,7 @@ MERGE_INSTRUCTIONS = (
     "order. Give the one value of each field that best describes the whole text, using only "
     "what the parts say, in their language."
 )
+REPLY_LEFT_OUT = "(A long reply, which is left out here.)"
 ANSWERED_TOO_SOON = "Not recorded: read the tools' results first, then answer again."
 
 _prompts: WeakKeyDictionary[CompiledJob, dict[Strategy, Prompt]] = WeakKeyDictionary()
@@ -44,6 +45,20 @@ def prompt_tokens(prompt: Prompt) -> int:
     texts = [prompt.system, *(turn.content for turn in prompt.examples)]
     texts += [tool.description + compact(tool.parameters) for tool in offered]
     return sum(map(estimate_tokens, texts))
+
+
+def input_tokens(request: Request) -> int:
+    return prompt_tokens(request.prompt) + own_tokens(request)
+
+
+def own_tokens(request: Request) -> int:
+    """An estimate for what follows the shared prefix."""
+    tokens = 0
+    for message in request.messages:
+        tokens += estimate_tokens(message.content)
+        for call in message.tool_calls:
+            tokens += estimate_tokens(call.arguments)
+    return tokens
 
 
 def document_message(text: str) -> Message:

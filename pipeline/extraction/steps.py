@@ -1,18 +1,27 @@
 """What happens next in one conversation, decided from its attempts alone."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from pipeline.errors import ExtractionError
-from pipeline.extraction.attempts import NO_PROGRESS, REPAIRABLE, Attempt, Reason, Verdict
+from pipeline.extraction.attempts import (
+    NO_PROGRESS,
+    REPAIRABLE,
+    Attempt,
+    Reason,
+    Verdict,
+    is_oversized_repair,
+)
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.judge import job_crashed
 from pipeline.extraction.messages import Message, Request, Strategy, ToolCall
-from pipeline.extraction.prompts import prompt_for
-from pipeline.extraction.transcript import transcript, wants_repair
+from pipeline.extraction.prompts import input_tokens, prompt_for
+from pipeline.extraction.transcript import brief_transcript, transcript, wants_repair
 
 _SMALLEST_RAISED_CAP = 1024
+_ESTIMATE_MARGIN = 1.1
 
 
 class Choice(NamedTuple):
@@ -90,13 +99,44 @@ def next_step(
         if tools := _pending_tools(job, own):
             return tools
         try:
-            messages = [*before, *transcript(job, text, own, strategy)]
+            request = _request(job, choice, strategy, text, own, before)
         except Exception as error:  # The job's `on_invalid` function raised it.
             return Fail(job_crashed(error), own[-1])
-        request = Request(prompt_for(job, strategy), messages, _cap(choice, own))
         return CallModel(choice, _reason(policy, choice, attempts), request)
     assert failure is not None
     return failure
+
+
+def _request(
+    job: CompiledJob,
+    choice: Choice,
+    strategy: Strategy,
+    text: str,
+    own: list[Attempt],
+    before: Sequence[Message],
+) -> Request:
+    """A repair that would not fit the window shows the last error alone, without the replies."""
+    messages = [*before, *transcript(job, text, own, strategy)]
+    request = Request(prompt_for(job, strategy), messages, _cap(choice, own))
+    if not own:
+        return request
+    if _room(choice, request) < request.max_output_tokens or any(
+        attempt.outcome == "too_long" for attempt in own
+    ):
+        request.messages = [*before, *brief_transcript(job, text, own, strategy)]
+    if _room(choice, request) < choice.max_output_tokens:  # Not even the error fits.
+        valid = [attempt for attempt in own if attempt.outcome not in REPAIRABLE]
+        request.messages = [*before, *transcript(job, text, valid, strategy)]
+    fitting = max(choice.max_output_tokens, _room(choice, request))
+    request.max_output_tokens = int(min(request.max_output_tokens, fitting))
+    return request
+
+
+def _room(choice: Choice, request: Request) -> float:
+    """The tokens that the window leaves for the reply, allowing for a low estimate."""
+    if choice.context_window is None:
+        return math.inf
+    return choice.context_window - _ESTIMATE_MARGIN * input_tokens(request)
 
 
 def ignores_strategy(attempt: Attempt) -> bool:
@@ -128,7 +168,10 @@ def _exhaustion(job: CompiledJob, policy: Policy, own: list[Attempt]) -> Fail | 
     last, limits = own[-1], job.definition
     if error := last.verdict.error:
         invalid = sum(attempt.outcome in REPAIRABLE for attempt in own)
-        if last.outcome in ("refused", "rejected", "too_long") or invalid > policy.repairs:
+        too_long = sum(attempt.outcome == "too_long" for attempt in own)
+        can_be_briefer = too_long == 1 and is_oversized_repair(last, own)
+        is_final = last.outcome in ("refused", "rejected", "too_long") and not can_be_briefer
+        if is_final or invalid > policy.repairs:
             return Fail(error, last)
     steps = sum(attempt.outcome == "tool_calls" for attempt in own)
     if steps > limits.max_tool_steps:
@@ -187,6 +230,6 @@ def _reason(policy: Policy, choice: Choice, attempts: Sequence[Attempt]) -> Reas
         return "strategy"
     if last.outcome in NO_PROGRESS:
         return "retry"
-    if last.outcome in REPAIRABLE:
+    if last.outcome in (*REPAIRABLE, "too_long"):
         return "repair" if policy.repairs else "strategy"
     return "continue"

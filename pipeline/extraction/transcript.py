@@ -2,11 +2,19 @@
 
 from collections.abc import Sequence
 
+from pipeline.display import clipped
 from pipeline.errors import ExtractionError
 from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Message, Reply, Strategy
-from pipeline.extraction.prompts import ANSWERED_TOO_SOON, document_message, repair_request
+from pipeline.extraction.prompts import (
+    ANSWERED_TOO_SOON,
+    REPLY_LEFT_OUT,
+    document_message,
+    repair_request,
+)
+
+_BRIEF_ERROR_CHARACTERS = 800
 
 
 def transcript(
@@ -32,6 +40,18 @@ def transcript(
             ]
         else:
             messages += _answer_and_response(job, attempt, reply, strategy)
+    return messages
+
+
+def brief_transcript(
+    job: CompiledJob, text: str, attempts: Sequence[Attempt], strategy: Strategy | None
+) -> list[Message]:
+    """As `transcript`, but the invalid replies are left out, and only the last error is told."""
+    invalid = [a for a in attempts if a.outcome in ("parse_error", "contract_error")]
+    messages = transcript(job, text, [a for a in attempts if a not in invalid], strategy)
+    if invalid and (error := invalid[-1].verdict.error):
+        told = clipped(_repair_message(job, error), _BRIEF_ERROR_CHARACTERS)
+        messages += [Message("assistant", REPLY_LEFT_OUT), Message("user", told)]
     return messages
 
 

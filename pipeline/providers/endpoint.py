@@ -26,6 +26,7 @@ from pipeline.providers.model_settings import ModelSettings
 from pipeline.providers.presets import PRESETS
 from pipeline.providers.prices import ListPrice, OwnPrice
 from pipeline.providers.response import Fault, Remedy, Response, Usage
+from pipeline.providers.window import Window
 from pipeline.providers.wires import WIRES
 from pipeline.providers.wires.json_codec import decode
 
@@ -54,8 +55,12 @@ class Endpoint:
         self.name = model.name
         self.strategies: tuple[Strategy, ...] = settings.preset.strategies
         """Best known first."""
-        self.max_output_tokens = settings.max_output_tokens
-        self.context_window = model.context_window
+        self.window = Window(
+            model.name,
+            settings.context_window,
+            settings.max_output_tokens,
+            is_cap_given=settings.is_cap_given,
+        )
         self.min_cached_tokens = settings.min_cached_tokens
         self.is_flex = settings.tier == "flex" and settings.preset.has_cheaper_flex
         """Its calls wait at the provider for spare capacity, which may take many minutes."""
@@ -68,6 +73,14 @@ class Endpoint:
             settings.provider.startswith("openai") and self._access.at_home
         )
         """The token quota is charged the output cap, not what was used."""
+
+    @property
+    def max_output_tokens(self) -> int:
+        return self.window.cap
+
+    @property
+    def context_window(self) -> int | None:
+        return self.window.tokens
 
     async def __aenter__(self) -> Self:
         access, wire = await signed_in(self._access, self._settings.preset), self._wire
@@ -107,7 +120,9 @@ class Endpoint:
             return Response(self._http.faults.of_exception(error, timeout_seconds))
         headers = answer.headers
         body = decode(data) or data
-        response = self._reader.read(request.prompt, template, answer.status, body, headers)
+        response = self._reader.read(
+            request.prompt, template, answer.status, body, headers, request.messages
+        )
         response.result = self._in_view_of(request, response)
         response.limits = self._wire.limits(headers)
         return response
@@ -133,7 +148,14 @@ class Endpoint:
             # A cap that was raised for one document says nothing about the others.
             if result.code == "cap_too_high" and request.max_output_tokens > self.max_output_tokens:
                 return replace(result, remedy=Remedy.FAIL, code="request_rejected")
-        elif usage and self._wire.may_cut_prompts and was_cut(request.messages, usage.input_tokens):
+            if result.remedy is Remedy.SHORTEN:
+                self.window.learn_from_error(result.message)
+        elif (
+            usage
+            and self._wire.may_cut_prompts
+            and was_cut(request, usage.input_tokens, self.window.cut_at)
+        ):
+            self.window.learn_from_cut(usage.input_tokens)
             said = f"The server read only {usage.input_tokens:,} tokens of a far longer prompt."
             return self._http.faults.make(Remedy.SHORTEN, "prompt_truncated", said)
         return result

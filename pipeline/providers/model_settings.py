@@ -23,7 +23,9 @@ class ModelSettings:
     preset: Preset
     strict: bool | None
     temperature: float | None
+    context_window: int | None
     max_output_tokens: int
+    is_cap_given: bool
     cap_name: str
     params: dict[str, Json]
     """The user's, without the temperature and the output cap, which each wire places itself."""
@@ -38,13 +40,16 @@ class ModelSettings:
                 raise UsageError(f"The parameter '{name}' cannot be set: remove it.")
         cap_name, cap = _take_cap(params)
         temperature = params.pop("temperature", None)
+        window = model.context_window or preset.context_window
         return cls(
             provider=provider,
             remote_name=remote_name,
             preset=preset,
             strict=model.strict,
             temperature=temperature if model.temperature is None else model.temperature,
-            max_output_tokens=model.max_output_tokens or cap or _default_cap(model.context_window),
+            context_window=window,
+            max_output_tokens=model.max_output_tokens or cap or _default_cap(window),
+            is_cap_given=bool(model.max_output_tokens or cap),
             cap_name=cap_name
             if preset.wire == "openai" and cap_name in _CAP_NAMES[:2]
             else preset.cap_name,

@@ -69,6 +69,8 @@ class Preset:
 
     error_patterns: tuple[ErrorPattern, ...] = ()
     """Errors that mean something else here; tried before the common ones."""
+    context_window: int | None = None
+    """Assumed where the server cuts a longer prompt in silence."""
     request_limit_is_daily: bool = False
     quota_counts_cap: bool = False
     price_list: str | None = None
@@ -286,8 +288,9 @@ PRESETS = {
             ErrorPattern(Remedy.FAIL, "content_filtered", "sensitivecontentdetected"),
         ),
     ),
-    "ollama": _self_hosted(
-        "http://localhost:11434", "OLLAMA_API_KEY", "OLLAMA_BASE_URL", "OLLAMA_HOST"
+    "ollama": replace(
+        _self_hosted("http://localhost:11434", "OLLAMA_API_KEY", "OLLAMA_BASE_URL", "OLLAMA_HOST"),
+        context_window=4096,
     ),
     "vllm": _self_hosted("http://localhost:8000", "VLLM_API_KEY", "VLLM_BASE_URL"),
     "llamacpp": _self_hosted("http://localhost:8080", "LLAMA_API_KEY", "LLAMACPP_BASE_URL"),

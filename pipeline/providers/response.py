@@ -38,6 +38,18 @@ class Fault:
     message: str
     """Holds the provider's own words, and never a key."""
     retry_after_seconds: float | None = None
+    is_certain: bool = False
+    """It rests on a structured code or on the network, which no document can imitate."""
+    wording: str = ""
+    """The phrase that it was classed by."""
+    advice: str = ""
+    """How the message ends, if the class has a remedy for the user."""
+
+    def unexplained(self) -> "Fault":
+        """The same refusal, once its wording has proved to mean nothing."""
+        return Fault(
+            Remedy.FAIL, "request_rejected", self.message.removesuffix(self.advice).strip()
+        )
 
 
 class Usage(NamedTuple):
@@ -87,7 +99,7 @@ class ErrorPattern(NamedTuple):
     statuses: tuple[int, ...] = ()
     """Empty for any status."""
 
-    def matches(self, status: int, words: str) -> bool:
+    def find(self, status: int, words: str) -> re.Match[str] | None:
         if self.statuses and status not in self.statuses:
-            return False
-        return re.search(self.pattern, words) is not None
+            return None
+        return re.search(self.pattern, words)

@@ -251,7 +251,9 @@ runs = _numbered(
     *_optional(Text, "pid_space"),
     *_required(Timestamp, "started_at", "alive_until"),
     *_optional(Timestamp, "finished_at"),
-    *_optional(Text, "stopped"),
+    *_optional(Text, "stopped", "hindrance"),
+    # Until then, none of its models takes a call.
+    *_optional(Timestamp, "paused_until"),
     *_counters(Count, "commits", "succeeded", "failed", "calls"),
     *_counters(Double, "cost"),
     # These dollars were drawn from a named budget, and may not be spent yet.

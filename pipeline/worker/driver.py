@@ -8,7 +8,7 @@ from pipeline.concurrency import task_group
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Message
-from pipeline.extraction.plan import plan
+from pipeline.extraction.plan import must_be_cut, plan
 from pipeline.extraction.steps import CallModel, CallTools, Fail, Policy, Succeed, next_step
 from pipeline.worker.journal import Conversation, Journal
 from pipeline.worker.tools import call_tool
@@ -65,10 +65,11 @@ async def _converse_side_by_side(
 async def _converse(
     job: CompiledJob, conversation: Conversation, carrier: Carrier
 ) -> Succeed | Fail | None:
-    """None if the part is to be cut smaller."""
+    """None if the part is to be cut smaller, or may be, since more is known of the window."""
     part, history = conversation.part, conversation.history
-    while not (history.too_long and history.was_too_long(part.extent) and part.can_be_cut):
-        policy = carrier.policy(job)
+    policy = carrier.policy(job)
+    window = policy.choices[0].context_window
+    while not must_be_cut(part, policy, history) and window == policy.choices[0].context_window:
         step = next_step(part.job, policy, part.text, conversation.attempts, conversation.before)
         if isinstance(step, CallModel):
             await carrier.call(step, conversation)
@@ -76,4 +77,5 @@ async def _converse(
             await call_tool(step, conversation, carrier.clock)
         else:
             return step
+        policy = carrier.policy(job)
     return None

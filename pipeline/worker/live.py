@@ -18,6 +18,7 @@ from pipeline.store.queue import transitions
 from pipeline.store.queue.transitions import Claim, LeaseLost, Priority
 from pipeline.worker.leases import LeasedJournal, Leases
 from pipeline.worker.session import Session
+from pipeline.worker.stopping import DRAIN_SECONDS
 from pipeline.worker.writer import Writer
 
 log = logging.getLogger("pipeline")
@@ -25,7 +26,6 @@ log = logging.getLogger("pipeline")
 _GATHER_SECONDS = 0.02
 _LONGEST_GATHER_SECONDS = 2
 _POLL_SECONDS = 0.5
-_DRAIN_SECONDS = 8
 _GRACE_SECONDS = 5
 """After trouble with the database, others get this long to renew their leases."""
 _CRASHES_TO_RUN_ALONE = 3
@@ -74,13 +74,22 @@ class LiveWorker:
             self._exchange_seconds = self._clock.monotonic() - began
             if self._in_hand:
                 await self._session.set_busy(True)
-                while self._slots < min(self._session.concurrency, len(self._in_hand)):
+                while self._slots < min(
+                    self._session.concurrency + self._resting, len(self._in_hand)
+                ):
                     self._slots += 1
                     slots.start_soon(self._run_slot)
                 await self._start_a_suspect()
                 await self._wait_for_news()
             elif not await self._wait_for_tasks():
                 return
+
+    @property
+    def _resting(self) -> int:
+        """Other documents use the slots of those that wait for a retry, unless all would wait."""
+        session = self._session
+        is_stray = session.route_at_work.health.seconds_failing < _POLL_SECONDS
+        return session.caller.resting if is_stray and session.route_at_work.is_available else 0
 
     async def _commit(self) -> int:
         ended = await self._writer.commit()
@@ -92,7 +101,7 @@ class LiveWorker:
     async def _claim(self, just_finished: int) -> None:
         """Fill the free slots, and have at hand as many more as the last group took to finish."""
         concurrency, limit = self._session.concurrency, self._settings.limit
-        count = concurrency + min(concurrency, just_finished) - len(self._in_hand)
+        count = concurrency + min(concurrency, just_finished + self._resting) - len(self._in_hand)
         if limit is not None:
             count = min(count, limit - self._claimed)
         if count <= 0 or self._suspects or self._session.stop.reason:
@@ -231,8 +240,10 @@ class LiveWorker:
         ]
 
     async def _drain(self) -> None:
-        until = self._clock.monotonic() + _DRAIN_SECONDS
-        while self._active and self._clock.monotonic() < until:
+        until = self._clock.monotonic() + DRAIN_SECONDS
+        while self._active and (now := self._clock.monotonic()) < until:
+            if self._session.stop.is_only_deadline and now < self._session.deadline_at:
+                until = now + DRAIN_SECONDS
             await self._commit()
             if self._active:
                 await self._wait_for_news()

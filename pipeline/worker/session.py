@@ -29,11 +29,13 @@ from pipeline.worker.driver import extract_document
 from pipeline.worker.journal import Journal
 from pipeline.worker.open_files import concurrency_within_limit
 from pipeline.worker.sharing import share_limiter, shared_endpoint
-from pipeline.worker.stopping import Stop
+from pipeline.worker.stopping import DRAIN_SECONDS, Stop
 
 log = logging.getLogger("pipeline")
 
 _BEAT_SECONDS = 0.25
+_OVERTIME_SECONDS = 0.75 * DRAIN_SECONDS
+"""A call may be expected to end this long after the deadline."""
 
 
 class Session:
@@ -56,6 +58,7 @@ class Session:
         """Documents, for `status` to show."""
         self.database = database and database.for_session(settings.follow, lambda: stop.is_urgent)
         self._is_busy = False
+        self.deadline_at = self.clock.monotonic() + (settings.deadline or 0)
 
         most = concurrency_within_limit(settings.concurrency, len(endpoints))
         routes: list[Route] = []
@@ -63,7 +66,7 @@ class Session:
             # The same model at a second address needs a name of its own in the lineage.
             is_repeat = any(route.name == endpoint.name for route in routes)
             name = f"{endpoint.name}#{len(routes) + 1}" if is_repeat else endpoint.name
-            routes.append(Route(name, endpoint, settings, most, self.clock))
+            routes.append(Route(name, endpoint, settings, most, self.clock, len(endpoints)))
         self.budget = None
         if settings.max_cost is not None:
             self.budget = Budget(
@@ -72,8 +75,16 @@ class Session:
         self._writable = self.database.writable if self.database else Flag(is_set=True)
         self._call_on(routes)
 
+    @property
+    def route_at_work(self) -> Route:
+        routes = self.caller.routes
+        return next((route for route in routes if route.is_available), routes[0])
+
+    @property
+    def concurrency(self) -> int:
+        return self.route_at_work.concurrency
+
     def _call_on(self, routes: list[Route]) -> None:
-        self.concurrency = routes[0].concurrency
         self.caller = Caller(
             routes, self.settings, self.budget, self.stop, self._writable, self.clock
         )
@@ -137,9 +148,11 @@ class Session:
         if self.database is None:
             return
         routes = self.caller.routes
+        hindrance = " ".join(h.message for route in routes if (h := route.explain())) or None
+        pause = min(route.limiter.pause_seconds for route in routes)
 
         def exchange(tx: Tx) -> list[runs.Share]:
-            runs.keep_alive(tx, self.run_id, self._alive_seconds, self.per_second)
+            runs.keep_alive(tx, self.run_id, self._alive_seconds, self.per_second, hindrance, pause)
             return [self._share(tx, route) for route in routes]
 
         for route, share in zip(routes, await self.database.write(exchange), strict=True):
@@ -223,8 +236,14 @@ async def open_session(
 
 
 async def _stop_after(seconds: float, session: Session) -> None:
-    await session.clock.sleep(seconds)
-    session.stop.request(Stopped("deadline", f"The --deadline of {seconds:g} seconds has passed."))
+    """Stop sooner if replies are slow: a call that is abandoned has to be paid for again."""
+    news = "has passed"
+    while (left := session.deadline_at - session.clock.monotonic()) > 0:
+        if (slow := session.route_at_work.traffic.slow_seconds) > left + _OVERTIME_SECONDS:
+            news = f"leaves no time for more calls, which take up to {slow:.0f} s"
+            break
+        await session.clock.sleep(min(left, _BEAT_SECONDS))
+    session.stop.request(Stopped("deadline", f"The --deadline of {seconds:g} seconds {news}."))
 
 
 async def _sign_off(session: Session, database: Database) -> None:

@@ -8,6 +8,8 @@ import anyio
 
 from pipeline.errors import Stopped
 
+DRAIN_SECONDS = 8
+"""Calls in flight get this long after a signal or a deadline."""
 STORAGE_CODES = ("disk_full", "database")
 _URGENT_CODES = ("signal", "deadline")
 
@@ -21,12 +23,15 @@ class Stop:
         """A session is under way, and so a request will be acted on."""
         self.is_urgent = False
         """Someone is waiting for the process to end."""
+        self.is_only_deadline = True
+        """No other reason has been given, so calls in flight have until the deadline at least."""
         self._scopes: set[anyio.CancelScope] = set()
         self._branches: list[Stop] = []
 
     def request(self, reason: Stopped) -> None:
         """The first reason stands, unless it turns out that finished work cannot be stored."""
         self.is_urgent |= reason.code in _URGENT_CODES
+        self.is_only_deadline &= reason.code == "deadline"
         if self.reason is None or reason.code in STORAGE_CODES:
             self.reason = reason
         while self._scopes:

@@ -230,13 +230,20 @@ def test_a_text_that_is_too_long_at_any_size_fails():
     assert drive(digest_job(), article(30), lambda call: TOO_LONG).code == "too_long"
 
 
-@pytest.mark.parametrize("chunk_size", [300, 10_000])
-def test_what_a_fallback_model_has_read_is_not_cut_again(chunk_size):
+def test_a_fallback_model_is_tried_before_the_text_is_cut():
     def respond(call):
         return TOO_LONG if call.step.choice.model == "small" else read(call)
 
-    job = digest_job(chunk_size=chunk_size)
-    run = drive(job, TEXT, respond, policy("small", "large"))
+    run = drive(digest_job(chunk_size=10_000), TEXT, respond, policy("small", "large"))
+    assert_complete(run)
+    assert run.reasons == [("small", "first"), ("large", "fallback")]
+
+
+def test_what_a_fallback_model_has_read_is_not_cut_again():
+    def respond(call):
+        return TOO_LONG if call.step.choice.model == "small" else read(call)
+
+    run = drive(digest_job(chunk_size=300), TEXT, respond, policy("small", "large"))
     assert_complete(run)
     chunks = [call for call in run.calls if not call.is_merge]
     read_by_large = [call.part.extent for call in chunks if call.step.choice.model == "large"]

@@ -89,7 +89,7 @@ async def test_with_nothing_stated_refusals_teach_the_rate(clock):
         else:
             refused += 1
             limiter.pause(None)
-            limiter.slow_down(ticket)
+            limiter.note_refusal(ticket, is_quota=False)
     assert accepted / clock.seconds > 0.9 * rate
     assert refused < 0.02 * accepted
 
@@ -100,7 +100,7 @@ async def one_of_four_taught_by_refusals(clock):
     for number in range(25):
         ticket = await limiter.acquire(1, 1)
         if number >= 20:
-            limiter.slow_down(ticket)
+            limiter.note_refusal(ticket, is_quota=False)
         await clock.sleep(0.1)
     assert limiter.pace < 10
     return limiter

@@ -38,6 +38,7 @@ def describe_status(job: "Status") -> str:
             lines.append(f"the last success: {_moment(job.last_success_at)}")
     lines += [
         f"worker {worker.pid} on {worker.host}: {worker.model}, {worker.per_second:.1f}/s"
+        + (f". {worker.hindrance}" if worker.hindrance else "")
         for worker in job.workers
     ]
     return "\n  ".join(lines)

@@ -18,6 +18,7 @@ def _refusal_of(subject: str) -> str:
 
 
 _ACCOUNT = (
+    ErrorPattern(Remedy.THROTTLE, "rate_limited", "in_flight_budget_exhausted", (402,)),
     ErrorPattern(
         Remedy.STOP,
         "no_credit",
@@ -25,6 +26,7 @@ _ACCOUNT = (
             "insufficient_quota|insufficient (balance|credits)|credit_balance_exhausted",
             "(spend|usage)_limit_(exceeded|reached)|billing_(not_active|error|hard_limit)",
             "credit balance is too low|reached your specified|arrearage",
+            "credits are depleted|no resource package|余额不足|exceeded_current_quota",
         ),
     ),
     ErrorPattern(Remedy.STOP, "daily_quota", r"quotaid\W+\w*perday"),
@@ -41,7 +43,9 @@ _DOCUMENT = (
         "too_long",
         _any(
             "context_length_exceeded|exceed_context_size|string_above_max_length",
-            "request.too.large|(prompt|input) is too long|number of tokens allowed",
+            "request.too.large|(prompt|input|messages)( is| are)? too long",
+            "number of tokens allowed|too.many.(prompt|input).tokens",
+            "max context length|exceeds? (the )?(model )?token limit",
             "maximum (context|prompt|model) length|range of input length|`inputs` tokens",
             "exceeds? (the )?(available |model's )?context|reduce the length of the messages",
         ),
@@ -76,6 +80,7 @@ _WORDING = (
         "schema_rejected",
         _any(
             "invalid (json )?schema|invalid_function_parameters|schema is too complex",
+            "schemas contains too many|too many strict tools",
             "grammar is too large|too many states|not supported by xgrammar",
             "schema conversion failed|failed to parse grammar",
         ),
@@ -108,6 +113,7 @@ _WORDING = (
     ),
     ErrorPattern(Remedy.STOP, "cap_rejected", _refusal_of("max_(completion_)?tokens"), _INVALID),
     ErrorPattern(Remedy.FAIL, "cap_reached", "output limit was reached"),
+    ErrorPattern(Remedy.STOP, "thinking_rejected", "enable_thinking.{0,40}false", _INVALID),
     ErrorPattern(Remedy.STOP, "cap_too_high", "max_?(completion_|output_?)?tokens", _INVALID),
     ErrorPattern(Remedy.STEP_DOWN, "unknown_field", "cannot find field"),
     ErrorPattern(
@@ -131,18 +137,23 @@ _MODEL = (
     ErrorPattern(
         Remedy.STOP,
         "unknown_model",
-        r"model.{0,80}(not exist|not found)|(not a valid|invalid|unknown) model\b",
+        r"model.{0,80}(not exist|not found)|(not a valid|invalid|unknown) model\b"
+        "|supported api model names",
         _INVALID,
     ),
     ErrorPattern(Remedy.STOP, "unknown_model", "model|no endpoints found", (404,)),
     ErrorPattern(Remedy.STOP, "forbidden", "location is not supported|unsupported_country"),
 )
 
+# In a refusal, these words may be a document's, which would then be retried for ever.
+_NOT_REFUSALS = (200, 408, 409, 429, *range(498, 600))
 _LOAD = (
     # The flex tier is busy. That says nothing about the document, however often it comes.
     ErrorPattern(Remedy.THROTTLE, "no_capacity", "resource.unavailable|capacity", (429, 498)),
-    ErrorPattern(Remedy.WAIT, "overloaded", "overloaded"),
-    ErrorPattern(Remedy.THROTTLE, "rate_limited", "rate_limit_e|resource_exhausted|slow_down"),
+    ErrorPattern(Remedy.WAIT, "overloaded", "overloaded", _NOT_REFUSALS),
+    ErrorPattern(
+        Remedy.THROTTLE, "rate_limited", "rate_limit_e|resource_exhausted|slow_down", _NOT_REFUSALS
+    ),
 )
 
 _STATUS = (
@@ -175,6 +186,7 @@ ADVICE = {
     "bad_certificate": "Check the address, or name your authority's file in SSL_CERT_FILE.",
     "cap_rejected": "The server takes the output cap under no known name: check its version.",
     "tools_rejected": "Choose a model or server with tool calling.",
+    "thinking_rejected": "Give --param enable_thinking=false, or choose another model.",
     "cap_too_high": "Set a lower --max-output-tokens.",
     "parameter_rejected": "Remove or correct that setting of the model (--param).",
     "prompt_truncated": "Raise the server's window, or set the model's context_window.",

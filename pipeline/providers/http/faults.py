@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from urllib.parse import quote
 
 import aiohttp
@@ -21,7 +22,8 @@ NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError
 _MAX_READ_CHARACTERS = 20_000
 _MAX_MESSAGE_CHARACTERS = 600
 _SHORT_SECRET_CHARACTERS = 8
-_LABEL_FIELDS = ("code", "type", "status", "param", "details")
+_CODE_FIELDS = ("code", "type", "status")
+_LABEL_FIELDS = (*_CODE_FIELDS, "param", "details")
 _MARKUP = re.compile(r"<(style|script)\b.*?</\1>|<[^<>]*>", re.DOTALL | re.IGNORECASE)
 _DELAY = re.compile(r"(?:retrydelay\W+|(?:try again|retry) in )([\d.hms]+)")
 
@@ -44,9 +46,9 @@ class Faults:
 
     def make(self, remedy: Remedy, code: str, said: str, delay: float | None = None) -> Fault:
         message = self.hide(said)
-        if advice := ADVICE.get(code):
-            message = f"{message.rstrip('.')}. {advice.format(key_env=self._key_env)}"
-        return Fault(remedy, code, message, delay)
+        if advice := ADVICE.get(code, "").format(key_env=self._key_env):
+            message = f"{message.rstrip('.')}. {advice}"
+        return Fault(remedy, code, message, delay, is_certain=True, advice=advice)
 
     def hide(self, said: str) -> str:
         """One line of bounded length. It is cut last, so that half a secret cannot remain."""
@@ -60,7 +62,8 @@ class Faults:
         labels = " ".join(_as_text(error.get(field)) for field in _LABEL_FIELDS)
         words = f"{labels[:_MAX_READ_CHARACTERS]} {message[:_MAX_READ_CHARACTERS]}".lower()
         meant = _status_meant(status, error)
-        remedy, code, *_ = next(each for each in self._patterns if each.matches(meant, words))
+        pattern, found = next((p, m) for p in self._patterns if (m := p.find(meant, words)))
+        remedy, code = pattern.remedy, pattern.code
         if code == "request_rejected" and headers.get("x-should-retry") == "true":
             remedy, code = Remedy.RETRY, "server_error"
         delay = retry_after_in(headers)
@@ -68,7 +71,12 @@ class Faults:
             hint = _DELAY.search(words)
             delay = duration_seconds(hint[1]) if hint else reset_in(headers)
         source = "The provider reported" if status == 200 else f"HTTP {status}"
-        return self.make(remedy, code, f"{source}: {message or 'no explanation'}", delay)
+        if meant == 402 and code == "no_credit" and delay and not found[0]:
+            remedy, code = Remedy.THROTTLE, "rate_limited"  # Waiting brings no new credit.
+        fault = self.make(remedy, code, f"{source}: {message or 'no explanation'}", delay)
+        codes = " ".join(_as_text(error.get(field)) for field in _CODE_FIELDS).lower()
+        is_coded = pattern.pattern and pattern.find(meant, codes[:_MAX_READ_CHARACTERS])
+        return replace(fault, is_certain=bool(is_coded), wording=found[0])
 
     def of_unreadable(self, body: Json) -> Fault:
         said = self._page_text(body) or "nothing"

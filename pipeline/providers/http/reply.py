@@ -1,10 +1,11 @@
 """Reading what a provider answered to one request, whether live or in a batch."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pipeline.contract.schema.walk import Json
-from pipeline.extraction.messages import Prompt, Reply
+from pipeline.extraction.messages import Message, Prompt, Reply
 from pipeline.providers.http.faults import Faults, error_in
 from pipeline.providers.http.request import RequestBuilder, Template
 from pipeline.providers.response import Fault, Remedy, Response
@@ -12,6 +13,7 @@ from pipeline.providers.wires.base import label
 
 MALFORMED = (LookupError, TypeError, AttributeError)
 """What reading a body of the wrong shape raises."""
+_CAP_NOTICE = re.compile(r"max(imum)?[ _]\w*[ _]?tokens .{0,20}reached", re.IGNORECASE)
 
 
 class Reader:
@@ -20,7 +22,13 @@ class Reader:
         self._faults = faults
 
     def read(
-        self, prompt: Prompt, sent: Template, status: int, body: Json, headers: Mapping[str, str]
+        self,
+        prompt: Prompt,
+        sent: Template,
+        status: int,
+        body: Json,
+        headers: Mapping[str, str],
+        turns: Sequence[Message] = (),
     ) -> Response:
         """`body` is parsed JSON, or else the bytes that came."""
         if 200 <= status < 300:
@@ -32,6 +40,8 @@ class Reader:
         if isinstance(result, Reply):
             result.null_means_absent = sent.null_means_absent
             self._builder.features.note_reply(sent.form, served_model)
+        elif _is_an_echo(result, status, turns):
+            result = result.unexplained()
         else:
             result = self._reconsider(result, status, prompt, sent)
         if not isinstance(body, dict):
@@ -63,7 +73,7 @@ class Reader:
     def _failure(self, status: int, body: Json, headers: Mapping[str, str]) -> Reply | Fault:
         generation = error_in(body).get("failed_generation")
         if isinstance(generation, str):  # Groq reports a bad reply as an error; it can be repaired.
-            return Reply(generation)
+            return Reply(finish="length") if _CAP_NOTICE.match(generation) else Reply(generation)
         fault = self._faults.of_answer(status, body, headers)
         return Reply(finish="length") if fault.code == "cap_reached" else fault
 
@@ -80,3 +90,10 @@ class Reader:
         if fault.remedy is Remedy.STEP_DOWN and has_no_strategy:
             return replace(fault, remedy=Remedy.FAIL, code="request_rejected")
         return fault
+
+
+def _is_an_echo(fault: Fault, status: int, turns: Sequence[Message]) -> bool:
+    """Whether a refusal was classed by words that the server may have quoted from the request."""
+    if fault.is_certain or not fault.wording or status not in (400, 403, 422):
+        return False
+    return any(fault.wording in turn.content.lower() for turn in turns)

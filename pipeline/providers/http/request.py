@@ -96,6 +96,7 @@ class RequestBuilder:
         has_lenient_form = prompt.strategy == "tool" or self._wire.has_lenient_native
         can_concede = {
             "forcing_rejected": plan.force,
+            "thinking_rejected": "thinking_rejected" not in self._conceded,
             "cap_rejected": isinstance(form.wire, OpenAIWire) and not renamed,
             "schema_rejected": strict and settings.strict is None and has_lenient_form,
         }
@@ -110,6 +111,8 @@ class RequestBuilder:
     def _serialise(self, wire: Wire, prompt: Prompt, plan: RequestPlan) -> bytes:
         turns, cap = uuid4().hex, uuid4().hex
         body = _overlay(wire.body(prompt, plan, turns, cap), self._settings.preset.body)
+        if "thinking_rejected" in self._conceded:
+            body["enable_thinking"] = False
         data = encode(_overlay(body, wire.params())).replace(b"%", b"%%")
         return data.replace(encode(turns), b"%(turns)b").replace(encode(cap), b"%(cap)d")
 

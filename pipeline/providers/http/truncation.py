@@ -1,28 +1,51 @@
 """Noticing that a server silently dropped part of the prompt, from the tokens that it counted."""
 
 import re
-from collections.abc import Sequence
 
-from pipeline.extraction.messages import Message
+from pipeline.extraction.messages import Request
+from pipeline.extraction.tokens import estimate_tokens
 
 _SMALLEST_WINDOW_TOKENS = 200  # A lower count is a placeholder, not a window.
-_CHARACTERS_PER_TOKEN = 5
-_IDEOGRAPHS_PER_TOKEN = 4
-_MARGIN = 0.75
-_IDEOGRAPH = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
+_USUAL_WINDOWS = tuple(2**power for power in range(9, 19))
+_TOKENS_KEPT = 6
+"""A server that cuts to a window, or to half of it, is this close to it."""
+
+# The most characters that the thriftiest tokenizers put into a token, over a text of some length.
+_CHARACTERS_PER_TOKEN = (
+    (re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"), 2.2),  # Chinese, Japanese, Korean
+    (re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]"), 4),  # Thai and its neighbours
+    (re.compile("[0-9]"), 3),
+    (re.compile("[\u3001\u3002\uff0c\U0001f300-\U0001faff]"), 1.5),  # Punctuation and emoji
+)
+_WORD = re.compile(r"[^\W\d_]{1,12}")
+_MARKS = re.compile(r"[!-/:-@\[-`{-~]+")
 
 
-def was_cut(messages: Sequence[Message], input_tokens: int) -> bool:
-    """Whether the count is well below the least that any tokenizer would make of these turns.
+def was_cut(request: Request, counted: int, cut_at: int | None = None) -> bool:
+    """Whether the count is below the least that any tokenizer would make of the request.
 
-    The shared prefix is left out, because some servers do not count what they had cached.
+    `cut_at` is the count of an earlier prompt that this server cut.
     """
-    if input_tokens < _SMALLEST_WINDOW_TOKENS:
+    if counted < _SMALLEST_WINDOW_TOKENS:
         return False
-    characters = sum(len(message.content) for message in messages)
-    if input_tokens >= _MARGIN * characters / _CHARACTERS_PER_TOKEN:
-        return False
-    # Padding and rules take few tokens for their length, but no token spans two words.
-    text = " ".join(message.content for message in messages)
-    fewest = len(text.split()) + len(_IDEOGRAPH.findall(text)) / _IDEOGRAPHS_PER_TOKEN
-    return input_tokens < _MARGIN * fewest
+    text = " ".join(message.content for message in request.messages)
+    if any(abs(counted - window) <= _TOKENS_KEPT for window in (*_USUAL_WINDOWS, cut_at or 0)):
+        prefix = [request.prompt.system, *(turn.content for turn in request.prompt.examples)]
+        return counted < _fewest_tokens(" ".join([*prefix, text]))
+    # Any other count gets a wide margin, and some servers leave a cached prefix out of it.
+    return counted < 0.6 * estimate_tokens(text) and counted < _fewest_tokens(text, 0.5) * 0.8
+
+
+def _fewest_tokens(text: str, weight_of_scripts: float = 1) -> float:
+    """Padding and rules take few tokens for their length, but no token spans two words."""
+    tokens = 0.0
+    for script, characters in _CHARACTERS_PER_TOKEN:
+        text, count = script.subn("", text)
+        tokens += weight_of_scripts * count / characters
+    # Vowel signs split the words of some scripts into runs of letters, so these count by spaces.
+    words = len(_WORD.findall(text)) if text.isascii() else _words_in(text)
+    return tokens + words + len(_MARKS.findall(text)) / 2
+
+
+def _words_in(text: str) -> int:
+    return sum(1 + len(word) // 13 for word in text.split() if _WORD.search(word))

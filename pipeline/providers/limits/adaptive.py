@@ -1,34 +1,59 @@
 """A request rate found by trial, for limits that the provider does not state."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from pipeline.providers.limits.bucket import Bucket
 
 _WINDOW_CALLS = 100
-_REFUSALS_TO_START = 3
 _FEWEST_SAMPLES = 5
 _CUT = 0.85
 _FORGET_AT_GROWTH = 20
 _STEP_TOWARDS_OTHERS = 0.1
 """The step is small, or the others' older figures would undo each cut."""
+_TRIALS = 10
+_USUAL_NOISE = 0.05
+_BY_CHANCE = 1e-5
+_DEVIATIONS = 5.5
+
+
+class _Trial(NamedTuple):
+    """The calls between two cuts."""
+
+    per_second: float
+    sent: int
+    refused: int
 
 
 class AdaptiveRate:
-    """Drops below the rate that was last accepted, creeps back up, then speeds away from it."""
+    """Drops below the rate that was last accepted, creeps back up, then speeds away from it.
 
-    def __init__(self) -> None:
+    A busy provider refuses a share of calls at any rate. That is noise: slowing down does not
+    relieve it, so only refusals that stand out from it start a cut, and a vain cut is undone.
+    """
+
+    def __init__(self, sent: int = 0) -> None:
+        self.sent = sent
+        """The number of the latest call."""
         self._accepted: deque[float] = deque(maxlen=_WINDOW_CALLS)
+        self._refused: deque[int] = deque(maxlen=4 * _WINDOW_CALLS)
+        self._trials: deque[_Trial] = deque(maxlen=_TRIALS)
+        self._noise = 0.0
         self._bucket: Bucket | None = None
         self._base = 0.0
         self._cut_at = float("-inf")
-        self._sent_since_cut = 0
-        self._refusals = 0.0
+        self._sent_before_cut, self._refused_since_cut = sent, 0
         self._cut_is_due = False
 
     @property
     def per_second(self) -> float | None:
         return self._bucket.per_second if self._bucket else None
+
+    @property
+    def _accepted_since_cut(self) -> int:
+        return self.sent - self._sent_before_cut - self._refused_since_cut
 
     def share(self, others: Sequence[float], factor: float, now: float) -> None:
         """Move towards the other workers' rates, as trial alone would leave one starved.
@@ -42,43 +67,79 @@ class AdaptiveRate:
         rate = factor * (own + _STEP_TOWARDS_OTHERS * (mean - own))
         self._base *= rate / own
         self._bucket.set_rate(rate, now)
+        if factor != 1:
+            self._trials.clear()
 
     def seconds_until_next(self, now: float) -> float:
         if self._cut_is_due:
             self._cut(now)
         if self._bucket is None:
             return 0
-        progress = max(self._sent_since_cut / _WINDOW_CALLS, (now - self._cut_at) / 20)
+        progress = max(self._accepted_since_cut / _WINDOW_CALLS, (now - self._cut_at) / 20)
         growth = 1 + progress / 10 + (progress / 2) ** 3
         if growth > _FORGET_AT_GROWTH:
-            self._bucket = None
+            self._lift()
             return 0
         self._bucket.set_rate(self._base * growth, now)
         return self._bucket.seconds_until(1, now)
 
-    def sent(self, now: float) -> None:
+    def note_sent(self, now: float) -> int:
         self._accepted.append(now)
-        self._sent_since_cut += 1
-        self._refusals *= 1 - 1 / _WINDOW_CALLS
+        self.sent += 1
         if self._bucket:
             self._bucket.take(1)
+        return self.sent
 
-    def refused(self, sent_at: float) -> None:
-        """The cut waits for the next call, by when the rest of this wave has been answered."""
+    def note_refusal(self, number: int, sent_at: float) -> bool:
+        """Returns whether refusals stand out from the noise.
+
+        The cut waits for the next call, by when the rest of this wave has been answered.
+        """
         if sent_at in self._accepted:
             self._accepted.remove(sent_at)
-        if sent_at >= self._cut_at:
-            self._sent_since_cut -= 1
-            self._refusals += 1
-            self._cut_is_due = self._bucket is not None or self._refusals >= _REFUSALS_TO_START
+        self._refused.append(number)
+        stands_out = self._stands_out(number)
+        if number > self._sent_before_cut:
+            self._refused_since_cut += 1
+            self._cut_is_due |= stands_out or (self._bucket is not None and not self._noise)
+        return stands_out
+
+    def _stands_out(self, number: int) -> bool:
+        """This goes by the order of sending, since refusals come back sooner than replies."""
+        noise = max(self._noise, _USUAL_NOISE)
+        nearby = {each for each in self._refused if number - _WINDOW_CALLS < each <= number}
+        in_a_row = next(back for back in range(_WINDOW_CALLS + 1) if number - back not in nearby)
+        expected = _WINDOW_CALLS * noise
+        most = expected + _DEVIATIONS * math.sqrt(expected * (1 - noise))
+        return noise**in_a_row < _BY_CHANCE or len(nearby) > most
 
     def _cut(self, now: float) -> None:
         self._cut_is_due = False
         # With next to nothing accepted, refusals tell of an outage and not of a rate.
-        if self._sent_since_cut < _FEWEST_SAMPLES or not self._accepted:
+        if self._accepted_since_cut < _FEWEST_SAMPLES or not self._accepted:
             return
         rate = len(self._accepted) / max(now - self._accepted[0], 0.1)
         if self._bucket:
+            sent = self.sent - self._sent_before_cut
+            tried = min(self._base, sent / max(now - self._cut_at, 0.001))
+            self._trials.append(_Trial(tried, sent, self._refused_since_cut))
+            if self._cuts_were_vain(self._bucket.per_second):
+                trials = self._trials
+                self._noise = sum(t.refused for t in trials) / sum(t.sent for t in trials)
+                self._lift()
+                return
             rate = min(self._bucket.per_second, max(rate / _CUT, self._bucket.per_second / 2))
-        self._base, self._cut_at, self._sent_since_cut = _CUT * rate, now, 0
+        # The noise may have ended, so it has to be shown afresh from time to time.
+        self._noise = 0.9 * self._noise if self._noise > 0.02 else 0
+        self._base, self._cut_at = _CUT * rate, now
+        self._sent_before_cut, self._refused_since_cut = self.sent, 0
         self._bucket = Bucket(self._base, now)
+
+    def _cuts_were_vain(self, refused_rate: float) -> bool:
+        """A limit below the rate just refused would have refused far more at the higher ones."""
+        due = sum(t.sent * max(0, 1 - refused_rate / t.per_second) for t in self._trials)
+        return due > 2 * sum(trial.refused for trial in self._trials) + 2
+
+    def _lift(self) -> None:
+        self._bucket = None
+        self._trials.clear()

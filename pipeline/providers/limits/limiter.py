@@ -1,6 +1,6 @@
 """Keeping one process within its share of one quota."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import anyio
@@ -16,9 +16,16 @@ _FIRST_OUTPUT_GUESS = 256
 _LEARNING_RATE = 0.1
 _LONGEST_PAUSE_SECONDS = 30
 _RECHECK_SECONDS = 0.25
+_LONG_HINT_SECONDS = 10
+_QUIET_SECONDS = 60
+
+
+class GaveWay(Exception):
+    """The call stopped waiting, because another model can take it."""
 
 
 class Ticket(NamedTuple):
+    number: int
     sent_at: float
     estimated_input: int
     reserved: tuple[float, ...]
@@ -43,8 +50,10 @@ class Limiter:
         self._workers = 1
         self._is_first = True
         self._paused_until = self._joins_at = float("-inf")
+        self._throttled_at = self._held_since = self._held_until = float("-inf")
         self._pauses_in_a_row = 0
         self._input_ratio = 1.0
+        self._usual_input = self._last_cap = 0.0
         self._output_guess: float | None = None
         self._size_buckets()
 
@@ -58,22 +67,42 @@ class Limiter:
         return self._pace.per_second
 
     @property
+    def quota_pace(self) -> float | None:
+        """Calls of the usual size a second, as this worker's share of a known quota allows."""
+        amounts = self._amounts(self._usual_input, self._last_cap)
+        paces = (b.per_second / max(amounts[kind], 1) for kind, b in self._buckets.items())
+        return min(paces, default=None)
+
+    @property
+    def seconds_held(self) -> float:
+        """For how long calls have had to wait here, with no break to speak of."""
+        now = self._clock.monotonic()
+        return now - self._held_since if now <= self._held_until else 0
+
+    @property
     def has_met_a_limit(self) -> bool:
         return bool(self._buckets) or self._paused_until > float("-inf")
 
-    async def acquire(self, estimated_input: int, output_cap: int) -> Ticket:
+    async def acquire(
+        self, estimated_input: int, output_cap: int, gives_way: Callable[[], bool] = lambda: False
+    ) -> Ticket:
         """Wait, first come first served, until a call of this size may go."""
         if not self._waiting and (ticket := self._try(estimated_input, output_cap)[0]):
             return ticket
         self._waiting += 1
         try:
             async with self._turn:
-                while True:
+                while not gives_way():
                     ticket, seconds = self._try(estimated_input, output_cap)
                     if ticket:
                         return ticket
+                    now = self._clock.monotonic()
+                    if now > self._held_until:
+                        self._held_since = now
+                    self._held_until = now + 4 * _RECHECK_SECONDS
                     # The naps are short, since a refund or a larger share may come meanwhile.
                     await self._clock.sleep(min(max(seconds, 0.001), _RECHECK_SECONDS))
+                raise GaveWay
         finally:
             self._waiting -= 1
 
@@ -96,12 +125,23 @@ class Limiter:
         """A failed call used no tokens, but counts as a request."""
         self._correct(ticket, (1, 0, 0, 0))
 
-    def slow_down(self, ticket: Ticket) -> None:
-        self._pace.refused(ticket.sent_at)
+    def note_refusal(
+        self, ticket: Ticket, hint_seconds: float | None = None, *, is_quota: bool = True
+    ) -> None:
+        """All calls wait after a first or a weighty refusal. A stray one holds only its own."""
+        stands_out, now = (
+            self._pace.note_refusal(ticket.number, ticket.sent_at),
+            self._clock.monotonic(),
+        )
+        is_first = now - self._throttled_at > _QUIET_SECONDS
+        if (is_quota and (is_first or stands_out)) or (hint_seconds or 0) >= _LONG_HINT_SECONDS:
+            self.pause(hint_seconds)
+        if is_quota:
+            self._throttled_at = now
 
     def forget_pace(self) -> None:
         """After an outage, whose refusals said nothing about a rate."""
-        self._pace = AdaptiveRate()
+        self._pace = AdaptiveRate(self._pace.sent)
 
     def pause(self, seconds: float | None) -> None:
         """Hold every call back, for as long as the provider asks or else for longer each time."""
@@ -134,9 +174,7 @@ class Limiter:
         now = self._clock.monotonic()
         if now < self._paused_until:
             return None, self._paused_until - now
-        input = estimated_input * self._input_ratio
-        output = min(output_cap, self._output_guess or _FIRST_OUTPUT_GUESS)
-        amounts = (1, max(input, output_cap) if self._counts_cap else input + output, input, output)
+        amounts = self._amounts(estimated_input, output_cap)
         wait = self._pace.seconds_until_next(now)
         for kind, bucket in self._buckets.items():
             if self._is_first:
@@ -147,8 +185,16 @@ class Limiter:
             return None, wait
         for kind, bucket in self._buckets.items():
             bucket.take(amounts[kind])
-        self._pace.sent(now)
-        return Ticket(now, estimated_input, amounts), 0
+        self._usual_input += (_LEARNING_RATE if self._usual_input else 1) * (
+            estimated_input - self._usual_input
+        )
+        self._last_cap = output_cap
+        return Ticket(self._pace.note_sent(now), now, estimated_input, amounts), 0
+
+    def _amounts(self, estimated_input: float, output_cap: float) -> tuple[float, ...]:
+        input = estimated_input * self._input_ratio
+        output = min(output_cap, self._output_guess or _FIRST_OUTPUT_GUESS)
+        return (1, max(input, output_cap) if self._counts_cap else input + output, input, output)
 
     def _correct(self, ticket: Ticket, used: tuple[float, ...]) -> None:
         for kind, bucket in self._buckets.items():

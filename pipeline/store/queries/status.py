@@ -21,6 +21,9 @@ class WorkerStatus:
     model: str
     started_at: datetime
     per_second: float
+    hindrance: str | None = None
+    """Why it waits, or is far slower than it could be."""
+    paused_until: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,8 @@ def status(tx: Tx, name: str) -> Status:
     workers = _workers(tx, name)
     rate = sum(worker.per_second for worker in workers)
     oldest = _oldest_waiting(tx, name, job.version) if unfinished else None
+    resumes_at = min((worker.paused_until or tx.now for worker in workers), default=tx.now)
+    pause = max(0, (resumes_at - tx.now).total_seconds())
     return Status(
         job=name,
         version=job.version,
@@ -82,7 +87,7 @@ def status(tx: Tx, name: str) -> Status:
         pending_batches=len(pending),
         workers=workers,
         per_second=rate,
-        seconds_left=(unfinished - parked) / rate if rate else None,
+        seconds_left=pause + (unfinished - parked) / rate if rate else None,
         oldest_waiting_seconds=(tx.now - oldest).total_seconds() if oldest else None,
         last_run=last_run(tx, name),
         last_success_at=last_success(tx, name),
@@ -113,9 +118,11 @@ def _documents(tx: Tx, *conditions: Any) -> int:
 
 
 def _workers(tx: Tx, name: str) -> list[WorkerStatus]:
-    query = sa.select(*runs.c["job", "host", "pid", "model", "started_at", "per_second"]).where(
-        runs.c.alive_until > tx.now, runs.c.finished_at.is_(None)
-    )
+    query = sa.select(
+        *runs.c[
+            "job", "host", "pid", "model", "started_at", "per_second", "hindrance", "paused_until"
+        ]
+    ).where(runs.c.alive_until > tx.now, runs.c.finished_at.is_(None))
     return [WorkerStatus(*rest) for job, *rest in tx.run(query) if name in (job or "").split(",")]
 
 

@@ -93,7 +93,7 @@ def _commit_job(locked: LockedJob, run_id: int, group: Group) -> None:
 def _count_calls(locked: LockedJob, calls: list[Attempt]) -> None:
     totals: dict[str, Any] = {
         "calls": len(calls),
-        "unpriced_calls": sum(call.cost is None and call.reply is not None for call in calls),
+        "unpriced_calls": sum(call.is_of_unknown_cost for call in calls),
         "input_tokens": sum(call.input_tokens or 0 for call in calls),
         "output_tokens": sum(call.output_tokens or 0 for call in calls),
         "cost": sum(call.cost or 0 for call in calls),

@@ -39,14 +39,23 @@ def start(tx: Tx, command: str, job: str | None, model: str, lease_seconds: floa
     return int(tx.run(statement.returning(runs.c.id)).scalar_one())
 
 
-def keep_alive(tx: Tx, run_id: int, lease_seconds: float, per_second: float) -> None:
+def keep_alive(
+    tx: Tx,
+    run_id: int,
+    lease_seconds: float,
+    per_second: float,
+    hindrance: str | None = None,
+    pause_seconds: float = 0,
+) -> None:
     until = tx.now + timedelta(seconds=lease_seconds)
-    tx.run(runs.update().filter_by(id=run_id).values(alive_until=until, per_second=per_second))
+    paused_until = tx.now + timedelta(seconds=pause_seconds)
+    pace = {"per_second": per_second, "hindrance": hindrance, "paused_until": paused_until}
+    tx.run(runs.update().filter_by(id=run_id).values(alive_until=until, **pace))
 
 
 def finish(tx: Tx, run_id: int, stopped: str | None) -> bool:
     """Returns False if this was done before, by a commit whose answer was lost."""
-    ended = {"finished_at": tx.now, "alive_until": tx.now, "stopped": stopped}
+    ended = {"finished_at": tx.now, "alive_until": tx.now, "stopped": stopped, "hindrance": None}
     if not tx.run(runs.update().filter_by(id=run_id, finished_at=None).values(**ended)).rowcount:
         return False
     _free_holdings(tx, [run_id])

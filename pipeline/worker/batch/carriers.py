@@ -2,19 +2,23 @@
 
 import pickle
 import sqlite3
+from functools import partial
 from typing import BinaryIO
 
 import anyio
 
 from pipeline.errors import Stopped
+from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import STRATEGIES, Reply, Strategy
+from pipeline.extraction.prompts import input_tokens
 from pipeline.extraction.steps import CallModel, Choice, Policy
 from pipeline.providers.response import Fault, Remedy, Response
 from pipeline.store.queue.batches import Batch, Size
-from pipeline.worker.calling.calls import attempt_from, input_tokens, worst_cost
+from pipeline.worker.calling.calls import attempt_from, worst_cost
+from pipeline.worker.calling.evidence import BatchEvidence, BatchFindings, Check
 from pipeline.worker.calling.route import PASSING
-from pipeline.worker.calling.triage import BatchEvidence, triage
+from pipeline.worker.calling.triage import triage
 from pipeline.worker.journal import Conversation
 from pipeline.worker.session import Session
 from pipeline.worker.writer import StoredJournal
@@ -101,14 +105,18 @@ class ResultReader(_BatchCarrier):
         self, batch: Batch, session: Session, store: sqlite3.Connection, has_answered_lately: bool
     ) -> None:
         super().__init__(batch, session)
-        self.replies = 0
         self.cost = 0.0
         self.setback: str | None = "It was empty."
         """What went wrong, for as long as every request would be sent again just as it was."""
         self.reason_to_stop: Stopped | None = None
-        self._has_answered_lately = has_answered_lately
+        self._findings = BatchFindings(batch.requests, has_answered_lately)
+        self._caller = session.caller
         self._store = store
         store.execute("CREATE TABLE results (id TEXT PRIMARY KEY, response BLOB)")
+
+    @property
+    def replies(self) -> int:
+        return self._findings.replies
 
     def add(self, custom_id: str, response: Response) -> None:
         row, result = (custom_id, pickle.dumps(response)), response.result
@@ -116,7 +124,12 @@ class ResultReader(_BatchCarrier):
             return
         if response.usage:
             self.cost += self.route.endpoint.cost(response.usage, batch=True) or 0
-        self.replies += isinstance(result, Reply)
+        if isinstance(result, Reply):
+            self._findings.replies += 1
+            answered = response.usage.input_tokens if response.usage else 0
+            self.route.largest_answered = max(self.route.largest_answered, answered)
+        else:
+            self._findings.faults[result.code] += 1
         if not (isinstance(result, Fault) and result.remedy in (*PASSING, Remedy.RESEND)):
             self.setback = None
         elif self.setback is not None:
@@ -130,14 +143,21 @@ class ResultReader(_BatchCarrier):
             raise Deferred
         response, part = pickle.loads(rows[0][0]), conversation.part
         attempt = attempt_from(step, part, self.route.endpoint, response, self.batch.id)
-        evidence = BatchEvidence(
-            self.batch.requests, self.replies, self._has_answered_lately, conversation.attempts
-        )
+        checks: list[Attempt] = []
+        check = partial(self._check_once, partial(self._caller.check, step, conversation, checks))
+        evidence = BatchEvidence(self.route, step, check, self._findings, conversation.attempts)
         try:
             await triage(response.result, attempt, self.route.selector(part.job), evidence)
         except Stopped as reason:  # The rest of the batch is paid for, so it is read first.
             self.reason_to_stop = self.reason_to_stop or reason
-        conversation.add(attempt)
+        for made in (attempt, *checks):
+            conversation.add(made)
+
+    async def _check_once(self, check: Check, strategy: Strategy, cap: int) -> Fault | None:
+        known = self._findings.checks
+        if (strategy, cap) not in known:
+            known[strategy, cap] = await check(strategy, cap)
+        return known[strategy, cap]
 
 
 def strategy_of(batch: Batch) -> Strategy:

@@ -1,5 +1,7 @@
 """Making a conversation's live calls, through faults and outages."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -8,22 +10,24 @@ import tenacity
 from pipeline.clock import Clock
 from pipeline.concurrency import Flag
 from pipeline.errors import Stopped
-from pipeline.extraction.attempts import Attempt
+from pipeline.extraction.attempts import Attempt, Verdict
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.extraction.messages import Reply, Request
-from pipeline.extraction.prompts import document_message
+from pipeline.extraction.messages import Reply, Request, Strategy
+from pipeline.extraction.prompts import document_message, prompt_for
 from pipeline.extraction.steps import CallModel, Choice, Policy
 from pipeline.options import WorkOptions
-from pipeline.providers.response import Fault, Remedy
+from pipeline.providers.limits.limiter import GaveWay
+from pipeline.providers.response import Fault
 from pipeline.worker.calling.budget import Budget
 from pipeline.worker.calling.calls import attempt_from
-from pipeline.worker.calling.route import PASSING, Route
+from pipeline.worker.calling.evidence import LiveEvidence
+from pipeline.worker.calling.route import Route
 from pipeline.worker.calling.sender import Sender
-from pipeline.worker.calling.triage import LiveEvidence, stop_if_outage_is_long, triage
+from pipeline.worker.calling.triage import stop_if_outage_is_long, triage
 from pipeline.worker.journal import Conversation
 from pipeline.worker.stopping import Stop
 
-_HEALTH_CHECK_CAP = 16
+_DAILY_QUOTA_PAUSE_SECONDS = 3600
 _backoff = tenacity.wait_exponential(multiplier=0.2, max=2) + tenacity.wait_random(0, 0.2)
 
 
@@ -43,87 +47,144 @@ class Caller:
         self.clock = clock
         self.sender = Sender(budget, stop, storage_is_ready, clock, settings)
         self.by_name = {route.name: route for route in routes}
-        self._policies: dict[CompiledJob, Policy] = {}
+        self.resting = 0
+        """Calls that wait for their retry, and hold no slot meanwhile."""
         self._settings = settings
 
     def policy(self, job: CompiledJob) -> Policy:
-        if policy := self._policies.get(job):
-            return policy
-        policy = Policy(tuple(route.choice(job) for route in self.routes), self._settings.repairs)
-        # A route that is down changes its choice as time passes, so it cannot be cached.
-        if not any(route.health.is_down for route in self.routes):
-            self._policies[job] = policy
-        return policy
+        return Policy(tuple(route.choice(job) for route in self.routes), self._settings.repairs)
 
     async def call(self, step: CallModel, conversation: Conversation) -> None:
         """Return once the conversation has moved on, or the step is no longer the right one."""
         route, job = self.by_name[step.choice.model], conversation.part.job
-        evidence = LiveEvidence(route.health, partial(self._send_check, step, conversation))
-        is_outdated = partial(self._is_outdated, step.choice, job)
+        checks: list[Attempt] = []
+        is_outdated = partial(self._is_outdated, step.choice, job, self._paused())
+        check = partial(self.check, step, conversation, checks)
+        evidence = LiveEvidence(route, step, check)
         in_turn = partial(self.sender.in_turn, route, partial(route.is_open, job), is_outdated)
-        if not (fault := await in_turn(partial(self._try, step, conversation, evidence))):
+        attempt = partial(self._try, conversation, evidence, checks)
+        if not (fault := await in_turn(partial(attempt, step))):
             return
         # Tenacity comes in only now, because setting it up costs a tenth of a whole call.
         first = [fault]
-        retry = partial(self._try, replace(step, reason="retry"), conversation, evidence)
+        retry = partial(attempt, replace(step, reason="retry"))
 
         async def next_fault() -> Fault | None:
             return first.pop() if first else await in_turn(retry)
 
         await tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_result(bool), wait=_retry_wait, sleep=self.sender.sleep
+            retry=tenacity.retry_if_result(bool), wait=partial(_retry_wait, route), sleep=self._rest
         )(next_fault)
 
-    def _is_outdated(self, choice: Choice, job: CompiledJob) -> bool:
+    async def check(
+        self,
+        step: CallModel,
+        conversation: Conversation,
+        made: list[Attempt],
+        strategy: Strategy,
+        cap: int,
+    ) -> Fault | None:
+        """Send the job's prompt with a harmless document, and add the attempt to `made`."""
+        prompt = prompt_for(conversation.part.job, strategy)
+        request = Request(prompt, [document_message("Hello.")], cap)
+        paused = self._paused()
+        result, attempt = await self._send(
+            CallModel(step.choice, "health_check", request),
+            conversation,
+            lambda: self._paused() != paused,
+        )
+        made.append(attempt)
+        if isinstance(result, Reply):
+            attempt.verdict = Verdict("alive")
+            return None
+        attempt.verdict.outcome = "transport_error"
+        return result
+
+    def _paused(self) -> list[bool]:
+        """Which routes are paused. That matters only where there is a choice among them."""
+        return [route.is_paused for route in self.routes] if len(self.routes) > 1 else []
+
+    def _is_outdated(self, choice: Choice, job: CompiledJob, paused: list[bool]) -> bool:
         route = self.by_name[choice.model]
         went_down = not choice.is_down and route.health.seconds_until_probe > 0
-        has_other_strategy = route.selector(job).strategy != choice.strategy
-        return has_other_strategy or (went_down and len(self.routes) > 1)
+        return (
+            route.selector(job).strategy != choice.strategy
+            or route.endpoint.max_output_tokens != choice.max_output_tokens
+            or route.endpoint.context_window != choice.context_window
+            or (len(self.routes) > 1 and (went_down or self._paused() != paused))
+        )
 
     async def _try(
-        self, step: CallModel, conversation: Conversation, evidence: LiveEvidence
+        self,
+        conversation: Conversation,
+        evidence: LiveEvidence,
+        checks: list[Attempt],
+        step: CallModel,
     ) -> Fault | None:
-        """Returns the call's fault, if the same request should be tried again."""
-        route = self.by_name[step.choice.model]
-        result, attempt = await self._send(step, conversation)
-        try:
-            if isinstance(result, Fault) and result.remedy in PASSING and self._needs(route):
-                stop_if_outage_is_long(route.health, result, self._settings.max_outage)
-            return await triage(result, attempt, route.selector(conversation.part.job), evidence)
-        except Stopped as reason:
-            self.sender.stop.request(reason)
-            raise
-        finally:
-            for made in (attempt, *evidence.checks):
-                conversation.add(made)
-            evidence.checks.clear()
+        """Returns a fault if the same request should be tried again."""
+        with suppress(GaveWay):
+            route, paused = evidence.route, self._paused()
+            result, attempt = await self._send(step, conversation, lambda: self._paused() != paused)
+            evidence.sent_by_then = route.traffic.sent
+            try:
+                if isinstance(result, Fault) and self._leaves_it_to_others(route, result):
+                    return None
+                selector = route.selector(conversation.part.job)
+                fault = await triage(result, attempt, selector, evidence)
+                if fault and self._needs(route):
+                    stop_if_outage_is_long(route.health, fault, self._settings.max_outage)
+                return fault
+            except Stopped as reason:
+                self.sender.stop.request(reason)
+                raise
+            finally:
+                for made in (attempt, *checks):
+                    conversation.add(made)
+                checks.clear()
+        return None
+
+    def _leaves_it_to_others(self, route: Route, fault: Fault) -> bool:
+        """A day's quota that is used up ends the run only if no other model can go on."""
+        if fault.code != "daily_quota" or not self._has_stand_in(route):
+            return False
+        route.pause(fault, _DAILY_QUOTA_PAUSE_SECONDS)
+        return True
+
+    def _has_stand_in(self, route: Route) -> bool:
+        return any(other.is_available for other in self.routes if other is not route)
 
     def _needs(self, route: Route) -> bool:
         """Whether a long outage of this route ends the run."""
-        others_are_up = any(not r.health.is_down for r in self.routes if r is not route)
-        return not (self._settings.follow or (others_are_up and route.health.is_down))
-
-    async def _send_check(self, step: CallModel, conversation: Conversation) -> Attempt:
-        """Send the job's prompt with a harmless document."""
-        request = Request(step.request.prompt, [document_message("Hello.")], _HEALTH_CHECK_CAP)
-        return (await self._send(CallModel(step.choice, "health_check", request), conversation))[1]
+        is_out = route.health.is_down or route.limiter.pause_seconds > 0
+        is_stood_in_for = is_out and self._has_stand_in(route)
+        return not (self._settings.follow or is_stood_in_for)
 
     async def _send(
-        self, step: CallModel, conversation: Conversation
+        self, step: CallModel, conversation: Conversation, gives_way: Callable[[], bool]
     ) -> tuple[Reply | Fault, Attempt]:
         route = self.by_name[step.choice.model]
         judged = partial(attempt_from, step, conversation.part, route.endpoint)
         response = await self.sender.send(
-            route, step.request, conversation.journal.check, lambda r: conversation.add(judged(r))
+            route,
+            step.request,
+            conversation.journal.check,
+            lambda abandoned: conversation.add(judged(abandoned)),
+            gives_way,
         )
-        if step.choice.strategy_in_doubt or isinstance(response.result, Fault):
-            self._policies.clear()
         return response.result, judged(response)
 
+    async def _rest(self, seconds: float) -> None:
+        self.resting += 1
+        try:
+            await self.sender.sleep(seconds)
+        finally:
+            self.resting -= 1
 
-def _retry_wait(state: tenacity.RetryCallState) -> float:
+
+def _retry_wait(route: Route, state: tenacity.RetryCallState) -> float:
     assert state.outcome is not None
     fault: Fault = state.outcome.result()
-    if fault.remedy is Remedy.THROTTLE:
+    hint, pause = fault.retry_after_seconds or 0, route.limiter.pause_seconds
+    if pause > 0.9 * hint:
         return 0  # The limiter holds this call back with all the others.
-    return max(fault.retry_after_seconds or 0, _backoff(state))
+    return max(hint, _backoff(state))

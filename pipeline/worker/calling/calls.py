@@ -4,9 +4,8 @@ from pipeline.extraction.attempts import Attempt, AttemptOutcome, failed
 from pipeline.extraction.judge import judge
 from pipeline.extraction.messages import Reply, Request
 from pipeline.extraction.plan import Part
-from pipeline.extraction.prompts import prompt_tokens
+from pipeline.extraction.prompts import input_tokens
 from pipeline.extraction.steps import CallModel
-from pipeline.extraction.tokens import estimate_tokens
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.response import Remedy, Response, Usage
 
@@ -16,15 +15,6 @@ _OUTCOMES: dict[Remedy, AttemptOutcome] = {
     Remedy.FAIL: "rejected",
 }
 _MOST_TOKENS_FOR_ONE_ESTIMATED = 3
-
-
-def input_tokens(request: Request) -> int:
-    tokens = prompt_tokens(request.prompt)
-    for message in request.messages:
-        tokens += estimate_tokens(message.content)
-        for call in message.tool_calls:
-            tokens += estimate_tokens(call.arguments)
-    return tokens
 
 
 def worst_cost(endpoint: Endpoint, request: Request, *, batch: bool = False) -> float:

@@ -18,6 +18,8 @@ class Health:
         self.replies = 0
         self.is_down = False
         self.name = name
+        self.last_words = ""
+        """The message of the latest fault."""
         self._clock = clock
         self._faults_in_a_row = 0
         self._failing_since: float | None = None
@@ -37,14 +39,16 @@ class Health:
         self.replies += 1
         self.is_down, self._faults_in_a_row, self._failing_since = False, 0, None
 
-    def note_fault(self, fault: Fault) -> None:
+    def note_fault(self, fault: Fault, calls_in_flight: int = 0) -> None:
+        self.last_words = fault.message
         if self._failing_since is None:
             self._failing_since = self._clock.monotonic()
         if fault.remedy is Remedy.THROTTLE:
             return
         self._faults_in_a_row += 1
-        if self._faults_in_a_row >= _FAULTS_IN_AN_OUTAGE and not self.is_down:
-            log.warning("%s is down; probing until it is back. %s", self.name, fault.message)
+        # Of many calls sent at once, the few that are refused come back first.
+        enough = max(_FAULTS_IN_AN_OUTAGE, calls_in_flight / 2)
+        if self._faults_in_a_row >= enough and not self.is_down:
             self.is_down, self._probe_gap = True, 0.25
             self.note_probe()
 

@@ -7,11 +7,14 @@ import anyio
 
 from pipeline.clock import Clock
 from pipeline.concurrency import Flag
+from pipeline.extraction.attempts import MAY_BE_BILLED
 from pipeline.extraction.messages import Reply, Request
+from pipeline.extraction.prompts import input_tokens
 from pipeline.options import LimitOptions
+from pipeline.providers.limits.limiter import Ticket
 from pipeline.providers.response import Fault, Remedy, Response
 from pipeline.worker.calling.budget import Budget
-from pipeline.worker.calling.calls import input_tokens, worst_cost
+from pipeline.worker.calling.calls import worst_cost
 from pipeline.worker.calling.route import Route
 from pipeline.worker.stopping import Stop
 
@@ -37,11 +40,7 @@ class Sender:
         action: Callable[[], Awaitable[Fault | None]],
     ) -> Fault | None:
         """Run `action` in a slot, and alone unless the route is open. Skip it once outdated."""
-        if route.slots.value:  # A scope costs CPU, so only a real wait gets one.
-            route.slots.acquire_nowait()
-        else:
-            with self.stop.scope():
-                await route.slots.acquire()
+        await route.slots.acquire(self.stop)
         try:
             if not is_open():
                 with self.stop.scope():
@@ -64,28 +63,34 @@ class Sender:
         request: Request,
         before_paying: Callable[[], None],
         on_abandoned: Callable[[Response], None],
+        gives_way: Callable[[], bool] = lambda: False,
     ) -> Response:
-        """Make one call, within a turn. `before_paying` may raise to call it off."""
+        """Make one call, within a turn. `before_paying` may raise to call it off.
+
+        Raises GaveWay if `gives_way` says so while the call waits for the limiter.
+        """
         endpoint, budget = route.endpoint, self.budget
         reserved, spent = None, 0.0
         try:
             with self.stop.scope():
                 if budget:
                     reserved = await budget.reserve(worst_cost(endpoint, request))
-                tokens = input_tokens(request)
-                ticket = await route.limiter.acquire(tokens, request.max_output_tokens)
-                await self.storage_is_ready.wait()
+                ticket = await self._ticket(route, request, gives_way)
             before_paying()
             spent = reserved or 0  # The worst case stands until a response shows otherwise.
+            number, answered = route.traffic.begin(), None
             try:
                 response = await endpoint.call(request, self._timeout_seconds(route))
+                answered = request.prompt if isinstance(response.result, Reply) else None
             except anyio.get_cancelled_exc_class():
                 on_abandoned(_ABANDONED)
                 raise
+            finally:
+                route.traffic.end(number, answered)
             response.latency_ms = round(1000 * (self.clock.monotonic() - ticket.sent_at))
             route.note_response(ticket, response)
             cost = endpoint.cost(response.usage) if budget and response.usage else None
-            if cost is not None or not _may_be_billed(response.result):
+            if cost is not None or not (answered or _may_be_billed(response.result)):
                 spent = cost or 0
             return response
         finally:
@@ -93,11 +98,20 @@ class Sender:
                 budget.settle(reserved, spent)
 
     def _timeout_seconds(self, route: Route) -> float:
-        seconds = self.settings.timeout
-        waits_long = (
-            route.endpoint.is_flex and seconds == LimitOptions.model_fields["timeout"].default
-        )
-        return _FLEX_SECONDS if waits_long else seconds
+        waits_long = route.endpoint.is_flex and "timeout" not in self.settings.model_fields_set
+        return _FLEX_SECONDS if waits_long else self.settings.timeout
+
+    async def _ticket(
+        self, route: Route, request: Request, gives_way: Callable[[], bool]
+    ) -> Ticket:
+        """A ticket is good only at once: those kept through a wait would all be used together."""
+        tokens = input_tokens(request)
+        while True:
+            await self.storage_is_ready.wait()
+            ticket = await route.limiter.acquire(tokens, request.max_output_tokens, gives_way)
+            if self.storage_is_ready.is_set():
+                return ticket
+            route.limiter.refund(ticket)
 
     async def sleep(self, seconds: float) -> None:
         with self.stop.scope():
@@ -105,4 +119,4 @@ class Sender:
 
 
 def _may_be_billed(result: Reply | Fault) -> bool:
-    return isinstance(result, Reply) or result.code in ("timeout", "connection_lost")
+    return isinstance(result, Fault) and result.code in MAY_BE_BILLED

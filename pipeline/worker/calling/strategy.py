@@ -43,6 +43,9 @@ class StrategySelector:
         """Calls go one at a time until the strategy is settled."""
         return self._is_honoured or (self._is_named and self._ignored > 0)
 
+    def has_proven(self, strategy: Strategy | None) -> bool:
+        return self._is_honoured and strategy == self.strategy
+
     def note_reply(self, attempt: Attempt) -> None:
         if self._is_honoured or attempt.strategy != self.strategy:
             return

@@ -1,107 +1,107 @@
-"""Deciding whose fault a fault is, and so what follows from it, for live calls and batches."""
+"""Deciding whose fault a fault is, and so what follows from it, for live calls and batches.
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple
+An error's wording only says what to suspect: no list of phrases is complete, and a document can
+put any phrase into an error. It takes evidence to fail a document or to stop a run.
+"""
 
 from pipeline.errors import Stopped
-from pipeline.extraction.attempts import Attempt, Verdict
+from pipeline.extraction.attempts import Attempt, AttemptOutcome, failed
 from pipeline.extraction.messages import Reply
+from pipeline.extraction.prompts import input_tokens
 from pipeline.providers.response import Fault, Remedy
+from pipeline.worker.calling.evidence import Evidence
 from pipeline.worker.calling.health import Health
 from pipeline.worker.calling.route import PASSING
 from pipeline.worker.calling.strategy import StrategySelector
 
-_STRIKES_TO_FAIL = 8
-_SUSPICION_FOR_A_CHECK = 4
-_BATCH_ERRORS_TO_FAIL = 3
-_FEW_REQUESTS = 10
 _NEVER_REACHED_SECONDS = 30
-
-
-class LiveEvidence:
-    """What other calls show about one request. For want of any, it sends a health check."""
-
-    def __init__(self, health: Health, send_check: Callable[[], Awaitable[Attempt]]) -> None:
-        self.checks: list[Attempt] = []
-        """The health checks that are not in the lineage yet."""
-        self._health = health
-        self._send_check = send_check
-        self._replies_seen = health.replies
-        self._suspicion = self._strikes = 0
-
-    async def fails_alone(self, fault: Fault) -> bool:
-        """A passing fault counts against the request only while other calls succeed."""
-        health = self._health
-        others_succeed, self._replies_seen = health.replies > self._replies_seen, health.replies
-        if fault.remedy is Remedy.THROTTLE or fault.code == "unreachable":
-            return False
-        weight = 3 if fault.code == "timeout" else 1  # A call that timed out is likely billed.
-        self._suspicion += weight
-        in_doubtful_outage = health.is_down and fault.remedy is Remedy.RETRY and self._suspicion > 1
-        is_in_doubt = in_doubtful_outage or self._suspicion >= _SUSPICION_FOR_A_CHECK
-        if others_succeed:
-            self._strikes += weight if fault.remedy is Remedy.RETRY else 0
-        elif is_in_doubt and await self._passes_check():
-            self._replies_seen = health.replies
-            self._strikes += 3
-        return self._strikes >= _STRIKES_TO_FAIL
-
-    async def stop_unless_others_pass(self, fault: Fault) -> None:
-        if not (self._health.replies or await self._passes_check()):
-            raise Stopped(fault.code, f"Every request is rejected. {fault.message}")
-
-    async def _passes_check(self) -> bool:
-        self.checks.append(check := await self._send_check())
-        check.verdict.outcome = "transport_error"
-        if check.reply:
-            check.verdict = Verdict("alive")
-        return check.reply is not None
-
-
-class BatchEvidence(NamedTuple):
-    """What the rest of a batch, and the batches before it, show about one request."""
-
-    requests: int
-    replies: int
-    has_answered_lately: bool
-    earlier: Sequence[Attempt]
-
-    async def fails_alone(self, fault: Fault) -> bool:
-        errors = [attempt.verdict.error for attempt in self.earlier]
-        count = 1 + sum(error is not None and error.code == fault.code for error in errors)
-        is_well = self.replies > 0 or self.has_answered_lately
-        return fault.remedy is Remedy.RETRY and is_well and count >= _BATCH_ERRORS_TO_FAIL
-
-    async def stop_unless_others_pass(self, fault: Fault) -> None:
-        if not (self.replies or (self.has_answered_lately and self.requests <= _FEW_REQUESTS)):
-            raise batch_rejected(fault.message)
+_SMALL_CAP = 256
+_OF_A_REQUESTS_FORM = ("request_rejected", "too_long", "cap_too_high")
 
 
 async def triage(
-    result: Reply | Fault,
-    attempt: Attempt,
-    selector: StrategySelector,
-    evidence: LiveEvidence | BatchEvidence,
+    result: Reply | Fault, attempt: Attempt, selector: StrategySelector, evidence: Evidence
 ) -> Fault | None:
-    """Blame the document (its attempt is `rejected`), the strategy or the run (Stopped).
+    """Blame the document (by its attempt's outcome), the request's form or the run (Stopped).
 
-    Returns the fault if none of them is to blame, and the same request should go again.
+    Returns a fault if none of them is to blame, and the same request should go again.
     """
     if isinstance(result, Reply):
         selector.note_reply(attempt)
-    elif result.remedy is Remedy.STOP:
-        raise Stopped(result.code, result.message)
-    elif result.remedy is Remedy.STEP_DOWN:
-        selector.note_rejection(attempt.strategy, result.message)
     elif result.remedy in PASSING:
         if not await evidence.fails_alone(result):
             return result
-        attempt.verdict.outcome = "rejected"
-    elif result.code == "request_rejected":
-        attempt.verdict.outcome = "transport_error"  # This outcome stands if the run stops.
-        await evidence.stop_unless_others_pass(result)
-        attempt.verdict.outcome = "rejected"
+        attempt.verdict.outcome = "too_long" if result.remedy is Remedy.THROTTLE else "rejected"
+    elif result.remedy is Remedy.STEP_DOWN and not selector.has_proven(attempt.strategy):
+        selector.note_rejection(attempt.strategy, result.message)
+    elif result.remedy is Remedy.STOP and result.is_certain:
+        raise Stopped(result.code, result.message)
+    elif result.remedy is not Remedy.RESEND:
+        return await _triage_refusal(result, attempt, selector, evidence)
     return None
+
+
+async def _triage_refusal(
+    refusal: Fault, attempt: Attempt, selector: StrategySelector, evidence: Evidence
+) -> Fault | None:
+    route = evidence.route
+    attempt.verdict.outcome = "transport_error"  # This outcome stands if the run stops.
+    # A code can say that a request is too long, but not that the document is why.
+    if not (refusal.is_certain and (refusal.remedy is Remedy.FAIL or route.health.replies)):
+        async with route.inquiry:
+            # Another request's inquiry may have found the cause meanwhile.
+            has_stepped_down = evidence.step.choice.strategy != selector.strategy
+            if has_stepped_down or _fits_under_a_lower_cap(evidence):
+                return None
+            if drawn := await evidence.drawn_by_all(refusal):
+                return await _blame_the_run(drawn, selector, evidence)
+    if not _fits_under_a_lower_cap(evidence):
+        if refusal.remedy in (Remedy.STOP, Remedy.STEP_DOWN):
+            refusal = refusal.unexplained()
+        outcome = _outcome_of_own(refusal, attempt, evidence)
+        attempt.verdict = failed(outcome, refusal.code, refusal.message)
+    return None
+
+
+def _fits_under_a_lower_cap(evidence: Evidence) -> bool:
+    """Whether the endpoint's cap has been lowered since, so that the request deserves a new try."""
+    window, step = evidence.route.endpoint.window, evidence.step
+    needed = input_tokens(step.request) + window.cap
+    return window.cap < step.choice.max_output_tokens and needed <= (window.tokens or needed)
+
+
+def _outcome_of_own(refusal: Fault, attempt: Attempt, evidence: Evidence) -> AttemptOutcome:
+    is_unexplained = refusal.code != "content_filtered" and attempt.status != 403
+    if refusal.remedy is Remedy.SHORTEN or (is_unexplained and evidence.may_be_too_long):
+        return "too_long"
+    return "rejected"
+
+
+async def _blame_the_run(
+    drawn: Fault, selector: StrategySelector, evidence: Evidence
+) -> Fault | None:
+    """A harmless document draws a fault too. Stop, unless a plainer request would pass."""
+    endpoint, strategy = evidence.route.endpoint, evidence.step.request.prompt.strategy
+    if drawn.remedy in (*PASSING, Remedy.RESEND):
+        return drawn
+    if drawn.remedy is Remedy.STEP_DOWN:
+        selector.note_rejection(strategy, drawn.message)
+        return None
+    if _fits_under_a_lower_cap(evidence):
+        return None
+    if drawn.code in _OF_A_REQUESTS_FORM and not selector.has_proven(strategy):
+        plainest = "prompt" if selector.is_in_doubt else strategy
+        cap = min(_SMALL_CAP, endpoint.max_output_tokens)
+        if not (drawn_by_plainest := await evidence.check(plainest, cap)):
+            if plainest != strategy and await evidence.check(strategy, cap):
+                selector.note_rejection(strategy, drawn.message)
+                return None
+            if endpoint.window.halve_cap(even_if_given=drawn.remedy is Remedy.SHORTEN):
+                return None
+        elif drawn_by_plainest.remedy in PASSING:
+            return drawn_by_plainest
+    lead = "" if drawn.remedy is Remedy.STOP else "Every request is rejected, whatever its text. "
+    raise Stopped(drawn.code, lead + drawn.message)
 
 
 def stop_if_outage_is_long(health: Health, fault: Fault, patience_seconds: float) -> None:

@@ -1,0 +1,150 @@
+"""What other calls, and harmless requests of our own, show about a fault."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from pipeline.extraction.attempts import Attempt
+from pipeline.extraction.messages import Strategy
+from pipeline.extraction.prompts import input_tokens, own_tokens
+from pipeline.extraction.steps import CallModel
+from pipeline.providers.response import Fault, Remedy
+from pipeline.worker.calling.route import Route
+
+_STRIKES_TO_FAIL = 8
+_SUSPICION_FOR_A_CHECK = 4
+_SHORT_TEXT_TOKENS = 400
+_BATCH_ERRORS_TO_FAIL = 3
+_FEW_REFUSALS = 3
+_FEW_REQUESTS = 10
+
+Check: TypeAlias = Callable[[Strategy, int], Awaitable[Fault | None]]
+"""Sends the job's prompt with a harmless document, under a strategy and an output cap."""
+
+
+@dataclass(slots=True)
+class Evidence(ABC):
+    """All that is known about one request, beyond what its fault says."""
+
+    route: Route
+    step: CallModel
+    check: Check
+
+    @property
+    def may_be_too_long(self) -> bool:
+        """Whether the request is larger than any that was answered, and its text is why."""
+        request = self.step.request
+        is_largest = input_tokens(request) > self.route.largest_answered
+        return is_largest and own_tokens(request) > _SHORT_TEXT_TOKENS
+
+    async def _usual_check(self) -> Fault | None:
+        """It differs from the request in the document alone."""
+        cap = self.route.endpoint.max_output_tokens
+        return await self.check(self.step.request.prompt.strategy, cap)
+
+    @abstractmethod
+    async def fails_alone(self, fault: Fault) -> bool:
+        """Whether a fault that ought to pass keeps coming to this request and to no other."""
+
+    @abstractmethod
+    async def drawn_by_all(self, refusal: Fault) -> Fault | None:
+        """None if the refusal is this request's own; otherwise what any request now draws."""
+
+
+@dataclass(slots=True)
+class LiveEvidence(Evidence):
+    """Goes by the calls beside this one. For want of any, it sends a health check."""
+
+    sent_by_then: int = 0
+    """How many calls the route had sent when the latest fault came."""
+    _replies_seen: int = field(init=False)
+    _suspicion: int = 0
+    _strikes: int = 0
+    _throttles: int = 0
+    _was_refused: bool = False
+
+    def __post_init__(self) -> None:
+        self._replies_seen = self.route.health.replies
+
+    async def fails_alone(self, fault: Fault) -> bool:
+        if fault.remedy is Remedy.THROTTLE:
+            return await self._never_fits()
+        health = self.route.health
+        others_succeed, self._replies_seen = health.replies > self._replies_seen, health.replies
+        if fault.code == "unreachable":
+            return False
+        weight = 3 if fault.code == "timeout" else 1  # A call that timed out is likely billed.
+        self._suspicion += weight
+        in_doubtful_outage = health.is_down and fault.remedy is Remedy.RETRY and self._suspicion > 1
+        is_in_doubt = in_doubtful_outage or self._suspicion >= _SUSPICION_FOR_A_CHECK
+        if others_succeed:
+            self._strikes += weight if fault.remedy is Remedy.RETRY else 0
+        elif is_in_doubt and not await self._usual_check():
+            self._replies_seen = health.replies
+            self._strikes += 3
+        return self._strikes >= _STRIKES_TO_FAIL
+
+    async def _never_fits(self) -> bool:
+        """A quota refuses any request now and then, but one beyond its size every time."""
+        if not self.may_be_too_long:
+            return False
+        self._throttles += 1
+        others_succeed = self.route.health.replies > self._replies_seen
+        if self._throttles % _SUSPICION_FOR_A_CHECK == 0 and not others_succeed:
+            await self._usual_check()
+        return others_succeed and self._throttles > _SUSPICION_FOR_A_CHECK
+
+    async def drawn_by_all(self, refusal: Fault) -> Fault | None:
+        # A reply to an earlier call shows nothing: the trouble may have only just begun.
+        prompt, traffic = self.step.request.prompt, self.route.traffic
+        others_pass = await traffic.answers_after(self.sent_by_then, prompt)
+        if not others_pass and (drawn := await self._usual_check()):
+            return drawn
+        # What sounds like the account's trouble may have passed, so it has to come twice.
+        is_unconfirmed = refusal.remedy is Remedy.STOP and not self._was_refused
+        self._was_refused = True
+        return Fault(Remedy.RETRY, refusal.code, refusal.message) if is_unconfirmed else None
+
+
+@dataclass
+class BatchFindings:
+    """What one batch's responses show, taken together."""
+
+    requests: int
+    has_answered_lately: bool
+    replies: int = 0
+    faults: Counter[str] = field(default_factory=Counter)
+    checks: dict[tuple[Strategy, int], Fault | None] = field(default_factory=dict)
+    """Each health check is a live call, so it is made once for the whole batch."""
+
+
+@dataclass
+class BatchEvidence(Evidence):
+    """Goes by the rest of the batch, and by the batches before it."""
+
+    batch: BatchFindings
+    earlier: Sequence[Attempt]
+
+    async def fails_alone(self, fault: Fault) -> bool:
+        errors = [attempt.verdict.error for attempt in self.earlier]
+        count = 1 + sum(error is not None and error.code == fault.code for error in errors)
+        is_well = self.batch.replies > 0 or self.batch.has_answered_lately
+        return fault.remedy is Remedy.RETRY and is_well and count >= _BATCH_ERRORS_TO_FAIL
+
+    async def drawn_by_all(self, refusal: Fault) -> Fault | None:
+        batch = self.batch
+        is_rare = batch.faults[refusal.code] <= _FEW_REFUSALS
+        if batch.replies and is_rare and refusal.remedy is not Remedy.STOP:
+            return None
+        # The replies may all be from before the trouble began.
+        drawn = await self._usual_check()
+        if drawn and drawn.code == refusal.code:
+            return drawn
+        is_well = batch.has_answered_lately or not drawn
+        is_few = batch.requests <= _FEW_REQUESTS or refusal.remedy is Remedy.SHORTEN
+        if batch.replies or (is_well and is_few):
+            return None
+        code = refusal.code if refusal.remedy is Remedy.STOP else "batch_rejected"
+        return Fault(Remedy.STOP, code, refusal.message, is_certain=True)
