@@ -1,37 +1,37 @@
 """Queueing documents: from a command's input, or from the database for a backfill."""
 
+import logging
 import math
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
-from typing import TypeAlias
+from collections.abc import AsyncIterator
+from dataclasses import replace
 
 from anyio import to_thread
 
-from pipeline.api.estimate import add_estimate
+from pipeline.api.queueing import Queueing
 from pipeline.api.results import Summary
 from pipeline.api.runtime import Runtime
+from pipeline.api.versions import VersionWatch
 from pipeline.api.work import WorkRequest, work
-from pipeline.errors import UsageError
+from pipeline.display import counted
 from pipeline.exports.records import write_back
 from pipeline.exports.writers import format_of
+from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.extraction.tokens import estimate_tokens
 from pipeline.options import BackfillOptions, EnqueueOptions, RunOptions
 from pipeline.sources.reader import Rows, locations_of, read_into
 from pipeline.sources.rows import Row
 from pipeline.sources.spool import Spool
 from pipeline.sources.sql.query import SqlSource
-from pipeline.store.engine.database import Database
-from pipeline.store.engine.dialect import encode
+from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.queries import resolved
 from pipeline.store.queue import enqueue, jobs, rework
 from pipeline.store.queue.enqueue import Document
+from pipeline.store.queue.redos import Redo
 from pipeline.store.queue.transitions import Priority
-from pipeline.store.views.row_columns import Kinds
 
-Pages: TypeAlias = Callable[[], AsyncIterator[list[Document]]]
+log = logging.getLogger("pipeline")
 
-_MOST_UNASKED_REDOS = 1000
 _BACKFILL_PAGE = 1000
 
 
@@ -60,40 +60,67 @@ async def take_in(
 ) -> Summary:
     """Files are read before the database is opened, so that a bad one leaves nothing behind."""
     options = options.with_columns_of(job.definition)
-    source, position = rows if isinstance(rows, SqlSource) else None, None
+    source, position, reached = rows if isinstance(rows, SqlSource) else None, None, None
     if not source:
         await read_into(spool.add, rows, options)
     database = await runtime.database_to_queue_in(options.dry_run)
     if request:
         await request.check(database)
+    keys = (source.key, source.former_key) if source else ("", "")
     if source:
-        position = await database.read(enqueue.position, job.name, source.key, source.former_key)
-        position = await read_into(spool.add, source, options, None if options.redo else position)
+        position = await database.read(enqueue.position, job.name, *keys)
+        reached = await read_into(spool.add, source, options, None if options.redo else position)
 
     async def pages() -> AsyncIterator[list[Document]]:
         documents = (list(map(_document, page)) for page in spool.document_pages())
         while page := await to_thread.run_sync(next, documents, None):
             yield page
 
-    summary = await _queue(
-        database, job, pages, Priority.FRESH, options, spool.documents, spool.kinds
-    )
+    def write(tx: Tx, page: list[Document], redo_id: int) -> Counter[str]:
+        sure = page
+        if reached:
+            jobs.LockedJob(tx, job.name)
+            # If another command has read the source meanwhile, its texts may be the newer.
+            if enqueue.position(tx, job.name, *keys) != position:
+                sure = enqueue.without_replacements(tx, job.name, page)
+        tally = enqueue.enqueue(tx, job, sure, Priority.FRESH, redo_id)
+        return tally + Counter(in_doubt=len(page) - len(sure))
+
+    queueing = Queueing(database, job, options, Priority.FRESH)
+    if options.redo:
+        redo = Redo("enqueue", request.models[0].name if request else None)
+        await queueing.find_redo(redo, pages)
+    summary = await queueing.queue(pages, write, spool.documents, spool.kinds)
     summary.bad_rows, summary.repeated_rows = spool.bad_rows, spool.repeats
     summary.empty_rows = spool.empty_rows
+    if options.dry_run:
+        return summary
+    await queueing.note_queued()
+    if in_doubt := queueing.tally["in_doubt"]:
+        log.warning(
+            "Another command has stored other texts for %s meanwhile: the next reading of the "
+            "source settles which are right.",
+            counted(in_doubt, "row"),
+        )
+        reached = position or "{}"
     # The cursor moves last, so that a crash reads the rows again and never skips them.
-    if source and position and not options.dry_run:
-        keys = (source.key, source.former_key)
-        await database.write(enqueue.save_position, job.name, *keys, position)
+    if reached:
+        await database.write(enqueue.save_position, job.name, *keys, reached)
+    if not request:
+        await VersionWatch(database, [job]).look()
     return summary
 
 
 async def backfill(runtime: Runtime, job: CompiledJob, options: BackfillOptions) -> Summary:
-    selection = rework.Selection(
-        options.moment("since"), options.moment("until"), options.made_by, options.redo
-    )
+    selection = rework.Selection(options.moment("since"), options.moment("until"), options.made_by)
     database = await runtime.database()
     await database.read(jobs.require, job.name)
     at_most = math.inf if options.limit is None else options.limit
+    queueing = Queueing(database, job, options, Priority.BACKFILL)
+    if options.redo:
+        choice = [str(selection.since), str(selection.until), selection.made_by]
+        await queueing.find_redo(Redo(f"backfill {value_hash(choice)}"))
+        selection = replace(selection, redo_id=queueing.redo_id)
 
     async def pages() -> AsyncIterator[list[Document]]:
         after, left = "", at_most
@@ -103,67 +130,22 @@ async def backfill(runtime: Runtime, job: CompiledJob, options: BackfillOptions)
             after, left = page[-1].id, left - len(page)
             yield page
 
-    summary = await _queue(database, job, pages, Priority.BACKFILL, options, at_most, {})
+    def write(tx: Tx, page: list[Document], redo_id: int) -> Counter[str]:
+        return rework.backfill(tx, job, selection, [document.id for document in page], redo_id)
+
+    summary = await queueing.queue(pages, write, at_most, {})
     summary.resolved_unfit = len(await database.read(resolved.unfit, job.name, job))
-    return summary
-
-
-async def _queue(
-    database: Database,
-    job: CompiledJob,
-    pages: Pages,
-    priority: Priority,
-    options: EnqueueOptions | RunOptions | BackfillOptions,
-    at_most: float,
-    kinds: Kinds,
-) -> Summary:
-    stored = await database.read(jobs.find, job.name)
     if options.dry_run:
-        tally = await _preview(database, job, pages, priority, options.redo)
-        add_estimate(summary := _summary(tally), job, tally, stored, options)
         return summary
-    finished = stored.succeeded + stored.failed if stored else 0
-    if not options.yes and min(finished, at_most) > _MOST_UNASKED_REDOS:
-        again = (await _preview(database, job, pages, priority, options.redo))["again"]
-        if again > _MOST_UNASKED_REDOS:
-            raise UsageError(
-                f"This would extract {again} finished documents again: "
-                "add --yes to go ahead, or --dry-run to see the likely cost."
-            )
-    # A reader of the views can keep this waiting, but not beyond the deadline.
-    until = database.clock.monotonic() + (options.deadline or math.inf)
-    waiting = database.for_session(False, lambda: database.clock.monotonic() > until)
-    await waiting.write(jobs.make_current, job, kinds)
-    tally = Counter()
-    async for page in pages():
-        tally += await database.write(enqueue.enqueue, job, page, priority, options.redo)
-    return _summary(tally)
-
-
-async def _preview(
-    database: Database, job: CompiledJob, pages: Pages, priority: Priority, redo: bool
-) -> Counter[str]:
-    tally: Counter[str] = Counter()
-    async for page in pages():
-        changes = await database.read(enqueue.preview, job, page, priority, redo)
-        tally += changes.tally
-        for document in changes.to_extract:
-            chunks = math.ceil(len(document.text) / job.definition.chunk_size)
-            tally["calls"] += chunks + (chunks > 1)
-            tally["text_tokens"] += estimate_tokens(document.text)
-    return tally
+    rest = replace(selection, redo_id=queueing.redo_id)
+    is_at_limit = summary.documents >= at_most
+    if is_at_limit and len(await database.read(rework.outdated, job, rest, "", 1)):
+        log.info("The --limit of %d is reached: the same command queues the next.", at_most)
+    else:
+        await queueing.note_queued()
+    return summary
 
 
 def _document(row: Row) -> Document:
     context = encode(row.context) if row.context else None
     return Document(row.id, row.text_hash, encode(row.fields), row.text, context, row.columns)
-
-
-def _summary(tally: Counter[str]) -> Summary:
-    return Summary(
-        documents=tally["done"] + tally["queued"],
-        new=tally["new"],
-        replaced=tally["replaced"],
-        skipped=tally["done"],
-        enqueued=tally["queued"],
-    )

@@ -7,6 +7,7 @@ from pipeline.api.results import Summary
 from pipeline.api.runtime import Runtime
 from pipeline.api.work import WorkRequest, work
 from pipeline.contract.schema.walk import Json
+from pipeline.display import counted
 from pipeline.errors import UsageError
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.judge import judge_record
@@ -22,12 +23,7 @@ _PRUNE_PAGE = 5000
 
 async def database_at_version(runtime: Runtime, job: CompiledJob) -> Database:
     database = await runtime.database()
-    stored = await database.read(jobs.require, job.name)
-    if stored.version != job.version:
-        raise UsageError(
-            f"The job {job.name} is at version {stored.version}, and this is {job.version}: "
-            "use that job file, or move its documents to this one with `backfill`."
-        )
+    jobs.check_version(await database.read(jobs.require, job.name), job)
     return database
 
 
@@ -36,10 +32,15 @@ async def replay(runtime: Runtime, job: CompiledJob, options: ReplayOptions) -> 
     database = await database_at_version(runtime, job)
     for id in options.id:
         await database.read(reads.require_document, job.name, id)
-    queued, outdated = await database.write(
-        rework.replay, job, options.code, options.field, options.id
-    )
-    if not queued and (options.code or options.field):
+    model = request.models[0].name if request else None
+    tally = await database.write(rework.replay, job, options.code, options.field, options.id, model)
+    queued, outdated = tally["queued"], tally["outdated"]
+    if tally["resumed"]:
+        log.info(
+            "Going on with an unfinished replay, in which %s failed again so far.",
+            counted(tally["tried"], "document"),
+        )
+    elif not queued and (options.code or options.field):
         groups = await database.read(reads.failure_groups, job.name)
         causes = ", ".join(f"{group.code} {group.field or ''}".strip() for group in groups)
         log.warning("No failure matches. The causes on record: %s.", causes or "none")
@@ -56,7 +57,7 @@ async def resolve(runtime: Runtime, job: CompiledJob, id: str, record: Json) -> 
     if verdict.error:
         problems = "; ".join(str(verdict.error).splitlines())
         raise UsageError(f"Correct the record, which is not valid: {problems}")
-    await database.write(rework.resolve, job, id, verdict)
+    await database.write(rework.resolve_if_unchanged, job, id, text, verdict)
 
 
 async def prune(runtime: Runtime, job: str | None, age: timedelta) -> int:

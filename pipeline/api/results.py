@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pipeline.measure.intervals import Rate
 
@@ -46,6 +46,8 @@ class Summary:
     """The same for people, with the remedy."""
     empty_rows: int = 0
     """Rows without text, which `skip_empty` passed over."""
+    redo: Literal["begun", "resumed"] | None = None
+    """With `redo`: whether a new one began, or an unfinished one went on."""
 
 
 class Progress(NamedTuple):

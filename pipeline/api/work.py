@@ -9,6 +9,7 @@ from typing import Self
 
 from pipeline.api.results import Progress, Summary
 from pipeline.api.runtime import Runtime
+from pipeline.api.versions import VersionWatch
 from pipeline.concurrency import task_group
 from pipeline.display import counted
 from pipeline.errors import Stopped, UsageError
@@ -93,7 +94,8 @@ async def work(
         task_group() as group,
     ):
         writer = Writer(database, session)
-        group.start_soon(_watch, names, session, writer, runtime.on_progress)
+        versions = VersionWatch(writer.database, request.jobs)
+        group.start_soon(_watch, names, session, writer, versions, runtime.on_progress)
         try:
             if options.uses_batches:
                 await work_in_batches(request.jobs, session, writer, lowest)
@@ -110,12 +112,11 @@ async def work(
     summary.seconds = round(database.clock.monotonic() - began, 3)
     reason = session.stop.reason
     if not (reason and reason.code in STORAGE_CODES):
-        summary.remaining, summary.parked = await database.read(_unfinished, names)
+        await versions.look()
+        summary.remaining, summary.parked = await database.read(_unfinished, request.jobs)
         if given:
             summary.failed_earlier = await _failed_by_others(database, names[0], given, session)
-        reason = await database.read(
-            _why_unfinished, request, summary.remaining, session.stop.reason
-        )
+        reason = await database.read(_why_unfinished, request, summary, session.stop.reason)
         if reason is not session.stop.reason:
             await database.write(runs.note_stop, session.run_id, reason.code if reason else None)
     if reason:
@@ -123,21 +124,26 @@ async def work(
         left = f" with {counted(summary.remaining, 'document')} left" if summary.remaining else ""
         log.log(
             reason.log_level,
-            "Stopped%s. %s The same command goes on from here.",
-            *(left, reason),
+            "Stopped%s. %s%s",
+            *(left, reason, _way_on(request, reason)),
             extra={"data": {"event": "stopped", "code": reason.code}},
         )
     return summary
 
 
 async def _watch(
-    names: list[str], session: Session, writer: Writer, show: Callable[[Progress], None] | None
+    names: list[str],
+    session: Session,
+    writer: Writer,
+    versions: VersionWatch,
+    show: Callable[[Progress], None] | None,
 ) -> None:
     clock, database, written = session.clock, writer.database, writer.written
     samples = deque([(clock.monotonic(), 0)], maxlen=_RATE_WINDOW_SECONDS)
     with suppress(Stopped):  # The worker meets the same trouble, and reports it.
-        parked = (await database.read(_unfinished, names))[1] if show else 0
+        parked = await database.read(_parked, names) if show else 0
         while True:
+            await versions.look()
             if show:
                 left = max(0, await database.read(_not_finished, names) - parked)
                 show(Progress(written["succeeded"], written["failed"], left, session.per_second))
@@ -152,30 +158,49 @@ def _not_finished(tx: Tx, names: list[str]) -> int:
     return sum(job.documents - job.succeeded - job.failed for job in found)
 
 
-def _unfinished(tx: Tx, names: list[str]) -> tuple[int, int]:
-    """The documents that a worker could take or has taken, and the parked ones."""
-    found = filter(None, (jobs.find(tx, name) for name in names))
-    parked = sum(status.count_parked(tx, job.name, job.version) for job in found)
+def _parked(tx: Tx, names: list[str]) -> int:
+    return sum(status.count_parked(tx, *job) for job in jobs.current_versions(tx, names).items())
+
+
+def _unfinished(tx: Tx, own: Sequence[CompiledJob]) -> tuple[int, int]:
+    """The documents that wait for the current version or this command's, and those for others."""
+    names = [job.name for job in own]
+    current = jobs.current_versions(tx, names)
+    overtaken = (job for job in own if current.get(job.name, job.version) != job.version)
+    parked = _parked(tx, names)
+    parked -= sum(status.count_queued(tx, job.name, job.version) for job in overtaken)
     return _not_finished(tx, names) - parked, parked
 
 
+def _way_on(request: WorkRequest, reason: Stopped) -> str:
+    """Where the same command would not go on, the reason says what will."""
+    is_dead_end = reason.code in ("other_version", "batch_in_doubt") or (
+        reason.code == "batches_pending" and not request.options.uses_batches
+    )
+    if is_dead_end or request.options.cancel:
+        return ""
+    if reason.code in ("signal", "deadline", "limit", "batches_pending"):
+        return " The same command goes on from here."
+    return " Once that is dealt with, the same command goes on from here."
+
+
 def _why_unfinished(
-    tx: Tx, request: WorkRequest, remaining: int, reason: Stopped | None
+    tx: Tx, request: WorkRequest, summary: Summary, reason: Stopped | None
 ) -> Stopped | None:
     if reason and reason.code in ("batches_pending", "batch_in_doubt"):
         return reason
-    if not remaining:
+    # The other version may have taken this command's documents, and even finished them.
+    fell_short = summary.remaining or summary.enqueued > summary.succeeded + summary.failed
+    if fell_short and not (reason or request.options.cancel):
+        current = jobs.current_versions(tx, [job.name for job in request.jobs])
+        for job in request.jobs:
+            if current.get(job.name, job.version) != job.version:
+                return jobs.overtaken(job, current[job.name])
+    if not summary.remaining:
         return None
     if reason or request.options.cancel:
         return reason
     for job in request.jobs:
-        stored = jobs.find(tx, job.name)
-        if stored and stored.version != job.version:
-            return Stopped(
-                "other_version",
-                f"The documents of {job.name} wait for version {stored.version}, and this is "
-                f"{job.version}: use that job file, or move them to this one with `backfill`.",
-            )
         if batches.unclosed(tx, job.name):
             return Stopped(
                 "batches_pending",

@@ -7,6 +7,8 @@ from pipeline.store.queue.transitions import Claim, LeaseLost
 from pipeline.worker.session import Session
 from pipeline.worker.writer import StoredJournal, Writer
 
+MOST_BYTES_IN_HAND = 16_000_000
+"""Of text. A worker that holds this much claims no more, whatever its concurrency."""
 _SOONEST_DOUBT_SECONDS = 1
 """A very short lease must still leave time for a call to start."""
 _LONGEST_UNCHECKED_SECONDS = 1
@@ -21,6 +23,7 @@ class Leases:
         self._database = writer.database
         self._seconds = session.settings.lease_seconds
         self._claims: dict[int, Claim] = {}
+        self.free_bytes = MOST_BYTES_IN_HAND
         self._taken_at: dict[int, float] = {}
         self._renewed_at = session.clock.monotonic()
 
@@ -35,12 +38,15 @@ class Leases:
         # A task can come back by way of another worker, with our first call for it still out.
         if earlier := self._claims.get(claim.task_id):
             earlier.is_lost = True
+        else:
+            self.free_bytes -= claim.text_bytes
         self._claims[claim.task_id] = claim
         self._taken_at.setdefault(claim.task_id, self._session.clock.monotonic())
 
     def drop(self, claim: Claim) -> None:
         if self._claims.get(claim.task_id) is claim:
             del self._claims[claim.task_id], self._taken_at[claim.task_id]
+            self.free_bytes += claim.text_bytes
 
     async def renew_if_due(self) -> None:
         now = self._session.clock.monotonic()

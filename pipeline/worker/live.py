@@ -104,7 +104,7 @@ class LiveWorker:
         count = concurrency + min(concurrency, just_finished + self._resting) - len(self._in_hand)
         if limit is not None:
             count = min(count, limit - self._claimed)
-        if count <= 0 or self._suspects or self._session.stop.reason:
+        if min(count, self._in_hand.free_bytes) <= 0 or self._suspects or self._session.stop.reason:
             return
         self._jobs.rotate()
         for claim in await self._database.write_briefly(self._take, count):
@@ -119,16 +119,24 @@ class LiveWorker:
     def _take(self, tx: Tx, count: int) -> list[Claim]:
         holder = transitions.leased_to(tx, self._session.run_id, self._settings.lease_seconds)
         claims: list[Claim] = []
+
+        def room() -> int:
+            return self._in_hand.free_bytes - sum(claim.text_bytes for claim in claims)
+
         if self._is_time_to_rescue():
             self._rescued_at, own = self._clock.monotonic(), self._in_hand.task_ids
             for job in self._jobs:
-                claims += transitions.claim_expired(tx, job, count - len(claims), holder, own)
+                claims += transitions.claim_expired(
+                    tx, job, count - len(claims), holder, own, room()
+                )
         # With several jobs, any one's fresh work goes before another's backfill.
         rounds = {self._lowest, min(self._lowest, Priority.FRESH)} if len(self._jobs) > 1 else None
         for lowest in sorted(rounds or {self._lowest}):
             for job in self._jobs:
                 if len(claims) < count:
-                    claims += transitions.claim_queued(tx, job, count - len(claims), holder, lowest)
+                    claims += transitions.claim_queued(
+                        tx, job, count - len(claims), holder, lowest, room()
+                    )
         return claims
 
     def _is_time_to_rescue(self) -> bool:

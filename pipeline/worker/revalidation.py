@@ -27,14 +27,16 @@ async def revalidate(database: Database, job: CompiledJob, *, successes: bool) -
     after = 0
     while page := await database.read(rework.finished, job, states, after, _PAGE):
         after = page[-1][0].task_id
-        changed: list[tuple[Claim, Succeed | Fail]] = []
-        for claim, has_failed, shown in page:
-            change, ending = _second_look(claim, has_failed, shown if successes else None)
-            tally[change] += 1
-            if ending:
-                changed.append((claim, ending))
-        if changed:
-            await database.write(rework.conclude_again, job, changed)
+        looks = {
+            claim: _second_look(claim, has_failed, shown if successes else None)
+            for claim, has_failed, shown in page
+        }
+        changed = [(claim, ending) for claim, (_, ending) in looks.items() if ending]
+        stored = await database.write(rework.conclude_again, job, changed) if changed else set()
+        tally.update(
+            change if claim.task_id in stored else "unchanged"
+            for claim, (change, _) in looks.items()
+        )
     return tally
 
 

@@ -4,17 +4,10 @@ import pytest
 
 import pipeline
 from pipeline import Job, Pipeline, SqlSource, UsageError, run
-from tests.support.helpers import ECHO, Echo, assert_consistent, column, echo, on, rows, sql
+from tests.support.helpers import ECHO, Echo, column, echo, on, rows, sql
 from tests.support.simulator import Error
 
 EDITED = Job("echo", Echo, instructions="Edited.")
-
-
-@pytest.fixture
-async def pipe(db_url):
-    async with Pipeline(db_url) as opened:
-        yield opened
-    assert_consistent(db_url)
 
 
 async def records(pipe, job=ECHO, after=0):

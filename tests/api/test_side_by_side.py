@@ -7,17 +7,36 @@ from pathlib import Path
 
 import pytest
 
-from pipeline import Job, Pipeline, SideEffect
+from pipeline import Job, Pipeline, SideEffect, SqlSource, Stopped, UsageError
 from pipeline.store.engine import database
-from tests.support.helpers import ECHO, Echo, assert_consistent, echo, on, rows, sql
+from pipeline.store.queries import reads
+from pipeline.store.queue import jobs, rework
+from tests.support.helpers import ECHO, Echo, echo, on, rows, sql
 from tests.support.simulator import CallTools
+
+EDITED = Job("echo", Echo, instructions="Edited.")
 
 
 @pytest.fixture
-async def pipe(db_url):
-    async with Pipeline(db_url) as opened:
-        yield opened
-    assert_consistent(db_url)
+def meanwhile(monkeypatch):
+    """Runs a command just after another's first read with the given function."""
+
+    def arrange(work, command):
+        read, waiting = database.Database.read, [command]
+
+        async def read_and_lose_time(self, function, *arguments):
+            result = await read(self, function, *arguments)
+            if function is work and waiting:
+                await waiting.pop()()
+            return result
+
+        monkeypatch.setattr(database.Database, "read", read_and_lose_time)
+
+    return arrange
+
+
+def texts(db):
+    return dict(sql(db, "SELECT id, text FROM pipeline_documents"))
 
 
 def sends_first(call):
@@ -80,3 +99,52 @@ async def test_forget_empties_the_log_or_says_why_not(tmp_path, sim, monkeypatch
         await pipe.forget(ECHO, "d1")
         assert b"text 0" not in stored()
         assert b"text 1" not in stored()
+
+
+async def test_a_backfill_leaves_what_changed_under_it(pipe, db_url, meanwhile):
+    async def change():
+        await pipe.enqueue(EDITED, [("d0", "corrected")])
+        await pipe.forget(EDITED, "d1")
+
+    await pipe.enqueue(ECHO, rows(3))
+    meanwhile(rework.outdated, change)
+    assert (await pipe.backfill(EDITED)).enqueued == 1
+    assert texts(db_url) == {"d0": "corrected", "d2": "text 2"}
+
+
+async def test_an_overtaken_backfill_stops(pipe, meanwhile):
+    await pipe.enqueue(ECHO, rows(3))
+    meanwhile(rework.outdated, lambda: pipe.enqueue(ECHO, rows(1)))
+    with pytest.raises(Stopped, match="is at version"):
+        await pipe.backfill(EDITED)
+    assert (await pipe.status(ECHO)).parked == 0
+
+
+async def test_a_record_is_not_put_on_a_text_that_replaced_its_own(pipe, meanwhile):
+    await pipe.enqueue(ECHO, rows(1))
+    meanwhile(reads.require_document, lambda: pipe.enqueue(ECHO, [("d0", "corrected")]))
+    with pytest.raises(UsageError, match="just been replaced"):
+        await pipe.resolve(ECHO, "d0", {"said": "text 0"})
+    assert not (await pipe.show(ECHO, "d0")).resolved
+
+
+async def test_revalidate_counts_only_what_it_stored(pipe, sim, meanwhile):
+    strict = Job("echo", Echo, checks=[lambda record, text: False])
+    await pipe.run(strict, rows(2), **on(sim), repairs=0)
+    meanwhile(rework.finished, lambda: pipe.replay(ECHO, id="d0"))
+    assert (await pipe.revalidate(ECHO)).recovered == 1
+
+
+async def test_a_slow_reading_of_a_source_does_not_undo_a_later(pipe, db_url, tmp_path, meanwhile):
+    shop = tmp_path / "shop.db"
+    sql(shop, "CREATE TABLE reviews AS SELECT 'a' AS id, 'first' AS text, 1 AS edit")
+    source = SqlSource(str(shop), "SELECT * FROM reviews", "edit")
+
+    async def read_a_correction():
+        sql(shop, "UPDATE reviews SET text = 'corrected', edit = 2")
+        await pipe.enqueue(ECHO, source)
+
+    meanwhile(jobs.find, read_a_correction)
+    await pipe.enqueue(ECHO, source)
+    assert texts(db_url) == {"a": "corrected"}
+    assert (await pipe.enqueue(ECHO, source)).documents == 1

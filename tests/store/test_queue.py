@@ -21,7 +21,7 @@ from pipeline.store.engine import migrate
 from pipeline.store.engine.database import Database
 from pipeline.store.queries import reads
 from pipeline.store.queries.status import status
-from pipeline.store.queue import effects, enqueue, jobs, retention, rework, runs, transitions
+from pipeline.store.queue import effects, enqueue, jobs, redos, retention, rework, runs, transitions
 from pipeline.store.queue.commit import Group, commit
 from pipeline.store.queue.transitions import Priority
 from tests.support.clocks import VirtualClock
@@ -38,8 +38,9 @@ class Clerk:
 
     async def add(self, texts, job=V1, priority=Priority.FRESH, redo=False):
         await self.database.write(jobs.make_current, job)
+        redo_id = await self.database.write(redos.begin, job, redos.Redo("enqueue")) if redo else 0
         given = [enqueue.Document(id, text_hash(text), "{}", text) for id, text in texts.items()]
-        return await self.database.write(enqueue.enqueue, job, given, priority, redo)
+        return await self.database.write(enqueue.enqueue, job, given, priority, redo_id)
 
     async def claim(self, count=100, job=V1):
         def take(tx):
@@ -225,8 +226,10 @@ async def test_any_mix_of_operations_keeps_every_document_right(clerk, database,
                 await clerk.finish(held, fail=chance.random() < 0.3)
                 held = []
             case 5:
+                await clerk.add({}, job)
                 await database.write(rework.replay, job, None, None)
             case 6 if id in texts:
+                await clerk.add({}, job)
                 await database.write(rework.resolve, job, id, Verdict("ok", {"said": "by hand"}))
                 resolved.add(id)
             case 7 if id in texts:

@@ -21,8 +21,16 @@ def describe_status(job: "Status") -> str:
         f"{counted(job.calls, 'call')}, {job.input_tokens} tokens in, {job.output_tokens} out, "
         f"{dollars(job.cost)}{unpriced}",
     ]
+    if len(job.versions) > 1:
+        lines += [
+            f"version {each.version} of {each.created_at:%Y-%m-%d}"
+            f"{' (current)' * each.is_current}: {counted(each.records, 'record')}, "
+            f"{each.queued:,} {'queued' if each.is_current else 'parked'}"
+            for each in job.versions
+            if each.is_current or each.records or each.queued
+        ]
     if job.parked:
-        lines.append(f"{job.parked} of the queued wait under an earlier version, for `backfill`")
+        lines.append(f"{job.parked} of the queued wait under another version, for `backfill`")
     if job.pending_batches:
         lines.append(f"batches pending: {job.pending_batches}")
     if job.oldest_waiting_seconds is not None:
@@ -82,9 +90,10 @@ def _lines(summary: "Summary", worked: bool) -> list[str]:
     tokens = s.input_tokens + s.output_tokens
     ended = f"{s.succeeded:,} succeeded and {s.failed:,} failed"
     spent = f"{counted(s.calls, 'call')}, {tokens:,} tokens, {dollars(s.cost)}"
+    hint = "" if s.redo else "; --redo extracts them again"
     said = {
         f"{counted(s.documents, 'document')}: {s.enqueued:,} {verb}.": s.documents or not worked,
-        f"{s.skipped:,} skipped as already done; --redo extracts them again.": s.skipped,
+        f"{s.skipped:,} skipped as already done{hint}.": s.skipped,
         f"{counted(s.replaced, 'id')} had the text replaced; "
         "if these are other documents, keep them apart with --id-prefix.": s.replaced,
         f"{counted(s.bad_rows, 'bad row')} left out.": s.bad_rows,
@@ -96,7 +105,7 @@ def _lines(summary: "Summary", worked: bool) -> list[str]:
         "`pipeline failures` shows why, and `pipeline replay` tries them again.": (
             s.failed or s.failed_earlier
         ),
-        f"{s.parked:,} more wait under an earlier version of the job; "
+        f"{s.parked:,} more wait under another version of the job; "
         "`pipeline backfill` moves them to this one.": s.parked,
         f"{_unfit(s.resolved_unfit)}.": s.resolved_unfit,
     }

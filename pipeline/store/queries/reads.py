@@ -11,6 +11,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.grounding.spans import Span
 from pipeline.store.engine.dialect import Row, Select, Tx, storable
+from pipeline.store.pages import within_bytes
 from pipeline.store.queue import jobs
 from pipeline.store.tables import (
     attempts,
@@ -91,8 +92,14 @@ _LATEST_FAILURE = sa.and_(failures.c.task_id == tasks.c.id, failures.c.round == 
 def items_after(
     tx: Tx, job: str, seq: int, count: int, where: Mapping[str, str] | None = None
 ) -> list[Item]:
+    """At most `count`, and fewer if their texts are long."""
     chosen = records.c.job == job, records.c.seq > seq, _has_columns(tx, where)
-    return _items(tx, *chosen, count=count)
+    page = sa.select(records).where(*chosen).order_by(records.c.seq).limit(count).subquery()
+    size = sa.select(tasks.c.text_bytes).where(
+        results.c.id == page.c.result_id, tasks.c.id == results.c.task_id
+    )
+    sizes = sa.select(size.scalar_subquery().label("text_bytes")).select_from(page)
+    return _items(tx, *chosen, count=len(within_bytes(tx.run(sizes.order_by(page.c.seq)))))
 
 
 def _has_columns(tx: Tx, where: Mapping[str, str] | None) -> sa.ColumnElement[bool]:

@@ -1,4 +1,4 @@
-"""How a job stands. Nothing here reads its finished documents, so it is quick at any size."""
+"""How a job stands. Counters and indexes answer all but the records of each version."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,7 +11,16 @@ from pipeline.store.queries import resolved
 from pipeline.store.queries.last_runs import LastRun, last_record, last_run, last_success
 from pipeline.store.queue import jobs
 from pipeline.store.queue.transitions import Priority
-from pipeline.store.tables import batches, documents, runs, task_is, tasks, versions
+from pipeline.store.tables import (
+    batches,
+    documents,
+    records,
+    results,
+    runs,
+    task_is,
+    tasks,
+    versions,
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,17 @@ class WorkerStatus:
     hindrance: str | None = None
     """Why it waits, or is far slower than it could be."""
     paused_until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class VersionStatus:
+    version: str
+    is_current: bool
+    created_at: datetime
+    records: int
+    """The documents whose record on show this version made."""
+    queued: int
+    """The documents that wait for it. Unless it is current, they are parked."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +75,8 @@ class Status:
     last_record_at: datetime | None
     resolved_unfit: int
     """People's records that the current schema no longer allows."""
+    versions: list[VersionStatus]
+    """The oldest first."""
 
 
 def status(tx: Tx, name: str) -> Status:
@@ -93,6 +115,7 @@ def status(tx: Tx, name: str) -> Status:
         last_success_at=last_success(tx, name),
         last_record_at=last_record(tx, name),
         resolved_unfit=len(resolved.unfit(tx, name)),
+        versions=_versions(tx, name, job.version, unfinished - running - parked),
     )
 
 
@@ -101,13 +124,42 @@ def known_cost(dollars: float, unpriced_calls: int) -> float | None:
 
 
 def count_parked(tx: Tx, name: str, current: str) -> int:
-    others = sa.select(versions.c.version).where(
-        versions.c.job == name, versions.c.version != current
-    )
-    return sum(
-        _documents(tx, tasks.c.job == name, tasks.c.job_version == version, task_is("queued"))
-        for version in tx.run(others).scalars().all()
-    )
+    return sum(count_queued(tx, name, other) for other in version_names(tx, name) - {current})
+
+
+def count_queued(tx: Tx, name: str, version: str) -> int:
+    return _documents(tx, tasks.c.job == name, tasks.c.job_version == version, task_is("queued"))
+
+
+def count_unfinished(tx: Tx, name: str, version: str) -> int:
+    own = tasks.c.job == name, tasks.c.job_version == version
+    return sum(_documents(tx, *own, task_is(state)) for state in ("queued", "running", "batched"))
+
+
+def version_names(tx: Tx, name: str) -> set[str]:
+    return set(tx.run(sa.select(versions.c.version).filter_by(job=name)).scalars())
+
+
+def _versions(tx: Tx, name: str, current: str, queued: int) -> list[VersionStatus]:
+    known = sa.select(*versions.c["version", "created_at"]).filter_by(job=name)
+    rows = tx.run(known.order_by(versions.c.created_at)).all()
+    count = sa.select(sa.func.count()).select_from(records).where(records.c.job == name)
+    if len(rows) == 1:  # An index alone answers this.
+        made = {current: tx.run(count).scalar_one()}
+    else:
+        count = count.join(results, results.c.id == records.c.result_id)
+        by_version = count.add_columns(results.c.job_version).group_by(results.c.job_version)
+        made = {version: number for number, version in tx.run(by_version)}
+    return [
+        VersionStatus(
+            version,
+            version == current,
+            created_at,
+            made.get(version, 0),
+            queued if version == current else count_queued(tx, name, version),
+        )
+        for version, created_at in rows
+    ]
 
 
 def _documents(tx: Tx, *conditions: Any) -> int:

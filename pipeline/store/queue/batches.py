@@ -78,8 +78,8 @@ def take(tx: Tx, batch: Batch, job: CompiledJob, count: int, lowest: Priority) -
         return []
     holder = transitions.batched_in(batch.id)
     claims = transitions.claim_queued(tx, job, count, holder, lowest)
-    if len(claims) < count and lowest is Priority.BACKFILL:
-        claims += transitions.claim_expired(tx, job, count - len(claims), holder, ())
+    if not claims and lowest is Priority.BACKFILL:
+        claims += transitions.claim_expired(tx, job, count, holder, ())
     return claims
 
 
@@ -132,6 +132,12 @@ def end(
     if row.budget:
         runs.add_to_budget(tx, row.budget, row.cost + unclaimed - row.reserved)
     return Ended(row, unclaimed)
+
+
+def end_unless_wanted(tx: Tx, batch: Batch, outcome: BatchOutcome, billed: float) -> Ended | None:
+    """For a batch whose replies were not stored: a document may just have come back to it."""
+    LockedJob(tx, batch.job)
+    return None if is_wanted(tx, batch.id) else end(tx, batch, "collecting", outcome, billed)
 
 
 def close(tx: Tx, batch_id: int) -> None:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Tx, encode
-from pipeline.store.queue import transitions
+from pipeline.store.queue import redos, transitions
 from pipeline.store.queue.jobs import LockedJob
 from pipeline.store.queue.transitions import FINISHED, Priority
 from pipeline.store.tables import cursors, documents, earlier_texts, results, tasks
@@ -47,8 +47,9 @@ class Changes:
 
 
 def preview(
-    tx: Tx, job: CompiledJob, given: Sequence[Document], priority: Priority, redo: bool
+    tx: Tx, job: CompiledJob, given: Sequence[Document], priority: Priority, redo_id: int
 ) -> Changes:
+    """With a `redo_id`, finished tasks are opened again unless that redo has had them already."""
     stored = _stored(tx, job.name, [document.id for document in given])
     known = _tasks(tx, job, [document.text_hash for document in given])
     changes, has_tools = Changes(), bool(job.tools)
@@ -63,15 +64,16 @@ def preview(
         elif before.resolved:
             task = before
 
+        redo = task is not None and task is not before and task.redo_id < redo_id
         if task is None:
             changes.new_tasks.setdefault(key, document)
         elif task.state not in FINISHED:
             changes.waiting[task.task_id] = document
             if task.state == "parked" or task.priority > priority:
                 changes.woken.add(task.task_id)
-        elif redo and task is not before:
+        elif redo:
             changes.redone[task.task_id] = document
-        is_done = task is not None and task.state in FINISHED and (task is before or not redo)
+        is_done = task is not None and task.state in FINISHED and not redo
         tally["done" if is_done else "queued"] += 1
         if before and not is_done and before.state in FINISHED:
             tally["again"] += 1
@@ -81,14 +83,23 @@ def preview(
 
 
 def enqueue(
-    tx: Tx, job: CompiledJob, given: Sequence[Document], priority: Priority, redo: bool
+    tx: Tx, job: CompiledJob, given: Sequence[Document], priority: Priority, redo_id: int
 ) -> Counter[str]:
     with LockedJob(tx, job.name) as locked:
-        changes = preview(tx, job, given, priority, redo)
+        changes = preview(tx, job, given, priority, redo_id)
         transitions.reopen(locked, list(changes.redone), priority, from_scratch=True)
         transitions.wake(tx, changes.woken, priority)
-        _attach(locked, job, changes, transitions.add(tx, job, list(changes.new_tasks), priority))
+        texts = {key: document.text for key, document in changes.new_tasks.items()}
+        added = transitions.add(tx, job, texts, priority)
+        _attach(locked, job, changes, added)
+        if redo_id:
+            redos.mark(tx, redo_id, [*added.values(), *changes.redone, *changes.waiting])
     return changes.tally
+
+
+def without_replacements(tx: Tx, job: str, given: Sequence[Document]) -> list[Document]:
+    stored = _stored(tx, job, [document.id for document in given])
+    return [d for d in given if d.id not in stored or stored[d.id].text_hash == d.text_hash]
 
 
 def position(tx: Tx, job: str, source: str, former: str) -> str | None:
@@ -178,7 +189,7 @@ def _stored(tx: Tx, job: str, ids: list[str]) -> dict[str, Any]:
 
 def _tasks(tx: Tx, job: CompiledJob, hashes: list[str]) -> dict[tuple[str, str], Any]:
     query = sa.select(
-        tasks.c.id.label("task_id"), *tasks.c["text_hash", "owner", "state", "priority"]
+        tasks.c.id.label("task_id"), *tasks.c["text_hash", "owner", "state", "priority", "redo_id"]
     ).where(
         tasks.c.job == job.name,
         tx.among(tasks.c.text_hash, hashes),
@@ -190,8 +201,14 @@ def _tasks(tx: Tx, job: CompiledJob, hashes: list[str]) -> dict[tuple[str, str],
 def _keep_texts(tx: Tx, job: str, ids: list[str]) -> None:
     """A replaced text is still what its old record and spans refer to."""
     if ids:
-        query = sa.select(*documents.c["job", "id", "text_hash", "text"]).where(
-            documents.c.job == job, tx.among(documents.c.id, ids)
+        is_kept = sa.exists().where(
+            earlier_texts.c.job == job,
+            earlier_texts.c.document_id == documents.c.id,
+            earlier_texts.c.text_hash == documents.c.text_hash,
         )
-        rows = [tuple(row) for row in tx.run(query)]
-        tx.insert(earlier_texts, "job document_id text_hash text", rows, on_conflict=())
+        query = sa.select(*documents.c["job", "id", "text_hash", "text"]).where(
+            documents.c.job == job, tx.among(documents.c.id, ids), ~is_kept
+        )
+        tx.run(
+            earlier_texts.insert().from_select(["job", "document_id", "text_hash", "text"], query)
+        )

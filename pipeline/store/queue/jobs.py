@@ -1,12 +1,12 @@
 """A job's row: its current version, its counters, and the lock that orders all changes to it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
 from pipeline.contract.schema.walk import Schema
-from pipeline.errors import UsageError
+from pipeline.errors import Stopped, UsageError
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Row, Tx, encode, storable
 from pipeline.store.tables import jobs, records, versions
@@ -80,6 +80,24 @@ def require(tx: Tx, name: str) -> Row:
     raise UsageError(f"This database has no job {name}: {remedy}, or check --db.")
 
 
+def check_version(stored: Row, job: CompiledJob) -> None:
+    if stored.version != job.version:
+        raise UsageError(str(overtaken(job, stored.version)))
+
+
+def overtaken(job: CompiledJob, current: str) -> Stopped:
+    return Stopped(
+        "other_version",
+        f"The job {job.name} is at version {current}, and this is {job.version}: "
+        "use that job file, or move its documents to this one with `backfill`.",
+    )
+
+
+def current_versions(tx: Tx, names: Collection[str]) -> dict[str, str]:
+    query = sa.select(*jobs.c["name", "version"]).where(tx.among(jobs.c.name, names))
+    return {row.name: row.version for row in tx.run(query)}
+
+
 def current_schema(tx: Tx, name: str) -> Schema:
     version = require(tx, name).version
     query = sa.select(versions.c.schema).filter_by(job=name, version=version)
@@ -87,13 +105,17 @@ def current_schema(tx: Tx, name: str) -> Schema:
     return schema
 
 
+def create_and_lock(tx: Tx, job: CompiledJob) -> Row:
+    tx.insert(jobs, "name version", [(job.name, job.version)], on_conflict=())
+    return LockedJob(tx, job.name).row
+
+
 def make_current(tx: Tx, job: CompiledJob, seen: Kinds | None = None) -> None:
     """Make this the job's current version, which parks the waiting tasks of every other.
 
     `seen` are the kinds of the columns that are about to be enqueued.
     """
-    tx.insert(jobs, "name version", [(job.name, job.version)], on_conflict=())
-    row = LockedJob(tx, job.name).row
+    row = create_and_lock(tx, job)
     tx.insert(
         versions,
         "version schema instructions",

@@ -12,6 +12,8 @@ import sqlalchemy as sa
 
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Tx
+from pipeline.store.queue.jobs import LockedJob
+from pipeline.store.queue.transitions import FINISHED
 from pipeline.store.tables import documents, redos, task_is, tasks
 
 NOT_BEGUN = 2**62
@@ -44,7 +46,7 @@ def unfinished(tx: Tx, job: CompiledJob, redo: Redo, ids: Collection[str] | None
     else:
         given = latest.join_from(documents, tasks, tasks.c.id == documents.c.task_id)
         given = given.where(documents.c.job == job.name, tx.among(documents.c.id, ids))
-        waiting = [given.where(tasks.c.state.not_in(["succeeded", "failed"]))]
+        waiting = [given.where(tasks.c.state.not_in(FINISHED))]
     cut_short = same.where(~redos.c.is_queued).order_by(redos.c.id.desc()).limit(1)
     return max(tx.run(query).scalar() or 0 for query in (cut_short, *waiting))
 
@@ -52,6 +54,14 @@ def unfinished(tx: Tx, job: CompiledJob, redo: Redo, ids: Collection[str] | None
 def begin(tx: Tx, job: CompiledJob, redo: Redo) -> int:
     row = redos.insert().values(job=job.name, job_version=job.version, **asdict(redo))
     return int(tx.run(row.returning(redos.c.id)).scalar_one())
+
+
+def mark_waiting(tx: Tx, job: CompiledJob, redo_id: int) -> None:
+    """What is about to be extracted anyway must not be redone when the redo goes on."""
+    LockedJob(tx, job.name)
+    own = tasks.update().filter_by(job=job.name, job_version=job.version)
+    for state in ("queued", "running", "batched"):
+        tx.run(own.where(task_is(state), tasks.c.redo_id < redo_id).values(redo_id=redo_id))
 
 
 def mark(tx: Tx, redo_id: int, task_ids: Collection[int]) -> None:

@@ -1,20 +1,26 @@
 """Going back to finished documents: backfill, replay, resolve and revalidate."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
+from pipeline.errors import UsageError
 from pipeline.extraction.attempts import Attempt, Verdict
+from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.steps import Fail, Succeed
-from pipeline.store.engine.dialect import Tx
+from pipeline.store.engine.dialect import Select, Tx
+from pipeline.store.pages import within_bytes
 from pipeline.store.queries import reads
-from pipeline.store.queue import commit, lineage, transitions
-from pipeline.store.queue.enqueue import Document
+from pipeline.store.queue import commit, jobs, lineage, redos, transitions
+from pipeline.store.queue.enqueue import Document, enqueue
 from pipeline.store.queue.jobs import LockedJob
+from pipeline.store.queue.redos import Redo
 from pipeline.store.queue.transitions import Claim, Priority
 from pipeline.store.tables import documents, failures, records, results, tasks
 
@@ -29,25 +35,51 @@ class Selection:
     since: datetime | None = None
     until: datetime | None = None
     made_by: str | None = None
-    redo: bool = False
+    redo_id: int = 0
+    """With one, it also takes the finished documents that this redo has not had."""
 
 
 def outdated(
     tx: Tx, job: CompiledJob, selection: Selection, after: str, count: int
 ) -> list[Document]:
     """The next documents, by id, that are not on this version yet."""
-    query = (
-        sa.select(
-            *documents.c["id", "text_hash"],
-            sa.cast(documents.c.fields, sa.Text),
-            documents.c.text,
-            sa.cast(documents.c.context, sa.Text),
-        )
-        .join(tasks, tasks.c.id == documents.c.task_id)
-        .where(documents.c.job == job.name, documents.c.id > after, ~documents.c.resolved)
+    query = _outdated(job, selection, documents.c.id, tasks.c.text_bytes)
+    query = query.where(documents.c.id > after).order_by(documents.c.id).limit(count)
+    return _still_outdated(tx, job, selection, [row.id for row in within_bytes(tx.run(query))])
+
+
+def backfill(
+    tx: Tx, job: CompiledJob, selection: Selection, ids: Sequence[str], redo_id: int
+) -> Counter[str]:
+    """The documents are read again under the lock, since any may have changed or gone."""
+    if (current := LockedJob(tx, job.name).row.version) != job.version:
+        raise jobs.overtaken(job, current)
+    return enqueue(tx, job, _still_outdated(tx, job, selection, ids), Priority.BACKFILL, redo_id)
+
+
+def _still_outdated(
+    tx: Tx, job: CompiledJob, selection: Selection, ids: Sequence[str]
+) -> list[Document]:
+    query = _outdated(
+        job,
+        selection,
+        *documents.c["id", "text_hash"],
+        sa.cast(documents.c.fields, sa.Text),
+        documents.c.text,
+        sa.cast(documents.c.context, sa.Text),
     )
-    is_finished = tasks.c.state.in_(transitions.FINISHED) if selection.redo else sa.false()
-    query = query.where((tasks.c.job_version != job.version) | is_finished)
+    found = {row.id: Document(*row) for row in tx.run(query.where(tx.among(documents.c.id, ids)))}
+    return [found[id] for id in ids if id in found]
+
+
+def _outdated(job: CompiledJob, selection: Selection, *columns: Any) -> Select:
+    is_to_redo = tasks.c.state.in_(transitions.FINISHED) & (tasks.c.redo_id < selection.redo_id)
+    query = (
+        sa.select(*columns)
+        .join_from(documents, tasks, tasks.c.id == documents.c.task_id)
+        .where(documents.c.job == job.name, ~documents.c.resolved)
+        .where((tasks.c.job_version != job.version) | is_to_redo)
+    )
     if selection.since:
         query = query.where(documents.c.created_at >= selection.since)
     if selection.until:
@@ -61,35 +93,63 @@ def outdated(
                 results.c.model == selection.made_by,
             )
         )
-    return [Document(*row) for row in tx.run(query.order_by(documents.c.id).limit(count))]
+    return query
 
 
 def replay(
-    tx: Tx, job: CompiledJob, code: str | None, field: str | None, ids: Sequence[str] = ()
-) -> tuple[int, int]:
-    """Returns how many documents were queued, and how many more failed under other versions."""
+    tx: Tx,
+    job: CompiledJob,
+    code: str | None,
+    field: str | None,
+    ids: Sequence[str] = (),
+    model: str | None = None,
+) -> Counter[str]:
+    """Counts the documents that are `queued`, `outdated`, or `tried` by a `resumed` replay."""
     with LockedJob(tx, job.name) as locked:
-        query = reads.current_failures(job.name, tasks.c.id, tasks.c.job_version, failures.c.path)
+        jobs.check_version(locked.row, job)
+        redo = Redo(f"replay {value_hash([code, field, sorted(ids)])}", model)
+        redo_id = redos.unfinished(tx, job, redo)
+        query = reads.current_failures(
+            job.name, *tasks.c["id", "job_version", "redo_id"], failures.c.path
+        )
         if code:
             query = query.where(failures.c.code == code)
         if ids:
             query = query.where(tx.among(documents.c.id, ids))
-        chosen, outdated_count = set(), 0
-        for task_id, version, path in tx.run(query):
+        chosen, tally = set(), Counter(resumed=int(bool(redo_id)))
+        for task_id, version, last_redo_id, path in tx.run(query):
             if field and (reads.field_of(path) or "").strip("/") != field.strip("/"):
                 continue
-            if version == job.version:
-                chosen.add(task_id)
+            if version != job.version:
+                tally["outdated"] += 1
+            elif last_redo_id >= redo_id > 0:
+                tally["tried"] += 1
             else:
-                outdated_count += 1
-        return transitions.reopen(
-            locked, chosen, Priority.REPLAY, from_scratch=False
-        ), outdated_count
+                chosen.add(task_id)
+        if chosen:
+            redo_id = redo_id or redos.begin(tx, job, redo)
+            tally["queued"] = transitions.reopen(
+                locked, chosen, Priority.REPLAY, from_scratch=False
+            )
+            redos.mark(tx, redo_id, chosen)
+            redos.note_queued(tx, job, redo_id)
+    return tally
+
+
+def resolve_if_unchanged(tx: Tx, job: CompiledJob, id: str, text: str, verdict: Verdict) -> None:
+    """`text` is the one that the record was judged against."""
+    LockedJob(tx, job.name)
+    if reads.require_document(tx, job.name, id).text != text:
+        raise UsageError(
+            f"The text of {id} has just been replaced: check the record against the new one."
+        )
+    resolve(tx, job, id, verdict)
 
 
 def resolve(tx: Tx, job: CompiledJob, id: str, verdict: Verdict) -> None:
     """The record goes on a task of the document's own, so others with its text are untouched."""
     with LockedJob(tx, job.name) as locked:
+        jobs.check_version(locked.row, job)
         document = reads.require_document(tx, job.name, id)
         key = (document.text_hash, reads.resolver(id))
         own = sa.select(*tasks.c["id", "round"]).filter_by(
@@ -99,7 +159,7 @@ def resolve(tx: Tx, job: CompiledJob, id: str, verdict: Verdict) -> None:
             task_id, round = earlier.id, earlier.round + 1
             transitions.reopen(locked, [task_id], Priority.FRESH, from_scratch=True)
         else:
-            task_id, round = transitions.add(tx, job, [key], Priority.FRESH)[key], 1
+            task_id, round = transitions.add(tx, job, {key: document.text}, Priority.FRESH)[key], 1
         if document.task_id != task_id:
             moved = documents.update().filter_by(job=job.name, id=id)
             tx.run(moved.values(task_id=task_id, resolved=True))
@@ -123,7 +183,7 @@ def finished(
         tasks.c.state.in_(states),
         tasks.c.claim > 0,
     )
-    rows = tx.run(query.order_by(tasks.c.id).limit(count)).all()
+    rows = within_bytes(tx.run(query.order_by(tasks.c.id).limit(count)))
     claims = transitions.claims_for(tx, job, rows, all_attempts=True)
     ids = [row.id for row in rows]
     on_show = (
@@ -148,9 +208,10 @@ def finished(
 
 def conclude_again(
     tx: Tx, job: CompiledJob, reviews: Sequence[tuple[Claim, Succeed | Fail]]
-) -> None:
-    """Store the next round of finished tasks, unless another has been opened meanwhile."""
+) -> set[int]:
+    """Store the next round of the tasks that have had no other meanwhile, and return their ids."""
     with LockedJob(tx, job.name) as locked:
+        jobs.check_version(locked.row, job)
         query = sa.select(*tasks.c["id", "round"]).where(
             tx.among(tasks.c.id, [claim.task_id for claim, _ in reviews]),
             tasks.c.state.in_(transitions.FINISHED),
@@ -174,3 +235,4 @@ def conclude_again(
         tx.run(
             records.delete().where(records.c.job == job.name, records.c.document_id.in_(holders))
         )
+    return {claim.task_id for claim, _ in reviews}

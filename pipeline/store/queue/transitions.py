@@ -6,7 +6,7 @@
 Claims and renewals skip locked rows, and so never wait. All else needs the job's lock.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import IntEnum
@@ -17,12 +17,14 @@ import sqlalchemy as sa
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Row, Select, Tx
+from pipeline.store.pages import PAGE_BYTES, within_bytes
 from pipeline.store.queue import lineage
 from pipeline.store.queue.jobs import LockedJob
 from pipeline.store.tables import documents, jobs, task_is, tasks
 
 FINISHED = ("succeeded", "failed")
 _UNHELD = {"lease_expires_at": None, "batch_id": None}
+_SIZED = tasks.c["id", "priority", "text_bytes"]
 _IS_WANTED = sa.exists().where(documents.c.task_id == tasks.c.id)
 
 
@@ -52,19 +54,20 @@ class Claim:
     context: dict[str, str] | None = None
     columns: dict[str, str | None] | None = None
     """Those of one of its documents, as text."""
+    text_bytes: int = 0
     is_lost: bool = False
     """Another worker has taken it over, or its documents have moved on."""
 
 
 def add(
-    tx: Tx, job: CompiledJob, keys: Sequence[tuple[str, str]], priority: Priority
+    tx: Tx, job: CompiledJob, texts: Mapping[tuple[str, str], str], priority: Priority
 ) -> dict[tuple[str, str], int]:
     """A task for each pair of a text's hash and an owner."""
-    ids = dict(zip(keys, tx.new_ids(tasks, len(keys)), strict=True))
+    ids = dict(zip(texts, tx.new_ids(tasks, len(texts)), strict=True))
     tx.insert(
         tasks,
-        "text_hash owner id",
-        [(*key, id) for key, id in ids.items()],
+        "text_hash owner id text_bytes",
+        [(*key, id, len(texts[key].encode())) for key, id in ids.items()],
         job=job.name,
         job_version=job.version,
         state="queued",
@@ -80,26 +83,32 @@ def claim_queued(
     count: int,
     holder: dict[str, Any],
     lowest: Priority = Priority.BACKFILL,
+    room: int = PAGE_BYTES,
 ) -> list[Claim]:
-    """`holder` is from `leased_to` or `batched_in`."""
+    """`holder` is from `leased_to` or `batched_in`. The last text taken may overfill `room`."""
     waiting = (
-        sa.select(tasks.c.id)
+        sa.select(*_SIZED)
         .where(_of_current(job), task_is("queued"), tasks.c.priority <= int(lowest))
         .order_by(tasks.c.priority, tasks.c.id)
     )
-    return _take(tx, job, waiting.limit(count), holder)
+    return _take(tx, job, waiting.limit(count), holder, room)
 
 
 def claim_expired(
-    tx: Tx, job: CompiledJob, count: int, holder: dict[str, Any], in_hand: Collection[int]
+    tx: Tx,
+    job: CompiledJob,
+    count: int,
+    holder: dict[str, Any],
+    in_hand: Collection[int],
+    room: int = PAGE_BYTES,
 ) -> list[Claim]:
-    expired = sa.select(tasks.c.id).where(
+    expired = sa.select(*_SIZED).where(
         _of_current(job),
         task_is("running"),
         tasks.c.lease_expires_at <= tx.now,
         ~tx.among(tasks.c.id, in_hand),
     )
-    return _take(tx, job, expired.limit(count), holder | {"crashes": tasks.c.crashes + 1})
+    return _take(tx, job, expired.limit(count), holder | {"crashes": tasks.c.crashes + 1}, room)
 
 
 def leased_to(tx: Tx, run_id: int, lease_seconds: float) -> dict[str, Any]:
@@ -114,7 +123,7 @@ def batched_in(batch_id: int) -> dict[str, Any]:
 def in_batch(tx: Tx, job: CompiledJob, batch_id: int, count: int) -> list[Claim]:
     """Tasks that a batch still holds, under the tokens that they were given when it took them."""
     query = sa.select(*CLAIMED).where(task_is("batched"), tasks.c.batch_id == batch_id)
-    return claims_for(tx, job, tx.run(query.order_by(tasks.c.id).limit(count)).all())
+    return claims_for(tx, job, within_bytes(tx.run(query.order_by(tasks.c.id).limit(count))))
 
 
 def renew_if_held(tx: Tx, run_id: int, ids: Collection[int], lease_seconds: float) -> set[int]:
@@ -228,26 +237,35 @@ def claims_for(
     if not rows:
         return []
     query = sa.select(*documents.c["task_id", "text", "context", "columns"])
-    query = query.where(tx.among(documents.c.task_id, [row[0] for row in rows]))
+    # Many documents may share a task, and its text is read once.
+    each = documents.alias()
+    firsts = sa.select(sa.func.min(each.c.id)).group_by(each.c.task_id)
+    firsts = firsts.where(tx.among(each.c.task_id, [row[0] for row in rows]))
+    query = query.where(documents.c.job == job.name, documents.c.id.in_(firsts))
     found = {row[0]: row for row in tx.run(query).all()}
     attempts = lineage.attempts_of(tx, [row[0] for row in rows if all_attempts or row[1] > 1])
     claims = []
-    for id, token, owner, round, first_round, crashes, solo_runs, _ in rows:
+    for id, token, owner, round, first_round, crashes, solo_runs, size, _ in rows:
         history = History(attempts.get(id, ()), round, first_round)
         _, text, context, columns = found.get(id) or (id, None, None, None)
         claims.append(
-            Claim(job, id, token, owner, text, history, crashes, solo_runs, context, columns)
+            Claim(job, id, token, owner, text, history, crashes, solo_runs, context, columns, size)
         )
     return claims
 
 
 CLAIMED = tasks.c[
-    "id", "claim", "owner", "round", "first_round", "crashes", "solo_runs", "priority"
+    "id", "claim", "owner", "round", "first_round", "crashes", "solo_runs", "text_bytes", "priority"
 ]
 
 
-def _take(tx: Tx, job: CompiledJob, ids: Select, changes: dict[str, Any]) -> list[Claim]:
-    unlocked = ids.with_for_update(skip_locked=True, key_share=True).correlate(None)
+def _take(
+    tx: Tx, job: CompiledJob, sized: Select, changes: dict[str, Any], room: int
+) -> list[Claim]:
+    free = sized.with_for_update(skip_locked=True, key_share=True).subquery()
+    so_far = sa.func.sum(free.c.text_bytes).over(order_by=free.c["priority", "id"])
+    summed = sa.select(free.c.id, (so_far - free.c.text_bytes).label("before")).subquery()
+    unlocked = sa.select(summed.c.id).where(summed.c.before < room)
     # As an array the choice is made once; PostgreSQL may run a subquery again for each row.
     chosen = (
         tasks.c.id.in_(unlocked)

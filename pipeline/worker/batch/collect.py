@@ -159,13 +159,15 @@ class Collector:
                     results.add(custom_id, response)
             if context.is_own(batch):
                 await self._store(results)
-            elif results.replies and await self._database.read(batches.is_wanted, batch.id):
-                self.kept.add(batch.id)
-                return
         outcome = BatchOutcome.ANSWERED if results.replies else BatchOutcome.UNANSWERED
         if strategy == strategy_of(batch) != selector.strategy:
             outcome = BatchOutcome.STEPPED_DOWN
-        ended = await self._database.write(batches.end, batch, "collecting", outcome, results.cost)
+        write = self._database.write
+        if context.is_own(batch) or not results.replies:
+            ended = await write(batches.end, batch, "collecting", outcome, results.cost)
+        elif not (ended := await write(batches.end_unless_wanted, batch, outcome, results.cost)):
+            self.kept.add(batch.id)
+            return
         if ended:
             context.writer.written.update({"cost": ended.unclaimed_cost})
         self._say(batch, f"collected {results.replies} replies to {batch.requests} requests.")

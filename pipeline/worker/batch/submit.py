@@ -99,7 +99,7 @@ class Submitter:
             context.charged[batch.id] = requests.size.reserved
             await write(batches.note_size, batch.id, requests.size, context.settings.budget)
             # Tasks come oldest first, and one that has had no call needs no fallback.
-            if len(claims) < count or (is_fallback and not claims[-1].history.attempts):
+            if not claims or (is_fallback and not claims[-1].history.attempts):
                 break
         for claim in left_out:
             context.writer.end(claim, None)

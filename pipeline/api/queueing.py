@@ -1,0 +1,121 @@
+"""Putting pages of documents in the queue, or saying what that would do."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeAlias
+
+from pipeline.api import versions
+from pipeline.api.estimate import add_estimate
+from pipeline.api.results import Summary
+from pipeline.errors import UsageError
+from pipeline.extraction.job.job import CompiledJob
+from pipeline.extraction.tokens import estimate_tokens
+from pipeline.options import BackfillOptions, EnqueueOptions, RunOptions
+from pipeline.store.engine.database import Database
+from pipeline.store.engine.dialect import Tx
+from pipeline.store.queue import enqueue, jobs, redos
+from pipeline.store.queue.enqueue import Document
+from pipeline.store.queue.redos import Redo
+from pipeline.store.queue.transitions import Priority
+from pipeline.store.views.row_columns import Kinds
+
+log = logging.getLogger("pipeline")
+
+Pages: TypeAlias = Callable[[], AsyncIterator[list[Document]]]
+
+_MOST_UNASKED_REDOS = 1000
+
+
+@dataclass
+class Queueing:
+    """One command's pages, on their way into the queue."""
+
+    database: Database
+    job: CompiledJob
+    options: EnqueueOptions | RunOptions | BackfillOptions
+    priority: Priority
+    redo: Redo | None = None
+    redo_id: int = 0
+    is_resumed: bool = False
+    tally: Counter[str] = field(default_factory=Counter)
+
+    async def find_redo(self, redo: Redo, given: Pages | None = None) -> None:
+        """Go on with an unfinished redo: of any document, or of one of the `given`."""
+
+        async def look(page: list[Document] | None) -> int:
+            ids = None if page is None else [document.id for document in page]
+            return await self.database.read(redos.unfinished, self.job, redo, ids)
+
+        found = await look(None)
+        if found and given:
+            found = max([await look(page) async for page in given()], default=0)
+        self.redo, self.redo_id, self.is_resumed = redo, found or redos.NOT_BEGUN, bool(found)
+        if found:
+            log.info("Going on with an unfinished --redo, and leaving what it has done already.")
+
+    async def queue(
+        self,
+        pages: Pages,
+        write: Callable[[Tx, list[Document], int], Counter[str]],
+        at_most: float,
+        kinds: Kinds,
+    ) -> Summary:
+        """`write` stores one page, as part of the redo whose id it is given, if any."""
+        database, job, options = self.database, self.job, self.options
+        stored = await database.read(jobs.find, job.name)
+        preview = partial(_preview, database, job, pages, self.priority, self.redo_id)
+        if options.dry_run:
+            await versions.preview(database, job)
+            tally = await preview()
+            add_estimate(summary := self._summary(tally), job, tally, stored, options)
+            return summary
+        finished = stored.succeeded + stored.failed if stored else 0
+        is_large = not options.yes and min(finished, at_most) > _MOST_UNASKED_REDOS
+        if is_large and (again := (await preview())["again"]) > _MOST_UNASKED_REDOS:
+            raise UsageError(
+                f"This would extract {again} finished documents again: "
+                "add --yes to go ahead, or --dry-run to see the likely cost."
+            )
+        # A reader of the views can keep this waiting, but not beyond the deadline.
+        until = database.clock.monotonic() + (options.deadline or math.inf)
+        waiting = database.for_session(False, lambda: database.clock.monotonic() > until)
+        await versions.make_current(waiting, job, kinds)
+        if self.redo and not self.is_resumed:
+            self.redo_id = await database.write(redos.begin, job, self.redo)
+        if self.redo and self.priority is Priority.BACKFILL:
+            await database.write(redos.mark_waiting, job, self.redo_id)
+        async for page in pages():
+            self.tally += await database.write(write, page, self.redo_id)
+        return self._summary(self.tally)
+
+    async def note_queued(self) -> None:
+        if self.redo:
+            await self.database.write(redos.note_queued, self.job, self.redo_id)
+
+    def _summary(self, tally: Counter[str]) -> Summary:
+        return Summary(
+            documents=tally["done"] + tally["queued"],
+            new=tally["new"],
+            replaced=tally["replaced"],
+            skipped=tally["done"],
+            enqueued=tally["queued"],
+            redo=("resumed" if self.is_resumed else "begun") if self.redo else None,
+        )
+
+
+async def _preview(
+    database: Database, job: CompiledJob, pages: Pages, priority: Priority, redo_id: int
+) -> Counter[str]:
+    tally: Counter[str] = Counter()
+    async for page in pages():
+        changes = await database.read(enqueue.preview, job, page, priority, redo_id)
+        tally += changes.tally
+        for document in changes.to_extract:
+            chunks = math.ceil(len(document.text) / job.definition.chunk_size)
+            tally["calls"] += chunks + (chunks > 1)
+            tally["text_tokens"] += estimate_tokens(document.text)
+    return tally
