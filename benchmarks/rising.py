@@ -34,5 +34,5 @@ def rates(past_days, trials, seed=0):
 
 if __name__ == "__main__":
     for past_days in (1, 7, 14, 28):
-        false_alarms, caught = rates(past_days, 4000)
+        false_alarms, caught = rates(past_days, 3000)
         print(f"{past_days:>2} past days: false alarms {false_alarms:.1%}, caught {caught:.1%}")
