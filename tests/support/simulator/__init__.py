@@ -27,7 +27,12 @@ Keys and quotas
     the bucket passes when the bucket is full. With `limit_headers=False` nothing tells the client
     the limits, not even `Retry-After`. A rejected call takes nothing from the script.
 
-Batches (OpenAI and Anthropic)
+Prompt caches
+    A model with a vendor's name (`gpt-…`, `claude-…`, `gemini-…`) has that vendor's cache, by the
+    rules in `cache.py`. A call then has `cached_tokens`, `written_tokens` and
+    `billed_input_tokens`.
+
+Batches
     `batches` lists every `Batch` submitted. Each finishes when first polled, unless `hold_batches`
     is set; then it waits for its `finish()`, `expire(after=n)` or `fail(reason)`. `drop(custom_id)`
     leaves an item out of the results, which come shuffled. Items are answered like live calls and

@@ -1,4 +1,4 @@
-"""What the two batch protocols' endpoints have in common."""
+"""What the batch protocols' endpoints have in common."""
 
 import asyncio
 import json
@@ -48,7 +48,7 @@ class BatchEndpoints:
     def read_items(self, entries, body_key, request):
         """Raises ValueError for what the provider would not take."""
         try:
-            items = {entry["custom_id"]: self.wire.read(entry[body_key]) for entry in entries}
+            items = {entry["custom_id"]: self.read_item(entry[body_key], request) for entry in entries}
         except (LookupError, TypeError, AttributeError) as error:
             raise ValueError(f"Malformed request: {error!r}") from error
         if not items or len(items) < len(entries):
@@ -56,6 +56,9 @@ class BatchEndpoints:
         for call in items.values():
             call.in_batch, call.path, call.headers = True, request.path, request.headers
         return items
+
+    def read_item(self, body, request):
+        return self.wire.read(body)
 
     def overfills_queue(self, batch):
         limit = self.provider.max_queued_tokens

@@ -1,4 +1,4 @@
-"""A batch's life, the same on both protocols."""
+"""A batch's life, the same on all protocols."""
 
 import random
 import time

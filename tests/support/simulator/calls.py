@@ -43,6 +43,9 @@ class Call:
     in_batch: bool = False
     status: int | None = None  # stays None if no response was ever begun
     usage: Usage | None = None
+    cached_tokens: int = 0
+    written_tokens: int = 0
+    billed_input_tokens: float | None = None  # at the plain price; None for a model with no cache
 
     @property
     def strategy(self):

@@ -6,15 +6,16 @@ from aiohttp import web
 
 from .answers import Error
 from .responses import send
-from .wires import anthropic, gemini, openai
+from .wires import anthropic, gemini, openai, openai_responses
 
 
 def routes(provider):
     return [
-        web.post("/v1/messages", partial(_answer, provider, anthropic)),
-        web.post("/{_:v1|v1beta}/models/{model}:generateContent", partial(_gemini, provider)),
+        web.post("/{_:(?:anthropic/)?}v1/messages", partial(_answer, provider, anthropic)),
+        web.post("/{_:v1|v1beta|v1beta1/projects/.+/publishers/google}/models/{model}:generateContent", partial(_gemini, provider)),
         # Compatible servers each put this under a path of their own.
         web.post("/{_:(?:.*/)?}chat/completions", partial(_answer, provider, openai)),
+        web.post("/{_:(?:.*/)?}responses", partial(_answer, provider, openai_responses)),
     ]
 
 

@@ -9,23 +9,24 @@ from aiohttp import web
 from .batch_endpoints import BatchEndpoints, RejectedError, json_lines, page
 from .batches import LIFETIME_SECONDS, Batch
 from .ids import new_id
-from .wires import openai
+from .wires import WIRES, openai, openai_responses
 
-ENDPOINT = "/v1/chat/completions"
+ENDPOINTS = {"/v1/chat/completions": openai, "/v1/responses": openai_responses}
+ROOT = "/{_:v1|openai|openai/v1|compatible-mode/v1}"  # OpenAI's, Azure's, Groq's and Qwen's
 
 
 def routes(provider):
     api = OpenAIBatches(provider)
     return [
-        api.route("POST", "/v1/files", api.upload),
-        api.route("GET", "/v1/files", api.list_files),
-        api.route("GET", "/v1/files/{id}", api.show_file),
-        api.route("GET", "/v1/files/{id}/content", api.file_content),
-        api.route("DELETE", "/v1/files/{id}", api.delete_file),
-        api.route("POST", "/v1/batches", api.create),
-        api.route("GET", "/v1/batches", api.list_batches),
-        api.route("GET", "/v1/batches/{id}", api.poll),
-        api.route("POST", "/v1/batches/{id}/cancel", api.cancel),
+        api.route("POST", ROOT + "/files", api.upload),
+        api.route("GET", ROOT + "/files", api.list_files),
+        api.route("GET", ROOT + "/files/{id}", api.show_file),
+        api.route("GET", ROOT + "/files/{id}/content", api.file_content),
+        api.route("DELETE", ROOT + "/files/{id}", api.delete_file),
+        api.route("POST", ROOT + "/batches", api.create),
+        api.route("GET", ROOT + "/batches", api.list_batches),
+        api.route("GET", ROOT + "/batches/{id}", api.poll),
+        api.route("POST", ROOT + "/batches/{id}/cancel", api.cancel),
     ]
 
 
@@ -85,13 +86,13 @@ class OpenAIBatches(BatchEndpoints):
 
     async def create(self, request):
         body = await request.json()
-        if (body.get("endpoint"), body.get("completion_window")) != (ENDPOINT, "24h"):
-            raise RejectedError(400, f"Expected endpoint {ENDPOINT} and completion_window 24h.")
+        if body.get("endpoint") not in ENDPOINTS or body.get("completion_window") != "24h":
+            raise RejectedError(400, "Expected a known endpoint and completion_window 24h.")
         file = self._find_file(body.get("input_file_id"))
         batch = Batch(new_id("batch_"), self.wire_name, items={}, body=body)
         # Bad input and a full queue are accepted here, and show only when the batch is polled.
         try:
-            batch.items = self._read_file(file, request)
+            batch.items = self._read_file(file, body["endpoint"], request)
         except ValueError as error:
             batch.fail(str(error))
         if self.overfills_queue(batch):
@@ -137,11 +138,16 @@ class OpenAIBatches(BatchEndpoints):
             file = File(f"{batch.id}_{kind}.jsonl", "batch_output", json_lines(entries))
             batch.file_ids[kind] = self._keep(file).id
 
-    def _read_file(self, file, request):
+    def read_item(self, body, request):
+        return (openai_responses if "input" in body else openai).read(body)
+
+    def _read_file(self, file, endpoint, request):
         lines = [json.loads(line) for line in file.content.splitlines()]
         items = self.read_items(lines, "body", request)
-        if any((line.get("method"), line.get("url")) != ("POST", ENDPOINT) for line in lines):
-            raise ValueError(f"Every line must be a POST to {ENDPOINT}.")
+        if any((line.get("method"), line.get("url")) != ("POST", endpoint) for line in lines):
+            raise ValueError(f"Every line must be a POST to {endpoint}.")
+        if any(WIRES[call.wire] is not ENDPOINTS[endpoint] for call in items.values()):
+            raise ValueError(f"Every body must be one that {endpoint} takes.")
         if len({call.model for call in items.values()}) > 1:
             raise ValueError("Each batch must contain requests for a single model.")
         return items

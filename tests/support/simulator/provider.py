@@ -6,7 +6,8 @@ import threading
 from collections import deque
 from dataclasses import replace
 
-from .answers import FEEDBACK, Error, Raw, spell_out
+from .answers import FEEDBACK, CallTools, Error, Raw, Refusal, Say, spell_out
+from .cache import Cache
 from .quota import Quota
 from .responses import render
 from .stats import Stats
@@ -31,6 +32,7 @@ class Provider:
         self.limit_headers = limit_headers
         self.api_key = api_key
         self.quota = Quota(rpm, tpm)
+        self.cache = Cache()
         self.calls = []
         self.stats = Stats()
 
@@ -119,7 +121,10 @@ class Provider:
             answer = self._script.popleft()
         else:
             answer = self.respond(call) if self.respond else FEEDBACK
-        return spell_out(await answer if inspect.isawaitable(answer) else answer, call)
+        answer = spell_out(await answer if inspect.isawaitable(answer) else answer, call)
+        if isinstance(answer, Say | Refusal | CallTools):
+            self.cache.serve(call)
+        return answer
 
     def _with_limit_headers(self, wire, answer):
         if not (self.limit_headers and isinstance(answer, Raw)):

@@ -44,6 +44,12 @@ def read(body):
     )
 
 
+def pieces(body):
+    for content in (body.get("system", ""), *(message["content"] for message in body["messages"])):
+        for block in _blocks(content):
+            yield block.get("text", ""), "cache_control" in block
+
+
 def _turns(message):
     for block in _blocks(message["content"]):
         if block["type"] == "tool_result":
@@ -67,7 +73,12 @@ def reply(call, answer):
         "role": "assistant",
         "model": call.model,
         "stop_sequence": None,
-        "usage": call.usage._asdict(),
+        "usage": {
+            "input_tokens": call.usage.input_tokens - call.cached_tokens - call.written_tokens,
+            "cache_read_input_tokens": call.cached_tokens,
+            "cache_creation_input_tokens": call.written_tokens,
+            "output_tokens": call.usage.output_tokens,
+        },
         **_content(answer),
     }
 

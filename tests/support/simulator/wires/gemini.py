@@ -22,7 +22,7 @@ _THOUGHT_SIGNATURE = "c2ltdWxhdG9y"
 
 
 def key_in(headers):
-    return headers.get("x-goog-api-key")
+    return headers.get("x-goog-api-key") or headers.get("Authorization", "").removeprefix("Bearer ")
 
 
 def read(body, model):
@@ -41,6 +41,11 @@ def read(body, model):
         tool_forced=calling.get("mode") == "ANY",
         max_output_tokens=config.get("maxOutputTokens"),
     )
+
+
+def pieces(body):
+    for content in (body.get("systemInstruction", {"parts": []}), *body["contents"]):
+        yield _text(content), False
 
 
 def _turns(content):
@@ -67,6 +72,7 @@ def reply(call, answer):
         "responseId": new_id("response-"),
         "usageMetadata": {
             "promptTokenCount": call.usage.input_tokens,
+            "cachedContentTokenCount": call.cached_tokens,
             "candidatesTokenCount": call.usage.output_tokens,
             "totalTokenCount": sum(call.usage),
         },

@@ -9,6 +9,7 @@ from ..ids import new_id
 
 BASE_PATH = "/v1"
 BAD_KEY = Error(401, "Incorrect API key provided.")
+SYSTEM_ROLES = ("system", "developer")
 
 _CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
 
@@ -18,15 +19,14 @@ def key_in(headers):
 
 
 def read(body):
-    turns = [Turn(message["role"], _text(message.get("content"))) for message in body["messages"]]
-    system_roles = ("system", "developer")
+    turns = [Turn(message["role"], text_of(message.get("content"))) for message in body["messages"]]
     response_format = body.get("response_format") or {}
     return Call(
         wire="openai",
         body=body,
         model=body["model"],
-        system="\n".join(turn.text for turn in turns if turn.role in system_roles),
-        turns=[turn for turn in turns if turn.role not in system_roles],
+        system="\n".join(turn.text for turn in turns if turn.role in SYSTEM_ROLES),
+        turns=[turn for turn in turns if turn.role not in SYSTEM_ROLES],
         schema=response_format.get("json_schema", {}).get("schema"),
         json_mode=response_format.get("type") == "json_object",
         tool_names=[tool["function"]["name"] for tool in body.get("tools") or ()],
@@ -35,7 +35,23 @@ def read(body):
     )
 
 
-def _text(content):
+def pieces(body):
+    return pieces_of(body["messages"])
+
+
+def pieces_of(messages):
+    for message in messages:
+        content = message.get("content")
+        for part in content if isinstance(content, list) else [{"text": content or ""}]:
+            is_marked = "prompt_cache_breakpoint" in part and message["role"] != "assistant"
+            yield part.get("text", ""), is_marked
+
+
+def cache_details(call):
+    return {"cached_tokens": call.cached_tokens, "cache_write_tokens": call.written_tokens}
+
+
+def text_of(content):
     if isinstance(content, list):
         return "".join(part.get("text", "") for part in content)
     return content or ""
@@ -51,7 +67,9 @@ def reply(call, answer):
         "model": call.model,
         "system_fingerprint": "fp_simulator",
         "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
+        "service_tier": call.body.get("service_tier", "default"),
         "usage": {
+            "prompt_tokens_details": cache_details(call),
             "prompt_tokens": call.usage.input_tokens,
             "completion_tokens": call.usage.output_tokens,
             "total_tokens": sum(call.usage),
