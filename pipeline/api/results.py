@@ -35,6 +35,11 @@ class Summary:
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    """The input tokens that were read from the provider's cache."""
+    cached_share: float = 0
+    cache_advice: str | None = None
+    """Set when a job's prompt is just too short to be cached."""
     cost: float | None = 0
     """In dollars; None if the price is unknown."""
     seconds: float = 0

@@ -23,6 +23,7 @@ from pipeline.store.queries import reads, status
 from pipeline.store.queue import batches, jobs, runs
 from pipeline.store.queue.transitions import Priority
 from pipeline.worker.batch.worker import work_in_batches
+from pipeline.worker.calling.cache_advice import cache_advice
 from pipeline.worker.live import LiveWorker
 from pipeline.worker.session import Session, announce_local, check_models, open_session
 from pipeline.worker.stopping import STORAGE_CODES
@@ -108,6 +109,7 @@ async def work(
     written = writer.written
     for counter in ("succeeded", "failed", "calls", "input_tokens", "output_tokens"):
         setattr(summary, counter, written[counter])
+    _note_cache(summary, written["cached_tokens"], session, request.jobs)
     summary.cost = status.known_cost(written["cost"], written["unpriced_calls"])
     summary.seconds = round(database.clock.monotonic() - began, 3)
     reason = session.stop.reason
@@ -129,6 +131,17 @@ async def work(
             extra={"data": {"event": "stopped", "code": reason.code}},
         )
     return summary
+
+
+def _note_cache(
+    summary: Summary, cached_tokens: int, session: Session, jobs: Sequence[CompiledJob]
+) -> None:
+    if cached_tokens:
+        summary.cached_tokens = cached_tokens
+        summary.cached_share = cached_tokens / summary.input_tokens
+    elif summary.input_tokens:
+        advice = (cache_advice(session.caller.routes[0], job) for job in jobs)
+        summary.cache_advice = " ".join(filter(None, advice)) or None
 
 
 async def _watch(

@@ -74,6 +74,16 @@ class Probe:
     def repaired(self) -> int:
         return self.after_repair.hits - self.conformance.hits
 
+    @property
+    def cached_share(self) -> float:
+        """Of the input tokens, those that were read from the provider's cache."""
+        spent = self.series.spent
+        return spent.cached_tokens and spent.cached_tokens / spent.input_tokens
+
+    @property
+    def cache_advice(self) -> str | None:
+        return None if self.cached_share else self.series.terms.cache_advice
+
     def as_json(self) -> dict[str, Json]:
         return self.series.identity() | {
             "trials": self.conformance.total,
@@ -92,6 +102,8 @@ class Probe:
             "repeatability": self.repeatability and asdict(self.repeatability),
             "projection": self.projection and asdict(self.projection),
             "spent": asdict(self.series.spent),
+            "cached_share": self.cached_share,
+            "cache_advice": self.cache_advice,
             "verdict": self.advice.verdict,
             "trouble": self.advice.trouble,
             "trials_needed": self.advice.trials_needed,

@@ -13,6 +13,7 @@ from pipeline.measure.variants import Variant
 from pipeline.providers.response import Usage
 from pipeline.sources.rows import Row
 from pipeline.store.engine.database import Database
+from pipeline.worker.calling.cache_advice import cache_advice
 from pipeline.worker.calling.route import Route
 from pipeline.worker.journal import DryJournal
 from pipeline.worker.session import Session, open_session
@@ -117,9 +118,10 @@ class _Sender:
         return Trial(row, ending, history.attempts)
 
     def _terms(self) -> Terms:
-        endpoint = self._route.endpoint
+        route, endpoint = self._route, self._route.endpoint
         cost = endpoint.cost(Usage(_TOKENS_FOR_A_PRICE, 0))
         price = cost and cost / _TOKENS_FOR_A_PRICE
+        advice = cache_advice(route, self._variant.job)
         return Terms(
-            self._route.concurrency, self._route.limiter.limits, endpoint.quota_counts_cap, price
+            route.concurrency, route.limiter.limits, endpoint.quota_counts_cap, price, advice
         )

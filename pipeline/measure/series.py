@@ -20,6 +20,7 @@ class Terms(NamedTuple):
     counts_cap: bool
     """The token quota is charged a call's output cap, if that is more than its input."""
     input_token_price: float | None
+    cache_advice: str | None
 
 
 @dataclass

@@ -87,6 +87,7 @@ class Spend:
     calls: int
     input_tokens: int
     output_tokens: int
+    cached_tokens: int
     seconds: float
     """The sum of all latencies, as if nothing had run side by side."""
     cost: float | None
@@ -101,6 +102,7 @@ class Spend:
             calls=len(calls),
             input_tokens=sum(call.input_tokens or 0 for call in calls),
             output_tokens=sum(call.output_tokens or 0 for call in calls),
+            cached_tokens=sum(call.cached_tokens or 0 for call in calls),
             seconds=sum(attempt.latency_ms or 0 for attempt in attempts) / 1000,
             cost=sum(call.cost or 0 for call in calls) if is_priced else None,
         )

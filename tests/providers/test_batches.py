@@ -1,4 +1,4 @@
-"""Both batch protocols."""
+"""The batch protocols."""
 
 import tempfile
 from datetime import UTC, datetime, timedelta
@@ -13,10 +13,12 @@ from tests.support.simulator import Disconnect, Error, Raw
 
 ASKED = prompt("prompt")
 only_openai = pytest.mark.parametrize("wire", ["openai"])
+with_a_key = pytest.mark.parametrize("wire", ["openai", "gemini"])
+with_files = pytest.mark.parametrize("wire", ["openai", "anthropic"])
 only_anthropic = pytest.mark.parametrize("wire", ["anthropic"])
 
 
-@pytest.fixture(params=["openai", "anthropic"])
+@pytest.fixture(params=["openai", "openai-responses", "anthropic", "gemini"])
 def wire(request):
     return request.param
 
@@ -77,6 +79,7 @@ async def test_ids_without_a_prompt_are_skipped(api):
     assert list(await collect(api, await submit(api), {"id-1": ASKED}.get)) == ["id-1"]
 
 
+@with_files
 async def test_the_finished_part_of_an_expired_batch_is_kept(sim, api):
     batch_id = await submit(api)
     sim.batches[0].expire(after=2)
@@ -89,6 +92,7 @@ async def test_the_finished_part_of_an_expired_batch_is_kept(sim, api):
     )
 
 
+@with_files
 async def test_cancelling_even_twice(sim, api):
     sim.hold_batches = True
     batch_id = await submit(api)
@@ -107,7 +111,7 @@ async def test_every_item_that_was_forced_in_vain_is_sent_again_unforced(sim, ap
     assert b"tool_choice" not in api.line("id", request(asked))
 
 
-@only_openai
+@with_a_key
 async def test_a_rejected_batch_gives_its_reason(sim, api):
     batch_id = await submit(api)
     sim.batches[0].fail(f"No batches for {KEY}.")
@@ -122,7 +126,7 @@ async def test_a_full_queue_is_told_apart(sim, api):
     assert (await api.poll(await submit(api))).queue_full
 
 
-@only_openai
+@with_a_key
 async def test_a_lost_batch_is_found_by_its_key_even_pages_down(sim, api):
     started = datetime.now(UTC)
     sim.on_batch_step = failing_at("create", Disconnect())
@@ -132,7 +136,17 @@ async def test_a_lost_batch_is_found_by_its_key_even_pages_down(sim, api):
     sim.on_batch_step = None
     for number in range(101):
         await submit(api, "a", f"other-{number}")
-    assert await api.find("lost", started, 3) == Found(sim.batches[0].id, [])
+    assert (await api.find("lost", started, 3)).id.endswith(sim.batches[0].id)
+    assert await api.find("never", started, 3) == Found(None, [])
+
+
+@only_openai
+async def test_a_lost_batch_is_found_by_its_file_where_metadata_is_not_kept(sim, api):
+    started = datetime.now(UTC)
+    ids = [await submit(api, key=key) for key in ("lost", "other")]
+    for batch in sim.batches:
+        del batch.body["metadata"]
+    assert await api.find("lost", started, 3) == Found(ids[0], [])
     assert await api.find("never", started, 3) == Found(None, [])
 
 
@@ -155,6 +169,7 @@ async def test_only_the_abandoned_upload_is_discarded(sim, api):
     assert list(sim.files) == [kept]
 
 
+@with_files
 async def test_a_broken_download_is_not_taken_for_the_end(sim, api):
     batch_id = await submit(api)
     sim.on_batch_step = failing_at("results", Disconnect())

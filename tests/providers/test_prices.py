@@ -4,9 +4,15 @@ import sys
 import genai_prices
 import pytest
 
+from pipeline import extract
 from pipeline.extraction.model import Model
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.response import Usage
+from tests.providers.support import call, completion
+from tests.support.helpers import ECHO, echo
+from tests.support.simulator import Error, Raw
+
+UPSTREAM = "upstream_inference_cost"
 
 
 def cost(name, usage, batch=False, **settings):
@@ -67,3 +73,69 @@ Endpoint(Model("openai:x", price=(1, 2)), api_key="key").cost(Usage(1, 1))
 print(sorted({"genai_prices", "openai", "anthropic"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize(
+    ("name", "asked", "served", "factor"),
+    [
+        ("openai:gpt-6-luna", "flex", "flex", 0.5),
+        ("openai:gpt-6-luna", "flex", None, 0.5),
+        ("openai:gpt-6-luna", None, "priority", 2),
+        ("openai:gpt-6-luna", "priority", "default", 1),
+        ("azure:gpt-6-luna", "flex", "flex", 0.5),
+        ("gemini:gemini-3.5-flash", "flex", "flex", 0.5),
+        ("groq:openai/gpt-oss-20b", "flex", "flex", 1),
+        ("anthropic:claude-sonnet-5", "auto", None, 1),
+    ],
+)
+def test_a_call_costs_what_the_tier_that_served_it_does(name, asked, served, factor):
+    usage, params = Usage(1000, 100, 300, 200), {"service_tier": asked} if asked else {}
+    tiered = cost(name, usage._replace(tier=served), params=params, base_url="http://127.0.0.1")
+    assert tiered == pytest.approx(factor * cost(name, usage, base_url="http://127.0.0.1"))
+
+
+def test_a_dearer_tier_that_the_list_lacks_has_no_price():
+    assert cost("gemini:gemini-3.5-flash", Usage(1000, 100, tier="priority")) is None
+
+
+def test_an_hours_cache_write_costs_twice_the_input():
+    usage = Usage(1_000_000, 0, cache_write_tokens=1_000_000, hour_cache_write_tokens=1_000_000)
+    assert cost("anthropic:claude-sonnet-5", usage) == pytest.approx(4)
+
+
+@pytest.mark.parametrize(
+    ("provider", "stated", "dollars"),
+    [
+        ("openrouter", {"cost": 0.25}, 0.25),
+        ("openrouter", {"cost": 0}, 0),
+        ("openrouter", {"cost": 1, "is_byok": True, "cost_details": {UPSTREAM: 20}}, 21),
+        ("openrouter", {"cost": -1}, None),
+        ("openrouter", {"cost": "much"}, None),
+        ("xai", {"cost_in_usd_ticks": 2_500_000}, 0.00025),
+        ("openai", {"cost": {"total_cost": 0.005}}, 0.005),
+    ],
+)
+async def test_the_cost_that_a_provider_states_is_used(sim, provider, stated, dollars):
+    sim.script(Raw(200, completion(usage={"prompt_tokens": 9, "completion_tokens": 9} | stated)))
+    usage = (await call(sim, provider)).usage
+    assert cost(f"{provider}:unlisted", usage) == dollars
+
+
+@pytest.mark.parametrize(("given", "waited"), [({}, 900), ({"timeout": 30}, 30)])
+async def test_flex_is_waited_for_and_its_lack_of_capacity_fails_nothing(
+    sim, monkeypatch, given, waited
+):
+    timeouts, send = set(), Endpoint.call
+
+    async def noting(endpoint, request, timeout_seconds):
+        timeouts.add(timeout_seconds)
+        return await send(endpoint, request, timeout_seconds)
+
+    monkeypatch.setattr(Endpoint, "call", noting)
+    sim.script(*[Error(status, "Resource unavailable", retry_after=0.01) for status in (429, 498)])
+    sim.respond = echo
+    options = {"base_url": sim.base_url(), "params": {"service_tier": "flex"}, **given}
+    outcome = await extract(ECHO, "Bob", model="openai:gpt-6-luna", **options)
+    inputs, outputs = sim.calls[-1].usage
+    assert (outcome.record.said, timeouts) == ("Bob", {waited})
+    assert outcome.attempts[-1].cost == pytest.approx((inputs * 0.05 + outputs * 0.25) / 1e6)

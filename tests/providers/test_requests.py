@@ -1,12 +1,19 @@
 """What goes out on each wire."""
 
+import inspect
 import json
+import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 from anthropic.types import message_create_params
+from anthropic.types import model as claude_model
 from google.genai import types as gemini
+from google.genai._gaos.types.interactions import model as gemini_model
 from openai.types.chat import completion_create_params
+from openai.types.responses import response_create_params
+from openai.types.shared import chat_model
 from pydantic import TypeAdapter
 
 from pipeline.extraction.messages import STRATEGIES, Message, ToolCall, ToolSpec
@@ -24,9 +31,10 @@ from tests.providers.support import (
     prompt,
     request,
 )
-from tests.support.simulator import Raw
+from tests.support.simulator import CallTools, Raw
 
 SDK_TYPES = {
+    "openai-responses": TypeAdapter(response_create_params.ResponseCreateParamsNonStreaming),
     "openai": TypeAdapter(completion_create_params.CompletionCreateParamsNonStreaming),
     "anthropic": TypeAdapter(message_create_params.MessageCreateParamsNonStreaming),
 }
@@ -65,11 +73,17 @@ def check_against_sdk(wire, body):
 
 @pytest.mark.parametrize(
     ("wire", "strategy"),
-    [(w, s) for w in WIRES for s in STRATEGIES if (w, s) != ("anthropic", "json")],
+    [
+        (w, s)
+        for w in (*WIRES, "openai-responses")
+        for s in STRATEGIES
+        if (w, s) != ("anthropic", "json")
+    ],
 )
 async def test_bodies_fit_the_vendors_own_types(sim, wire, strategy):
     with_tools = prompt(strategy, examples=EXAMPLES, tools=(LOOK_UP,))
-    async with endpoint_at(sim, wire) as endpoint:
+    name = "gpt-6-luna" if wire.startswith("openai") else "sim"  # That one takes a breakpoint.
+    async with endpoint_at(sim, wire, name) as endpoint:
         await endpoint.call(request(prompt(strategy)), 10)
         await endpoint.call(request(with_tools, *CONVERSATION), 10)
     plain, long = sim.calls
@@ -81,6 +95,30 @@ async def test_bodies_fit_the_vendors_own_types(sim, wire, strategy):
     assert "temperature" not in json.dumps(plain.body)
     assert long.turns[0].text == "Ann is 100% here."
     assert len(long.tool_results) == 2
+
+
+async def test_reasoning_items_go_back_in_the_sdks_form(sim):
+    sim.script(CallTools(("look_up", {})))
+    asked = prompt("tool", tools=(LOOK_UP,))
+    async with endpoint_at(sim, "openai-responses") as endpoint:
+        reply = (await endpoint.call(request(asked), 10)).result
+        said = Message("assistant", "", reply.tool_calls, reply.echo)
+        await endpoint.call(
+            request(asked, said, Message("tool", "", answers=said.tool_calls[0])), 10
+        )
+    assert sim.calls[1].body["input"][2]["type"] == "reasoning"
+    check_against_sdk("openai-responses", sim.calls[1].body)
+
+
+def test_the_docs_name_only_models_that_the_sdks_list():
+    root = Path(__file__).parents[2]
+    pages = [root / "README.md", *root.glob("docs/*.md"), *root.glob("pipeline/cli/**/*.py")]
+    text = " ".join(page.read_text(encoding="utf-8") for page in pages)
+    named = set(re.findall(r"\b(?:gpt|claude|gemini)-[a-z0-9.-]*[a-z0-9]", text))
+    current, _, retiring = inspect.getsource(chat_model).partition("Deprecated values")
+    listed = current + inspect.getsource(claude_model) + inspect.getsource(gemini_model)
+    assert named
+    assert [name for name in named if f'"{name}"' not in listed or f'"{name}"' in retiring] == []
 
 
 @pytest.mark.parametrize(

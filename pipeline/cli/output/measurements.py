@@ -12,7 +12,7 @@ from pipeline.cli.output.tables import plain as _text
 from pipeline.cli.output.tables import print_view
 from pipeline.cli.output.tables import table as _table
 from pipeline.contract.schema.walk import Json
-from pipeline.display import clipped, counted, dollars, duration
+from pipeline.display import clipped, counted, dollars, duration, percent
 from pipeline.extraction.prompts import compact
 from pipeline.measure.comparison import Comparison
 from pipeline.measure.differences import Differences
@@ -97,6 +97,8 @@ def _probe(probe: Probe) -> Iterator[RenderableType]:
             f"The trials repeat {counted(probe.distinct_documents, 'text')}, "
             "so the rates say less about other texts than their intervals suggest."
         )
+    if probe.cache_advice:
+        yield _text(probe.cache_advice)
     yield _text(probe.advice.text, "bold")
 
 
@@ -116,6 +118,7 @@ def _probe_facts(probe: Probe) -> Iterator[tuple[str, str]]:
     if probe.unanswered:
         yield "Left out", f"{counted(probe.unanswered, 'trial')} with no reply"
     yield "This probe took", _spend(probe.series.spent)
+    yield "Read from the cache", f"{percent(probe.cached_share)} of the input"
     if probe.projection:
         yield "Whole input", _projection(probe.projection)
 

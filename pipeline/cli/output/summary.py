@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.cli.command import Exit
 from pipeline.cli.output.terminal import log, tell
-from pipeline.display import counted, dollars, duration
+from pipeline.display import counted, dollars, duration, percent
 from pipeline.options import CommonFlags, FailureFlags
 
 if TYPE_CHECKING:
@@ -101,6 +101,8 @@ def _lines(summary: "Summary", worked: bool) -> list[str]:
         f"{counted(s.repeated_rows, 'row')} repeated an earlier id and text.": s.repeated_rows,
         f"Estimate: {spent}. Nothing was changed.": s.dry_run,
         f"{ended} in {duration(s.seconds)}: {spent}.": worked,
+        f"{percent(s.cached_share)} of the input was read from the cache.": s.cached_tokens,
+        f"{s.cache_advice}": s.cache_advice,
         f"{s.failed_earlier:,} of the given had failed before.": s.failed_earlier,
         "`pipeline failures` shows why, and `pipeline replay` tries them again.": (
             s.failed or s.failed_earlier

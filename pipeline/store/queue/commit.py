@@ -56,8 +56,9 @@ def commit(tx: Tx, run_id: int, number: int, group: Group) -> None:
     group.written = Counter()
     for name in sorted(by_job):  # One order of locks for everyone.
         with LockedJob(tx, name) as locked:
-            _commit_job(locked, run_id, by_job[name])
+            calls = _commit_job(locked, run_id, by_job[name])
         group.written.update(locked.added)
+        group.written["cached_tokens"] += sum(call.cached_tokens or 0 for call in calls)
     more = {f"more_{name}": group.written[name] for name in _RUN_COUNTERS}
     tx.run(_ADD_TO_RUN, run=run_id, **more)
 
@@ -71,14 +72,16 @@ def conclude(
     transitions.release(locked, [claim.task_id for claim, end in endings if end is None])
 
 
-def _commit_job(locked: LockedJob, run_id: int, group: Group) -> None:
+def _commit_job(locked: LockedJob, run_id: int, group: Group) -> list[Attempt]:
+    """Returns the calls that were counted."""
     claims = {claim for claim, _ in group.attempts} | {claim for claim, _ in group.endings}
     tokens = transitions.tokens(locked, {claim.task_id for claim in claims})
     held = {claim for claim in claims if tokens.get(claim.task_id) == claim.token}
     endings = [ending for ending in group.endings if ending[0] in held]
     # A late reply was still paid for. A late batch item was not: another collector has stored it.
     made = [(c, attempt) for c, attempt in group.attempts if c in held or not attempt.batch_id]
-    _count_calls(locked, [attempt for _, attempt in made if attempt.is_call])
+    calls = [attempt for _, attempt in made if attempt.is_call]
+    _count_calls(locked, calls)
     lineage.insert(
         locked.tx,
         locked.name,
@@ -88,6 +91,7 @@ def _commit_job(locked: LockedJob, run_id: int, group: Group) -> None:
         concluding={end.attempt for _, end in endings if isinstance(end, Succeed)},
     )
     conclude(locked, run_id, endings)
+    return calls
 
 
 def _count_calls(locked: LockedJob, calls: list[Attempt]) -> None:

@@ -48,7 +48,9 @@ class BatchEndpoints:
     def read_items(self, entries, body_key, request):
         """Raises ValueError for what the provider would not take."""
         try:
-            items = {entry["custom_id"]: self.read_item(entry[body_key], request) for entry in entries}
+            items = {
+                entry["custom_id"]: self.read_item(entry[body_key], request) for entry in entries
+            }
         except (LookupError, TypeError, AttributeError) as error:
             raise ValueError(f"Malformed request: {error!r}") from error
         if not items or len(items) < len(entries):

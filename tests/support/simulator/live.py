@@ -12,7 +12,10 @@ from .wires import anthropic, gemini, openai, openai_responses
 def routes(provider):
     return [
         web.post("/{_:(?:anthropic/)?}v1/messages", partial(_answer, provider, anthropic)),
-        web.post("/{_:v1|v1beta|v1beta1/projects/.+/publishers/google}/models/{model}:generateContent", partial(_gemini, provider)),
+        web.post(
+            "/{_:v1|v1beta|v1beta1/projects/.+/publishers/google}/models/{model}:generateContent",
+            partial(_gemini, provider),
+        ),
         # Compatible servers each put this under a path of their own.
         web.post("/{_:(?:.*/)?}chat/completions", partial(_answer, provider, openai)),
         web.post("/{_:(?:.*/)?}responses", partial(_answer, provider, openai_responses)),

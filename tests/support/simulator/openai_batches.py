@@ -37,6 +37,7 @@ class File:
     content: bytes = field(repr=False)
     id: str = field(default_factory=lambda: new_id("file-"))
     created_at: float = field(default_factory=time.time)
+    status: str = "processed"  # One that is "pending", as on Azure, is ready when next looked at.
 
     def describe(self):
         return {
@@ -46,7 +47,7 @@ class File:
             "created_at": int(self.created_at),
             "filename": self.filename,
             "purpose": self.purpose,
-            "status": "processed",
+            "status": self.status,
         }
 
 
@@ -73,7 +74,9 @@ class OpenAIBatches(BatchEndpoints):
         return web.json_response(page(files, query.get("after"), query.get("limit", 10_000)))
 
     async def show_file(self, request):
-        return web.json_response(self._find_file(request.match_info["id"]).describe())
+        file = self._find_file(request.match_info["id"])
+        file.status = "processed"
+        return web.json_response(file.describe())
 
     async def file_content(self, request):
         return await self.download(request, self._find_file(request.match_info["id"]).content)
@@ -89,6 +92,8 @@ class OpenAIBatches(BatchEndpoints):
         if body.get("endpoint") not in ENDPOINTS or body.get("completion_window") != "24h":
             raise RejectedError(400, "Expected a known endpoint and completion_window 24h.")
         file = self._find_file(body.get("input_file_id"))
+        if file.status != "processed":
+            raise RejectedError(400, "The file has not been imported yet.")
         batch = Batch(new_id("batch_"), self.wire_name, items={}, body=body)
         # Bad input and a full queue are accepted here, and show only when the batch is polled.
         try:

@@ -7,4 +7,9 @@ response bodies; `limit_headers` and `retry_headers` write headers. `BAD_KEY` re
 
 from . import anthropic, gemini, openai, openai_responses
 
-WIRES = {"openai": openai, "openai-responses": openai_responses, "anthropic": anthropic, "gemini": gemini}
+WIRES = {
+    "openai": openai,
+    "openai-responses": openai_responses,
+    "anthropic": anthropic,
+    "gemini": gemini,
+}
