@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pipeline.api.outcome import Outcome as Outcome
     from pipeline.api.outcome import extract as extract
     from pipeline.api.pipeline import Pipeline as Pipeline
+    from pipeline.api.pipeline import frame as frame
     from pipeline.api.pipeline import run as run
     from pipeline.contract.markers import Code as Code
     from pipeline.contract.markers import Computed as Computed
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that `pipeline --help` loads no database or HTTP library.
 _HOMES = {
     "api.outcome": ("Outcome", "extract"),
-    "api.pipeline": ("Pipeline", "run"),
+    "api.pipeline": ("Pipeline", "frame", "run"),
     "contract.markers": ("Code", "Computed", "Grounded", "Mentions"),
     "contract.parsing.strict": ("parse_json",),
     "errors": (

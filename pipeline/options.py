@@ -418,6 +418,16 @@ class ResolveOptions(SheetOptions):
     undo: bool = action(False, "Take back a document's resolve, or its label.")
 
 
+class FrameOptions(Options):
+    backend: Literal["pandas", "polars", "pyarrow"] | None = setting(
+        None, "By default the input frame's library, or else the first that is installed."
+    )
+
+
+class BlockingFrameOptions(SchemaOptions, FrameOptions):
+    db: str | Path = setting("pipeline.db", "As for `Pipeline`.", repr=False)
+
+
 class RevalidateOptions(Options):
     successes: bool = action(False, "Also judge records again.")
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from anyio import to_thread
 
+from pipeline.api import frames
 from pipeline.api.queueing import Queueing
 from pipeline.api.results import Summary
 from pipeline.api.runtime import Runtime
@@ -61,8 +62,7 @@ async def take_in(
     """Files are read before the database is opened, so that a bad one leaves nothing behind."""
     options = options.with_columns_of(job.definition)
     source, position, reached = rows if isinstance(rows, SqlSource) else None, None, None
-    if not source:
-        await read_into(spool.add, rows, options)
+    layout = None if source else await read_into(spool.add, rows, options)
     database = await runtime.database_to_queue_in(options.dry_run)
     if request:
         await request.check(database)
@@ -106,6 +106,8 @@ async def take_in(
     # The cursor moves last, so that a crash reads the rows again and never skips them.
     if reached:
         await database.write(enqueue.save_position, job.name, *keys, reached)
+    if layout:
+        await frames.remember(database, job.name, layout)
     if not request:
         await VersionWatch(database, [job]).look()
     return summary

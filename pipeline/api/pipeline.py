@@ -10,6 +10,7 @@ import anyio
 
 from pipeline.api import (
     experiments,
+    frames,
     grouping,
     intake,
     maintenance,
@@ -32,10 +33,12 @@ from pipeline.measure.evaluation import Evaluation
 from pipeline.measure.probe import Probe
 from pipeline.options import (
     BackfillOptions,
+    BlockingFrameOptions,
     BlockingRunOptions,
     EnqueueOptions,
     EvaluateOptions,
     ExportOptions,
+    FrameOptions,
     GroupOptions,
     ProbeOptions,
     PruneOptions,
@@ -59,7 +62,7 @@ from pipeline.store.queue import effects, retention
 from pipeline.worker.revalidation import revalidate
 from pipeline.worker.stopping import Stop
 
-__all__ = ["CommandPipeline", "Lineage", "Pipeline", "Status", "TaskLineage", "run"]
+__all__ = ["CommandPipeline", "Lineage", "Pipeline", "Status", "TaskLineage", "frame", "run"]
 
 T = TypeVar("T")
 
@@ -87,7 +90,7 @@ class Pipeline:
 
     @takes(EnqueueOptions)
     async def enqueue(self, job: Job, rows: Rows, options: EnqueueOptions) -> Summary:
-        """`rows` are texts, `(id, text)` pairs or dicts; or a file's path; or a `SqlSource`."""
+        """`rows` are texts, `(id, text)` pairs or dicts; a frame; a path; or a `SqlSource`."""
         with Spool() as spool:
             return await intake.take_in(self._runtime, compiled_job(job), spool, rows, options)
 
@@ -156,6 +159,11 @@ class Pipeline:
     async def group(self, job: Job | str, field: str, options: GroupOptions) -> results.Grouped:
         """Map each new value of a field to a theme or an entity, whose id never changes."""
         return await grouping.group(self._runtime, _name(job), field, options)
+
+    @takes(FrameOptions)
+    async def frame(self, job: Job | str, options: FrameOptions) -> Any:
+        """Each document's current record in a data frame, whose `id` joins to the input's."""
+        return await frames.frame(await self._runtime.database(), _name(job), options)
 
     async def show(self, job: Job | str, id: str) -> Lineage:
         """One document's text and record, with every task and attempt behind it."""
@@ -269,6 +277,18 @@ def run(job: Job, rows: Rows, options: BlockingRunOptions) -> Summary:
     async def go() -> Summary:
         async with Pipeline(options.db, schema=options.schema) as pipeline:
             return await intake.run(pipeline._runtime, compiled_job(job), rows, options)
+
+    return _blocking(go)
+
+
+@takes(BlockingFrameOptions)
+def frame(job: Job | str, options: BlockingFrameOptions) -> Any:
+    """`Pipeline.frame`, blocking until it is done. It also works inside a notebook."""
+
+    async def go() -> Any:
+        runtime = Runtime(options.db, options.schema)
+        async with runtime.resources:
+            return await frames.frame(await runtime.database(), _name(job), options)
 
     return _blocking(go)
 

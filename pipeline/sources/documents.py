@@ -59,7 +59,7 @@ class RowMaker:
         column = self._origin.id_column
         value = None if column is None else cells.get(column)
         if type(value) is not str:
-            value = _id_text(value)
+            value = id_text(value)
         if value and not value.isspace():
             return self._prefixed(value)
         if self._options.id_field and column is not None:
@@ -138,7 +138,7 @@ def _storable_size(value: str, what: str) -> int:
         ) from None
 
 
-def _id_text(value: Json) -> str:
+def id_text(value: Json) -> str:
     if value is None:
         return ""
     if isinstance(value, bool | list | dict):

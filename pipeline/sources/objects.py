@@ -26,7 +26,7 @@ def read_objects(rows: Iterable[InputRow], options: ReadOptions) -> Iterator[Row
     if isinstance(rows, str | bytes | Mapping) or hasattr(rows, "columns"):
         raise UsageError(
             f"The rows cannot be a {type(rows).__name__}: give a list of texts, of (id, text) "
-            "pairs or of dicts, such as a data frame's to_dict('records')."
+            "pairs or of dicts, or a data frame of pandas, polars or Arrow."
         )
     return keyed_rows(enumerate(map(_plain, rows), 1), Origin("input", "row"), options)
 

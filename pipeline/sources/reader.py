@@ -1,14 +1,16 @@
 """Any input that the API takes, read without holding up the event loop."""
 
 import gc
+import json
 import re
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, islice, takewhile
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import anyio
 
@@ -20,9 +22,15 @@ from pipeline.sources.objects import read_objects
 from pipeline.sources.rows import Row
 from pipeline.sources.sql.query import SqlReader, SqlSource
 
-Rows: TypeAlias = Iterable[Any] | str | Path | SqlSource
-"""Texts, `(id, text)` pairs or dicts; one path or a list of `Path`s; or a query."""
 
+class _ArrowTable(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Rows: TypeAlias = Iterable[Any] | _ArrowTable | str | Path | SqlSource
+"""Texts, `(id, text)` pairs or dicts; a data frame; one path or a list of `Path`s; or a query."""
+
+_FRAME_LIBRARIES = ("pandas", "polars", "pyarrow", "narwhals")
 _FILE_OPTIONS = ("encoding", "delimiter", "sheet", "header_rows", "rows", "input_format")
 
 
@@ -43,7 +51,10 @@ async def read_into(
     options: ReadOptions,
     position: str | None = None,
 ) -> str | None:
-    """Give every row to `consume`. A query starts from `position`, and returns its next one."""
+    """Give every row to `consume`. A query starts from `position`, and returns its next one.
+
+    A data frame returns its `Layout`, as JSON.
+    """
     if not (files := files_of(rows)):
         options.warn_if_given(_FILE_OPTIONS, "for rows that are not in a file")
     if isinstance(rows, SqlSource):
@@ -51,7 +62,10 @@ async def read_into(
         async for page in reader.pages():
             consume(page)
         return reader.position
-    objects, is_over = None if files else _objects(rows), threading.Event()
+    layout, is_over = None, threading.Event()
+    if any(each.__module__.partition(".")[0] in _FRAME_LIBRARIES for each in type(rows).__mro__):
+        rows, layout = await in_daemon_thread(partial(_frame, rows, options))
+    objects = None if files else _objects(rows)
 
     def read() -> None:
         found = read_inputs(files, options) if objects is None else read_objects(objects, options)
@@ -61,7 +75,15 @@ async def read_into(
         await in_daemon_thread(read)  # Standard input may never end.
     finally:
         is_over.set()
-    return None
+    return layout
+
+
+def _frame(rows: Any, options: ReadOptions) -> tuple[Any, str | None]:
+    from pipeline.sources.frames import as_frame, layout_of
+
+    if (frame := as_frame(rows)) is None:
+        return rows, None
+    return frame.iter_rows(named=True), json.dumps(layout_of(frame, options))
 
 
 def _objects(rows: Any) -> Iterable[Any]:

@@ -29,15 +29,15 @@ def read_mail(stream: IO[bytes]) -> Content:
 
 def read_mailbox(stream: IO[bytes]) -> Iterator[Content]:
     """The standard library's `mailbox` takes only a path, so neither a pipe nor a gzipped file."""
-    mail = bytearray()
+    mail, has_postmark = bytearray(), False
     while line := stream.readline(1 << 20):
         if _POSTMARK.match(line, endpos=1000):
-            if mail.strip():
+            if has_postmark or mail.strip():
                 yield _content(bytes(mail))
-            mail.clear()
+            mail, has_postmark = bytearray(), True
         elif len(mail) <= _MAX_MAIL_BYTES:
             mail += line[1:] if _ESCAPED_FROM.match(line) else line
-    if mail.strip():
+    if has_postmark or mail.strip():
         yield _content(bytes(mail))
 
 

@@ -63,6 +63,11 @@ def kinds_of(tx: Tx, job: str) -> Kinds:
     return tx.run(sa.select(jobs.c.column_kinds).filter_by(name=job)).scalar() or {}
 
 
+def of_documents(tx: Tx, job: str, ids: Iterable[str]) -> dict[str, dict[str, str | None]]:
+    query = sa.select(*documents.c["id", "columns"]).filter_by(job=job)
+    return {id: own or {} for id, own in tx.run(query.where(documents.c.id.in_(list(ids))))}
+
+
 def typed_sql(tx: Tx, kinds: Kinds, table: str = documents.name) -> dict[str, str]:
     """The SQL for each typed column of a row of `pipeline_documents`, whose alias is `table`.
 
