@@ -30,5 +30,5 @@ constraints: test
 
 .venv/installed-dev: .venv/installed
 	$(PIP) "pip>=25.1"
-	$(PIP) -c constraints.txt -e ".[html,local,parquet,pdf,vertex]" --group dev
+	$(PIP) -c constraints.txt -e ".[frames,html,local,parquet,pdf,vertex]" --group dev
 	touch $@

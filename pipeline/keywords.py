@@ -136,6 +136,9 @@ class takes(Generic[P, M]):
     @overload
     def __call__(self, function: Callable[[A, B, M], R]) -> Callable[Concatenate[A, B, P], R]: ...
 
+    @overload
+    def __call__(self, function: Callable[[A, M], R]) -> Callable[Concatenate[A, P], R]: ...
+
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
         signature = inspect.signature(function)
         *own, _ = signature.parameters.values()

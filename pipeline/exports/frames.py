@@ -98,13 +98,18 @@ def _array(values: list[Json], kind: str) -> Any:
     type, convert = _TYPES[kind]
     if all(value is None for value in values):
         return pyarrow.nulls(len(values), type or _WHEN_EMPTY.get(kind))
-    try:
-        array = pyarrow.array([None if value is None else convert(value) for value in values], type)
-    except _MISFITS:
-        if kind == "json":
-            values = [None if v is None else json.dumps(v, ensure_ascii=False) for v in values]
-        return _array(values, "decimal" if kind == "integer" else "text")
-    return array.cast(_WHEN_EMPTY[kind]) if kind == "timestamp" and array.type.tz else array
+    with suppress(*_MISFITS):
+        wanted = [None if value is None else convert(value) for value in values]
+        array = pyarrow.array(wanted, type)
+        if kind == "timestamp" and array.type.tz:
+            return array.cast(_WHEN_EMPTY[kind])
+        # Arrow gives all objects the same keys, and polars takes no decimal of over 38 digits.
+        is_changed = kind == "json" and array.to_pylist() != wanted
+        if not is_changed and not pyarrow.types.is_decimal256(array.type):
+            return array
+    if kind == "json":
+        values = [None if v is None else json.dumps(v, ensure_ascii=False) for v in values]
+    return _array(values, "decimal" if kind == "integer" else "text")
 
 
 def _to_pandas(table: Any, id_names: Collection[str]) -> Any:

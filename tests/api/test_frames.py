@@ -24,9 +24,11 @@ class Order(BaseModel):
     due: date
     at: datetime
     tags: list[str]
+    sizes: dict[str, int]
 
 
 ORDER = {"amount": "19.99", "due": "2026-03-01", "at": "2026-03-01T08:00:00+08:00"}
+SIZES = {"a": {"S": 1}, "b": {"M": 2}}
 ORDERS = {
     "a": ORDER | {"count": 2**53 + 1, "serial": 2**70, "paid": True, "tags": ["x", "y"]},
     "b": ORDER | {"count": None, "serial": 1, "paid": None, "tags": []},
@@ -71,7 +73,8 @@ async def test_columns_are_typed_and_exact(db_url):
     given = [
         {"id": n, "text": text, "stars": "5", "on": "1 Feb 2026"} for n, text in enumerate("ab")
     ]
-    with Simulator(respond=lambda call: ORDERS[call.document]) as sim:
+    answers = {text: order | {"sizes": SIZES[text]} for text, order in ORDERS.items()}
+    with Simulator(respond=lambda call: answers[call.document]) as sim:
         async with Pipeline(db_url) as pipe:
             await pipe.run(Job("orders", Order), given, column="stars", date_field="on", **on(sim))
             frames = {name: await pipe.frame("orders", backend=name) for name in MAKERS}
@@ -84,6 +87,7 @@ async def test_columns_are_typed_and_exact(db_url):
         "due": date(2026, 3, 1),
         "at": datetime(2026, 3, 1, tzinfo=UTC),
         "tags": ["x", "y"],
+        "sizes": '{"S": 1}',
         "stars": 5,
         "document_date": date(2026, 2, 1),
         "text": "a",

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 from importlib import metadata
@@ -243,6 +244,15 @@ def test_settings_come_from_dotenv_and_the_flag_wins_but_actions_never(sim):
         assert run_process("run", "echo.py", "in.jsonl", "--db", "flag.db").returncode == 0
     assert [path.name for path in Path().glob("*.db")] == ["flag.db"]
     assert [call.headers["x-team"] for call in sim.calls] == ["data science"] * 3
+
+
+def test_dotenv_is_utf8_whatever_the_locale():
+    Path(".env").write_text("PIPELINE_TEXT_FIELD=réponse\n", encoding="utf-8")
+    Path("in.csv").write_text("id,réponse\n1,Très bien\n", encoding="utf-8")
+    locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    result = run_process("enqueue", "echo.py", "in.csv", env=locale)
+    assert result.returncode == 0, result.stderr
+    assert column("pipeline.db", "SELECT text FROM pipeline_documents") == ["Très bien"]
 
 
 def test_help_loads_no_heavy_library():

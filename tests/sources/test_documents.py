@@ -43,7 +43,8 @@ def pdf(*pages, trailer=""):
     for text in pages:
         drawn = f"BT /F 12 Tf 20 700 Td ({text}) Tj ET"
         objects += [
-            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources{font}/Contents {len(objects) + 2} 0 R>>",
+            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources{font}"
+            f"/Contents {len(objects) + 2} 0 R>>",
             f"<</Length {len(drawn)}>>stream\n{drawn}\nendstream",
         ]
     body = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in enumerate(objects, 1))

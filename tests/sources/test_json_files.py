@@ -78,6 +78,11 @@ def test_bad_items_of_an_array_cost_only_themselves(file):
     assert rows[2].cells == {"id": 1, "text": "a", "n": None}
 
 
+def test_a_comment_above_an_array_costs_only_itself(file):
+    rows = read(file, "// Exported on Monday\n" + json.dumps(ROWS, indent=2))
+    assert (list(problems(rows)), len(documents(rows))) == ([1], 2)
+
+
 def test_an_array_of_strings_holds_texts(file):
     assert [row.text for row in read(file, '["a", "b"]')] == ["a", "b"]
 

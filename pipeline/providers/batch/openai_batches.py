@@ -1,14 +1,13 @@
 """OpenAI's Batch API, which others copy: a file goes up, and one or two files come down."""
 
-import os
 from collections.abc import AsyncIterator
 from datetime import datetime
 from typing import BinaryIO
 from urllib.parse import quote
-from uuid import uuid4
 
 import anyio
 import tenacity
+from aiohttp import FormData
 from yarl import URL
 
 from pipeline.contract.schema.walk import Json, value_at
@@ -20,7 +19,6 @@ from pipeline.providers.batch.protocol import (
     BatchApi,
     BatchStatus,
     Found,
-    Upload,
     below,
 )
 from pipeline.providers.response import Fault
@@ -40,7 +38,13 @@ class OpenAIBatches(BatchApi):
         return b'%b,"body":%b}' % (envelope[:-1], self._body(request))
 
     async def upload(self, lines: BinaryIO, key: str) -> str:
-        file = await self._call("POST", self._url("files"), _form(lines, _file_name(key)))
+        lines.flush()
+        # aiohttp closes what it sends, and the caller may need the lines again.
+        with open(lines.fileno(), "rb", closefd=False) as copy:
+            copy.seek(0)
+            form = FormData({"purpose": "batch"}, quote_fields=False)
+            form.add_field("file", copy, filename=_file_name(key), content_type="application/jsonl")
+            file = await self._call("POST", self._url("files"), form())
         with self._reading(file):
             file_id = str(file["id"])
         if _is_being_imported(file):  # Azure refuses a batch of such a file.
@@ -139,15 +143,3 @@ def _is_being_imported(file: Json) -> bool:
 
 def _file_name(key: str) -> str:
     return f"{quote(key, safe='')}.jsonl"
-
-
-def _form(lines: BinaryIO, file_name: str) -> Upload:
-    boundary = uuid4().hex
-    part = f"--{boundary}\r\nContent-Disposition: form-data; name="
-    head = (
-        f'{part}"purpose"\r\n\r\nbatch\r\n'
-        f'{part}"file"; filename="{file_name}"\r\nContent-Type: application/jsonl\r\n\r\n'
-    ).encode()
-    tail = f"\r\n--{boundary}--\r\n".encode()
-    content_type = f"multipart/form-data; boundary={boundary}"
-    return Upload(content_type, head, lines, lines.seek(0, os.SEEK_END), tail)

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from typing import BinaryIO, ClassVar, NamedTuple, TypeVar
 
 import anyio
+from aiohttp import Payload
 from yarl import URL
 
 from pipeline.contract.schema.walk import Json
@@ -77,17 +78,21 @@ class Upload(NamedTuple):
     content_type: str
     head: bytes
     lines: BinaryIO
-    size: int
+    lines_size: int
     """Only this many bytes of `lines` are sent."""
     tail: bytes
-    line_end: bytes = b"\n"
+    line_end: bytes
+
+    @property
+    def size(self) -> int:
+        return len(self.head) + self.lines_size + len(self.tail)
 
     async def chunks(self) -> AsyncIterator[bytes]:
         """Given the file itself, aiohttp would close it."""
         yield self.head
         self.lines.seek(0)
-        for start in range(0, self.size, _CHUNK_BYTES):
-            count = min(_CHUNK_BYTES, self.size - start)
+        for start in range(0, self.lines_size, _CHUNK_BYTES):
+            count = min(_CHUNK_BYTES, self.lines_size - start)
             chunk = await anyio.to_thread.run_sync(self.lines.read, count)
             yield chunk.replace(b"\n", self.line_end)
         yield self.tail
@@ -184,11 +189,12 @@ class BatchApi(ABC):
     def _body(self, request: Request) -> bytes:
         return self._builder.fill(self._builder.template(request.prompt), request)
 
-    async def _call(self, method: str, url: URL, body: bytes | Upload | None = None) -> Json:
+    async def _call(
+        self, method: str, url: URL, body: bytes | Upload | Payload | None = None
+    ) -> Json:
         headers, seconds = {}, _CALL_SECONDS
-        if isinstance(body, Upload):
-            size = len(body.head) + body.size + len(body.tail)
-            headers = {"Content-Type": body.content_type, "Content-Length": str(size)}
+        if isinstance(body, Upload | Payload):
+            headers = {"Content-Type": body.content_type, "Content-Length": str(body.size)}
             seconds = _UPLOAD_SECONDS
         content = body.chunks() if isinstance(body, Upload) else body
         with self._network(seconds), anyio.fail_after(seconds):

@@ -42,7 +42,7 @@ class Transport:
         self,
         method: str,
         url: URL,
-        body: bytes | AsyncIterable[bytes] | None = None,
+        body: bytes | AsyncIterable[bytes] | aiohttp.Payload | None = None,
         extra_headers: Mapping[str, str] | None = None,
     ) -> aiohttp.ClientResponse:
         """Returns once the headers are in. Enter the response, so that it is released."""
@@ -65,7 +65,7 @@ class Transport:
         self,
         method: str,
         url: URL,
-        body: bytes | AsyncIterable[bytes] | None,
+        body: bytes | AsyncIterable[bytes] | aiohttp.Payload | None,
         extra_headers: Mapping[str, str] | None,
     ) -> aiohttp.ClientResponse:
         headers = self._headers

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import gguf
+import ml_dtypes  # noqa: F401  It teaches NumPy the checkpoint's bfloat16.
 import numpy as np
 from numpy.typing import NDArray
+from safetensors import safe_open
 
 Tensor: TypeAlias = NDArray[np.float32]
 Settings: TypeAlias = dict[str, Any]
@@ -65,7 +67,7 @@ def _add_tokenizer(writer: gguf.GGUFWriter, files: Mapping[str, Path], config: S
 
 def _add_tensors(writer: gguf.GGUFWriter, weights: Path, config: Settings) -> None:
     names = gguf.get_tensor_name_map(_ARCHITECTURE, config["num_hidden_layers"])
-    for name, tensor in _read_bfloat16_tensors(weights):
+    for name, tensor in _read_tensors(weights):
         layer = name.removesuffix(".weight")
         if layer.endswith("q_proj"):
             tensor = _interleave_rotary_halves(tensor, config["num_attention_heads"])
@@ -84,17 +86,7 @@ def _interleave_rotary_halves(tensor: Tensor, heads: int) -> Tensor:
     return tensor.reshape(heads, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
 
 
-def _read_bfloat16_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
-    """A safetensors file is the length of a JSON header, that header, and the tensors' bytes."""
-    with path.open("rb") as file:
-        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
-        header.pop("__metadata__", None)
-        data_start = file.tell()
-        for name, entry in header.items():
-            if entry["dtype"] != "BF16":
-                raise ValueError(f"{name} is {entry['dtype']}, not BF16")
-            start, end = entry["data_offsets"]
-            file.seek(data_start + start)
-            # A bfloat16 is the upper half of a float32.
-            bits = np.frombuffer(file.read(end - start), "<u2").astype(np.uint32) << 16
-            yield name, bits.view(np.float32).reshape(entry["shape"])
+def _read_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
+    with safe_open(path, "numpy") as file:
+        for name in file.offset_keys():
+            yield name, file.get_tensor(name).astype(np.float32)

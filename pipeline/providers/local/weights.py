@@ -5,10 +5,11 @@ import os
 import re
 import tempfile
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeAlias
 
-from pipeline.errors import Stopped, UsageError
+from pipeline.errors import Stopped, UsageError, missing_extra
 
 log = logging.getLogger("pipeline")
 
@@ -65,6 +66,8 @@ class Checkpoint:
         return target
 
     def _convert_into(self, target: Path) -> None:
+        if not all(map(find_spec, ("safetensors", "ml_dtypes"))):
+            raise missing_extra("Converting the local model", "local")
         from pipeline.providers.local.convert import convert
 
         megabytes = _DOWNLOAD_MEGABYTES[self.repository]

@@ -21,7 +21,10 @@ from pipeline.sources.values import json_safe
 _CHUNK_CHARS = 1 << 16
 _TOKEN = re.compile(r'\\.|["\[\]{},]', re.DOTALL)
 # An array, or an object whose first line leaves it open and whose second starts no new row.
-_SPANS_LINES = re.compile(r"\s*(\[|\{([^\r\n]*\[)?[ \t]*[\r\n]|\{[^\r\n]*,[ \t]*[\r\n]\s*\")")
+_SPANS_LINES = re.compile(
+    r"(\s*(//|#|```)[^\r\n]*+)*+"  # A comment above it is a bad row of its own.
+    r"\s*(\[|\{([^\r\n]*\[)?[ \t]*[\r\n]|\{[^\r\n]*,[ \t]*[\r\n]\s*\")"
+)
 
 
 def read_json(text: IO[str], head: str, name: str, options: ReadOptions) -> Iterator[Row]:
