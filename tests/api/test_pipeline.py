@@ -23,8 +23,8 @@ def test_the_public_names_are_these_and_no_others():
     assert all(getattr(pipeline, name).__name__ == name for name in pipeline.__all__)
     methods = [name for name in vars(Pipeline) if not name.startswith("_")]
     assert " ".join(methods) == (
-        "enqueue work run records status failures replay backfill export show resolve "
-        "revalidate settle forget prune probe evaluate top report migrate"
+        "enqueue work run records status failures replay backfill export group frame show review "
+        "resolve revalidate settle forget prune probe evaluate top report init migrate"
     )
 
 
