@@ -377,13 +377,6 @@ class ExportOptions(TableOptions):
     limit: int | None = action(None, "Write at most this many.", ge=0)
 
 
-class GroupOptions(Options):
-    title = "Grouping"
-    as_: Literal["themes", "names"] | None = setting(
-        None, "What the values are.", Flag("themes|names", "--as", has_variable=False)
-    )
-
-
 class StatusOptions(OutputOptions):
     title = "For a monitor"
     format: Literal["prometheus"] | None = action(None, "Write metrics.", "prometheus")
@@ -411,6 +404,31 @@ class SheetOptions(Options):
     encoding: str | None = action(None, "Detected when omitted.", "NAME")
     delimiter: str | None = action(None, "One character, or tab.")
     sheet: str | None = action(None, "A workbook's sheet.", "NAME")
+
+
+class GroupOptions(LimitOptions, ModelOptions, SheetOptions, TableOptions):
+    title = "Grouping"
+    as_: Literal["themes", "names"] | None = setting(
+        None,
+        "By default, names for a field called name.",
+        Flag("themes|names", "--as", has_variable=False),
+    )
+    groups: int | None = action(None, "How many themes to start with.", ge=1)
+    encoder: InstanceOf[Model] | str | None = action(None, "Default: local.", "PROVIDER:NAME")
+    encoder_url: str | None = action(None, "The encoder's address.", "URL", repr=False)
+    reset: bool = action(False, "Start again, keeping people's decisions.")
+    # PIPELINE_MODEL is for extraction, and must not make grouping cost money unasked.
+    model: Models = setting(
+        None,
+        "It names themes and settles doubts; none takes it away.",
+        replace(_MODELS, has_variable=False),
+    )
+
+    def warn_of_unused(self) -> None:
+        if self.from_ is None:
+            self.warn_if_given(SheetOptions.model_fields, "without --from")
+        if self.output is None:
+            self.warn_if_given(["format"], "without -o")
 
 
 class ResolveOptions(SheetOptions):

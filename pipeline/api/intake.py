@@ -9,6 +9,7 @@ from dataclasses import replace
 from anyio import to_thread
 
 from pipeline.api import frames
+from pipeline.api.grouping import keep_current
 from pipeline.api.queueing import Queueing
 from pipeline.api.results import Summary
 from pipeline.api.runtime import Runtime
@@ -48,7 +49,7 @@ async def run(runtime: Runtime, job: CompiledJob, rows: Rows, options: RunOption
             await work(runtime, request, summary, given)
         if request and output and format:
             await write_back(await runtime.database(), job.name, spool, output, format)
-    return summary
+    return await keep_current(runtime, request, summary) if request else summary
 
 
 async def take_in(

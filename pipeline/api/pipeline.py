@@ -100,7 +100,8 @@ class Pipeline:
         listed: list[Any] = list(job) if isinstance(job, list | tuple) else [job]
         request = WorkRequest.of([compiled_job(each) for each in listed], options, "work")
         await request.check(await self._runtime.database(create=True))
-        return await work(self._runtime, request, Summary())
+        summary = await work(self._runtime, request, Summary())
+        return await grouping.keep_current(self._runtime, request, summary)
 
     @takes(RunOptions)
     async def run(self, job: Job, rows: Rows, options: RunOptions) -> Summary:

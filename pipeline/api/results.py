@@ -69,12 +69,25 @@ class Exported:
     """Pass it as `after` to go on from here."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Grouped:
     job: str
     field: str
     kind: str
-    new: int
+    """`themes` or `names`."""
+    values: int = 0
+    """The distinct values of the current records."""
+    new: int = 0
+    waiting: int = 0
+    """Values that fit no group yet."""
+    groups: int = 0
+    moved: int = 0
+    """Values that the sheet placed."""
+    renamed: int = 0
+    calls: int = 0
+    cost: float | None = 0
+    stopped: str | None = None
+    message: str | None = None
 
 
 @dataclass(frozen=True)

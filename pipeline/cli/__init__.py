@@ -30,6 +30,9 @@ _COMMANDS = {
         "show": "Show one document, its record and its lineage.",
         "failures": "Group the failed documents by cause.",
     },
+    ("Grouping", "group"): {
+        "group": "Map a field's values to stable themes or entities.",
+    },
     ("Measuring", "measure"): {
         "probe": "Try a sample, and project the whole input's cost.",
         "eval": "Score a job against expected records.",

@@ -10,3 +10,13 @@ def open_endpoint(model: Model) -> Endpoint:
 
         return LocalEndpoint(model)
     return Endpoint(model)
+
+
+def open_encoder(model: Model) -> Endpoint:
+    if model.name.partition(":")[0] == "local":
+        from pipeline.providers.local.encoder import LocalEncoder
+
+        return LocalEncoder(model)
+    from pipeline.providers.encoder import Encoder
+
+    return Encoder(model)

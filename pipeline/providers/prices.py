@@ -102,7 +102,8 @@ class ListPrice:
             prices = prices_in(_BATCH)
             share = _BATCH_SHARE if prices == standard else 1.0
         is_unlisted = prices == standard and tier in _DEARER_TIERS
-        if is_unlisted or prices.input_mtok is None or prices.output_mtok is None:
+        lacks_output = prices.output_mtok is None and "embed" not in self._remote_name
+        if is_unlisted or prices.input_mtok is None or lacks_output:
             return []
         steps = [step for price in vars(prices).values() for step in getattr(price, "tiers", ())]
         starts = sorted({0, *(step.start + 1 for step in steps)}, reverse=True)

@@ -1,10 +1,10 @@
 """One process at work: its models, its budget, and its standing with the other processes."""
 
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from copy import copy
-from typing import Self
+from typing import Self, TypeAlias
 
 from pipeline.clock import SYSTEM_CLOCK
 from pipeline.concurrency import Flag, shielded, task_group
@@ -32,6 +32,8 @@ from pipeline.worker.sharing import share_limiter, shared_endpoint
 from pipeline.worker.stopping import DRAIN_SECONDS, Stop
 
 log = logging.getLogger("pipeline")
+
+Opener: TypeAlias = Callable[[Model], Endpoint]
 
 _BEAT_SECONDS = 0.25
 _OVERTIME_SECONDS = 0.75 * DRAIN_SECONDS
@@ -175,11 +177,15 @@ def announce_local() -> None:
 
 
 def check_models(
-    models: Sequence[Model], settings: WorkOptions, jobs: Sequence[CompiledJob] = ()
+    models: Sequence[Model],
+    settings: WorkOptions,
+    jobs: Sequence[CompiledJob] = (),
+    *,
+    opener: Opener = open_endpoint,
 ) -> None:
     """Raise UsageError for whatever can be seen to be wrong before any call."""
     for model in models:
-        endpoint = open_endpoint(model)
+        endpoint = opener(model)
         if settings.uses_batches:
             endpoint.batches()
         if settings.max_cost is not None and endpoint.cost(Usage(1, 1)) is None:
@@ -204,13 +210,14 @@ async def open_session(
     stop: Stop | None = None,
     is_busy: bool = True,
     is_shared: bool = False,
+    opener: Opener = open_endpoint,
 ) -> AsyncIterator[Session]:
     """Sessions with `is_shared` use one limiter and one pool of connections for each model."""
-    check_models(models, settings)
+    check_models(models, settings, opener=opener)
     stop = stop or Stop()
     async with AsyncExitStack() as stack:
-        opener = shared_endpoint if is_shared else open_endpoint
-        endpoints = [await stack.enter_async_context(opener(model)) for model in models]
+        opening = shared_endpoint if is_shared else opener
+        endpoints = [await stack.enter_async_context(opening(model)) for model in models]
         session = Session(endpoints, settings, database, stop)
         for route in session.caller.routes if is_shared else ():
             share_limiter(route)

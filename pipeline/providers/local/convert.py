@@ -1,4 +1,4 @@
-"""Turns a SmolLM2 checkpoint into the 8-bit GGUF file that llama.cpp loads, without PyTorch."""
+"""Turns a checkpoint into the 8-bit GGUF file that llama.cpp loads, without PyTorch."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
+from pipeline.providers.local import convert_encoder
+
 Tensor: TypeAlias = NDArray[np.float32]
 Settings: TypeAlias = dict[str, Any]
 
@@ -21,11 +23,16 @@ _QUANTIZATION = gguf.GGMLQuantizationType.Q8_0
 def convert(files: Mapping[str, Path], target: Path) -> None:
     """`files` gives the place of each of the checkpoint's files, by its name on the Hub."""
     config = json.loads(files["config.json"].read_bytes())
-    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[_ARCHITECTURE])
+    is_encoder = config.get("model_type") == "bert"
+    architecture = convert_encoder.ARCHITECTURE if is_encoder else _ARCHITECTURE
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     try:
-        _add_dimensions(writer, config)
-        _add_tokenizer(writer, files, config)
-        _add_tensors(writer, files["model.safetensors"], config)
+        if is_encoder:
+            convert_encoder.add_encoder(writer, files, config)
+        else:
+            _add_dimensions(writer, config)
+            _add_tokenizer(writer, files, config)
+            _add_tensors(writer, files["model.safetensors"], config)
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()

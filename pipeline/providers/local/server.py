@@ -30,6 +30,7 @@ class Launch:
     weights: Weights
     context_window: int
     threads: int
+    is_encoder: bool = False
 
 
 _addresses: dict[Launch, str] = {}
@@ -104,6 +105,11 @@ def _parameters(llama: Any, launch: Launch, path: Path) -> Any:
     parameters.n_batch = 128  # The server notices a shutdown only between batches.
     parameters.cache_ram_mib = 512  # Keeps the examples of a few jobs that take turns.
     parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = launch.threads
+    if launch.is_encoder:
+        parameters.embedding = True
+        # An encoder takes each text in one batch, and has no conversations to keep.
+        parameters.n_batch = parameters.n_ubatch = launch.context_window
+        parameters.cache_ram_mib = 0
     return parameters
 
 

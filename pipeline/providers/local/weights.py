@@ -19,6 +19,8 @@ _DOWNLOAD_MEGABYTES = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": 270,
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": 3420,
 }
+ENCODER_REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_ENCODER_MEGABYTES = 480
 _CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 _HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/(.+\.gguf)")
 
@@ -70,7 +72,7 @@ class Checkpoint:
             raise missing_extra("Converting the local model", "local")
         from pipeline.providers.local.convert import convert
 
-        megabytes = _DOWNLOAD_MEGABYTES[self.repository]
+        megabytes = _DOWNLOAD_MEGABYTES.get(self.repository, _ENCODER_MEGABYTES)
         log.info("Downloading %s (%d MB), once.", self.repository, megabytes)
         files = {name: _download(self.repository, name) for name in _CHECKPOINT_FILES}
         log.info("Converting it into %s.", target)
@@ -86,10 +88,10 @@ class Checkpoint:
 Weights: TypeAlias = OwnFile | HubFile | Checkpoint
 
 
-def weights_named(model_name: str) -> Weights:
+def weights_named(model_name: str, default: str = DEFAULT_REPOSITORY) -> Weights:
     """Understand `local` or `local:…`, without touching the network."""
-    name = model_name.partition(":")[2] or DEFAULT_REPOSITORY
-    if name in _DOWNLOAD_MEGABYTES:
+    name = model_name.partition(":")[2] or default
+    if name == default or name in _DOWNLOAD_MEGABYTES:
         return Checkpoint(name)
     if (path := Path(os.path.expanduser(name))).is_file():  # noqa: PTH111 (pathlib's may raise)
         _require_gguf(path)

@@ -6,6 +6,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from pipeline.store.engine.dialect import Tx
+from pipeline.store.groups import forgetting
 from pipeline.store.queries import reads
 from pipeline.store.queue import transitions
 from pipeline.store.queue.jobs import LockedJob
@@ -26,6 +27,7 @@ def forget(tx: Tx, job: str, ids: Sequence[str]) -> int:
     with LockedJob(tx, job) as locked:
         gone = [reads.require_document(tx, job, id) for id in dict.fromkeys(ids)]
         candidates = {task.id: task for document in gone for task in reads.tasks_of(tx, document)}
+        values = forgetting.texts_of_tasks(tx, job, candidates)
         for document in gone:
             locked.move(1, document.state, None)
         tx.run(documents.delete().where(documents.c.job == job, tx.among(documents.c.id, ids)))
@@ -40,6 +42,8 @@ def forget(tx: Tx, job: str, ids: Sequence[str]) -> int:
             tx.run(table.delete().where(tx.among(table.c.task_id, unused)))
         tx.run(tasks.delete().where(tx.among(tasks.c.id, unused)))
         transitions.park_unwanted(tx, candidates)
+        for asking, questions in forgetting.forget(tx, job, ids, values).items():
+            forget(tx, asking, questions)
     return len(gone)
 
 

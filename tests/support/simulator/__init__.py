@@ -21,6 +21,10 @@ Watching and pacing
     until there are n. Between `hold()` and `release()` calls are recorded but not answered; a call
     whose client hangs up meanwhile takes nothing from the script. See also `peak_in_flight`.
 
+Embeddings (OpenAI)
+    `embed(text)` gives a text's vector, or an `Error` or `Raw` for the whole request. `encoded`
+    lists every text that got a vector.
+
 Keys and quotas
     With `api_key` set, any other key is refused. `rpm` and `tpm` are buckets that hold one second's
     worth. Input tokens are charged on arrival and output tokens on answering; a request larger than

@@ -36,6 +36,9 @@ class Provider:
         self.calls = []
         self.stats = Stats()
 
+        self.embed = None
+        self.encoded = []
+
         self.batches = []
         self.files = {}
         self.hold_batches = False

@@ -5,7 +5,7 @@ import threading
 
 from aiohttp import web
 
-from . import anthropic_batches, gemini_batches, live, openai_batches
+from . import anthropic_batches, embeddings, gemini_batches, live, openai_batches
 from .provider import Provider
 from .wires import WIRES
 
@@ -55,7 +55,7 @@ class Simulator(Provider):
     async def _start(self):
         app = web.Application(client_max_size=MAX_REQUEST_BYTES, middlewares=[self._note_crashes])
         app.router.add_get("/stats", self._show_stats)
-        for endpoints in (live, openai_batches, anthropic_batches, gemini_batches):
+        for endpoints in (live, embeddings, openai_batches, anthropic_batches, gemini_batches):
             app.add_routes(endpoints.routes(self))
         # Held and dripping calls end only by cancellation: when their client goes, or we do.
         self._runner = web.AppRunner(

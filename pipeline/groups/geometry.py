@@ -1,0 +1,65 @@
+"""Values as points: their vectors, and how alike an encoder finds unrelated texts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.errors import UsageError
+from pipeline.store.groups.values import Value
+
+Matrix: TypeAlias = NDArray[np.floating]
+
+_STORED = "<f2"
+_CELLS_AT_ONCE = 4_000_000
+_SAMPLE = 500
+_HIGHEST_FLOOR = 0.75
+
+
+def unit(rows: Matrix) -> Matrix:
+    lengths: Matrix = np.linalg.norm(rows, axis=-1, keepdims=True)
+    return rows / np.maximum(lengths, np.float32(1e-9))
+
+
+def packed(vector: Sequence[float]) -> bytes:
+    return unit(np.array(vector, np.float32)).astype(_STORED).tobytes()
+
+
+def slices(start: int, stop: int, width: int) -> Iterator[slice]:
+    """Runs of rows, each small enough to compare with `width` others at once."""
+    step = max(1, min(2000, _CELLS_AT_ONCE // max(1, width)))
+    return (slice(at, min(at + step, stop)) for at in range(start, stop, step))
+
+
+class Vectors:
+    """Unit vectors by value id, kept packed until they are asked for."""
+
+    def __init__(self, stored: Mapping[int, bytes], *, is_embedded: bool) -> None:
+        if len(set(map(len, stored.values()))) > 1:
+            raise UsageError(
+                "The encoder's vectors have changed their length: "
+                "give it its earlier settings, or name another with --encoder."
+            )
+        self._stored, self._is_embedded = stored, is_embedded
+
+    def of(self, values: Sequence[Value]) -> Matrix:
+        return self._unpacked([value.id for value in values])
+
+    def scaled(self, similarity: float) -> float:
+        """A cosine of the embedded encoder's, as this encoder would give it."""
+        return self._floor + (1 - self._floor) * similarity
+
+    @cached_property
+    def _floor(self) -> float:
+        """The cosine of unrelated texts. For some encoders it is 0.7, and for the embedded, 0."""
+        if self._is_embedded or len(self._stored) < 2:
+            return 0
+        sample = self._unpacked(sorted(self._stored)[:: 1 + len(self._stored) // _SAMPLE])
+        cosines = (sample @ sample.T)[np.triu_indices(len(sample), 1)]
+        return float(np.clip(np.percentile(cosines, 5), 0, _HIGHEST_FLOOR))
+
+    def _unpacked(self, ids: Sequence[int]) -> Matrix:
+        joined = np.frombuffer(b"".join(self._stored[id] for id in ids), _STORED)
+        return joined.reshape(len(ids), -1).astype(np.float32)

@@ -1,0 +1,127 @@
+"""Joining names by the rules that are certain. No rule ever joins two existing groups."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import permutations
+
+from pipeline.groups.spelling import is_short_form, spelling_of
+from pipeline.store.groups.values import Changes, Key, PlacedBy, State, Value
+
+_MOST_ALONE_FOR_ONE_BESIDE = 3
+
+
+@dataclass(eq=False)
+class Entity:
+    """Waiting values that are certainly one, and the existing group that they are, if any."""
+
+    group: int | None = None
+    waiting: list[Value] = field(default_factory=list)
+    keys: set[Key] = field(default_factory=set)
+
+    @property
+    def documents(self) -> int:
+        return sum(value.documents for value in self.waiting)
+
+    @property
+    def fullest(self) -> Value:
+        """The value to name it by: the most mentioned spelling of its longest form."""
+        return max(
+            self.waiting, key=lambda v: (len(spelling_of(v.text, v.type).words), v.documents)
+        )
+
+    def place(self, changes: Changes, group: int | None, by: PlacedBy) -> None:
+        """With no group, it becomes one."""
+        founder = None if group else self.fullest
+        home = changes.found(founder.text) if founder else group
+        for value in self.waiting:
+            changes.place(value, home, by, float(value is founder))
+
+
+class ShortForms:
+    """For each key, the longer ones that it stands for in some document, and in how many."""
+
+    def __init__(self, records: Iterable[set[Key]]) -> None:
+        self.longer: dict[Key, Counter[Key]] = defaultdict(Counter)
+        for names in records:
+            for short, long in _pairs_in(names):
+                self.longer[short][long] += 1
+
+
+def entities(
+    state: State, short_forms: ShortForms, aliases: Iterable[tuple[Key, str]]
+) -> list[Entity]:
+    """Every waiting value in its entity, the most mentioned first."""
+    by_key, taken = _by_spelling(state)
+    documents: Counter[Key] = Counter()
+    for value in state.values.values():
+        documents[key_of(value.text, value.type)] += value.documents
+
+    stands_for: dict[Key, set[Key]] = defaultdict(set)
+    shortened = set()
+    for short, longer in short_forms.longer.items():
+        # What mostly stands alone is a name in its own right, as Japan is beside Japan Air Lines.
+        is_surname = all(long[0].endswith(short[0]) for long in longer)
+        if is_surname or documents[short] <= (1 + _MOST_ALONE_FOR_ONE_BESIDE) * longer.total():
+            stands_for[short].update(longer)
+            shortened.add(short)
+    for (text, type), alias in aliases:
+        if (short := key_of(alias, type)) != key_of(text, type):
+            stands_for[short].add(key_of(text, type))
+            if is_short_form(spelling_of(alias, type), spelling_of(text, type)):
+                shortened.add(short)
+
+    # The longer go first, so that a short form which stands for both finds them joined.
+    for short in sorted(stands_for, key=lambda key: (-len(key[0]), key)):
+        meant = {by_key[long] for long in stands_for[short] if long in by_key}
+        own = by_key.get(short)
+        if own and len(meant := meant - {own}) == 1 and not stands_for[short] & own.keys:
+            # A Smith that has been joined to John Smith must not bring Mary Smith in.
+            is_spoken_for = short in shortened and own.group is not None and len(own.keys) > 1
+            if not is_spoken_for:
+                _join(own, meant.pop(), by_key)
+    found = [entity for entity in dict.fromkeys([*by_key.values(), *taken]) if entity.waiting]
+    return sorted(found, key=lambda entity: -entity.documents)
+
+
+def key_of(text: str, type: str) -> Key:
+    return spelling_of(text, type).key, type
+
+
+def _pairs_in(names: set[Key]) -> set[tuple[Key, Key]]:
+    spelled = [(spelling_of(text, type), type) for text, type in names]
+    # Beside Avco Corp, Avco is that company and not Avco Financial Services.
+    complete = {(each.key, type) for each, type in spelled if each.has_legal_suffix}
+    return {
+        ((short.key, type), (long.key, type))
+        for (short, type), (long, long_type) in permutations(spelled, 2)
+        if type == long_type and (short.key, type) not in complete and is_short_form(short, long)
+    }
+
+
+def _by_spelling(state: State) -> tuple[dict[Key, Entity], list[Entity]]:
+    """The entity of each key, and that of each existing group."""
+    of_group = {id: Entity(id) for id in state.names}
+    by_key: dict[Key, Entity] = {}
+    by_folded: dict[Key, Entity] = {}
+    # Where a person has parted two spellings of one key, a new one follows the closer.
+    for value in sorted(state.values.values(), key=lambda value: value.placed_by == "person"):
+        if value.group is not None:
+            spelling, entity = spelling_of(value.text, value.type), of_group[value.group]
+            by_key[spelling.key, value.type] = by_folded[spelling.folded, value.type] = entity
+            entity.keys.add((spelling.key, value.type))
+    for value in state.waiting():
+        spelling = spelling_of(value.text, value.type)
+        key = (spelling.key, value.type)
+        entity = by_folded.get((spelling.folded, value.type)) or by_key.setdefault(key, Entity())
+        entity.waiting.append(value)
+        entity.keys.add(key)
+    return by_key, list(of_group.values())
+
+
+def _join(one: Entity, other: Entity, by_key: dict[Key, Entity]) -> None:
+    kept, joining = (other, one) if one.group is None else (one, other)
+    if joining.group is None:
+        kept.waiting += joining.waiting
+        kept.keys |= joining.keys
+        by_key.update(dict.fromkeys(joining.keys, kept))

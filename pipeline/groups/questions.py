@@ -1,0 +1,89 @@
+"""What a model is asked. Each question is a document of a small job, and so an ordinary call."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
+from pipeline.groups.samples import Samples
+from pipeline.store.groups.questions import matching_job, naming_job
+from pipeline.store.groups.values import Value
+
+_VALUES_TO_NAME_BY, _VALUES_OF_AN_OPTION = 12, 4
+
+
+class ThemeName(BaseModel):
+    name: str = Field(min_length=1, max_length=80)
+
+
+class Match(BaseModel):
+    option: int | None = Field(description="The number of the option, or null for none of them")
+
+
+class Question(NamedTuple):
+    about: int
+    """The id of the group to name, or of the value to place."""
+    text: str
+    links: dict[str, Any]
+    """The `values` and `documents` that it shows, and for each of its `options` a value's id."""
+
+
+def naming(job: str) -> CompiledJob:
+    instructions = (
+        "The document lists values that form one theme. Name the theme in two to five words, in "
+        "the language of most of the values. Say what they have in common, and add nothing."
+    )
+    return compiled_job(Job(naming_job(job), ThemeName, instructions=instructions))
+
+
+def matching(job: str) -> CompiledJob:
+    instructions = (
+        "The document asks a question and numbers the options. Answer with an option's number "
+        "only if it is clearly right, and otherwise with null. Languages and spellings may differ."
+    )
+    return compiled_job(Job(matching_job(job), Match, instructions=instructions))
+
+
+def to_name_by(members: Sequence[Value]) -> Sequence[Value]:
+    typical = members[: 3 * _VALUES_TO_NAME_BY]
+    return typical[:: 1 + (len(typical) - 1) // _VALUES_TO_NAME_BY]
+
+
+def to_show(members: Sequence[Value]) -> Sequence[Value]:
+    return members[:_VALUES_OF_AN_OPTION]
+
+
+def what_name(group: int, values: Sequence[Value], samples: Samples) -> Question:
+    text = "\n".join(f"- {samples.text(value)}" for value in values)
+    return Question(group, text, {"values": [value.id for value in values]})
+
+
+def which_theme(value: Value, options: Sequence[Sequence[Value]], samples: Samples) -> Question:
+    described = [" | ".join(map(samples.text, option)) for option in options]
+    text = f"Value: {samples.text(value)}\n\nWhich of these themes does the value belong to?"
+    shown = [value, *(each for option in options for each in option)]
+    links = {"values": [each.id for each in shown], "options": [option[0].id for option in options]}
+    return Question(value.id, _with_options(text, described), links)
+
+
+def which_entity(value: Value, options: Sequence[Value], samples: Samples) -> Question:
+    def described(name: Value) -> str:
+        type = f" ({name.type})" if name.type else ""
+        context = f', as in "{mention}"' if (mention := samples.mention(name)) else ""
+        return f"{samples.text(name)}{type}{context}"
+
+    text = (
+        f"Name: {described(value)}\n\nWhich of these is the very same entity? "
+        "A relative, a subsidiary or another of the same kind is not."
+    )
+    links = {
+        "values": [each.id for each in (value, *options)],
+        "documents": [each.sample for each in (value, *options) if each.sample],
+        "options": [option.id for option in options],
+    }
+    return Question(value.id, _with_options(text, [*map(described, options)]), links)
+
+
+def _with_options(text: str, options: list[str]) -> str:
+    return "\n".join([text, *(f"{number}. {each}" for number, each in enumerate(options, 1))])

@@ -1,0 +1,109 @@
+"""Placing waiting values in themes, and founding themes from those that fit none."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.groups import clustering
+from pipeline.groups.classifier import Classifier, Fit, examples_of
+from pipeline.groups.geometry import Vectors, unit
+from pipeline.store.groups.values import Changes, State, Value
+
+_LEAST_DOCUMENTS = 3
+_CLUSTERED_AT_ONCE = 3000
+_CORE_SHARE = 2 / 3
+
+
+class Plan(NamedTuple):
+    changes: Changes
+    doubts: dict[Value, Fit]
+
+
+def examples(state: State) -> dict[int, list[Value]]:
+    members = state.members()
+    return {group: examples_of(values, len(members)) for group, values in members.items()}
+
+
+def plan(state: State, vectors: Vectors, count: int | None, *, can_ask: bool) -> Plan:
+    """With a `count`, that many themes are founded, and no value is left to wait.
+
+    With `can_ask`, a value whose theme is in doubt is set aside for a model.
+    """
+    planner = _Planner(vectors, can_ask)
+    known, waiting = examples(state), state.waiting()
+    # A value that a model has refused for these themes may still help to found another.
+    refused = [value for value in waiting if value.placed_by]
+    left = planner.place([value for value in waiting if not value.placed_by], known) + refused
+
+    if count and left:
+        size = max(_CLUSTERED_AT_ONCE, count)
+        sample = left[:: 1 + (len(left) - 1) // size] if count < size / 2 else left[:size]
+        planner.found(sample, clustering.by_count(vectors.of(sample), count).tolist(), 1)
+    else:
+        cohesion = vectors.scaled(clustering.cohesion_for(max(1, len(state.values))))
+        unseen = left
+        while unseen:
+            batch, unseen = unseen[:_CLUSTERED_AT_ONCE], unseen[_CLUSTERED_AT_ONCE:]
+            labels = clustering.by_cohesion(vectors.of(batch), cohesion).tolist()
+            unseen = planner.place(unseen, planner.found(batch, labels, _LEAST_DOCUMENTS))
+    if planner.founded:
+        left = [v for v in left if v not in planner.changes.placed and not v.placed_by]
+        planner.place(left, known | planner.founded, is_forced=bool(count))
+    placed = planner.changes.placed
+    return Plan(planner.changes, {v: fit for v, fit in planner.doubts.items() if v not in placed})
+
+
+class _Planner:
+    def __init__(self, vectors: Vectors, can_ask: bool) -> None:
+        self.changes = Changes()
+        self.doubts: dict[Value, Fit] = {}
+        self.founded: dict[int, list[Value]] = {}
+        self._vectors, self._can_ask = vectors, can_ask
+
+    def place(
+        self, values: list[Value], themes: Mapping[int, Sequence[Value]], *, is_forced: bool = False
+    ) -> list[Value]:
+        """Returns those that fit none of the themes."""
+        if not (values and themes):
+            return values
+        unfit = []
+        for value, fit in zip(values, Classifier(themes, self._vectors).fits(values), strict=True):
+            if is_forced and fit.group is None:
+                fit = fit._replace(group=fit.shortlist[0], is_near=True)
+            if self._can_ask and fit.is_near and not (fit.is_sure or value.placed_by):
+                self.doubts[value] = fit
+            elif fit.group is not None:
+                self.changes.place(value, fit.group, "encoder", fit.typicality)
+            if fit.group is None:
+                unfit.append(value)
+        return unfit
+
+    def found(
+        self, values: list[Value], labels: list[int], least_documents: int
+    ) -> dict[int, list[Value]]:
+        """Make a theme of each cluster that is large enough, named by its most typical value."""
+        clusters: dict[int, list[Value]] = defaultdict(list)
+        for value, label in zip(values, labels, strict=True):
+            clusters[label].append(value)
+        new = {}
+        for cluster in sorted(clusters.values(), key=lambda each: -_documents(each)):
+            if _documents(cluster) < least_documents:
+                break
+            points = self._vectors.of(cluster)
+            weights = np.sqrt([value.documents for value in cluster], dtype=np.float32)
+            typicality = points @ unit(weights @ points)
+            order = np.argsort(-typicality, kind="stable").tolist()
+            if self._can_ask:  # The edge is placed afterwards, and asked about if in doubt.
+                order = order[: max(_LEAST_DOCUMENTS, round(_CORE_SHARE * len(order)))]
+            group = self.changes.found(cluster[order[0]].text)
+            for at in order:
+                self.changes.place(cluster[at], group, "encoder", float(typicality[at]))
+            new[group] = [cluster[at] for at in order]
+        self.founded |= new
+        return new
+
+
+def _documents(values: list[Value]) -> int:
+    return sum(value.documents for value in values)

@@ -1,0 +1,17 @@
+import pytest
+
+from pipeline import Pipeline
+from tests.groups.desk import Desk
+
+
+@pytest.fixture
+async def desk(sim, tmp_path):
+    async with Pipeline(tmp_path / "p.db") as pipeline:
+        yield Desk(pipeline, sim, tmp_path / "p.db", tmp_path)
+
+
+@pytest.fixture
+async def desks(sim, db_url, tmp_path):
+    """A desk on each database."""
+    async with Pipeline(db_url) as pipeline:
+        yield Desk(pipeline, sim, db_url, tmp_path)

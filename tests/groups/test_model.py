@@ -1,0 +1,125 @@
+"""A model names themes and settles doubts, in ordinary calls. `forget` reaches all of it."""
+
+import re
+
+from tests.groups.desk import NAMES, NOTES, about, embed
+from tests.support.helpers import assert_consistent, column, sql
+from tests.support.simulator import Error
+
+LATE, TORN = about("late"), about("torn")
+BOTH = "late torn torn"
+
+
+def choosing(word):
+    """Names a theme by its subject, and chooses the option that begins with `word`."""
+
+    def answer(question):
+        if question.startswith("- "):
+            return {"name": question.split()[1].title()}
+        found = re.search(rf"^(\d)\. {word}", question, re.MULTILINE)
+        return {"option": found and int(found[1])}
+
+    return answer
+
+
+async def test_a_model_names_themes_and_settles_only_doubtful_values(desks):
+    desks.answer = choosing("torn")
+    await desks.add_issues(*LATE, *TORN)
+    assert (await desks.group(asks=True, price=(1, 1))).cost > 0
+    summary = await desks.add_issues(BOTH, "late again", "rude")
+    assert [desks.names()[value] for value in (BOTH, "late again", "rude")] == [
+        "Torn",
+        "Late",
+        None,
+    ]
+    assert (len(desks.questions), summary.calls) == (3, 3 + 1 + 1)
+    attempts = column(desks.db, "SELECT job FROM pipeline_attempts WHERE job <> 'notes'")
+    assert sorted(attempts) == ["notes.matching", "notes.naming", "notes.naming"]
+    assert_consistent(desks.db)
+
+
+async def test_a_value_that_the_model_refuses_waits_and_is_not_asked_about_again(desk):
+    desk.answer = choosing("nothing")
+    await desk.add_issues(*LATE, *TORN)
+    await desk.group(asks=True)
+    await desk.add_issues(BOTH)
+    await desk.add_issues("late again")
+    assert (desk.ids()[BOTH], len(desk.questions)) == (None, 3)
+
+
+async def test_a_spent_budget_stops_the_questions_and_they_go_on_later(desk):
+    desk.answer = choosing("torn")
+    await desk.add_issues(*LATE, *TORN)
+    stopped = await desk.group(asks=True, price=(1000, 1000), max_cost=0.01)
+    assert (stopped.stopped, stopped.groups, desk.questions) == ("max_cost", 2, [])
+    await desk.pipeline.group(NOTES, "issues")
+    assert set(desk.names().values()) == {"Late", "Torn"}
+
+
+async def test_a_model_that_fails_leaves_the_encoders_results(desk):
+    desk.answer = lambda question: "No idea."
+    await desk.add_issues(*LATE, *TORN)
+    await desk.group(asks=True, repairs=0)
+    await desk.add_issues(BOTH)
+    assert desk.names()[BOTH] in LATE + TORN
+
+
+async def test_a_persons_name_outlasts_the_model_which_can_be_taken_away(desk):
+    desk.answer = lambda question: {"name": "Same"}
+    await desk.add_issues(*LATE, *TORN, *about("cold"))
+    await desk.teach(dict.fromkeys(LATE, "Same"))
+    await desk.group(asks=True)
+    assert (desk.names()[LATE[0]], len(set(desk.names().values()))) == ("Same", 3)
+    desk.answer = lambda question: Error(500)
+    await desk.group(model="none")
+    await desk.add_issues(*about("rude"))
+    assert len(desk.questions) == 2
+
+
+async def test_a_model_sees_mentions_and_cannot_fuse_existing_groups(desk):
+    desk.sim.embed = lambda text: embed(text.replace("三星", "Samsung"))
+    await desk.add_names(["Samsung"], ["Samsonite"], ["Samsong"], ["Nokia"])
+    await desk.group(NAMES)
+    before, desk.answer = desk.ids(), lambda question: {"option": 1}
+    await desk.group(NAMES, asks=True)
+    await desk.add({"entities": [{"name": "三星"}], "issues": ["new phone"]})
+    await desk.add_names([("Samsung", "product"), "Ericsson", "Ericson"])
+    assert sql(desk.db, "SELECT count(*) FROM pipeline_groups") == [(6,)]
+    assert desk.ids()["三星"] == before["Samsung"] != desk.ids()["Samsong"]
+    assert ["Ericson", "Ericsson"] in desk.partition()
+    assert len(desk.questions) == 2
+    assert "new phone" in desk.questions[0]
+
+
+def everything_in(db):
+    tables = ("groups", "group_values", "documents", "results", "attempts")
+    return repr([[tuple(row) for row in sql(db, f"SELECT * FROM pipeline_{t}")] for t in tables])
+
+
+async def test_forget_reaches_values_vectors_names_and_questions(desks):
+    desks.answer = lambda question: {"name": "Of Zelda" if "zelda" in question else "Other"}
+    await desks.add({"issues": ["late zelda", LATE[0]]}, {"issues": about("zelda")})
+    await desks.add_issues(*LATE[:2])
+    await desks.group(asks=True)
+    late = desks.ids()[LATE[0]]
+    assert "Of Zelda" in desks.names()[LATE[0]]
+
+    await desks.pipeline.forget(NOTES, ["d0", "d1"])
+    assert "zelda" not in everything_in(desks.db).lower()
+    assert column(desks.db, "SELECT count(*) FROM pipeline_vectors") == [2]
+    assert desks.ids() == dict.fromkeys(LATE[:2], late)
+    assert_consistent(desks.db)
+    await desks.add()
+    assert set(desks.names().values()) == {"Other"}
+
+
+async def test_forget_reaches_a_mention_and_a_name_from_an_earlier_record(desk):
+    desk.answer = lambda question: {"option": 1}
+    await desk.add({"entities": [{"name": "Samsung"}], "issues": ["zelda"]})
+    await desk.add_names(["Samsung"], ["Samsong"], ["Zelda Power Ltd", "ZP"], ["ZP"])
+    await desk.group(NAMES, asks=True)
+    assert "zelda" in desk.questions[0]
+    await desk.pipeline.resolve(NOTES, "d3", {})
+    await desk.pipeline.forget(NOTES, ["d0", "d3"])
+    assert "zelda" not in everything_in(desk.db).lower()
+    assert desk.partition() == [["Samsong", "Samsung"], ["ZP"]]
