@@ -7,12 +7,14 @@ import traceback
 
 from .harness.bench import DATABASES, FULL, QUICK, open_bench
 from .harness.figures import Figure, as_table
-from .measures import cpu, enqueue, imports, open_files, quota, scale, workers
+from .measures import cpu, enqueue, imports, open_files, pace, quota, scale, workers
 
 MEASURES = {
     "cpu": cpu.measure,
     "enqueue": enqueue.measure,
     "quota": quota.measure,
+    "overload": pace.measure_overload,
+    "slow-replies": pace.measure_slow_replies,
     "open-files": open_files.measure,
     "workers": workers.measure,
     "help": imports.measure,

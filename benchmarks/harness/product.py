@@ -23,8 +23,8 @@ class Product:
     def enqueue(self, documents):
         return self._command("enqueue", documents, "--json")
 
-    def work(self, provider, *options, processes=1):
-        arguments = ["work", *_model_options(provider, CONCURRENCY), *options]
+    def work(self, provider, *options, processes=1, concurrency=CONCURRENCY):
+        arguments = ["work", *_model_options(provider, concurrency), *options]
         with ThreadPoolExecutor(processes) as threads:
             return list(threads.map(lambda _: self._command(*arguments), range(processes)))
 
@@ -56,4 +56,4 @@ def pipeline(*arguments, **settings):
 
 def _model_options(provider, concurrency):
     model = ["--model", "openai:sim", "--base-url", provider.base_url, "--price", "1,2"]
-    return [*model, "--concurrency", concurrency, "--json"]
+    return [*model, *(["--concurrency", concurrency] if concurrency else []), "--json"]

@@ -64,6 +64,8 @@ class Endpoint:
         self.min_cached_tokens = settings.min_cached_tokens
         self.is_flex = settings.tier == "flex" and settings.preset.has_cheaper_flex
         """Its calls wait at the provider for spare capacity, which may take many minutes."""
+        self.caps_reasoning = self._access.at_home and settings.provider in ("openai", "anthropic")
+        """The output cap is known to bound the bill, reasoning included."""
         self.max_concurrency: int | None = None
         self.quota_key = value_hash(
             [str(self._access.url("")), settings.remote_name, self._access.credential]

@@ -150,7 +150,8 @@ class Session:
         if self.database is None:
             return
         routes = self.caller.routes
-        hindrance = " ".join(h.message for route in routes if (h := route.explain())) or None
+        said = [found.message for route in routes if (found := route.explain())]
+        hindrance = " ".join(said) or (self.budget.hindrance if self.budget else None)
         pause = min(route.limiter.pause_seconds for route in routes)
 
         def exchange(tx: Tx) -> list[runs.Share]:

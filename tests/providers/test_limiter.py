@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from pipeline.extraction.tokens import estimate_tokens
@@ -88,10 +90,23 @@ async def test_with_nothing_stated_refusals_teach_the_rate(clock):
             limiter.settle(ticket, None)
         else:
             refused += 1
-            limiter.pause(None)
-            limiter.note_refusal(ticket, is_quota=False)
+            limiter.note_refusal(ticket)
     assert accepted / clock.seconds > 0.9 * rate
     assert refused < 0.02 * accepted
+
+
+@pytest.mark.parametrize("share", [0.04, 0.1, 0.25])
+@pytest.mark.parametrize("is_quota", [False, True])
+async def test_refusals_that_slowing_down_does_not_relieve_leave_the_pace(clock, share, is_quota):
+    limiter, chance = Limiter(Limits(), clock), random.Random(1)
+    for _ in range(10_000):
+        ticket = await limiter.acquire(1, 1)
+        if chance.random() < share:
+            limiter.note_refusal(ticket, is_quota=is_quota)
+        else:
+            limiter.settle(ticket, None)
+        await clock.sleep(0.01)
+    assert clock.seconds < 110
 
 
 async def one_of_four_taught_by_refusals(clock):

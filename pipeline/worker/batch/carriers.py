@@ -83,6 +83,7 @@ class RequestWriter(_BatchCarrier):
         line = self.api.line(self._custom_id(step, conversation), step.request) + b"\n"
         tokens = input_tokens(step.request)
         dollars = worst_cost(self.route.endpoint, step.request, batch=True)
+        dollars += self._budget.largest_overrun if self._budget else 0
         # A lone request will never have more room than this, so the provider may judge it.
         if (self.size.requests or self.batch.tokens_ahead) and (
             self.lines.tell() + len(line) > self.api.max_bytes
@@ -143,6 +144,11 @@ class ResultReader(_BatchCarrier):
             raise Deferred
         response, part = pickle.loads(rows[0][0]), conversation.part
         attempt = attempt_from(step, part, self.route.endpoint, response, self.batch.id)
+        if budget := self._caller.sender.budget:
+            overrun = (attempt.cost or 0) - worst_cost(
+                self.route.endpoint, step.request, batch=True
+            )
+            budget.largest_overrun = max(budget.largest_overrun, overrun)
         checks: list[Attempt] = []
         check = partial(self._check_once, partial(self._caller.check, step, conversation, checks))
         evidence = BatchEvidence(self.route, step, check, self._findings, conversation.attempts)

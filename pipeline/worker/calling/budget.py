@@ -1,5 +1,7 @@
 """`--max-cost`: the most that a call could cost is set aside before it is made."""
 
+import logging
+import math
 from collections.abc import Callable
 
 import anyio
@@ -10,7 +12,10 @@ from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import runs
 
+log = logging.getLogger("pipeline")
+
 _CALLS_A_DRAW = 32
+_FEW_CALLS = 4
 
 
 class Budget:
@@ -30,19 +35,27 @@ class Budget:
         self._available = 0.0 if self._database else limit
         self._in_flight = 0.0
         self._calls_in_flight = 0
-        self._largest_overrun = 0.0
+        self._spent = 0.0
+        self.largest_overrun = 0.0
+        """The most by which a call has cost more than its worst case."""
+        self.hindrance: str | None = None
         self._turn = anyio.Lock(fast_acquire=True)
         self._settled = Flag()
 
-    async def reserve(self, worst_case: float) -> float:
-        """Before giving up, waits for calls in flight: most cost less than was set aside."""
+    async def reserve(self, worst_case: float, uncapped: float = 0) -> float:
+        """Before giving up, waits for calls in flight: most cost less than was set aside.
+
+        `uncapped` is what the call could cost if the provider bills beyond the output cap.
+        """
         async with self._turn:
             while True:
-                dollars = worst_case + self._largest_overrun
+                dollars = worst_case + self.largest_overrun
                 # No worker may hold much of a shared budget: others need it, and a crash loses it.
                 holds_enough = self._database and self._in_flight > self._limit / 4
                 self._settled.clear()
-                if not holds_enough and await self.take(dollars):
+                if not (holds_enough or self._risks_too_much(uncapped)) and await self.take(
+                    dollars
+                ):
                     self._in_flight += dollars
                     self._calls_in_flight += 1
                     return dollars
@@ -51,10 +64,23 @@ class Budget:
                     raise self.exhausted(dollars)
                 await self._settled.wait()
 
-    def settle(self, reserved: float, spent: float) -> None:
+    def _risks_too_much(self, uncapped: float) -> bool:
+        """An overrun shows only afterwards, so what is left must cover one in each call."""
+        calls, left = self._calls_in_flight, self._limit - self._spent
+        is_risky = calls >= (1 if self.largest_overrun else _FEW_CALLS) and calls * uncapped > left
+        if is_risky and not self.hindrance:
+            self.hindrance = (
+                "--max-cost allows few calls at once, since a provider may bill reasoning beyond "
+                "the output cap: a larger budget runs faster."
+            )
+            log.info("%s", self.hindrance, extra={"data": {"event": "slow", "code": "max_cost"}})
+        return is_risky
+
+    def settle(self, reserved: float, spent: float, worst_case: float = math.inf) -> None:
         self._calls_in_flight -= 1
         self._in_flight = self._in_flight - reserved if self._calls_in_flight else 0
-        self._largest_overrun += max(0, spent - reserved)
+        self._spent += spent
+        self.largest_overrun = max(self.largest_overrun, spent - worst_case)
         self.give_back(reserved - spent)
         self._settled.set()
 

@@ -15,11 +15,17 @@ _OUTCOMES: dict[Remedy, AttemptOutcome] = {
     Remedy.FAIL: "rejected",
 }
 _MOST_TOKENS_FOR_ONE_ESTIMATED = 3
+_LONG_REASONING_TOKENS = 32_000
 
 
 def worst_cost(endpoint: Endpoint, request: Request, *, batch: bool = False) -> float:
     most = Usage(_MOST_TOKENS_FOR_ONE_ESTIMATED * input_tokens(request), request.max_output_tokens)
     return endpoint.cost(most, batch=batch) or 0
+
+
+def uncapped_cost(endpoint: Endpoint) -> float:
+    """What long reasoning costs, where it may not count against the output cap."""
+    return 0 if endpoint.caps_reasoning else endpoint.cost(Usage(0, _LONG_REASONING_TOKENS)) or 0
 
 
 def attempt_from(

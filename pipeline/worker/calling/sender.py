@@ -14,7 +14,7 @@ from pipeline.options import LimitOptions
 from pipeline.providers.limits.limiter import Ticket
 from pipeline.providers.response import Fault, Remedy, Response
 from pipeline.worker.calling.budget import Budget
-from pipeline.worker.calling.calls import worst_cost
+from pipeline.worker.calling.calls import uncapped_cost, worst_cost
 from pipeline.worker.calling.route import Route
 from pipeline.worker.stopping import Stop
 
@@ -70,11 +70,12 @@ class Sender:
         Raises GaveWay if `gives_way` says so while the call waits for the limiter.
         """
         endpoint, budget = route.endpoint, self.budget
-        reserved, spent = None, 0.0
+        reserved, spent, worst = None, 0.0, 0.0
         try:
             with self.stop.scope():
                 if budget:
-                    reserved = await budget.reserve(worst_cost(endpoint, request))
+                    worst = worst_cost(endpoint, request)
+                    reserved = await budget.reserve(worst, uncapped_cost(endpoint))
                 ticket = await self._ticket(route, request, gives_way)
             before_paying()
             spent = reserved or 0  # The worst case stands until a response shows otherwise.
@@ -95,7 +96,7 @@ class Sender:
             return response
         finally:
             if budget and reserved is not None:
-                budget.settle(reserved, spent)
+                budget.settle(reserved, spent, worst)
 
     def _timeout_seconds(self, route: Route) -> float:
         waits_long = route.endpoint.is_flex and "timeout" not in self.settings.model_fields_set

@@ -1,0 +1,46 @@
+"""Whether the pace holds, with no flags, when a provider is overloaded or slow to reply."""
+
+from statistics import mean
+
+from ..harness.figures import Figure
+from ..harness.provider import simulated_provider
+from .quota import steady_mean
+
+LATENCY_SECONDS = 0.3
+DEFAULT_CALLS_A_SECOND = 200
+OVERLOADS = {
+    "503": ["--overload", 503],
+    "429": ["--overload", 429],
+    "429 with Retry-After: 1": ["--overload", 429, "--retry-after", 1],
+}
+SLOW_SECONDS = 6
+QUOTA_A_SECOND = 50
+
+
+def measure_overload(bench):
+    size = DEFAULT_CALLS_A_SECOND * bench.sizes.quota_seconds
+    usual = steady_mean(answered_each_second(bench, size, LATENCY_SECONDS))
+    for name, options in OVERLOADS.items():
+        pace = steady_mean(answered_each_second(bench, size, LATENCY_SECONDS, *options))
+        value = f"{pace:.0f} documents/s against {usual:.0f}"
+        share = pace / usual
+        yield Figure(f"4% of calls draw {name}", value, share, "≥ 0.85×", share >= 0.85)
+
+
+def measure_slow_replies(bench):
+    size = QUOTA_A_SECOND * (bench.sizes.quota_seconds + 2 * SLOW_SECONDS)
+    seconds = answered_each_second(bench, size, SLOW_SECONDS, "--rpm", 60 * QUOTA_A_SECOND)
+    # The first call goes alone, so the others' replies begin after two reply times.
+    used = mean(seconds[2 * SLOW_SECONDS + 2 : -1]) / QUOTA_A_SECOND
+    measure = f"An announced quota, with replies of {SLOW_SECONDS} s"
+    yield Figure(measure, f"{used:.1%} used", None, "≥ 90% used", used >= 0.9)
+
+
+def answered_each_second(bench, size, latency_seconds, *options):
+    product = bench.product()
+    product.enqueue(bench.documents(size))
+    with simulated_provider(*options, latency_seconds=latency_seconds) as provider:
+        product.work(provider, concurrency=None)
+        stats = provider.stats()
+    product.expect_records(size)
+    return [second["requests"] for second in stats["seconds"]]
