@@ -106,7 +106,7 @@ async def test_refusals_that_slowing_down_does_not_relieve_leave_the_pace(clock,
         else:
             limiter.settle(ticket, None)
         await clock.sleep(0.01)
-    assert clock.seconds < 110
+    assert 100 / clock.seconds > 0.85
 
 
 async def one_of_four_taught_by_refusals(clock):

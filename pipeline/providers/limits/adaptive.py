@@ -13,8 +13,11 @@ _CUT = 0.85
 _FORGET_AT_GROWTH = 20
 _STEP_TOWARDS_OTHERS = 0.1
 """The step is small, or the others' older figures would undo each cut."""
-_TRIALS = 10
+_TRIALS = 30
+_REMEMBERED_CALLS = 2000
+"""More than a wave, of which the last hundred may all be refused."""
 _USUAL_NOISE = 0.05
+_MOST_NOISE = 0.6
 _BY_CHANCE = 1e-5
 _DEVIATIONS = 5.5
 
@@ -37,8 +40,8 @@ class AdaptiveRate:
     def __init__(self, sent: int = 0) -> None:
         self.sent = sent
         """The number of the latest call."""
-        self._accepted: deque[float] = deque(maxlen=_WINDOW_CALLS)
-        self._refused: deque[int] = deque(maxlen=4 * _WINDOW_CALLS)
+        self._sent_at: deque[tuple[int, float]] = deque(maxlen=_REMEMBERED_CALLS)
+        self._refused: deque[int] = deque(maxlen=_REMEMBERED_CALLS)
         self._trials: deque[_Trial] = deque(maxlen=_TRIALS)
         self._noise = 0.0
         self._bucket: Bucket | None = None
@@ -84,19 +87,17 @@ class AdaptiveRate:
         return self._bucket.seconds_until(1, now)
 
     def note_sent(self, now: float) -> int:
-        self._accepted.append(now)
         self.sent += 1
+        self._sent_at.append((self.sent, now))
         if self._bucket:
             self._bucket.take(1)
         return self.sent
 
-    def note_refusal(self, number: int, sent_at: float) -> bool:
+    def note_refusal(self, number: int) -> bool:
         """Returns whether refusals stand out from the noise.
 
         The cut waits for the next call, by when the rest of this wave has been answered.
         """
-        if sent_at in self._accepted:
-            self._accepted.remove(sent_at)
         self._refused.append(number)
         stands_out = self._stands_out(number)
         if number > self._sent_before_cut:
@@ -116,16 +117,21 @@ class AdaptiveRate:
     def _cut(self, now: float) -> None:
         self._cut_is_due = False
         # With next to nothing accepted, refusals tell of an outage and not of a rate.
-        if self._accepted_since_cut < _FEWEST_SAMPLES or not self._accepted:
+        if self._accepted_since_cut < _FEWEST_SAMPLES:
             return
-        rate = len(self._accepted) / max(now - self._accepted[0], 0.1)
+        refused = set(self._refused)
+        accepted = [at for number, at in self._sent_at if number not in refused][-_WINDOW_CALLS:]
+        if not accepted:
+            return
+        rate = len(accepted) / max(now - accepted[0], 0.1) / (1 - self._noise)
         if self._bucket:
             sent = self.sent - self._sent_before_cut
             tried = min(self._base, sent / max(now - self._cut_at, 0.001))
             self._trials.append(_Trial(tried, sent, self._refused_since_cut))
             if self._cuts_were_vain(self._bucket.per_second):
                 trials = self._trials
-                self._noise = sum(t.refused for t in trials) / sum(t.sent for t in trials)
+                share = sum(t.refused for t in trials) / sum(t.sent for t in trials)
+                self._noise = min(share, _MOST_NOISE)
                 self._lift()
                 return
             rate = min(self._bucket.per_second, max(rate / _CUT, self._bucket.per_second / 2))
@@ -136,9 +142,10 @@ class AdaptiveRate:
         self._bucket = Bucket(self._base, now)
 
     def _cuts_were_vain(self, refused_rate: float) -> bool:
-        """A limit below the rate just refused would have refused far more at the higher ones."""
-        due = sum(t.sent * max(0, 1 - refused_rate / t.per_second) for t in self._trials)
-        return due > 2 * sum(trial.refused for trial in self._trials) + 2
+        """A limit below the rate just refused would have refused more at the higher ones."""
+        faster = [trial for trial in self._trials if trial.per_second > refused_rate]
+        due = sum(trial.sent * (1 - refused_rate / trial.per_second) for trial in faster)
+        return due > 1.3 * sum(trial.refused for trial in faster) + 3
 
     def _lift(self) -> None:
         self._bucket = None

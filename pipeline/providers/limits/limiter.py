@@ -130,7 +130,7 @@ class Limiter:
     ) -> None:
         """All calls wait after a first or a weighty refusal. A stray one holds only its own."""
         stands_out, now = (
-            self._pace.note_refusal(ticket.number, ticket.sent_at),
+            self._pace.note_refusal(ticket.number),
             self._clock.monotonic(),
         )
         is_first = now - self._throttled_at > _QUIET_SECONDS
