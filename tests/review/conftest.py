@@ -1,5 +1,5 @@
 import csv
-from datetime import date
+from datetime import date, datetime
 from typing import Literal
 
 import pytest
@@ -15,6 +15,7 @@ class Note(BaseModel, extra="forbid"):
     issues: list[str] = []
     amount: float | None = None
     due: date | None = None
+    seen: datetime | None = None
     urgent: bool = False
 
 

@@ -55,7 +55,7 @@ async def test_eval_reads_an_export(desk, tmp_path, suffix):
     await desk.pipe.export("notes", output=(path := tmp_path / f"out.{suffix}"))
     best = (await desk.pipe.evaluate(desk.job, path, **on(desk.sim))).best
     scores = {name: score.headline.value for name, score in best.fields.items()}
-    assert scores == dict.fromkeys(record, 1) | {"urgent": 0.5}
+    assert scores == dict.fromkeys(record, 1) | {"seen": 1, "urgent": 0.5}
     assert sorted(call.document for call in desk.sim.calls[2:]) == texts
 
 

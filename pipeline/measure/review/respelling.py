@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Literal, TypeAlias, get_args
 
@@ -64,9 +64,12 @@ def is_respelled(written: str, cell: Json) -> bool:
     if (ours := numbers_in(written)) and (theirs := numbers_in(text)):
         # No spreadsheet writes a number so, and none drops its unit or its spaces.
         is_typed = re.match(r"\+|0\d", text) or set(written) & set("%$€£¥ ") - set(text)
-        return not is_typed and any(is_rounded(a, b, text) for a in ours for b in theirs)
+        is_same = any(is_rounded(a, b, text) for a in ours for b in theirs)
+        return is_same and not (is_typed and isinstance(cell, str))
     if not (dates_in(text) or re.fullmatch(_TIME_OR_PART_OF_A_DATE, text)):
         return False
+    if re.fullmatch(r"\d{5}", text):  # A count of days.
+        return dates_in(text) == dates_in(written)
     # A person who corrects a date keeps its pattern, which a spreadsheet replaces by its own.
     before, after = _parts_of_a_date(written), _parts_of_a_date(text)
     is_other_pattern = re.sub(r"\d+", "0", written) != re.sub(r"\d+", "0", text)
@@ -107,12 +110,31 @@ def dates_in(text: str) -> dict[DateOrder, date]:
     return readings
 
 
+def time_in(text: str) -> time:
+    """The time of day that follows a date, or that is the fraction of a count of days."""
+    if match := re.search(r"(\d{1,2}):(\d\d)(?::(\d\d))? ?([ap]m)?", text.lower()):
+        hour = int(match[1]) % 12 + 12 * (match[4] == "pm") if match[4] else int(match[1])
+        return time(hour, int(match[2]), int(match[3] or 0))
+    days = float(text) % 1 if re.fullmatch(r"\d{5}\.\d+", text) else 0
+    return (datetime.min + timedelta(seconds=round(days * 86_400))).time()
+
+
+def is_same_moment(written: str, saved: str) -> bool:
+    """Both are in ISO form. A spreadsheet may drop the zone, the seconds or their fraction."""
+    try:
+        ours, theirs = datetime.fromisoformat(written), datetime.fromisoformat(saved)
+    except ValueError:
+        return False
+    shown = ours.replace(microsecond=0, tzinfo=None)
+    return theirs in (ours, shown, shown.replace(second=0))
+
+
 def date_order(cells: Iterable[tuple[Json, Json]]) -> DateOrder | None:
     """The order in which a sheet was saved, from pairs of a date as written and its cell now."""
     lead = 0
     for written, cell in cells:
         readings = dates_in(text_of(cell))
-        fitting = [order for order, day in readings.items() if day.isoformat() == written]
+        fitting = [order for order, day in readings.items() if str(day) == str(written)[:10]]
         if len(fitting := fitting or list(readings)) == 1:
             lead += 1 if fitting == ["dmy"] else -1
     return None if not lead else "dmy" if lead > 0 else "mdy"

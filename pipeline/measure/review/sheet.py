@@ -22,16 +22,18 @@ class Stamp(NamedTuple):
     """It starts with a word, so a spreadsheet leaves it alone, as it may not leave the id."""
 
     is_sampled: bool
+    format: str
     digest: str
     id: str
 
     @classmethod
     def parse(cls, written: str) -> Self | None:
-        match = re.fullmatch(r"(sample|suspect)_([0-9a-f]{12})_(.+)", written)
-        return cls(match[1] == "sample", match[2], unquote(match[3])) if match else None
+        match = re.fullmatch(r"(sample|suspect)_([a-z]+)_([0-9a-f]{12})_(.+)", written)
+        return cls(match[1] == "sample", match[2], match[3], unquote(match[4])) if match else None
 
     def __str__(self) -> str:
-        return f"{'sample' if self.is_sampled else 'suspect'}_{self.digest}_{quote(self.id)}"
+        choice = "sample" if self.is_sampled else "suspect"
+        return f"{choice}_{self.format}_{self.digest}_{quote(self.id)}"
 
 
 def digest_of(text_hash: str, record: Json) -> str:
@@ -69,10 +71,19 @@ def write_sheet(path: Path, format: str, schema: Schema, entries: Sequence[Entry
     with open_table(path, format, columns) as write:
         for document, is_sampled, reasons in entries:
             values = [cells.field.value_in(document.record) for cells in layout.fields.values()]
-            stamp = Stamp(is_sampled, digest_of(document.text_hash, document.record), document.id)
+            if format == "csv":
+                values = list(map(_unmistakable, layout.fields.values(), values))
+            digest = digest_of(document.text_hash, document.record)
+            stamp = Stamp(is_sampled, format, digest, document.id)
             context = "\n".join(map(": ".join, (document.context or {}).items()))
             read = [document.text, *[context] * has_context]
             write([document.id, *read, *values, None, "; ".join(reasons), str(stamp)])
+
+
+def _unmistakable(cells: FieldCells, value: Json) -> Json:
+    """Where a point groups thousands, a spreadsheet reads 1.234 as 1234, but leaves 1.2340."""
+    is_mistakable = cells.is_numeric and re.fullmatch(r"-?\d+\.\d{3}", str(value))
+    return f"{value}0" if is_mistakable else value
 
 
 def _column(name: str, cells: FieldCells) -> Column:

@@ -72,7 +72,7 @@ class ReturnedSheet:
         order = date_order(
             (cells.field.value_in(documents[self.id_of(row)].record), row.cells.get(name))
             for name, cells in self._fields.items()
-            if cells.field.kind == "date"
+            if cells.field.kind in ("date", "timestamp")
             for row in rows
             if self.id_of(row) in documents
         )
@@ -81,7 +81,7 @@ class ReturnedSheet:
 
     def decide(self, row: Row, document: Shown | None) -> Decision | Rejection | None:
         """None for a row that was neither changed nor marked."""
-        if row.problem:
+        if row.problem and document is None:
             return Rejection("invalid", row.problem)
         if document is None:
             return Rejection("unknown", "the job has no such document: check the id")
@@ -132,7 +132,8 @@ class ReturnedSheet:
         raise _Rejected("stale", STALE)
 
     def _changes(self, row: Row, shown: Json) -> dict[FieldCells, Json]:
-        keeps_types = row.origin.unit == "row"
+        stamp, is_workbook = self.stamp_of(row), row.origin.unit == "row"
+        keeps_types = is_workbook and stamp is not None and stamp.format != "csv"
         return {
             cells: cells.read(row.cells[name])
             for name, cells in self._fields.items()
