@@ -356,6 +356,8 @@ class BlockingRunOptions(SchemaOptions, RunOptions):
 
 class BackfillOptions(SelectionOptions, WorkOptions, QueueOptions):
     def warn_of_unused(self) -> None:
+        if self.sample is None:
+            self.warn_if_given(["seed"], "without --sample")
         if not self.dry_run:
             unused = [name for name in WorkOptions.model_fields if name != "limit"]
             self.warn_if_given(unused, "in backfill without --dry-run")

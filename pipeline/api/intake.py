@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from functools import partial
 
 from anyio import to_thread
 
@@ -20,6 +21,7 @@ from pipeline.exports.records import write_back
 from pipeline.exports.writers import format_of
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.measure.sampling import draw_ids
 from pipeline.options import BackfillOptions, EnqueueOptions, RunOptions
 from pipeline.sources.reader import Rows, locations_of, read_into
 from pipeline.sources.rows import Row
@@ -122,8 +124,13 @@ async def backfill(runtime: Runtime, job: CompiledJob, options: BackfillOptions)
     queueing = Queueing(database, job, options, Priority.BACKFILL)
     if options.redo:
         choice = [str(selection.since), str(selection.until), selection.made_by]
+        choice += [] if options.sample is None else [f"{options.sample} {options.seed}"]
         await queueing.find_redo(Redo(f"backfill {value_hash(choice)}"))
         selection = replace(selection, redo_id=queueing.redo_id)
+    if options.sample is not None:
+        ids = partial(rework.outdated_ids, job=job, selection=selection)
+        drawn = await draw_ids(database, ids, options.sample, options.seed)
+        selection = replace(selection, sample=drawn)
 
     async def pages() -> AsyncIterator[list[Document]]:
         after, left = "", at_most
@@ -136,7 +143,7 @@ async def backfill(runtime: Runtime, job: CompiledJob, options: BackfillOptions)
     def write(tx: Tx, page: list[Document], redo_id: int) -> Counter[str]:
         return rework.backfill(tx, job, selection, [document.id for document in page], redo_id)
 
-    summary = await queueing.queue(pages, write, at_most, {})
+    summary = await queueing.queue(pages, write, min(at_most, options.sample or math.inf), {})
     summary.resolved_unfit = len(await database.read(resolved.unfit, job.name, job))
     if options.dry_run:
         return summary

@@ -2,7 +2,7 @@
 
 import heapq
 import logging
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 from itertools import chain, cycle, islice
 
@@ -11,10 +11,12 @@ from pipeline.extraction.tokens import estimate_tokens
 from pipeline.options import ReadOptions
 from pipeline.sources.reader import Rows, read_into
 from pipeline.sources.rows import PASSED_OVER, Row
+from pipeline.store.engine.database import Database
 
 log = logging.getLogger("pipeline")
 
 _MOST_BAD_ROWS_NAMED = 5
+_PAGE_OF_IDS = 10_000
 
 
 class Sample:
@@ -76,12 +78,12 @@ class Sample:
 
 
 async def draw_ids(
-    page_after: Callable[[str], Awaitable[list[str]]], size: int, seed: int
+    database: Database, next_ids: Callable[..., list[str]], size: int, seed: int
 ) -> list[str]:
     """A sample of stored documents, whose ids come in order, a page at a time."""
     winners: list[tuple[int, str]] = []
     after = ""
-    while size and (page := await page_after(after)):
+    while size and (page := await database.read(next_ids, after=after, count=_PAGE_OF_IDS)):
         winners = heapq.nsmallest(size, chain(winners, ((_lot(seed, id), id) for id in page)))
         after = page[-1]
     return [id for _, id in winners]

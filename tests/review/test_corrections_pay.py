@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 from pipeline import Job, UsageError
-from tests.support.helpers import on, rows
+from tests.support.helpers import column, on, rows
 
 
 class Graded(BaseModel):
@@ -80,3 +80,19 @@ async def test_resolved_records_that_no_longer_fit_are_counted_and_offered(eithe
     sheet["d0"]["mood"] = "cross"
     assert (await desk.give_back(sheet, edited)).resolved == 1
     assert (await desk.pipe.status("notes")).resolved_unfit == 0
+
+
+async def test_a_canary_is_random_and_goes_by_its_seed(either_desk, db_url):
+    desk, edited = either_desk, replace(either_desk.job, instructions="Edited.")
+    await desk.run(rows(30))
+    queued = "SELECT document_id FROM pipeline_document_states WHERE state = 'queued'"
+
+    async def canary(**options):
+        assert (await desk.pipe.backfill(edited, sample=5, **options)).enqueued == 5
+        ids = sorted(column(db_url, queued))
+        assert (await desk.pipe.backfill(desk.job)).enqueued == 0  # Rolling back is free.
+        return ids
+
+    first = await canary()
+    assert await canary() == first != sorted(row["id"] for row in rows(30))[:5]
+    assert await canary(seed=1) != first

@@ -113,6 +113,7 @@ async def backfill(
 
     Examples:
       pipeline backfill feedback --since 2026-03-01 --dry-run
+      pipeline backfill edited.py --sample 200
     """
     async with opened(common) as pipeline:
         summary = await pipeline.backfill(load(job), **options)

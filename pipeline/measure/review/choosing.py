@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
 from pipeline.contract.schema.walk import Json
@@ -20,9 +21,7 @@ _LONGEST_DETAIL = 200
 
 async def choose(database: Database, job: str, sample: int, suspect: int, seed: int) -> list[Entry]:
     """The suspects come first, the most doubtful at the top. One that is also drawn comes once."""
-    drawn = await draw_ids(
-        lambda after: database.read(reviews.unreviewed, job, after, 10 * _PAGE), sample, seed
-    )
+    drawn = await draw_ids(database, partial(reviews.unreviewed, job=job), sample, seed)
     reasons = await _suspects(database, job, suspect) if suspect else {}
     for id in drawn:
         reasons.setdefault(id, []).append("random sample")

@@ -37,6 +37,8 @@ class Selection:
     made_by: str | None = None
     redo_id: int = 0
     """With one, it also takes the finished documents that this redo has not had."""
+    sample: Sequence[str] | None = None
+    """The only ids to take, for a canary."""
 
 
 def outdated(
@@ -44,8 +46,17 @@ def outdated(
 ) -> list[Document]:
     """The next documents, by id, that are not on this version yet."""
     query = _outdated(job, selection, documents.c.id, tasks.c.text_bytes)
+    if selection.sample is not None:
+        query = query.where(tx.among(documents.c.id, selection.sample))
     query = query.where(documents.c.id > after).order_by(documents.c.id).limit(count)
     return _still_outdated(tx, job, selection, [row.id for row in within_bytes(tx.run(query))])
+
+
+def outdated_ids(
+    tx: Tx, job: CompiledJob, selection: Selection, after: str, count: int
+) -> list[str]:
+    query = _outdated(job, selection, documents.c.id).where(documents.c.id > after)
+    return list(tx.run(query.order_by(documents.c.id).limit(count)).scalars())
 
 
 def backfill(
