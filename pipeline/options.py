@@ -15,6 +15,7 @@ from pydantic import BeforeValidator, InstanceOf, field_validator, model_validat
 
 from pipeline.errors import UsageError
 from pipeline.extraction.job.job import Job
+from pipeline.extraction.masking.mask import KINDS, Mask
 from pipeline.extraction.messages import Strategy
 from pipeline.extraction.model import Model
 from pipeline.keywords import Flag, Options, action, setting
@@ -100,7 +101,35 @@ class CursorFlags(QueryFlags):
     look_back: float | None = setting(None, "For late commits: seconds, or the cursor's units.")
 
 
-class ReadOptions(Options):
+class MaskOptions(Options):
+    title = "Masking"
+    mask: Names = setting(
+        (),
+        f"Of {', '.join(KINDS)}, with commas. The job keeps it until you say none.",
+        Flag("KINDS", repeated="words"),
+    )
+    mask_field: Names = setting(
+        (), "A column whose value is masked in the text.", Flag("NAME", repeated="lines")
+    )
+    phone_regions: Names = setting(
+        (), "Whose national forms to find. Default: CN,GB,US.", Flag("CODES", repeated="words")
+    )
+
+    @model_validator(mode="after")
+    def _check_mask(self) -> Self:
+        _ = self.asked_mask
+        return self
+
+    @property
+    def lifts_mask(self) -> bool:
+        return list(self.mask) == ["none"]
+
+    @property
+    def asked_mask(self) -> Mask:
+        return Mask.of(() if self.lifts_mask else self.mask, self.mask_field, self.phone_regions)
+
+
+class ReadOptions(MaskOptions):
     title = "Reading"
     id_field: str | None = setting(None, "The id's column; found by name when omitted.", "NAME")
     text_field: Names = setting(
@@ -149,6 +178,7 @@ class ReadOptions(Options):
                 "column": (*job.column, *self.column),
                 "date_field": self.date_field or job.date_field,
                 "date_order": self.date_order or job.date_order,
+                "mask_field": (*job.mask_field, *self.mask_field),
             }
         )
 
@@ -158,6 +188,7 @@ class ReadOptions(Options):
         return [
             *(("--context-field", name) for name in self.context_field),
             *(("--column", name) for name in self.column),
+            *(("--mask-field", name) for name in self.mask_field),
             *([("--date-field", self.date_field)] if self.date_field else []),
         ]
 
@@ -309,7 +340,9 @@ class CauseOptions(Options):
     id: Names = setting((), "Only this document.", _REPEATED_ACTION)
 
 
-class WorkOptions(FollowOptions, BatchOptions, WorkerOptions, LimitOptions, ModelOptions):
+class WorkOptions(
+    FollowOptions, BatchOptions, WorkerOptions, LimitOptions, ModelOptions, MaskOptions
+):
     @model_validator(mode="after")
     def _check_batches(self) -> Self:
         if self.no_wait and not self.uses_batches:
@@ -327,7 +360,13 @@ class WorkOptions(FollowOptions, BatchOptions, WorkerOptions, LimitOptions, Mode
             self.warn_if_given(("batch_size", "batch_tokens"), "without --batch")
 
 
+_FOR_WORK_ALONE = [
+    name for name in WorkOptions.model_fields if name not in MaskOptions.model_fields
+]
+
+
 class ExtractOptions(WorkOptions):
+    context: Mapping[str, Any] = setting({}, "Values for the model to see beside the text.")
     transcript: Sequence[Any] = setting((), "An earlier outcome's, to go on with its conversation.")
 
     def warn_of_unused(self) -> None:
@@ -338,7 +377,7 @@ class ExtractOptions(WorkOptions):
 class EnqueueOptions(WorkOptions, QueueOptions, ReadOptions):
     def warn_of_unused(self) -> None:
         if not self.dry_run:
-            self.warn_if_given(WorkOptions.model_fields, "in enqueue without --dry-run")
+            self.warn_if_given(_FOR_WORK_ALONE, "in enqueue without --dry-run")
 
 
 class RunOptions(TableOptions, WorkOptions, QueueOptions, ReadOptions):
@@ -359,7 +398,7 @@ class BackfillOptions(SelectionOptions, WorkOptions, QueueOptions):
         if self.sample is None:
             self.warn_if_given(["seed"], "without --sample")
         if not self.dry_run:
-            unused = [name for name in WorkOptions.model_fields if name != "limit"]
+            unused = [name for name in _FOR_WORK_ALONE if name != "limit"]
             self.warn_if_given(unused, "in backfill without --dry-run")
 
 
@@ -368,7 +407,7 @@ class ReplayOptions(WorkOptions, CauseOptions):
         if self.model:
             super().warn_of_unused()
         else:
-            self.warn_if_given(WorkOptions.model_fields, "without --model, as replay only queues")
+            self.warn_if_given(_FOR_WORK_ALONE, "without --model, as replay only queues")
 
 
 class ExportOptions(TableOptions):

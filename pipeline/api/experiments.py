@@ -2,10 +2,14 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
 from anyio import to_thread
 
+from pipeline.api.masking import mask_for
 from pipeline.api.results import Progress, Report
 from pipeline.api.runtime import Runtime
 from pipeline.errors import NoDatabase, UsageError
@@ -34,9 +38,9 @@ async def probe(
 ) -> Comparison[Probe]:
     variants = _checked_variants(runtime, job, rows, options)
     sample = Sample(options.trials, options.seed, each_text_once=True)
-    await sample.draw_from(rows, options)
+    await sample.draw_from(rows, options.with_columns_of(variants[0].job.definition))
     drawn = sample.repeated_to(options.trials)
-    measured = await _send(runtime, "probe", variants, drawn, options.repeat)
+    measured = await _send(runtime, "probe", options, variants, drawn, options.repeat)
     if options.path:
         write_readout(options.path, measured, None)
     return Comparison([Probe.of(series, sample) for series in measured])
@@ -49,7 +53,7 @@ async def evaluate(
     labellings = {v.job: Labelling(v.job, options) for v in variants}
     sample = Sample(options.limit, options.seed, each_text_once=False)
     if not options.resolved:
-        await sample.draw_from(rows, options)
+        await sample.draw_from(rows, options.with_columns_of(variants[0].job.definition))
     elif rows:
         raise UsageError("--resolved takes its documents from the database: give no input with it.")
     else:
@@ -57,7 +61,7 @@ async def evaluate(
     drawn = list(map(without_guard, sample.rows))
     for labelling in labellings.values():
         labelling.check(drawn)
-    measured = await _send(runtime, "eval", variants, drawn)
+    measured = await _send(runtime, "eval", options, variants, drawn)
     if options.path:
         write_readout(options.path, measured, labellings[variants[0].job].written)
     return Comparison([Evaluation.of(series, labellings[series.job]) for series in measured])
@@ -105,7 +109,12 @@ def _checked_variants(
 
 
 async def _send(
-    runtime: Runtime, command: str, variants: list[Variant], rows: list[Row], times: int = 1
+    runtime: Runtime,
+    command: str,
+    options: ExperimentOptions,
+    variants: list[Variant],
+    rows: list[Row],
+    times: int = 1,
 ) -> list[Series]:
     began, ended = time.monotonic(), Counter[bool]()
 
@@ -121,6 +130,9 @@ async def _send(
         database = await runtime.database(create=variants[0].settings.budget is not None)
     except NoDatabase:
         database = None
+    # Whatever one of the jobs masks stays masked, or to compare two would undo it.
+    mask = reduce(or_, [await mask_for(database, variant.job, options) for variant in variants])
+    variants = [replace(variant, mask=mask) for variant in variants]
     return await send(
         variants, rows, database, command=command, times=times, stop=runtime.stop, on_trial=note
     )

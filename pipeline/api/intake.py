@@ -11,6 +11,7 @@ from anyio import to_thread
 
 from pipeline.api import frames
 from pipeline.api.grouping import keep_current
+from pipeline.api.masking import mask_for, remember_mask
 from pipeline.api.queueing import Queueing
 from pipeline.api.results import Summary
 from pipeline.api.runtime import Runtime
@@ -21,9 +22,11 @@ from pipeline.exports.records import write_back
 from pipeline.exports.writers import format_of
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.extraction.masking.mask import Mask
 from pipeline.measure.sampling import draw_ids
 from pipeline.options import BackfillOptions, EnqueueOptions, RunOptions
 from pipeline.sources.reader import Rows, locations_of, read_into
+from pipeline.sources.row_columns import fields_to_store
 from pipeline.sources.rows import Row
 from pipeline.sources.spool import Spool
 from pipeline.sources.sql.query import SqlSource
@@ -74,8 +77,12 @@ async def take_in(
         position = await database.read(enqueue.position, job.name, *keys)
         reached = await read_into(spool.add, source, options, None if options.redo else position)
 
+    mask = await mask_for(database, job, options)
+    if not options.dry_run:
+        await remember_mask(database, job, options, has_input=spool.documents > 0)
+
     async def pages() -> AsyncIterator[list[Document]]:
-        documents = (list(map(_document, page)) for page in spool.document_pages())
+        documents = ([_document(row, mask) for row in page] for page in spool.document_pages())
         while page := await to_thread.run_sync(next, documents, None):
             yield page
 
@@ -120,6 +127,8 @@ async def backfill(runtime: Runtime, job: CompiledJob, options: BackfillOptions)
     selection = rework.Selection(options.moment("since"), options.moment("until"), options.made_by)
     database = await runtime.database()
     await database.read(jobs.require, job.name)
+    if not options.dry_run:
+        await remember_mask(database, job, options)
     at_most = math.inf if options.limit is None else options.limit
     queueing = Queueing(database, job, options, Priority.BACKFILL)
     if options.redo:
@@ -156,6 +165,7 @@ async def backfill(runtime: Runtime, job: CompiledJob, options: BackfillOptions)
     return summary
 
 
-def _document(row: Row) -> Document:
+def _document(row: Row, mask: Mask) -> Document:
+    fields = encode(fields_to_store(row, mask))
     context = encode(row.context) if row.context else None
-    return Document(row.id, row.text_hash, encode(row.fields), row.text, context, row.columns)
+    return Document(row.id, row.text_hash, fields, row.text, context, row.columns)

@@ -3,6 +3,7 @@
 import logging
 from datetime import timedelta
 
+from pipeline.api.masking import remember_mask
 from pipeline.api.results import Summary
 from pipeline.api.runtime import Runtime
 from pipeline.api.work import WorkRequest, work
@@ -32,6 +33,7 @@ async def replay(runtime: Runtime, job: CompiledJob, options: ReplayOptions) -> 
     database = await database_at_version(runtime, job)
     for id in options.id:
         await database.read(reads.require_document, job.name, id)
+    await remember_mask(database, job, options)
     model = request.models[0].name if request else None
     tally = await database.write(rework.replay, job, options.code, options.field, options.id, model)
     queued, outdated = tally["queued"], tally["outdated"]

@@ -11,9 +11,11 @@ from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
 from pipeline.extraction.messages import Message
 from pipeline.extraction.prompts import compact, document_message
 from pipeline.extraction.steps import Fail, Succeed
+from pipeline.extraction.subject import Subject
 from pipeline.extraction.transcript import transcript as transcript_of
 from pipeline.keywords import takes
 from pipeline.options import ExtractOptions
+from pipeline.sources.row_columns import cell_text
 from pipeline.worker.journal import Journal
 from pipeline.worker.session import announce_local, open_session
 
@@ -39,9 +41,16 @@ async def extract(job: Job, text: str, options: ExtractOptions) -> Outcome:
         raise UsageError("There is no text to extract from: pass a string that is not blank.")
     if not options.model and not compiled.models:
         announce_local()
+    context = {
+        name: value for name in options.context if (value := cell_text(options.context, name))
+    }
+    mask = compiled.mask | options.asked_mask
+    if missing := [name for name in mask.fields if name not in options.context]:
+        raise UsageError(f"{missing[0]} is to be masked: give its value in context={{…}}.")
+    subject = Subject(text, context, mask, [context])
     models = options.models(compiled.models)
     async with open_session(models, options, None, command="extract", is_shared=True) as session:
-        ending = await session.extract(compiled, text, history, Journal(), transcript)
+        ending = await session.extract(compiled, subject, history, Journal(), transcript)
     if isinstance(ending, Fail):
         if ending.repair_declined:
             raise ending.error

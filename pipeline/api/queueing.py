@@ -118,4 +118,6 @@ async def _preview(
             chunks = math.ceil(len(document.text) / job.definition.chunk_size)
             tally["calls"] += chunks + (chunks > 1)
             tally["text_tokens"] += estimate_tokens(document.text)
+            if document.context:
+                tally["text_tokens"] += chunks * estimate_tokens(document.context)
     return tally

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
+from pipeline.api.masking import remember_mask
 from pipeline.api.results import Progress, Summary
 from pipeline.api.runtime import Runtime
 from pipeline.api.versions import VersionWatch
@@ -80,6 +81,8 @@ async def work(
     names, began = [job.name for job in request.jobs], database.clock.monotonic()
     for name in set(names) - set(await database.read(jobs.names)):
         log.warning("Nothing has been enqueued for %s in %s.", name, database.name)
+    for job in request.jobs:
+        await remember_mask(database, job, options)
     # A replay may use a dearer model, which must not be let loose on the rest of the queue.
     lowest = Priority.REPLAY if request.command == "replay" else Priority.BACKFILL
     async with (

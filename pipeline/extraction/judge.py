@@ -9,6 +9,7 @@ from pipeline.contract.forms import UnionContract
 from pipeline.contract.parsing.answer import Reading, read_reply
 from pipeline.contract.parsing.mend import drop_absent_nulls
 from pipeline.contract.schema.walk import Json
+from pipeline.display import as_text
 from pipeline.errors import ContractError, ExtractionError, Issue, MultipleOutputsError, ParseError
 from pipeline.extraction.attempts import AttemptOutcome, Verdict, failed
 from pipeline.extraction.grounding.spans import ground
@@ -32,6 +33,7 @@ def judge(job: CompiledJob, text: str, reply: Reply) -> Verdict:
         return Verdict("tool_calls")
     try:
         reading = _read(job, text, reply)
+        refuse_invented(reply, reading.value)
     except Exception as error:
         return rejection(error)
     verdict = accept(job, text, reading.value)
@@ -63,6 +65,14 @@ def accept(job: CompiledJob, text: str, record: Json) -> Verdict:
     except Exception as error:
         return rejection(error)
     return Verdict("ok", grounding.record, warnings, grounding.spans)
+
+
+def refuse_invented(reply: Reply, value: Json) -> None:
+    """Raise if this value of the reply holds a placeholder that stands for nothing."""
+    message = "{} stands for nothing: use only the placeholders that you were given"
+    if used := [name for name in reply.invented if name in as_text(value)]:
+        issues = [Issue("", "unknown_placeholder", message.format(name)) for name in used]
+        raise ContractError(issues, "unknown_placeholder")
 
 
 def rejection(error: Exception) -> Verdict:

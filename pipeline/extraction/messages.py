@@ -1,5 +1,6 @@
 """A conversation, in terms that belong to no provider."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -29,6 +30,8 @@ class Reply:
     """What the provider wants back verbatim in later turns, such as signed thoughts."""
     null_means_absent: bool = False
     """The request's dialect made optional fields required and nullable."""
+    invented: Sequence[str] = ()
+    """The placeholders in it that stand for nothing. All others are restored, but in `echo`."""
 
     @property
     def written(self) -> str:

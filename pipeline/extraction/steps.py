@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from pipeline.errors import ExtractionError
 from pipeline.extraction.attempts import (
@@ -19,6 +19,9 @@ from pipeline.extraction.judge import job_crashed
 from pipeline.extraction.messages import Message, Request, Strategy, ToolCall
 from pipeline.extraction.prompts import input_tokens, prompt_for
 from pipeline.extraction.transcript import brief_transcript, transcript, wants_repair
+
+if TYPE_CHECKING:
+    from pipeline.extraction.masking.placeholders import Placeholders
 
 _SMALLEST_RAISED_CAP = 1024
 _ESTIMATE_MARGIN = 1.1
@@ -48,6 +51,8 @@ class CallModel:
     choice: Choice
     reason: Reason
     request: Request
+    placeholders: "Placeholders | None" = None
+    """Set once the request is masked."""
 
 
 @dataclass(slots=True)

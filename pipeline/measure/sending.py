@@ -7,10 +7,12 @@ from pipeline.errors import ExtractionError, Stopped
 from pipeline.extraction.history import History
 from pipeline.extraction.messages import Strategy
 from pipeline.extraction.steps import Fail
+from pipeline.extraction.subject import Subject
 from pipeline.measure.series import Series, Terms
 from pipeline.measure.trial import Trial
 from pipeline.measure.variants import Variant
 from pipeline.providers.response import Usage
+from pipeline.sources.row_columns import fields_to_store
 from pipeline.sources.rows import Row
 from pipeline.store.engine.database import Database
 from pipeline.worker.calling.cache_advice import cache_advice
@@ -108,8 +110,10 @@ class _Sender:
     async def _try(self, row: Row) -> Trial | None:
         job, history = self._variant.job, History()
         self._histories.append(history)
+        mask = self._variant.mask
+        subject = Subject(row.text, row.context, mask, [fields_to_store(row, mask)])
         try:
-            ending = await self._branch.extract(job, row.text, history, DryJournal())
+            ending = await self._branch.extract(job, subject, history, DryJournal())
         except Stopped as reason:
             cut_short = Fail(ExtractionError("stopped", str(reason)), None)
             trial = Trial(row, cut_short, history.attempts)

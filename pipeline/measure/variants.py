@@ -5,6 +5,7 @@ from itertools import product
 
 from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
 from pipeline.extraction.job.loading import load_job
+from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.model import Model
 from pipeline.options import ExperimentOptions, LimitOptions, WorkOptions
 from pipeline.worker.session import announce_local, check_models
@@ -16,6 +17,7 @@ class Variant:
     job: CompiledJob
     model: Model
     settings: WorkOptions
+    mask: Mask
 
 
 def variants_of(job: Job | str, options: ExperimentOptions) -> list[Variant]:
@@ -34,7 +36,9 @@ def variants_of(job: Job | str, options: ExperimentOptions) -> list[Variant]:
             suffix = f", {strategy}" if len(strategies) > 1 else ""
             working = WorkOptions.model_validate(limits | {"strategy": strategy})
             check_models([model], working, [compiled])
-            variants.append(Variant(f"{label} on {model.name}{suffix}", compiled, model, working))
+            variants.append(
+                Variant(f"{label} on {model.name}{suffix}", compiled, model, working, compiled.mask)
+            )
     return variants
 
 

@@ -83,10 +83,13 @@ jobs = _keyed(
         "output_tokens",
     ),
     *_counters(Double, "cost"),
-    *_optional(JsonText, "views", "column_kinds", "mask"),
+    *_optional(JsonText, "views", "column_kinds"),
     # The fields, as `field` or `list.field`, whose columns a 64-bit integer is too small for.
     *_optional(JsonText, "big_integers"),
 )
+
+# Apart from the job's row, because a worker may be started before anything is enqueued.
+masks = _keyed("pipeline_masks", ["job"], *_required(JsonText, "mask"))
 
 versions = _keyed(
     "pipeline_versions",
@@ -121,6 +124,7 @@ earlier_texts = _keyed(
     "pipeline_earlier_texts",
     ["job", "document_id", "text_hash"],
     *_required(Text, "text"),
+    *_optional(JsonText, "context"),
 )
 
 tasks = _numbered(
@@ -289,6 +293,7 @@ batches = _numbered(
     *_required(Id, "run_id"),
     *_required(Text, "model"),
     *_required(JsonText, "policy"),
+    *_optional(JsonText, "mask"),
     *_optional(Text, "provider_id"),
     *_counters(Count, "requests", "tokens", "tokens_ahead"),
     *_optional(Text, "outcome"),

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from anyio import to_thread
+
 from pipeline.clock import Clock
 from pipeline.concurrency import task_group
 from pipeline.extraction.history import History
@@ -10,8 +12,11 @@ from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Message
 from pipeline.extraction.plan import must_be_cut, plan
 from pipeline.extraction.steps import CallModel, CallTools, Fail, Policy, Succeed, next_step
+from pipeline.extraction.subject import Subject
 from pipeline.worker.journal import Conversation, Journal
 from pipeline.worker.tools import call_tool
+
+_LONGEST_MASKED_IN_LOOP = 20_000
 
 
 class Carrier(Protocol):
@@ -27,31 +32,33 @@ class Carrier(Protocol):
 
 async def extract_document(
     job: CompiledJob,
-    text: str,
+    subject: Subject,
     history: History,
     carrier: Carrier,
     journal: Journal,
     before: Sequence[Message] = (),
 ) -> Succeed | Fail:
     """Go on from `history`, adding to it, until the document has its end."""
-    while isinstance(parts := plan(job, carrier.policy(job), text, history), list):
+    if subject.mask and len(subject.text) > _LONGEST_MASKED_IN_LOOP:
+        await to_thread.run_sync(lambda: subject.placeholders)
+    while isinstance(parts := plan(job, carrier.policy(job), subject.text, history), list):
         conversations = [Conversation(part, history, journal, before) for part in parts]
         if parts[0].extent is not None:
-            await _converse_side_by_side(job, conversations, carrier)
-        elif ending := await _converse(job, conversations[0], carrier):
+            await _converse_side_by_side(job, subject, conversations, carrier)
+        elif ending := await _converse(job, subject, conversations[0], carrier):
             return ending
     return parts
 
 
 async def _converse_side_by_side(
-    job: CompiledJob, conversations: list[Conversation], carrier: Carrier
+    job: CompiledJob, subject: Subject, conversations: list[Conversation], carrier: Carrier
 ) -> None:
     """An error waits until all have ended, so that no chunk loses a call that is paid for."""
     errors: dict[int, Exception] = {}
 
     async def converse(number: int) -> None:
         try:
-            await _converse(job, conversations[number], carrier)
+            await _converse(job, subject, conversations[number], carrier)
         except Exception as error:
             errors[number] = error
 
@@ -63,7 +70,7 @@ async def _converse_side_by_side(
 
 
 async def _converse(
-    job: CompiledJob, conversation: Conversation, carrier: Carrier
+    job: CompiledJob, subject: Subject, conversation: Conversation, carrier: Carrier
 ) -> Succeed | Fail | None:
     """None if the part is to be cut smaller, or may be, since more is known of the window."""
     part, history = conversation.part, conversation.history
@@ -72,7 +79,7 @@ async def _converse(
     while not must_be_cut(part, policy, history) and window == policy.choices[0].context_window:
         step = next_step(part.job, policy, part.text, conversation.attempts, conversation.before)
         if isinstance(step, CallModel):
-            await carrier.call(step, conversation)
+            await carrier.call(subject.outgoing(step, part, len(conversation.before)), conversation)
         elif isinstance(step, CallTools):
             await call_tool(step, conversation, carrier.clock)
         else:

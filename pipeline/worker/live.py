@@ -183,11 +183,11 @@ class LiveWorker:
 
     async def _extract(self, claim: Claim) -> Succeed | Fail | None:
         """None hands the task back."""
-        if claim.text is None:
+        if claim.subject is None:
             return None
         journal = LeasedJournal(self._writer, claim, self._in_hand)
         try:
-            return await self._session.extract(claim.job, claim.text, claim.history, journal)
+            return await self._session.extract(claim.job, claim.subject, claim.history, journal)
         except LeaseLost:
             self._claimed -= 1  # It may be claimed again, and must not count twice for --limit.
         except Stopped:

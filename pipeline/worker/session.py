@@ -14,6 +14,7 @@ from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Message
 from pipeline.extraction.model import Model
 from pipeline.extraction.steps import Fail, Succeed
+from pipeline.extraction.subject import Subject
 from pipeline.options import WorkOptions
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.factory import open_endpoint
@@ -105,14 +106,14 @@ class Session:
     async def extract(
         self,
         job: CompiledJob,
-        text: str,
+        subject: Subject,
         history: History,
         journal: Journal,
         before: Sequence[Message] = (),
     ) -> Succeed | Fail:
         """Take one document to its end with live calls. What stops it stops the session."""
         try:
-            return await extract_document(job, text, history, self.caller, journal, before)
+            return await extract_document(job, subject, history, self.caller, journal, before)
         except Stopped as reason:
             self.stop.request(reason)
             raise

@@ -12,7 +12,7 @@ from pipeline.concurrency import in_daemon_thread, shielded
 from pipeline.errors import ExtractionError
 from pipeline.extraction.attempts import Attempt, Verdict, failed
 from pipeline.extraction.job.tool_specs import Tool
-from pipeline.extraction.judge import describe, rejection
+from pipeline.extraction.judge import describe, refuse_invented, rejection
 from pipeline.extraction.messages import Reply, ToolCall
 from pipeline.extraction.prompts import compact
 from pipeline.extraction.steps import CallTools, out_of_tool_time
@@ -23,7 +23,7 @@ from pipeline.worker.journal import Conversation, Journal
 async def call_tool(step: CallTools, conversation: Conversation, clock: Clock) -> None:
     """Run the first of the step's calls. They go in order, since one may rely on another."""
     call, began = step.calls[0], clock.monotonic()
-    text, verdict = await _outcome(call, step.seconds_left, conversation)
+    text, verdict = await _outcome(call, step, conversation)
     conversation.add(
         Attempt(
             "tool",
@@ -38,14 +38,15 @@ async def call_tool(step: CallTools, conversation: Conversation, clock: Clock) -
 
 
 async def _outcome(
-    call: ToolCall, seconds: float, conversation: Conversation
+    call: ToolCall, step: CallTools, conversation: Conversation
 ) -> tuple[str, Verdict]:
-    job, journal = conversation.part.job, conversation.journal
+    job, journal, seconds = conversation.part.job, conversation.journal, step.seconds_left
     if not (tool := job.tools.get(call.name)):
         message = f"There is no tool {call.name}. The tools are {', '.join(job.tools)}."
         return message, failed("tool_error", "unknown_tool", message)
     try:
         arguments, mends = tool.read_arguments(call.arguments, mend=job.definition.mend)
+        refuse_invented(step.asked_in.reply or Reply(), arguments)
         keywords = tool.keywords(arguments)
     except ExtractionError as error:
         return f"The arguments are not valid:\n{error}", Verdict("tool_error", error=error)

@@ -9,9 +9,11 @@ from pipeline.extraction.attempts import Attempt, Verdict, failed
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import compiled_job
 from pipeline.extraction.judge import judge
+from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.messages import Reply, ToolCall
 from pipeline.extraction.plan import Part
 from pipeline.extraction.steps import CallModel, Choice, Fail, Policy, Succeed
+from pipeline.extraction.subject import Subject
 from pipeline.worker.driver import extract_document
 from pipeline.worker.journal import Journal
 
@@ -93,7 +95,9 @@ def drive(job, text, respond, policy=policy(), history=None):  # noqa: B008
     run = Run(history or History())
     carrier = ScriptedCarrier(respond, policy, run.calls)
     run.end = asyncio.run(
-        extract_document(compiled_job(job), text, run.history, carrier, Journal())
+        extract_document(
+            compiled_job(job), Subject(text, None, Mask()), run.history, carrier, Journal()
+        )
     )
     return run
 

@@ -64,7 +64,7 @@ def test_a_job_file_names_them_and_keeps_its_version(sim, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"column": "product"}, "no column 'product': give --column one of"),
+        ({"column": "product"}, "no column 'product': give --column"),
         ({"date_field": "day"}, "row 1 has the date '03/04/2026'.*--date-order"),
     ],
 )

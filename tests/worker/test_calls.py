@@ -8,7 +8,9 @@ import pytest
 from pipeline import Model, Stopped, run
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import compiled_job
+from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.messages import Reply
+from pipeline.extraction.subject import Subject
 from pipeline.options import WorkOptions
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.response import Fault, Remedy, Response
@@ -40,7 +42,9 @@ async def converse(sim, models=("sim",), **options):
                 Route(name, await stack.enter_async_context(endpoint), settings, 8, clock)
             )
         caller = Caller(routes, settings, None, Stop(), ready, clock)
-        ending = await extract_document(compiled_job(ECHO), "hello", history, caller, Journal())
+        ending = await extract_document(
+            compiled_job(ECHO), Subject("hello", None, Mask()), history, caller, Journal()
+        )
     return ending, [(a.reason, a.outcome) for a in history.attempts], clock.seconds
 
 

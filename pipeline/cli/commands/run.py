@@ -68,6 +68,7 @@ async def work(
     jobs: Annotated[list[str], typer.Argument(metavar="JOB", help="Built-in jobs or files.")],
     *,
     working: Working,
+    masking: Annotated[Keywords, o.MaskOptions],
     following: o.FollowOptions,
     tolerance: o.FailureFlags,
     common: o.CommonFlags,
@@ -79,14 +80,16 @@ async def work(
     """
     loaded = [load(job) for job in jobs]
     async with opened(common) as pipeline:
-        summary = await pipeline.work(loaded, follow=following.follow, **_with(working, tolerance))
+        summary = await pipeline.work(
+            loaded, follow=following.follow, **masking, **_with(working, tolerance)
+        )
     return conclude(summary, common, tolerance, worked=True)
 
 
 async def replay(
     job: JobFile,
     *,
-    causes: Annotated[Keywords, o.CauseOptions],
+    options: Annotated[Keywords, o.CauseOptions, o.MaskOptions],
     working: Working,
     tolerance: o.FailureFlags,
     common: o.CommonFlags,
@@ -97,7 +100,7 @@ async def replay(
       pipeline replay feedback --code schema_violation --model openai:gpt-6.3-astra
     """
     async with opened(common) as pipeline:
-        summary = await pipeline.replay(load(job), **causes, **_with(working, tolerance))
+        summary = await pipeline.replay(load(job), **options, **_with(working, tolerance))
     return conclude(summary, common, tolerance, worked="model" in working, points_to_work=True)
 
 
@@ -105,7 +108,7 @@ async def backfill(
     job: JobFile,
     *,
     options: Annotated[
-        Keywords, o.SelectionOptions, o.QueueOptions, o.ModelOptions, o.PriceOptions
+        Keywords, o.SelectionOptions, o.QueueOptions, o.ModelOptions, o.PriceOptions, o.MaskOptions
     ],
     common: o.CommonFlags,
 ) -> Exit:

@@ -18,10 +18,11 @@ from pipeline.errors import ContractError, ExtractionError, UsageError
 from pipeline.extraction.grounding.spans import ground
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.tool_specs import SideEffect, Tool, tool_name
+from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.model import Model
 
 SMALLEST_CHUNK = 100
-_LISTS_OF_NAMES = ("context_field", "column")
+_LISTS_OF_NAMES = ("context_field", "column", "mask", "mask_field", "phone_regions")
 
 Check: TypeAlias = Callable[[Any, str], str | bool | None]
 """Given the record and the text, says what is wrong, or returns None."""
@@ -69,6 +70,11 @@ class Job:
     """Columns of the row that only consumers see."""
     date_field: str | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    mask: str | Sequence[str] = ()
+    """What the provider must not see, of `email`, `phone`, `card`, `national_id` and `iban`."""
+    mask_field: str | Sequence[str] = ()
+    """Columns whose values are masked wherever the text has them."""
+    phone_regions: str | Sequence[str] = ()
     _compiled: "CompiledJob" = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -103,6 +109,7 @@ class CompiledJob:
         self.contract = contract_for(definition.schema, definition.name)
         self.is_text = isinstance(self.contract, TextContract)
         self.models = [Model(m) if isinstance(m, str) else m for m in definition.models]
+        self.mask = Mask.of(definition.mask, definition.mask_field, definition.phone_regions)
         self.examples = [self._example(example) for example in definition.examples]
         self._grounded = [_field_path(path, self.contract.schema) for path in definition.grounded]
         self._require_something_to_count()

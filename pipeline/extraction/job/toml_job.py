@@ -96,6 +96,9 @@ class _File(_Section):
     column: str | list[str] = []
     date_field: str | None = None
     date_order: str | None = None
+    mask: str | list[str] = []
+    mask_field: str | list[str] = []
+    phone_regions: str | list[str] = []
 
 
 def job_from_toml(path: Path, source: str) -> Job:

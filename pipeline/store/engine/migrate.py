@@ -7,7 +7,7 @@ from pipeline.resources import MIGRATIONS
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import retyping
 
-HEAD = "0007"
+HEAD = "0008"
 """The newest revision. Known here so that an ordinary start need not load Alembic."""
 VERSION_TABLE = "pipeline_schema_version"
 _LOCK = 0x7069_7065_6C69_6E65

@@ -19,7 +19,7 @@ import sqlalchemy as sa
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Row, Tx
-from pipeline.store.queue import runs, transitions
+from pipeline.store.queue import masks, runs, transitions
 from pipeline.store.queue.jobs import LockedJob
 from pipeline.store.queue.transitions import Claim, Priority
 from pipeline.store.tables import batches, documents, task_is, tasks
@@ -65,6 +65,7 @@ def open_batch(
         run_id=run_id,
         model=model,
         policy=policy,
+        mask=masks.in_force(tx, job),
         tokens_ahead=tokens_ahead,
         created_at=tx.now,
     )

@@ -206,9 +206,7 @@ def _keep_texts(tx: Tx, job: str, ids: list[str]) -> None:
             earlier_texts.c.document_id == documents.c.id,
             earlier_texts.c.text_hash == documents.c.text_hash,
         )
-        query = sa.select(*documents.c["job", "id", "text_hash", "text"]).where(
+        query = sa.select(*documents.c["job", "id", "text_hash", "text", "context"]).where(
             documents.c.job == job, tx.among(documents.c.id, ids), ~is_kept
         )
-        tx.run(
-            earlier_texts.insert().from_select(["job", "document_id", "text_hash", "text"], query)
-        )
+        tx.run(earlier_texts.insert().from_select(earlier_texts.c.keys(), query))

@@ -109,6 +109,8 @@ def _reply_parts(attempt: Attempt) -> dict[str, Json]:
             parts["echo"] = reply.echo
         if reply.null_means_absent:
             parts["null_means_absent"] = True
+        if reply.invented:
+            parts["invented"] = reply.invented
     if attempt.tool_call:
         parts["answers"] = attempt.tool_call
     return parts

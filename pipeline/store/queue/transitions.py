@@ -16,9 +16,10 @@ import sqlalchemy as sa
 
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.extraction.subject import Subject
 from pipeline.store.engine.dialect import Row, Select, Tx
 from pipeline.store.pages import PAGE_BYTES, within_bytes
-from pipeline.store.queue import lineage
+from pipeline.store.queue import lineage, masks
 from pipeline.store.queue.jobs import LockedJob
 from pipeline.store.tables import documents, jobs, task_is, tasks
 
@@ -51,7 +52,8 @@ class Claim:
     history: History
     crashes: int = 0
     solo_runs: int = 0
-    context: dict[str, str] | None = None
+    subject: Subject | None = None
+    """The text with its context and mask."""
     columns: dict[str, str | None] | None = None
     """Those of one of its documents, as text."""
     text_bytes: int = 0
@@ -123,7 +125,9 @@ def batched_in(batch_id: int) -> dict[str, Any]:
 def in_batch(tx: Tx, job: CompiledJob, batch_id: int, count: int) -> list[Claim]:
     """Tasks that a batch still holds, under the tokens that they were given when it took them."""
     query = sa.select(*CLAIMED).where(task_is("batched"), tasks.c.batch_id == batch_id)
-    return claims_for(tx, job, within_bytes(tx.run(query.order_by(tasks.c.id).limit(count))))
+    return claims_for(
+        tx, job, within_bytes(tx.run(query.order_by(tasks.c.id).limit(count))), batch_id
+    )
 
 
 def renew_if_held(tx: Tx, run_id: int, ids: Collection[int], lease_seconds: float) -> set[int]:
@@ -231,7 +235,12 @@ def has_work(tx: Tx, job: CompiledJob, state: str, lowest: Priority = Priority.B
 
 
 def claims_for(
-    tx: Tx, job: CompiledJob, rows: Sequence[Row], *, all_attempts: bool = False
+    tx: Tx,
+    job: CompiledJob,
+    rows: Sequence[Row],
+    batch_id: int | None = None,
+    *,
+    all_attempts: bool = False,
 ) -> list[Claim]:
     """`rows` hold the columns of `CLAIMED`. On its first claim a task has no attempts to load."""
     if not rows:
@@ -243,13 +252,20 @@ def claims_for(
     firsts = firsts.where(tx.among(each.c.task_id, [row[0] for row in rows]))
     query = query.where(documents.c.job == job.name, documents.c.id.in_(firsts))
     found = {row[0]: row for row in tx.run(query).all()}
+    mask = masks.in_force(tx, job, batch_id)
+    fields: dict[int, list[Any]] = {}
+    if mask.fields:
+        of_tasks = tx.among(documents.c.task_id, found)
+        for id, row in tx.run(sa.select(*documents.c["task_id", "fields"]).where(of_tasks)):
+            fields.setdefault(id, []).append(row)
     attempts = lineage.attempts_of(tx, [row[0] for row in rows if all_attempts or row[1] > 1])
     claims = []
     for id, token, owner, round, first_round, crashes, solo_runs, size, _ in rows:
         history = History(attempts.get(id, ()), round, first_round)
         _, text, context, columns = found.get(id) or (id, None, None, None)
+        subject = None if text is None else Subject(text, context, mask, fields.get(id, ()))
         claims.append(
-            Claim(job, id, token, owner, text, history, crashes, solo_runs, context, columns, size)
+            Claim(job, id, token, owner, text, history, crashes, solo_runs, subject, columns, size)
         )
     return claims
 
@@ -274,7 +290,9 @@ def _take(
     )
     statement = tasks.update().where(chosen).values(claim=tasks.c.claim + 1, **changes)
     rows = tx.run(statement.returning(*CLAIMED)).all()
-    return claims_for(tx, job, sorted(rows, key=lambda row: (row[-1], row[0])))
+    return claims_for(
+        tx, job, sorted(rows, key=lambda row: (row[-1], row[0])), changes.get("batch_id")
+    )
 
 
 def _of_current(job: CompiledJob) -> sa.ColumnElement[bool]:

@@ -50,11 +50,11 @@ class BatchContext:
 
     async def drive(self, claim: Claim, carrier: Carrier) -> Succeed | Fail | None:
         """Take a document as far as the carrier can. Returns None if that is not to its end."""
-        if claim.text is None:
+        if claim.subject is None:
             return None
         journal = StoredJournal(self.writer, claim)
         with suppress(Deferred, LeaseLost):
-            return await extract_document(self.job, claim.text, claim.history, carrier, journal)
+            return await extract_document(self.job, claim.subject, claim.history, carrier, journal)
         return None
 
     async def close(self, batch: Batch) -> None:

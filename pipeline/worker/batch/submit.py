@@ -93,7 +93,7 @@ class Submitter:
             claims = await write(batches.take, batch, context.job, count, self._lowest)
             for claim in claims:
                 if not await self._offer(claim, requests):
-                    left_out.append(replace(claim, text=None))
+                    left_out.append(replace(claim, text=None, subject=None))
             await context.writer.commit()
             # The size is noted page by page, so that a crashed command's share can be given back.
             context.charged[batch.id] = requests.size.reserved

@@ -34,6 +34,8 @@ def attempt_from(
     """Judge a response as one task's attempt, whether it came live or in a batch."""
     result = response.result
     if isinstance(result, Reply):
+        if step.placeholders is not None:
+            result = step.placeholders.restore(result, is_json=not part.job.is_text)
         reply, verdict = result, judge(part.job, part.text, result)
     else:
         outcome = _OUTCOMES.get(result.remedy, "transport_error")

@@ -1,4 +1,4 @@
-"""A document's context and columns, a job's mask, and what was removed."""
+"""A document's context and columns, and what was removed."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,7 +11,6 @@ def upgrade() -> None:
     op.add_column("pipeline_documents", sa.Column("context", sa.JSON()))
     op.add_column("pipeline_documents", sa.Column("columns", sa.JSON()))
     op.add_column("pipeline_jobs", sa.Column("column_kinds", sa.JSON()))
-    op.add_column("pipeline_jobs", sa.Column("mask", sa.JSON()))
     op.create_table(
         "pipeline_removals",
         sa.Column("job", sa.Text(), primary_key=True),

@@ -1,0 +1,1 @@
+"""Identifiers become placeholders on the way to a model, and are restored on the way back."""

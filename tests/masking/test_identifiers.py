@@ -1,0 +1,94 @@
+from itertools import chain
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.extraction.masking.mask import KINDS, Mask
+from pipeline.extraction.masking.placeholders import Placeholders
+from pipeline.extraction.messages import Reply
+
+IDENTIFIERS = {
+    "EMAIL": [
+        "a.b+c@mail.example.co.uk",
+        "o'neil@example.com",
+        "ｌｉ＠ｑｑ．ｃｏｍ",
+        "josé@example.es",
+    ],
+    "PHONE": [
+        *(
+            "13812345678",
+            "138 1234 5678",
+            "１３８１２３４５６７８",
+            "+86 138-1234-5678",
+            "010-62345678",
+        ),
+        *("(415) 555-2671", "415.555.2671", "1-800-555-0199", "4155552671", "（021）6234 5678"),
+        *("020 7946 0958", "07700 900123", "+44 (0)20 7946 0958", "+33 6 12 34 56 78"),
+        *("(+86) 13812345678", "0044 20 7946 0958", "8613812345678", "400-810-8888"),
+    ],
+    "CARD": ["4111111111111111", "4111 1111 1111 1111", "3782-822463-10005", "6200 0000 0000 0005"],
+    "NATIONAL_ID": ["11010519491231002X", "110105 19491231 002x", "536-90-4399", "AB 12 34 56 C"],
+    "IBAN": ["DE89370400440532013000", "GB82 WEST 1234 5698 7654 32", "BE68 5390 0754 7034"],
+}
+OTHER_NUMBERS = [
+    *("2026-03-01 12:30:45", "03/04/2026", "20260301123045", "1,234,567.89", "4155552671.50"),
+    *("4111111111111112", "110105194912310021", "DE89370400440532013001", "112-1234567-1234567"),
+    *("order 4155552671", "订单号：13812345678", "ORD-4155552671", "¥13812345678", "203.120.113.5"),
+    *("1773480600", "20 26 03 01 12", "+12345678.50", "1999-2026", "978-0-306-40615-7"),
+]
+
+
+def hidden(text, regions=(), **secrets):
+    values = {value: field for field, value in secrets.items()}
+    return Placeholders(Mask(KINDS, (), regions), values, text).hide_range(0, len(text))
+
+
+@pytest.mark.parametrize("sentence", ["Use {} or not.", "请用{}联系", "({})", "5 {} 12/26"])
+def test_an_identifier_is_found_whole(sentence):
+    for kind, values in IDENTIFIERS.items():
+        for value in values:
+            assert hidden(sentence.format(value)) == sentence.format(f"[{kind}_1]"), value
+
+
+@pytest.mark.parametrize("number", OTHER_NUMBERS)
+def test_another_number_stays(number):
+    assert hidden(f"See {number}, please.") == f"See {number}, please."
+
+
+def test_neighbours_are_told_apart_and_a_value_keeps_its_placeholder():
+    text = "13812345678 13912345678/13812345678-13912345678, order 13812345678"
+    assert hidden(text) == "[PHONE_1] [PHONE_2]/[PHONE_1]-[PHONE_2], order [PHONE_1]"
+
+
+def test_regions_can_be_named():
+    assert hidden("06 12 34 56 78") == "06 12 34 56 78"
+    assert hidden("06 12 34 56 78", ("FR",)) == "[PHONE_1]"
+
+
+def test_a_fields_value_is_masked_as_whole_words_in_any_case():
+    text = "ANN\nLee, Ann Leeds, 我是张三啊"
+    assert hidden(text, name="Ann Lee", 姓名="张三") == "[NAME_1], Ann Leeds, 我是[VALUE_1]啊"
+
+
+def test_an_identifier_cut_by_a_chunk_or_by_a_quote_does_not_show():
+    placeholders = Placeholders(Mask(KINDS), {}, "Card 4111 1111 1111 1111.")
+    assert placeholders.hide_range(0, 14) == "Card "
+    assert placeholders.hide('got "Card 4111 11…11 1111."') == 'got "Card [CARD_2]…[CARD_3]."'
+
+
+PIECES = [
+    *chain(*IDENTIFIERS.values()),
+    "[EMAIL_1]",
+    "PHONE_1",
+    "【CARD_2】",
+    *"[] \n_1A中",
+    'A "B"',
+]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join))
+def test_restoring_is_exact(text):
+    placeholders = Placeholders(Mask(KINDS), {'A "B"': "name"}, text)
+    reply = placeholders.restore(Reply(placeholders.hide_range(0, len(text))), is_json=False)
+    assert (reply.text, reply.invented) == (text, ())
