@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import jsonschema_rs
@@ -39,7 +40,7 @@ class SchemaValidator:
 
     def validate(self, value: Json) -> Json:
         if not self._compiled.is_valid(value):
-            errors = self._compiled.iter_errors(value)
+            errors = islice(self._compiled.iter_errors(value), _MOST_ISSUES)
             issues = [issue for error in errors for issue in _schema_issues(error)]
             raise ContractError(issues[:_MOST_ISSUES])
         if not self._has_defaults:

@@ -18,6 +18,9 @@ from pipeline.extraction.job.job import Check, CompiledJob
 from pipeline.extraction.messages import Reply, ToolCall
 
 _LEADING_THOUGHTS = re.compile(r"\s*<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
+# Both are beyond what a model can write. Reading takes time for each value, wrong ones most.
+_MOST_CHARACTERS = 2_000_000
+_MOST_VALUES = 100_000
 
 
 def judge(job: CompiledJob, text: str, reply: Reply) -> Verdict:
@@ -29,6 +32,13 @@ def judge(job: CompiledJob, text: str, reply: Reply) -> Verdict:
     if reply.finish == "malformed":
         error = ParseError("malformed_json", "The provider discarded the reply as malformed.")
         return Verdict("parse_error", error=error)
+    if not job.is_text and _is_too_large(reply.written):
+        # It draws no repair, which would send all of it back.
+        message = (
+            f"The reply has over {_MOST_CHARACTERS:,} characters or {_MOST_VALUES:,} values, and "
+            "is not read: lower --max-output-tokens, or the job's chunk_size."
+        )
+        return failed("aborted", "reply_too_large", message)
     if job.tools and any(call.name not in job.answer_tools for call in reply.tool_calls):
         return Verdict("tool_calls")
     try:
@@ -91,6 +101,10 @@ def job_crashed(error: Exception) -> ExtractionError:
 
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
+
+
+def _is_too_large(answer: str) -> bool:
+    return len(answer) > _MOST_CHARACTERS or answer.count(",") >= _MOST_VALUES
 
 
 def _read(job: CompiledJob, text: str, reply: Reply) -> Reading[Json]:

@@ -173,3 +173,10 @@ async def test_an_old_record_gets_no_default_for_a_new_field(pipe, sim):
 async def test_a_misspelt_option_is_named(pipe):
     with pytest.raises(UsageError, match="concurency"):
         await pipe.work(ECHO, model="openai:x", concurency=3)
+
+
+@pytest.mark.parametrize("items", [[1] * 100_001, ["x" * 100] * 20_000], ids=["values", "length"])
+async def test_a_reply_past_the_limits_is_refused_unread_and_not_repaired(sim, items):
+    sim.script({"said": items})
+    outcome = await pipeline.extract(ECHO, "text", **on(sim))
+    assert (outcome.error.code, len(sim.calls)) == ("reply_too_large", 1)
