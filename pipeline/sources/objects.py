@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, lru_cache
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, TypeAlias
 
 from pipeline.contract.schema.walk import Json
@@ -13,7 +13,7 @@ from pipeline.sources.documents import RowMaker
 from pipeline.sources.names import named, normal_name
 from pipeline.sources.paths import with_paths
 from pipeline.sources.rows import Origin, Row, Unreadable
-from pipeline.sources.samples import SAMPLE_ROWS
+from pipeline.sources.samples import first_rows
 from pipeline.sources.values import json_safe
 
 InputRow: TypeAlias = str | tuple[Any, str] | Mapping[str, Any]
@@ -34,7 +34,7 @@ def read_objects(rows: Iterable[InputRow], options: ReadOptions) -> Iterator[Row
 def keyed_rows(values: Iterator[Numbered], origin: Origin, options: ReadOptions) -> Iterator[Row]:
     if paths := options.dotted_paths:
         values = ((n, with_paths(row, paths) if type(row) is dict else row) for n, row in values)
-    sample = list(islice(values, SAMPLE_ROWS))
+    sample = first_rows(values)
     maker_for = _makers(origin, [row for _, row in sample if type(row) is dict], options)
     texts = RowMaker(origin._replace(text_columns=("text",)), options)
     pairs = RowMaker(origin._replace(id_column="id", text_columns=("text",)), options)

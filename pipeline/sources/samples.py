@@ -2,13 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from pipeline.contract.schema.walk import Json
 from pipeline.sources.paths import leaves
 
+T = TypeVar("T")
+
 # Enough that a bad first row does not decide the columns.
 SAMPLE_ROWS = 50
+_SAMPLE_CHARS = 8_000_000
 _SEEN_CHARS = 500
 # Scripts without spaces have about two characters to a word.
 _SPACELESS = "\u0e00-\u0e7f\u3040-\u9fff"
@@ -17,6 +21,17 @@ _NO_WORDS = re.compile(
     r"(?i)true|false|yes|no|[yn是否]|https?://\S+|\d[\d/.:+ -]+(t[\d.:+z-]+|[ap]m)"
 )
 _WORDS_IN_PROSE = 2.5
+
+
+def first_rows(rows: Iterator[T]) -> list[T]:
+    """The sample, which is smaller where rows are very long."""
+    sample, chars = [], 0
+    for row in rows:
+        sample.append(row)
+        chars += len(repr(row))
+        if len(sample) == SAMPLE_ROWS or chars >= _SAMPLE_CHARS:
+            break
+    return sample
 
 
 def word_count(value: Json) -> int:

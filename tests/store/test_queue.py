@@ -253,3 +253,16 @@ async def test_a_worker_hears_of_the_busy_others_on_its_quota(database):
     assert await database.write(runs.share_quota, own, "q", True, 1, 0) == (2, [12.5], 2)
     await database.clock.sleep(4)
     assert (await database.write(runs.share_quota, own, "q", True, 1, 0))[:2] == (0, [])
+
+
+async def test_claims_and_pages_end_with_the_text_that_fills_them(clerk, database):
+    await clerk.add({id: id * 3_000_000 for id in "abcde"} | {"twin": "a" * 3_000_000})
+    assert len(await database.read(rework.outdated, V2, rework.Selection(), "", 100)) == 3
+    first = await database.write(
+        lambda tx: transitions.claim_queued(
+            tx, V1, 100, transitions.leased_to(tx, clerk.run_id, 30)
+        )
+    )
+    assert [claim.text[0] for claim in first] == ["a", "b", "c"]
+    await clerk.finish(first)
+    assert len(await database.read(reads.items_after, "echo", 0, 100)) == 3

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from itertools import chain, islice, repeat
+from itertools import chain, repeat
 from statistics import mode
 
 from pipeline.contract.schema.walk import Json
@@ -13,13 +13,13 @@ from pipeline.sources.documents import RowMaker
 from pipeline.sources.formats.header_row import SAMPLE_LINES, Line, extent, find_header, names_in
 from pipeline.sources.names import named, unique_names
 from pipeline.sources.rows import Origin, Row, Unreadable
-from pipeline.sources.samples import SAMPLE_ROWS, Sample, word_count
+from pipeline.sources.samples import Sample, first_rows, word_count
 
 log = logging.getLogger("pipeline")
 
 
 def table_rows(lines: Iterator[Line], origin: Origin, options: ReadOptions) -> Iterator[Row]:
-    sample = list(islice(lines, SAMPLE_ROWS))
+    sample = first_rows(lines)
     if not sample:
         return
     header, body = _split(sample, origin, options)

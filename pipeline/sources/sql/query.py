@@ -26,6 +26,7 @@ from pipeline.sources.values import json_safe
 from pipeline.store.engine.address import describe, sqlite_path
 from pipeline.store.engine.connect import engine_for
 from pipeline.store.engine.drivers import reason
+from pipeline.store.pages import PAGE_BYTES
 
 PAGE_ROWS = 500
 _SQLITE_WAIT_MS = 15_000
@@ -168,8 +169,24 @@ async def _stream(connection: AsyncConnection, query: str) -> AsyncIterator[Sequ
     result = await connection.run_sync(
         lambda sync: sync.exec_driver_sql(query, execution_options={"stream_results": True})
     )
-    while rows := await connection.run_sync(lambda _: result.fetchmany(PAGE_ROWS)):
-        yield rows
+
+    async def fetch(count: int) -> Sequence[Any]:
+        return await connection.run_sync(lambda _: result.fetchmany(count))
+
+    page: list[Any] = []
+    step, chars = 1, 0
+    while rows := await fetch(min(step, PAGE_ROWS - len(page))):
+        page += rows
+        fetched = sum(len(value) for row in rows for value in row if isinstance(value, str | bytes))
+        chars += fetched
+        if len(page) >= PAGE_ROWS or chars >= PAGE_BYTES:
+            yield page
+            page, chars = [], 0
+        # Ask for more rows each time, but for no more than would fill a page, going by the last.
+        fitting = max(1, len(rows) * PAGE_BYTES // (fetched + 1))
+        step = min(4 * step, PAGE_ROWS, fitting)
+    if page:
+        yield page
 
 
 def _quoted(column: str) -> str:
