@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 
+from pipeline.store.engine.database import Database
 from pipeline.store.queue import transitions
 from pipeline.store.queue.transitions import Claim, LeaseLost
 from pipeline.worker.session import Session
+from pipeline.worker.stalls import during_stalls
 from pipeline.worker.writer import StoredJournal, Writer
 
 MOST_BYTES_IN_HAND = 16_000_000
@@ -55,9 +57,17 @@ class Leases:
             return
         # The first claim is the oldest. While replies are quick, none lasts long enough to matter.
         if now - next(iter(self._taken_at.values()), now) >= gap / 2:
-            held = (self._session.run_id, list(self._claims), self._seconds)
-            for task_id in await self._database.write(transitions.renew_if_held, *held):
-                self._claims[task_id].is_lost = True
+            await self._renew(self._database)
+        self._renewed_at = now
+
+    async def keep_through_stalls(self) -> None:
+        await during_stalls(self._database, max(self._seconds / 8, 0.05), self._renew)
+
+    async def _renew(self, database: Database) -> None:
+        now, claims = self._session.clock.monotonic(), self._claims.copy()
+        held = (self._session.run_id, list(claims), self._seconds)
+        for task_id in await database.write(transitions.renew_if_held, *held):
+            claims[task_id].is_lost = True
         self._renewed_at = now
 
     def check(self, claim: Claim) -> None:

@@ -60,6 +60,7 @@ class LiveWorker:
     async def run(self) -> None:
         try:
             async with task_group() as slots:
+                slots.start_soon(self._in_hand.keep_through_stalls)
                 await self._trade(slots)
                 await self._drain()
                 slots.cancel_scope.cancel()

@@ -280,3 +280,22 @@ def test_no_side_effect_starts_once_the_worker_is_stopping(sqlite_site, sim):
     site.run().ends_with(0)
     assert (site.folder / "outbox").read_text() == "ann\n"
     site.assert_finished(1, paid_twice=1)
+
+
+def test_a_check_that_outlasts_the_lease_does_not_lose_it(site, sim):
+    slow = """
+def slow(record, text):
+    Path("checking").touch()
+    while not Path("checked").exists():
+        time.sleep(0.01)
+"""
+    site.write_job(slow, "checks=[slow]")
+    site.write_input(1)
+    worker = site.run("--lease-seconds", 1)
+    wait_until((site.folder / "checking").exists)
+    expiries = set()
+    query = "SELECT lease_expires_at FROM pipeline_tasks"
+    wait_until(lambda: expiries.update(column(site.db, query)) or len(expiries) > 3)
+    (site.folder / "checked").touch()
+    worker.ends_with(0)
+    site.assert_finished(1)

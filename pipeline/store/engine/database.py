@@ -68,6 +68,7 @@ class Database:
         clock: Clock = SYSTEM_CLOCK,
     ) -> None:
         self.name = describe(location) + (f" (schema {schema})" if schema else "")
+        self._location = location
         self._schema = schema
         self.clock = clock
         self._create = create
@@ -87,6 +88,10 @@ class Database:
         handle = copy(self)
         handle._set_patience(waits_for_ever, is_hurried)
         return handle
+
+    def twin(self) -> "Database":
+        """The same database by connections of its own, for another thread to enter."""
+        return Database(self._location, schema=self._schema, create=False, clock=self.clock)
 
     def _set_patience(self, waits_for_ever: bool, is_hurried: Callable[[], bool] | None) -> None:
         self.troubled_at = self._gave_up_at = -math.inf
