@@ -17,7 +17,7 @@ def upgrade() -> None:
         sa.Column("job_version", sa.Text(), nullable=False),
         sa.Column("command", sa.Text(), nullable=False),
         sa.Column("model", sa.Text()),
-        sa.Column("is_queued", sa.Boolean(), nullable=False, server_default=sa.false()),
+        sa.Column("is_closed", sa.Boolean(), nullable=False, server_default=sa.false()),
         sqlite_autoincrement=True,
     )
     for name, kind in (("redo_id", _Id), ("text_bytes", sa.BigInteger())):

@@ -36,6 +36,7 @@ from pipeline.store.queue import enqueue, jobs, rework
 from pipeline.store.queue.enqueue import Document
 from pipeline.store.queue.redos import Redo
 from pipeline.store.queue.transitions import Priority
+from pipeline.worker.stopping import STORAGE_CODES
 
 log = logging.getLogger("pipeline")
 
@@ -47,24 +48,40 @@ async def run(runtime: Runtime, job: CompiledJob, rows: Rows, options: RunOption
     runtime.check_output(output, *locations_of(rows))
     request = None if options.dry_run else WorkRequest.of([job], options, "run")
     with Spool() as spool:
-        summary = await take_in(runtime, job, spool, rows, options, request)
+        summary, queueing = await _take_in(runtime, job, spool, rows, options, request)
         if request:
             # A cursor's look-back is no new input, so its old failures are not reported again.
             given = None if isinstance(rows, SqlSource) and rows.cursor else spool
             await work(runtime, request, summary, given)
         if request and output and format:
             await write_back(await runtime.database(), job.name, spool, output, format)
-    return await keep_current(runtime, request, summary) if request else summary
+    if request:
+        summary = await keep_current(runtime, request, summary)
+    # Last, so that a crash while writing the output does not make a redo begin anew.
+    if summary.stopped not in STORAGE_CODES:
+        await queueing.close_redo()
+    return summary
 
 
 async def take_in(
+    runtime: Runtime, job: CompiledJob, rows: Rows, options: EnqueueOptions
+) -> Summary:
+    with Spool() as spool:
+        summary, queueing = await _take_in(runtime, job, spool, rows, options)
+    await queueing.close_redo()
+    if not options.dry_run:
+        await VersionWatch(queueing.database, [job]).look()
+    return summary
+
+
+async def _take_in(
     runtime: Runtime,
     job: CompiledJob,
     spool: Spool,
     rows: Rows,
     options: EnqueueOptions | RunOptions,
     request: WorkRequest | None = None,
-) -> Summary:
+) -> tuple[Summary, Queueing]:
     """Files are read before the database is opened, so that a bad one leaves nothing behind."""
     options = options.with_columns_of(job.definition)
     source, position, reached = rows if isinstance(rows, SqlSource) else None, None, None
@@ -104,8 +121,7 @@ async def take_in(
     summary.bad_rows, summary.repeated_rows = spool.bad_rows, spool.repeats
     summary.empty_rows = spool.empty_rows
     if options.dry_run:
-        return summary
-    await queueing.note_queued()
+        return summary, queueing
     if in_doubt := queueing.tally["in_doubt"]:
         log.warning(
             "Another command has stored other texts for %s meanwhile: the next reading of the "
@@ -118,9 +134,7 @@ async def take_in(
         await database.write(enqueue.save_position, job.name, *keys, reached)
     if layout:
         await frames.remember(database, job.name, layout)
-    if not request:
-        await VersionWatch(database, [job]).look()
-    return summary
+    return summary, queueing
 
 
 async def backfill(runtime: Runtime, job: CompiledJob, options: BackfillOptions) -> Summary:
@@ -161,7 +175,7 @@ async def backfill(runtime: Runtime, job: CompiledJob, options: BackfillOptions)
     if is_at_limit and len(await database.read(rework.outdated, job, rest, "", 1)):
         log.info("The --limit of %d is reached: the same command queues the next.", at_most)
     else:
-        await queueing.note_queued()
+        await queueing.close_redo()
     return summary
 
 

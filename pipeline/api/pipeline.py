@@ -53,7 +53,6 @@ from pipeline.options import (
     WorkOptions,
 )
 from pipeline.sources.reader import Rows
-from pipeline.sources.spool import Spool
 from pipeline.store.engine.migrate import HEAD
 from pipeline.store.queries import reads
 from pipeline.store.queries.reads import FailureGroup, Item, Lineage, TaskLineage
@@ -91,8 +90,7 @@ class Pipeline:
     @takes(EnqueueOptions)
     async def enqueue(self, job: Job, rows: Rows, options: EnqueueOptions) -> Summary:
         """`rows` are texts, `(id, text)` pairs or dicts; a frame; a path; or a `SqlSource`."""
-        with Spool() as spool:
-            return await intake.take_in(self._runtime, compiled_job(job), spool, rows, options)
+        return await intake.take_in(self._runtime, compiled_job(job), rows, options)
 
     @takes(WorkOptions)
     async def work(self, job: Job | Sequence[Job], options: WorkOptions) -> Summary:

@@ -92,9 +92,9 @@ class Queueing:
             self.tally += await database.write(write, page, self.redo_id)
         return self._summary(self.tally)
 
-    async def note_queued(self) -> None:
-        if self.redo:
-            await self.database.write(redos.note_queued, self.job, self.redo_id)
+    async def close_redo(self) -> None:
+        if self.redo and not self.options.dry_run:
+            await self.database.write(redos.close, self.job, self.redo_id)
 
     def _summary(self, tally: Counter[str]) -> Summary:
         return Summary(

@@ -156,7 +156,7 @@ redos = _numbered(
     "pipeline_redos",
     *_required(Text, "job", "job_version", "command"),
     *_optional(Text, "model"),
-    _flag("is_queued"),
+    _flag("is_closed"),
 )
 
 attempts = _numbered(

@@ -1,8 +1,8 @@
 """Telling a redo or a replay that goes on from one that begins.
 
 Each has a row, and marks the tasks that it takes with its id. It is unfinished until its command
-has queued all that it chose, and all of that is done. The same command then gets the same id, and
-passes over the tasks that bear it or a later one.
+has queued all that it chose and has closed it, and all of that is done. Till then the same command
+gets the same id, and passes over the tasks that bear it or a later one.
 """
 
 from collections.abc import Collection
@@ -47,7 +47,7 @@ def unfinished(tx: Tx, job: CompiledJob, redo: Redo, ids: Collection[str] | None
         given = latest.join_from(documents, tasks, tasks.c.id == documents.c.task_id)
         given = given.where(documents.c.job == job.name, tx.among(documents.c.id, ids))
         waiting = [given.where(tasks.c.state.not_in(FINISHED))]
-    cut_short = same.where(~redos.c.is_queued).order_by(redos.c.id.desc()).limit(1)
+    cut_short = same.where(~redos.c.is_closed).order_by(redos.c.id.desc()).limit(1)
     return max(tx.run(query).scalar() or 0 for query in (cut_short, *waiting))
 
 
@@ -69,8 +69,8 @@ def mark(tx: Tx, redo_id: int, task_ids: Collection[int]) -> None:
     tx.run(unmarked.values(redo_id=redo_id))
 
 
-def note_queued(tx: Tx, job: CompiledJob, redo_id: int) -> None:
+def close(tx: Tx, job: CompiledJob, redo_id: int) -> None:
     """Earlier runs of the command that were cut short have nothing to add to this one."""
     command = tx.run(sa.select(redos.c.command).filter_by(id=redo_id)).scalar()
-    same = redos.update().filter_by(job=job.name, command=command, is_queued=False)
-    tx.run(same.where(redos.c.id <= redo_id).values(is_queued=True))
+    same = redos.update().filter_by(job=job.name, command=command, is_closed=False)
+    tx.run(same.where(redos.c.id <= redo_id).values(is_closed=True))

@@ -143,7 +143,7 @@ def replay(
                 locked, chosen, Priority.REPLAY, from_scratch=False
             )
             redos.mark(tx, redo_id, chosen)
-            redos.note_queued(tx, job, redo_id)
+            redos.close(tx, job, redo_id)
     return tally
 
 
