@@ -7,7 +7,7 @@ import traceback
 
 from .harness.bench import DATABASES, FULL, QUICK, open_bench
 from .harness.figures import Figure, as_table
-from .measures import cpu, enqueue, imports, open_files, pace, quota, scale, workers
+from .measures import cpu, enqueue, faults, imports, memory, open_files, pace, quota, scale, workers
 
 MEASURES = {
     "cpu": cpu.measure,
@@ -17,6 +17,8 @@ MEASURES = {
     "slow-replies": pace.measure_slow_replies,
     "open-files": open_files.measure,
     "workers": workers.measure,
+    "memory": memory.measure,
+    "faults": faults.measure,
     "help": imports.measure,
     "scale": scale.measure_growth,
     "status": scale.measure_small_commands,

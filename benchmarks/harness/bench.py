@@ -26,6 +26,8 @@ class Sizes:
     workers: int
     quota_seconds: int
     repeats: int
+    large_documents: int
+    kills: int
 
 
 FULL = Sizes(
@@ -35,6 +37,8 @@ FULL = Sizes(
     workers=40_000,
     quota_seconds=25,
     repeats=3,
+    large_documents=64,
+    kills=1_000,
 )
 QUICK = Sizes(
     cpu=(300, 1_300),
@@ -43,6 +47,8 @@ QUICK = Sizes(
     workers=8_000,
     quota_seconds=8,
     repeats=1,
+    large_documents=6,
+    kills=30,
 )
 
 

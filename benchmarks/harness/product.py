@@ -28,6 +28,9 @@ class Product:
         with ThreadPoolExecutor(processes) as threads:
             return list(threads.map(lambda _: self._command(*arguments), range(processes)))
 
+    def export(self, path):
+        return self._command("export", "-o", path)
+
     def status(self):
         return self._command("status", "--json")
 
@@ -39,7 +42,7 @@ class Product:
         expect("finished documents", self.counts()["succeeded"], size)
         with tempfile.TemporaryDirectory() as folder:
             exported = Path(folder, "records.jsonl")
-            self._command("export", "-o", exported)
+            self.export(exported)
             with exported.open(encoding="utf-8") as lines:
                 records = sum("sentiment" in json.loads(line)["record"] for line in lines)
         expect("records", records, size)

@@ -1,0 +1,250 @@
+"""Seeded random commands, as real processes that run side by side and are killed at random.
+
+Commands are driven from outside, and only the tables and the provider's log are looked at.
+The seed fixes the choices, and the machine's timing does the rest.
+"""
+
+import random
+import re
+import time
+from collections import Counter
+from itertools import count
+
+from tests.scenarios.oracle import Oracle, Payment, Told
+from tests.scenarios.processes import Process, wait_until
+from tests.support.helpers import flags, sql, write_jsonl
+from tests.support.simulator import Simulator
+
+DOCUMENTS = 40
+CONCURRENCY = 2
+KILLED = -9
+
+JOB = """
+import os, time
+from pathlib import Path
+import sqlalchemy
+from pydantic import BaseModel
+from pipeline import Job
+
+class Echo(BaseModel, extra="forbid"):
+    said: str
+
+job = Job("echo", Echo, instructions="This is edition {version}.")
+
+# A command that is being stepped waits before each transaction, for as long as its file exists.
+def pause(connection):
+    (file := Path("paused")).touch()
+    while file.exists():
+        time.sleep(0.002)
+
+if "stepped" in __file__:
+    sqlalchemy.event.listen(sqlalchemy.Engine, "begin", pause)
+"""
+
+
+def play(folder, db, seed, rounds, most_kills):
+    """Raises AssertionError at the first broken promise, and otherwise returns some counts."""
+    with Simulator(respond=_answer, latency_seconds=0.005) as sim:
+        users = Users(folder, db, sim, random.Random(seed), most_kills)
+        try:
+            return users.play(rounds)
+        finally:
+            for process in users.processes:
+                process.kill()
+
+
+def _is_answerable(text):
+    return "garbled" not in text
+
+
+def _version_in(call):
+    return re.search(r"edition (\w+)", call.system)[1]
+
+
+def _answer(call):
+    is_answerable = _is_answerable(call.document)
+    return {"said": f"{_version_in(call)} {call.document}"} if is_answerable else "No."
+
+
+class Users:
+    def __init__(self, folder, db, sim, chance, most_kills):
+        self.folder, self.db, self.sim, self.chance = folder, db, sim, chance
+        self.most_kills = most_kills
+        self.oracle = Oracle(db)
+        self.processes, self.killed, self.numbers = [], set(), count()
+        self.texts = []
+        self.edit_job()
+
+    def play(self, rounds):
+        self.enqueue([f"d{number}" for number in range(DOCUMENTS)], may_die=False)
+        kinds = [self.backfill_beside_edits, self.work_beside_edits, self.redo, self.maintain]
+        for _ in range(0, rounds, len(kinds)):
+            for round in self.chance.sample(kinds, len(kinds)):
+                round()
+                self.check()
+            if len(self.killed) >= self.most_kills:
+                break
+        self.until_done(lambda: self.start("backfill", self.job))
+        self.until_done(self.start_worker)
+        if sql(self.db, "SELECT 1 FROM pipeline_document_states WHERE code = 'worker_crashed'"):
+            self.start_worker("replay", "--code", "worker_crashed").wait()
+        repeated = self.check()
+        self.oracle.check_records(self.version, _is_answerable)
+        commands, calls = len(self.processes), len(self.sim.calls)
+        return Counter(kills=len(self.killed), commands=commands, calls=calls, repeated=repeated)
+
+    def check(self):
+        payments = [
+            Payment(call.headers["x-process"], _version_in(call), call.document)
+            for call in self.sim.calls
+        ]
+        self.oracle.check_documents(payments)
+        return self.oracle.check_payments(payments, self.killed, 2 * CONCURRENCY)
+
+    # The kinds of round.
+
+    def backfill_beside_edits(self):
+        """A worker with the old job file may be overtaken meanwhile."""
+        old = self.start_worker() if self.chance.random() < 0.5 else None
+        self.edit_job()
+
+        def correct():
+            self.edit(self.chance.choice(["enqueue", "forget"]), may_die=False)
+
+        while self.step_beside_edits(self.start("backfill", self.stepped_job), correct) == KILLED:
+            pass
+        if old:
+            self.outcome(old)
+
+    def work_beside_edits(self):
+        other = self.start_worker()
+        self.edit()
+        self.until_done(self.start_worker)
+        self.outcome(other)
+
+    def redo(self):
+        documents = self.oracle.documents
+        given = {id: documents[id].text for id in self.chance.sample(sorted(documents), 12)}
+        wanted = {text for id, text in given.items() if not documents[id].resolved}
+        file, limit = self.write_rows(given), self.chance.randint(6, 9)
+        self.until_done(lambda: self.start_worker("run", file))
+        self.oracle.ask_again(self.version, wanted)
+        before, stops = len(self.sim.calls), 0
+        while (status := self.outcome(self.start_redo(file, limit), may_die=True)) in (3, KILLED):
+            stops += status == 3
+            assert stops <= 2, f"Paid again: a redo of 12, {limit} at a time, does not end."
+            # One that was killed on its way out has ended, and would be followed by a new redo.
+            if status == KILLED and self.is_redo_over(wanted, before):
+                break
+        assert wanted <= {call.document for call in self.sim.calls[before:]}
+
+    def maintain(self):
+        command = self.chance.choice([["replay"], ["revalidate", "--successes"]])
+        status = self.step_beside_edits(
+            self.start(command[0], self.stepped_job, *command[1:]), self.edit
+        )
+        if command == ["replay"] and status != 2:
+            failing = [text for text in self.texts if not _is_answerable(text)]
+            self.oracle.ask_again(self.version, failing)
+
+    # What users are told.
+
+    def edit(self, kind=None, may_die=True):
+        documents = self.oracle.documents
+        ids = self.chance.sample(sorted(documents), 2)
+        kind = kind or self.chance.choice(["enqueue", "forget", "resolve", "resolve"])
+        if kind == "forget" and len(documents) > DOCUMENTS / 2:
+            self.tell(self.start("forget", "echo", *ids), dict.fromkeys(ids), may_die)
+        elif kind == "resolve":
+            said, file = f"a person's {next(self.numbers)}", self.folder / "record.json"
+            write_jsonl(file, [{"said": said}])
+            changes = {ids[0]: documents[ids[0]]._replace(resolved=said)}
+            self.tell(self.start("resolve", self.job, ids[0], file), changes, may_die)
+        else:
+            self.enqueue([*ids, f"new{next(self.numbers)}"], may_die)
+
+    def enqueue(self, ids, may_die=True):
+        kinds = self.chance.choices(["text", "garbled"], [9, 1], k=len(ids))
+        texts = {id: f"{kind} {next(self.numbers)}" for id, kind in zip(ids, kinds, strict=True)}
+        self.texts += texts.values()
+        process = self.start("enqueue", self.job, self.write_rows(texts))
+        self.tell(process, {id: Told(text) for id, text in texts.items()}, may_die)
+
+    def tell(self, process, changes, may_die=True):
+        status = self.outcome(process, may_die and self.chance.random() < 0.5)
+        if status == KILLED:
+            self.oracle.doubt(changes)
+        elif status == 0:
+            self.oracle.acknowledge(changes)
+
+    # Processes.
+
+    def edit_job(self):
+        self.version = f"v{next(self.numbers)}"
+        self.job, self.stepped_job = f"{self.version}.py", f"{self.version}_stepped.py"
+        for name in (self.job, self.stepped_job):
+            (self.folder / name).write_text(JOB.format(version=self.version))
+
+    def write_rows(self, texts):
+        rows = [{"id": id, "text": text} for id, text in texts.items()]
+        return write_jsonl(self.folder / f"rows{next(self.numbers)}.jsonl", rows)
+
+    def start(self, *arguments):
+        name = str(len(self.processes))
+        self.processes.append(Process([*arguments, "--db", self.db, "--json"], self.folder, name))
+        return self.processes[-1]
+
+    def start_worker(self, command="work", *arguments):
+        options = ["--concurrency", CONCURRENCY, "--repairs", 0, "--strategy", "native"]
+        header = f"x-process:{len(self.processes)}"
+        return self.start(
+            command, self.job, *arguments, *flags(self.sim), *options, "--header", header
+        )
+
+    def start_redo(self, file, limit):
+        return self.start_worker("run", file, "--redo", "--limit", limit)
+
+    def is_redo_over(self, wanted, before):
+        states = {state for (state,) in sql(self.db, "SELECT state FROM pipeline_document_states")}
+        sent = {call.document for call in self.sim.calls[before:]}
+        is_done = wanted <= sent and states <= {"succeeded", "failed"}
+        return is_done and not sql(self.db, "SELECT 1 FROM pipeline_redos WHERE NOT is_closed")
+
+    def until_done(self, start):
+        while (status := self.outcome(start(), may_die=True)) == KILLED:
+            pass
+        assert status in (0, 4), self.processes[-1].log
+
+    def step_beside_edits(self, process, edit):
+        """Put an edit into each gap between a command's transactions."""
+        paused = self.folder / "paused"
+        while wait_until(lambda: paused.exists() or not process.is_alive) and process.is_alive:
+            edit()
+            if self.may_kill and self.chance.random() < 0.04:
+                process.kill()
+            paused.unlink()
+        return self.outcome(process)
+
+    def outcome(self, process, may_die=False):
+        """Wait for a process, or kill it: after a while, or just after some of its calls."""
+        if may_die and self.may_kill and self.chance.random() < 0.7:
+            last_call = len(self.sim.calls) + self.chance.randint(1, 8)
+            until = time.monotonic() + self.chance.uniform(0.05, 0.8)
+            wait_until(
+                lambda: (
+                    not process.is_alive
+                    or len(self.sim.calls) >= last_call
+                    or time.monotonic() > until
+                )
+            )
+            process.kill()
+        status = process.wait()
+        assert status in (KILLED, 0, 3, 4) or "is at version" in process.log, process.log
+        assert "Traceback" not in process.log, process.log
+        if status == KILLED:
+            self.killed.add(str(self.processes.index(process)))
+        return status
+
+    @property
+    def may_kill(self):
+        return len(self.killed) < self.most_kills
