@@ -21,7 +21,7 @@ def first_replies(sim, by_number):
     """Some documents get these answers at first; all else, repairs included, is valid."""
 
     def respond(call):
-        is_first = call.document in call.last_user_text
+        is_first = call.document in call.last_user_text and call.document != "Hello."
         return by_number.get(int(call.document[-2:]), FEEDBACK) if is_first else FEEDBACK
 
     sim.respond = respond

@@ -63,6 +63,12 @@ def test_an_error_that_all_draw_from_midway_stops_the_run_and_fails_none(sim, db
     assert len(sim.calls) - len(calls_about_documents(sim)) == 1
 
 
+def test_a_filter_that_refuses_the_jobs_own_prompt_stops_the_run(sim, db):
+    sim.respond = lambda call: Error(400, "Filtered.", "content_filter")
+    summary = run(ECHO, rows(50), db=db, **on(sim))
+    assert (summary.stopped, summary.failed) == ("content_filtered", 2)
+
+
 @pytest.mark.parametrize("status", [400, 401, 403])
 def test_a_wrong_key_costs_three_calls_at_most_in_any_words(sim, db, status):
     sim.respond = lambda call: Error(status, "Wer sind Sie?")

@@ -150,7 +150,9 @@ class ResultReader(_BatchCarrier):
             )
             budget.largest_overrun = max(budget.largest_overrun, overrun)
         checks: list[Attempt] = []
-        check = partial(self._check_once, partial(self._caller.check, step, conversation, checks))
+        check = partial(
+            self._check_once, step, partial(self._caller.check, step, conversation, checks)
+        )
         evidence = BatchEvidence(self.route, step, check, self._findings, conversation.attempts)
         try:
             await triage(response.result, attempt, self.route.selector(part.job), evidence)
@@ -159,9 +161,17 @@ class ResultReader(_BatchCarrier):
         for made in (attempt, *checks):
             conversation.add(made)
 
-    async def _check_once(self, check: Check, strategy: Strategy, cap: int) -> Fault | None:
+    async def _check_once(
+        self, step: CallModel, check: Check, strategy: Strategy, cap: int
+    ) -> Fault | None:
         known = self._findings.checks
         if (strategy, cap) not in known:
+            # Pending batches may hold the whole budget, and that must not stop their collection.
+            if budget := self._caller.sender.budget:
+                dollars = worst_cost(self.route.endpoint, step.request) + budget.largest_overrun
+                if not await budget.take(dollars):
+                    return Fault(Remedy.WAIT, "max_cost", "The budget allows no health check.")
+                budget.give_back(dollars)
             known[strategy, cap] = await check(strategy, cap)
         return known[strategy, cap]
 

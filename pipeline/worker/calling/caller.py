@@ -17,11 +17,11 @@ from pipeline.extraction.prompts import document_message, prompt_for
 from pipeline.extraction.steps import CallModel, Choice, Policy
 from pipeline.options import WorkOptions
 from pipeline.providers.limits.limiter import GaveWay
-from pipeline.providers.response import Fault
+from pipeline.providers.response import Fault, Remedy
 from pipeline.worker.calling.budget import Budget
 from pipeline.worker.calling.calls import attempt_from
 from pipeline.worker.calling.evidence import LiveEvidence
-from pipeline.worker.calling.route import Route
+from pipeline.worker.calling.route import PASSING, Route
 from pipeline.worker.calling.sender import Sender
 from pipeline.worker.calling.triage import stop_if_outage_is_long, triage
 from pipeline.worker.journal import Conversation
@@ -88,11 +88,14 @@ class Caller:
         prompt = prompt_for(conversation.part.job, strategy)
         request = Request(prompt, [document_message("Hello.")], cap)
         paused = self._paused()
-        result, attempt = await self._send(
-            CallModel(step.choice, "health_check", request),
-            conversation,
-            lambda: self._paused() != paused,
-        )
+        try:
+            result, attempt = await self._send(
+                CallModel(step.choice, "health_check", request),
+                conversation,
+                lambda: self._paused() != paused,
+            )
+        except GaveWay:
+            return Fault(Remedy.RESEND, "paused", "The model is paused.")
         made.append(attempt)
         if isinstance(result, Reply):
             attempt.verdict = Verdict("alive")
@@ -131,7 +134,7 @@ class Caller:
                     return None
                 selector = route.selector(conversation.part.job)
                 fault = await triage(result, attempt, selector, evidence)
-                if fault and self._needs(route):
+                if fault and fault.remedy in PASSING and self._needs(route):
                     stop_if_outage_is_long(route.health, fault, self._settings.max_outage)
                 return fault
             except Stopped as reason:

@@ -44,6 +44,11 @@ class Evidence(ABC):
         cap = self.route.endpoint.max_output_tokens
         return await self.check(self.step.request.prompt.strategy, cap)
 
+    @property
+    @abstractmethod
+    def is_isolated(self) -> bool:
+        """Whether too few requests are being refused to doubt a code that blames this one."""
+
     @abstractmethod
     async def fails_alone(self, fault: Fault) -> bool:
         """Whether a fault that ought to pass keeps coming to this request and to no other."""
@@ -67,6 +72,10 @@ class LiveEvidence(Evidence):
 
     def __post_init__(self) -> None:
         self._replies_seen = self.route.health.replies
+
+    @property
+    def is_isolated(self) -> bool:
+        return self.route.health.refusals_in_a_row < _FEW_REFUSALS
 
     async def fails_alone(self, fault: Fault) -> bool:
         if fault.remedy is Remedy.THROTTLE:
@@ -105,7 +114,7 @@ class LiveEvidence(Evidence):
         # What sounds like the account's trouble may have passed, so it has to come twice.
         is_unconfirmed = refusal.remedy is Remedy.STOP and not self._was_refused
         self._was_refused = True
-        return Fault(Remedy.RETRY, refusal.code, refusal.message) if is_unconfirmed else None
+        return Fault(Remedy.RESEND, refusal.code, refusal.message) if is_unconfirmed else None
 
 
 @dataclass
@@ -126,6 +135,10 @@ class BatchEvidence(Evidence):
 
     batch: BatchFindings
     earlier: Sequence[Attempt]
+
+    @property
+    def is_isolated(self) -> bool:
+        return self.batch.replies > 0 or self.batch.requests < _FEW_REFUSALS
 
     async def fails_alone(self, fault: Fault) -> bool:
         errors = [attempt.verdict.error for attempt in self.earlier]

@@ -47,7 +47,10 @@ async def _triage_refusal(
     route = evidence.route
     attempt.verdict.outcome = "transport_error"  # This outcome stands if the run stops.
     # A code can say that a request is too long, but not that the document is why.
-    if not (refusal.is_certain and (refusal.remedy is Remedy.FAIL or route.health.replies)):
+    blames_document = refusal.remedy is Remedy.FAIL or (
+        refusal.remedy is Remedy.SHORTEN and route.largest_answered > 0
+    )
+    if not (blames_document and refusal.is_certain and evidence.is_isolated):
         async with route.inquiry:
             # Another request's inquiry may have found the cause meanwhile.
             has_stepped_down = evidence.step.choice.strategy != selector.strategy
