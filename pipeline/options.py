@@ -418,6 +418,15 @@ class ExportOptions(TableOptions):
     limit: int | None = action(None, "Write at most this many.", ge=0)
 
 
+class PromptOptions(ModelOptions, MaskOptions):
+    title = "The document"
+    id: str | None = action(None, "A stored document, in place of a text.", "ID")
+    context: Mapping[str, Any] = setting(
+        {}, "A value of its row: context, or a masked field.", replace(_WHERE, metavar="NAME=VALUE")
+    )
+    strategy: Literal["auto", Strategy] = setting("auto", "auto, native, tool, json or prompt.")
+
+
 class StatusOptions(OutputOptions):
     title = "For a monitor"
     format: Literal["prometheus"] | None = action(None, "Write metrics.", "prometheus")

@@ -20,7 +20,7 @@ def add_estimate(
 ) -> None:
     """With no model named, the price is what the `stored` job's calls have cost so far."""
     calls, has_past = tally["calls"], stored and stored.output_tokens
-    output = stored.output_tokens // stored.calls if has_past else _OUTPUT_TOKENS_GUESS
+    output = likely_output_tokens(stored)
     summary.dry_run, summary.calls = True, calls
     summary.input_tokens = tally["text_tokens"] + calls * prompt_tokens(prompt_for(job, "prompt"))
     summary.output_tokens = calls * output
@@ -34,6 +34,12 @@ def add_estimate(
     else:
         each = _price(Model((stored and stored.model) or "local"), usage, options.batch)
     summary.cost = None if each is None else each * calls
+
+
+def likely_output_tokens(stored: Any) -> int:
+    """For one call: the mean of the `stored` job's calls, if it has made any."""
+    has_past = stored and stored.output_tokens
+    return int(stored.output_tokens // stored.calls) if has_past else _OUTPUT_TOKENS_GUESS
 
 
 def _price(model: Model, usage: Usage, batch: bool) -> float | None:

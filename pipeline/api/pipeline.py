@@ -14,6 +14,7 @@ from pipeline.api import (
     grouping,
     intake,
     maintenance,
+    preview,
     results,
     reviewing,
     starting,
@@ -41,6 +42,7 @@ from pipeline.options import (
     FrameOptions,
     GroupOptions,
     ProbeOptions,
+    PromptOptions,
     PruneOptions,
     ReplayOptions,
     ReportOptions,
@@ -241,6 +243,16 @@ class Pipeline:
     async def init(self, file: str | Path) -> results.Started:
         """Write a working job to edit, as .py or .toml. It never replaces a file."""
         return starting.init(Path(file))
+
+    @takes(PromptOptions)
+    async def prompt(
+        self,
+        job: Job,
+        text: str | None = None,
+        options: PromptOptions = ...,  # type: ignore[assignment]
+    ) -> results.Preview:
+        """The exact request for a text or a stored document, with its likely cost and no call."""
+        return await preview.prompt(self._runtime, compiled_job(job), text, options)
 
     async def migrate(self) -> results.Migrated:
         """Create the tables or bring them up to date, which entering a `Pipeline` also does."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pipeline.measure.intervals import Rate
 
@@ -109,6 +109,19 @@ class Resolved:
 class Started:
     job: str
     file: Path
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a document's first calls would be. Tokens and cost are estimates, for all of them."""
+
+    model: str
+    strategy: str
+    requests: list[dict[str, Any]]
+    """The body of each: one, or one for each chunk of a long text."""
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
 
 
 @dataclass(frozen=True)

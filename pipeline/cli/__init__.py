@@ -15,6 +15,7 @@ from typer.core import TyperGroup
 _COMMANDS = {
     ("Starting", "start"): {
         "init": "Write a working job to edit.",
+        "prompt": "Show the exact request for a text, and its likely cost.",
     },
     ("Extracting", "run"): {
         "run": "Enqueue, work until nothing is left, and summarise.",

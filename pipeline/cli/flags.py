@@ -86,5 +86,6 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
         name: _json_or_text(value) for name, value in _pairs(written, "=", "--param").items()
     },
     "price": _price,
+    "context": lambda written: _pairs(written, "=", "--context"),
     "where": _conditions,
 }

@@ -109,10 +109,13 @@ class Endpoint:
         """Why the prompt's strategy cannot work here, if that is known without trying."""
         return self._builder.unsupported(prompt)
 
+    def payload(self, request: Request) -> bytes:
+        """The body of a call for this request."""
+        return self._builder.fill(self._builder.template(request.prompt), request)
+
     async def call(self, request: Request, timeout_seconds: float) -> Response:
         """Make exactly one request. Whatever the network or the provider does is a response."""
-        template = self._builder.template(request.prompt)
-        payload = self._builder.fill(template, request)
+        template, payload = self._builder.template(request.prompt), self.payload(request)
         url = self._url_for(template.form.wire)
         try:
             with anyio.fail_after(timeout_seconds):

@@ -4,12 +4,13 @@ from pipeline.extraction.model import Model
 from pipeline.providers.endpoint import Endpoint
 
 
-def open_endpoint(model: Model) -> Endpoint:
+def open_endpoint(model: Model, *, for_calls: bool = True) -> Endpoint:
+    """One that only words and prices requests needs neither a key nor the local runtime."""
     if model.name.partition(":")[0] == "local":
         from pipeline.providers.local.embedded import LocalEndpoint
 
-        return LocalEndpoint(model)
-    return Endpoint(model)
+        return LocalEndpoint(model, for_calls=for_calls)
+    return Endpoint(model, api_key=None if for_calls else "unused")
 
 
 def open_encoder(model: Model) -> Endpoint:

@@ -32,6 +32,8 @@ def read_objects(rows: Iterable[InputRow], options: ReadOptions) -> Iterator[Row
 
 
 def keyed_rows(values: Iterator[Numbered], origin: Origin, options: ReadOptions) -> Iterator[Row]:
+    if names := {name for _, name in options.named_columns}:
+        values = ((n, _unnested(row, names)) for n, row in values)
     if paths := options.dotted_paths:
         values = ((n, with_paths(row, paths) if type(row) is dict else row) for n, row in values)
     sample = first_rows(values)
@@ -49,6 +51,13 @@ def keyed_rows(values: Iterator[Numbered], origin: Origin, options: ReadOptions)
             yield pairs.row(number, {"id": value[0], "text": value[1]})
         else:
             yield texts.bad_row(number, 'it holds no text; write it as {"id": …, "text": …}')
+
+
+def _unnested(row: Json, names: set[str]) -> Json:
+    """A line of our own export has its document's context and columns under `fields`."""
+    if type(row) is dict and "extracted_at" in row and type(fields := row.get("fields")) is dict:
+        return {key: fields[key] for name in names for key in named(name, fields)} | row
+    return row
 
 
 def _plain(row: object) -> Json:

@@ -96,3 +96,17 @@ async def test_a_canary_is_random_and_goes_by_its_seed(either_desk, db_url):
     first = await canary()
     assert await canary() == first != sorted(row["id"] for row in rows(30))[:5]
     assert await canary(seed=1) != first
+
+
+async def test_sheets_and_evaluations_have_a_documents_context_and_mask(desk, tmp_path):
+    job = replace(desk.job, context_field=["stars"], mask_field=["name"])
+    await desk.run([{"id": "a", "text": "Ann Lee is glad.", "stars": 5, "name": "Ann Lee"}], job)
+    sheet = await desk.review()
+    assert sheet["a"]["context"] == "stars: 5"
+    sheet["a"]["verdict"] = "right"
+    await desk.give_back(sheet, job)
+    await desk.pipe.export(job, output=tmp_path / "out.jsonl")
+    await desk.pipe.evaluate(job, resolved=True, **on(desk.sim))
+    await desk.pipe.evaluate(job, tmp_path / "out.jsonl", **on(desk.sim))
+    first, *others = (call.body for call in desk.sim.calls)
+    assert others == [first, first] and "Ann Lee" not in str(first)

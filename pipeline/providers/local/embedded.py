@@ -23,13 +23,14 @@ _PLANNED_WINDOW_TOKENS = _SERVER_WINDOW_TOKENS // 2
 class LocalEndpoint(Endpoint):
     """Loads its model at the first call, so that a run with nothing to do loads nothing."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *, for_calls: bool = True) -> None:
         if model.base_url:
             raise UsageError(
                 "The local model has no address: leave out --base-url, "
                 "or name the server's model, as in --model openai:NAME."
             )
-        server.require_runtime()
+        if for_calls:
+            server.require_runtime()
         self._launch = server.Launch(
             weights_named(model.name),
             model.context_window or _SERVER_WINDOW_TOKENS,
