@@ -72,7 +72,7 @@ class Users:
         self.most_kills = most_kills
         self.oracle = Oracle(db)
         self.processes, self.killed, self.numbers = [], set(), count()
-        self.texts = []
+        self.texts, self.edited = [], set()
         self.edit_job()
 
     def play(self, rounds):
@@ -80,6 +80,7 @@ class Users:
         kinds = [self.backfill_beside_edits, self.work_beside_edits, self.redo, self.maintain]
         for _ in range(0, rounds, len(kinds)):
             for round in self.chance.sample(kinds, len(kinds)):
+                self.edited.clear()
                 round()
                 self.check()
             if len(self.killed) >= self.most_kills:
@@ -151,7 +152,9 @@ class Users:
 
     def edit(self, kind=None, may_die=True):
         documents = self.oracle.documents
-        ids = self.chance.sample(sorted(documents), 2)
+        # A second edit in one round could hide that the first was undone.
+        fresh = sorted(documents.keys() - self.edited)
+        ids = self.chance.sample(fresh if len(fresh) > 1 else sorted(documents), 2)
         kind = kind or self.chance.choice(["enqueue", "forget", "resolve", "resolve"])
         if kind == "forget" and len(documents) > DOCUMENTS / 2:
             self.tell(self.start("forget", "echo", *ids), dict.fromkeys(ids), may_die)
@@ -171,6 +174,7 @@ class Users:
         self.tell(process, {id: Told(text) for id, text in texts.items()}, may_die)
 
     def tell(self, process, changes, may_die=True):
+        self.edited.update(changes)
         status = self.outcome(process, may_die and self.chance.random() < 0.5)
         if status == KILLED:
             self.oracle.doubt(changes)
