@@ -169,7 +169,7 @@ class _Columns:
         return f"{flags} {self._id_flag(text)}" if is_doubted else flags
 
     def suggest_context(self, texts: Sequence[str]) -> None:
-        main = self._sample.wordiest(texts)
+        main = next(iter(_text_names(texts)), None) or self._sample.wordiest(texts)
         others = [name for name in texts if name != main]
         if not (main and self._sample.has_gaps(main)):
             others = [name for name in others if not self._sample.is_prose(name)]

@@ -5,9 +5,10 @@ from typing import TypeAlias
 
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
+from pipeline.errors import UsageError
 from pipeline.extraction.hashing import document_hash
 from pipeline.options import ReadOptions
-from pipeline.sources.names import listed
+from pipeline.sources.names import listed, named, quoted
 from pipeline.sources.row_columns import ColumnPicker
 from pipeline.sources.rows import PASSED_OVER, Origin, Row, Unreadable
 
@@ -116,6 +117,12 @@ def document_row(
     cells = {"id": id} | content | {"id": id, "text": text}
     if not id:
         del cells["id"]
+    for flag, wanted in options.named_columns:
+        if not named(wanted, content):
+            raise UsageError(
+                f"{origin.name} has no column {quoted(wanted)}, only {listed(list(content))}: "
+                f"correct or remove {flag}."
+            )
     if "date" in cells and not options.date_field:
         options = options.model_copy(update={"date_field": "date"})
     origin = origin._replace(id_column="id" if id else None, text_columns=("text",))

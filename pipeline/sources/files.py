@@ -121,6 +121,8 @@ def _format(stream: IO[bytes], path: Path | None, options: ReadOptions) -> str |
     by_suffix = FORMAT_OF_SUFFIX.get(suffix_of(path)) if path else None
     if by_suffix in ("eml", "mbox", "pdf") and asked in (None, "html"):
         return by_suffix
+    if by_suffix in ("csv", "json") and asked == "html":
+        raise UsageError(f"{path} is a table, and --input-format html is for pages: remove it.")
     return _SYNONYMS.get(asked or "", asked)
 
 

@@ -85,10 +85,13 @@ def _choose(folder: Path, names: list[str], asked: str | None) -> tuple[list[str
     tables = [name for name in names if kinds[name] not in (None, *_DOCUMENT_FORMATS)]
     if asked == "html":  # A saved page brings its scripts and pictures with it.
         return documents or names, []
+    if asked == "text":
+        return names, []
     if asked in _DOCUMENT_FORMATS:
-        return [name for name in names if kinds[name] == asked != "text"] or names, []
+        return [name for name in names if kinds[name] == asked] or names, []
     if asked:
         return [], [name for name in names if not _is_about_the_data(name)] or names
+    # Without the extra, a PDF among other files is skipped and does not stop the rest.
     others = [name for name in documents if kinds[name] != "pdf"]
     if (others or tables) and not find_spec("pypdfium2"):
         documents = others

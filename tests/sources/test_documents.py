@@ -83,6 +83,18 @@ def test_a_mailbox_gives_a_document_for_each_mail(tmp_path):
     assert "no text" in problems(rows)[3]
 
 
+def test_a_mail_has_columns_to_name(tmp_path):
+    assert (
+        read(tmp_path / "a.eml", bytes(mail()), column="subject")[0].columns["subject"] == SUBJECT
+    )
+    with pytest.raises(UsageError, match=r"no column 'sender', only.*'from'"):
+        read(tmp_path / "a.eml", column="sender")
+
+
+def test_a_file_that_is_no_mailbox_is_not_sent_whole(tmp_path):
+    assert "From line" in problems(read(tmp_path / "a.mbox", "id,text\n1,a\n"))[1]
+
+
 def test_a_page_gives_its_main_text_title_and_date(tmp_path):
     (row,) = read(tmp_path / "a.html", PAGE, input_format="html")
     assert row.text.split() == f"Mill reopens {STORY}".split()

@@ -65,6 +65,12 @@ def test_a_first_row_that_ends_like_a_name_is_not_lost(tmp_path):
         read(tmp_path / "in.csv", f"1,What a great review\n2,{A}\n3,{B}\n")
 
 
+def test_a_plain_header_is_not_doubted(tmp_path):
+    with pytest.raises(UsageError) as error:
+        read(tmp_path / "in.csv", f"Respondent,Anything else?\n1,{A}\n")
+    assert offered(error) == {"text_field": "Anything else?"}
+
+
 def test_a_shared_id_is_refused(tmp_path):
     content = "id,text\n" + "".join(f"p1,review {n}\n" for n in range(6))
     with pytest.raises(UsageError, match="many texts share") as error:
@@ -141,7 +147,7 @@ def test_values_among_the_text_columns_draw_a_hint(tmp_path, caplog):
     read(tmp_path / "in.csv", f"title,body\n{A},{B}\n", text_field=("title", "body"))
     assert not caplog.text
     read(tmp_path / "in.csv", "sku,stars,body\nA-1,5,\n", text_field=("sku", "stars", "body"))
-    assert "--context-field 'stars'" in caplog.text
+    assert "--context-field 'sku' --context-field 'stars' instead" in caplog.text
 
 
 def test_a_readme_does_not_hide_the_data(tmp_path):

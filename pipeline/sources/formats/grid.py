@@ -22,6 +22,7 @@ def table_rows(lines: Iterator[Line], origin: Origin, options: ReadOptions) -> I
     sample = first_rows(lines)
     if not sample:
         return
+    options.warn_if_given(["rows"], "for a file that is not JSON")
     header, body = _split(sample, origin, options)
     given = names_in(header)
     own = [name or f"column_{at}" for at, name in enumerate(given, 1)]
@@ -82,7 +83,7 @@ def _with_columns(
     if len(names) == 1 and origin.unit == "line":
         headless = "--input-format lines"
     # Above a column of numbers or dates, a header has a word and data has one more of them.
-    above = [name for name, key in zip(names, unique, strict=True) if sample.is_wordless(key)]
+    above = [names[unique.index(key)] for key in sample.filled if not sample.wordiest([key])]
     is_data = above and not any(map(word_count, above)) and word_count(names[text]) > 1
     is_asked = any(named(name, names) for name in options.text_field if not name.isdecimal())
     if is_data and not is_asked and not familiarity(names, ReadOptions(), strict=True):

@@ -29,15 +29,20 @@ def read_mail(stream: IO[bytes]) -> Content:
 
 def read_mailbox(stream: IO[bytes]) -> Iterator[Content]:
     """The standard library's `mailbox` takes only a path, so neither a pipe nor a gzipped file."""
-    mail, has_postmark = bytearray(), False
+    mail = None
     while line := stream.readline(1 << 20):
         if _POSTMARK.match(line, endpos=1000):
-            if has_postmark or mail.strip():
+            if mail is not None:
                 yield _content(bytes(mail))
-            mail, has_postmark = bytearray(), True
-        elif len(mail) <= _MAX_MAIL_BYTES:
+            mail = bytearray()
+        elif mail is None and line.strip():
+            yield Unreadable(
+                "an mbox starts with a From line; for one mail, use --input-format eml"
+            )
+            return
+        elif mail is not None and len(mail) <= _MAX_MAIL_BYTES:
             mail += line[1:] if _ESCAPED_FROM.match(line) else line
-    if has_postmark or mail.strip():
+    if mail is not None:
         yield _content(bytes(mail))
 
 

@@ -1,11 +1,14 @@
 """A web page's main text, without its menus, scripts and markup."""
 
 import logging
-
-import trafilatura
+import warnings
 
 from pipeline.sources.documents import Content
 from pipeline.sources.rows import Unreadable
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "SOCKS support")  # It is for downloads, and we make none.
+    import trafilatura
 
 # A page without text is reported as a bad row, and need not be logged as well.
 logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
