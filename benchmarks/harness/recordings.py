@@ -84,12 +84,14 @@ def _content(body):
         calls, ending = [(c["name"], c.get("args", {})) for c in calls], candidate["finishReason"]
     elif body.get("choices"):
         message, ending = body["choices"][0]["message"], body["choices"][0].get("finish_reason")
+        if refusal := message.get("refusal"):
+            return refusal, [], {"reply (refusal)"}
         said = message.get("content") or ""
         if isinstance(said, list):
             said = "".join(part.get("text", "") for part in said)
         said = json.dumps(said, separators=(",", ":")) if isinstance(said, dict) else said
         calls = [call["function"] for call in message.get("tool_calls") or ()]
-        calls = [(call["name"], _parsed(call.get("arguments") or {})) for call in calls]
+        calls = [(call["name"], _parsed(call.get("arguments", {}))) for call in calls]
     elif "output" in body:
         items, ending = body["output"], body["status"]
         messages = [item for item in items if item["type"] == "message"]

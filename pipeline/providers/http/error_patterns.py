@@ -14,7 +14,8 @@ def _any(*patterns: str) -> str:
 
 
 def _refusal_of(subject: str) -> str:
-    return rf"{_REFUSED}.{{0,80}}\b({subject})\b|\b({subject})\b.{{0,80}}{_REFUSED}"
+    named = rf"(?<!/)\b({subject})\b"  # After a slash it is part of a link.
+    return rf"{_REFUSED}.{{0,80}}{named}|{named}.{{0,80}}{_REFUSED}"
 
 
 _ACCOUNT = (
@@ -88,7 +89,11 @@ _WORDING = (
     ErrorPattern(
         Remedy.STEP_DOWN,
         "schema_rejected",
-        _any(r"input_schema|format\.schema|parameters_?json_?schema", _refusal_of("strict")),
+        _any(
+            r"input_schema|format\.schema|parameters_?json_?schema",
+            r"for '\w+' type, ",
+            _refusal_of("strict"),
+        ),
         _INVALID,
     ),
     ErrorPattern(
