@@ -15,7 +15,11 @@ async def test_a_text_reply(sim, wire):
     sim.script(Say('{"name": "物', finish="length", input_tokens=11, output_tokens=5))
     response = await call(sim, wire, prompt("prompt"))
     assert response.result == Reply('{"name": "物', finish="length")
-    assert (response.usage, response.served_model, response.status) == (Usage(11, 5), "sim", 200)
+    assert (response.usage[:5], response.served_model, response.status) == (
+        (11, 5, 0, 0, 0),
+        "sim",
+        200,
+    )
 
 
 @pytest.mark.parametrize("wire", WIRES)
