@@ -412,10 +412,15 @@ class ReplayOptions(WorkOptions, CauseOptions):
 
 class ExportOptions(TableOptions):
     after: int = setting(0, "Only records beyond this seq.", "SEQ")
+    removed: bool = action(False, "Write the ids whose records were removed, and no records.")
     where: Mapping[str, Any] | None = setting(
         None, "Only records with this field or column. Repeat it to ask for several.", _WHERE
     )
     limit: int | None = action(None, "Write at most this many.", ge=0)
+
+    def warn_of_unused(self) -> None:
+        if self.removed:
+            self.warn_if_given(["where"], "with --removed, since a removal has no columns left")
 
 
 class PromptOptions(ModelOptions, MaskOptions):
@@ -498,6 +503,22 @@ class BlockingFrameOptions(SchemaOptions, FrameOptions):
 
 class RevalidateOptions(Options):
     successes: bool = action(False, "Also judge records again.")
+
+
+class ForgetOptions(Options):
+    title = "Forgetting"
+    all_jobs: bool = action(False, "In every job. Then name no job, only ids.")
+    where: Mapping[str, Any] = setting({}, "The documents with this value in a column.", _WHERE)
+    missing_ok: bool = action(False, "Pass over what is not there.")
+    for_good: bool = action(False, "Leave these ids out of every later input.")
+    dry_run: bool = action(False, "Only say what would be removed.")
+
+
+class DropOptions(Options):
+    title = "Dropping"
+    queued: bool = action(False, "Only the work that waits. Records stay.")
+    yes: bool = action(False, "Go ahead.")
+    dry_run: bool = action(False, "Only say what would be removed.")
 
 
 class PruneOptions(Options):

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar, overload
 import anyio
 
 from pipeline.api import (
+    erasure,
     experiments,
     frames,
     grouping,
@@ -36,9 +37,11 @@ from pipeline.options import (
     BackfillOptions,
     BlockingFrameOptions,
     BlockingRunOptions,
+    DropOptions,
     EnqueueOptions,
     EvaluateOptions,
     ExportOptions,
+    ForgetOptions,
     FrameOptions,
     GroupOptions,
     ProbeOptions,
@@ -59,7 +62,7 @@ from pipeline.store.engine.migrate import HEAD
 from pipeline.store.queries import reads
 from pipeline.store.queries.reads import FailureGroup, Item, Lineage, TaskLineage
 from pipeline.store.queries.status import Status
-from pipeline.store.queue import effects, retention
+from pipeline.store.queue import effects
 from pipeline.worker.revalidation import revalidate
 from pipeline.worker.stopping import Stop
 
@@ -201,13 +204,22 @@ class Pipeline:
         database = await self._runtime.database()
         return results.Settled(await database.write(effects.settle, _name(job), str(id), happened))
 
-    async def forget(self, job: Job | str, ids: str | Iterable[str]) -> results.Forgotten:
+    @takes(ForgetOptions)
+    async def forget(
+        self,
+        job: Job | str | None = None,
+        ids: str | Iterable[str] | None = None,
+        options: Any = None,
+    ) -> results.Forgotten:
         """Remove documents with their texts, replies and records, but for what others still use."""
-        listed = [ids] if isinstance(ids, str) else [str(id) for id in ids]
-        database = await self._runtime.database()
-        count = await database.write(retention.forget, _name(job), listed)
-        await database.erase_deleted()
-        return results.Forgotten(count)
+        listed = None if ids is None else [ids] if isinstance(ids, str) else list(map(str, ids))
+        name = None if job is None else _name(job)
+        return await erasure.forget(self._runtime, name, listed, options)
+
+    @takes(DropOptions)
+    async def drop(self, job: Job | str, options: DropOptions) -> results.Dropped:
+        """Remove a job with its views, or with `queued` only its waiting work. It takes `yes`."""
+        return await erasure.drop(self._runtime, _name(job), options)
 
     @takes(PruneOptions)
     async def prune(self, job: Job | str | None = None, options: Any = None) -> results.Pruned:

@@ -103,6 +103,7 @@ class Queueing:
             replaced=tally["replaced"],
             skipped=tally["done"],
             enqueued=tally["queued"],
+            forgotten_rows=tally["barred"],
             redo=("resumed" if self.is_resumed else "begun") if self.redo else None,
         )
 

@@ -53,6 +53,8 @@ class Summary:
     """Rows without text, which `skip_empty` passed over."""
     redo: Literal["begun", "resumed"] | None = None
     """With `redo`: whether a new one began, or an unfinished one went on."""
+    forgotten_rows: int = 0
+    """Rows that were left out, because their ids were forgotten for good."""
 
 
 class Progress(NamedTuple):
@@ -169,6 +171,20 @@ class Settled:
 @dataclass(frozen=True)
 class Forgotten:
     forgotten: int
+    ids: dict[str, list[str]]
+    """By job."""
+    missing: list[str]
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class Dropped:
+    job: str
+    documents: int
+    """All of the job's, or those whose waiting work was dropped."""
+    records: int
+    views: list[str]
+    dry_run: bool
 
 
 @dataclass(frozen=True)

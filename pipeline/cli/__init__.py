@@ -47,6 +47,7 @@ _COMMANDS = {
         "revalidate": "Judge stored replies again, with no calls.",
         "settle": "Say whether an unknown side effect took place.",
         "forget": "Remove documents with their texts, replies and records.",
+        "drop": "Remove a job with its views, or only its waiting work.",
         "prune": "Drop old raw replies, and keep the lineage.",
         "migrate": "Create the tables, or bring them up to date.",
     },

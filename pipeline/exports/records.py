@@ -59,6 +59,10 @@ async def export(
 ) -> tuple[int, int]:
     """Returns how many records were written, and the `seq` to go on from."""
     fields, count, after = await _fields(database, job), 0, min(options.after, 2**62)
+    if options.removed:
+        gone = await database.read(reads.removals_after, job, after, options.limit)
+        await to_thread.run_sync(_write_removals, gone, path, format)
+        return len(gone), gone[-1].seq if gone else after
     choice = Choice(options.where or {}, fields)
     await database.read(row_columns.require_columns, [job], where := choice.columns)
 
@@ -75,6 +79,13 @@ async def export(
 
     await to_thread.run_sync(_write_items, items(), fields, path, format)
     return count, after
+
+
+def _write_removals(gone: list[Any], path: Path | None, format: str) -> None:
+    columns = [_ID, Column("seq", "integer"), Column("removed_at", "text")]
+    with open_table(path, format, columns) as write:
+        for id, seq, removed_at in gone:
+            write([id, seq, removed_at.isoformat()])
 
 
 def _write_items(

@@ -68,7 +68,8 @@ async def export(
     if common.as_json:
         print_json(done)
     else:
-        log.info("Wrote %s to %s, up to seq %d.", counted(done.records, "record"), output, done.seq)
+        noun = "removal" if options["removed"] else "record"
+        log.info("Wrote %s to %s, up to seq %d.", counted(done.records, noun), output, done.seq)
 
 
 async def show(job: JobName, id: DocumentId, *, common: CommonFlags) -> None:

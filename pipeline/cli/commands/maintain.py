@@ -8,8 +8,14 @@ import typer
 from pipeline.cli.arguments import AnyJob, DocumentId, JobFile, JobName, job_name, load
 from pipeline.cli.command import Keywords, opened
 from pipeline.cli.output.terminal import tell
-from pipeline.display import counted
-from pipeline.options import CommonFlags, PruneOptions, RevalidateOptions
+from pipeline.display import clipped, counted
+from pipeline.options import (
+    CommonFlags,
+    DropOptions,
+    ForgetOptions,
+    PruneOptions,
+    RevalidateOptions,
+)
 
 
 async def revalidate(
@@ -37,12 +43,53 @@ async def settle(
 
 
 async def forget(
-    job: JobName, ids: Annotated[list[str], typer.Argument(metavar="ID")], *, common: CommonFlags
+    job: Annotated[str | None, typer.Argument(metavar="JOB", help="None with --all-jobs.")] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID")] = None,
+    *,
+    options: Annotated[Keywords, ForgetOptions],
+    common: CommonFlags,
 ) -> None:
-    """Remove documents with their texts, replies and records, but for what others still use."""
+    """Remove documents with their texts, replies and records, but for what others still use.
+
+    Examples:
+      pipeline forget feedback 1041 1042
+      pipeline forget --all-jobs --where customer_id=77 --for-good
+    """
+    if options["all_jobs"] and job is not None:
+        ids, job = [job, *(ids or ())], None
     async with opened(common) as pipeline:
-        done = await pipeline.forget(job_name(job), ids)
-    tell(common, f"Forgot {counted(done.forgotten, 'document')}.", done)
+        done = await pipeline.forget(job and job_name(job), ids or None, **options)
+    lines = [
+        f"{'Would forget' if done.dry_run else 'Forgot'} {counted(done.forgotten, 'document')}."
+    ]
+    if done.dry_run or job is None:
+        lines += [f"{name}: {clipped(', '.join(ids), 500)}" for name, ids in done.ids.items()]
+    if done.missing:
+        lines.append(f"Not there: {clipped(', '.join(done.missing), 500)}")
+    tell(common, "\n".join(lines), done)
+
+
+async def drop(
+    job: JobName, *, options: Annotated[Keywords, DropOptions], common: CommonFlags
+) -> None:
+    """Remove a job with its documents, records and views, or only its waiting work.
+
+    Examples:
+      pipeline drop feedback --dry-run
+      pipeline drop feedback --queued --yes
+    """
+    async with opened(common) as pipeline:
+        done = await pipeline.drop(job_name(job), **options)
+    verb, documents = (
+        "Would drop" if done.dry_run else "Dropped",
+        counted(done.documents, "document"),
+    )
+    if options["queued"]:
+        words = f"{verb} the waiting work of {documents}."
+    else:
+        views = ", ".join(done.views) or "no views"
+        words = f"{verb} {done.job}: {documents}, {counted(done.records, 'record')} and {views}."
+    tell(common, words, done)
 
 
 async def prune(

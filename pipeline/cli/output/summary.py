@@ -98,6 +98,7 @@ def _lines(summary: "Summary", worked: bool) -> list[str]:
         "if these are other documents, keep them apart with --id-prefix.": s.replaced,
         f"{counted(s.bad_rows, 'bad row')} left out.": s.bad_rows,
         f"{counted(s.empty_rows, 'row')} without text passed over.": s.empty_rows,
+        f"{counted(s.forgotten_rows, 'row')} left out as forgotten for good.": s.forgotten_rows,
         f"{counted(s.repeated_rows, 'row')} repeated an earlier id and text.": s.repeated_rows,
         f"Estimate: {spent}. Nothing was changed.": s.dry_run,
         f"{ended} in {duration(s.seconds)}: {spent}.": worked,

@@ -12,6 +12,8 @@ from pipeline.store.tables import group_values, groups, results, vectors
 from pipeline.store.tables import groupings as grouping_rows
 from pipeline.store.views.grouped import VALUE_CHARS, grouped_fields
 
+TABLES = (group_values, vectors, groups)
+
 
 def texts_of_tasks(tx: Tx, job: str, task_ids: Collection[int]) -> set[str]:
     """Every text in these tasks' records, past ones too. Ask before the records are deleted."""

@@ -19,6 +19,7 @@ from pipeline.store.tables import (
     earlier_texts,
     failures,
     records,
+    removals,
     results,
     task_is,
     tasks,
@@ -132,6 +133,16 @@ def _items(tx: Tx, *conditions: Any, count: int) -> list[Item]:
         .order_by(page.c.seq)
     )
     return [Item(*row) for row in tx.run(query)]
+
+
+def removals_after(tx: Tx, job: str, seq: int, count: int | None) -> list[Row]:
+    """The documents that have lost their record, and have not had a new one since."""
+    is_back = sa.exists().where(
+        records.c.job == job, records.c.document_id == removals.c.document_id
+    )
+    query = sa.select(*removals.c["document_id", "seq", "removed_at"])
+    query = query.where(removals.c.job == job, removals.c.seq > seq, ~is_back)
+    return list(tx.run(query.order_by(removals.c.seq).limit(count)))
 
 
 def outcomes(tx: Tx, job: str, ids: Collection[str]) -> dict[str, Row]:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Tx, encode
-from pipeline.store.queue import redos, transitions
+from pipeline.store.queue import barring, redos, transitions
 from pipeline.store.queue.jobs import LockedJob
 from pipeline.store.queue.transitions import FINISHED, Priority
 from pipeline.store.tables import cursors, documents, earlier_texts, results, tasks
@@ -54,7 +54,11 @@ def preview(
     known = _tasks(tx, job, [document.text_hash for document in given])
     changes, has_tools = Changes(), bool(job.tools)
     tally = changes.tally
+    barred = barring.barred_among(tx, job.name, (document.id for document in given))
     for document in given:
+        if document.id in barred:
+            tally["barred"] += 1
+            continue
         key = (document.text_hash, document.id if has_tools else "")
         before, task = stored.get(document.id), known.get(key)
         if before is None:

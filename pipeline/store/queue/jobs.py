@@ -9,7 +9,7 @@ from pipeline.contract.schema.walk import Schema
 from pipeline.errors import Stopped, UsageError
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Row, Tx, encode, storable
-from pipeline.store.tables import jobs, records, versions
+from pipeline.store.tables import jobs, records, removals, versions
 from pipeline.store.views import definitions
 from pipeline.store.views.row_columns import Kinds, widened
 
@@ -53,15 +53,33 @@ class LockedJob:
 
     def repoint(self, pointers: Sequence[tuple[str, int]]) -> None:
         """Give documents, by id, their current result."""
-        first = self.row.seq + self.added["seq"] + 1
-        self.added["seq"] += len(pointers)
+        seqs = self._next_seqs(len(pointers))
         self.tx.insert(
             records,
             "document_id result_id seq",
-            [(id, result, seq) for seq, (id, result) in enumerate(pointers, first)],
+            [(*pointer, seq) for pointer, seq in zip(pointers, seqs, strict=True)],
             on_conflict=("result_id", "seq"),
             job=self.name,
         )
+
+    def withdraw(self, ids: Collection[str]) -> None:
+        """Take documents' records off show. Each removal gets a `seq`, for consumers to follow."""
+        shown = records.delete().filter_by(job=self.name)
+        shown = shown.where(self.tx.among(records.c.document_id, ids))
+        gone = sorted(self.tx.run(shown.returning(records.c.document_id)).scalars())
+        self.tx.insert(
+            removals,
+            "document_id seq",
+            list(zip(gone, self._next_seqs(len(gone)), strict=True)),
+            on_conflict=("seq", "removed_at"),
+            job=self.name,
+            removed_at=self.tx.now,
+        )
+
+    def _next_seqs(self, count: int) -> range:
+        first = self.row.seq + self.added["seq"] + 1
+        self.added["seq"] += count
+        return range(first, first + count)
 
 
 def find(tx: Tx, name: str) -> Row | None:

@@ -1,6 +1,6 @@
 """Removing what must not be kept."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -21,30 +21,51 @@ from pipeline.store.tables import (
     results,
     tasks,
 )
+from pipeline.store.views.row_columns import matching
+
+OF_DOCUMENT = (records, earlier_texts, effects, labels)
+OF_TASK = (attempts, results, failures)
+REACHED = (documents, tasks, *OF_DOCUMENT, *OF_TASK, *forgetting.TABLES)
+"""Every table that can hold something of a document. A test holds this against all tables."""
+
+
+def choose(tx: Tx, job: str, ids: Sequence[str] | None, where: Mapping[str, str]) -> list[str]:
+    query = sa.select(documents.c.id).where(documents.c.job == job, matching(tx, where))
+    if ids is not None:
+        query = query.where(tx.among(documents.c.id, ids))
+    return sorted(tx.run(query).scalars())
 
 
 def forget(tx: Tx, job: str, ids: Sequence[str]) -> int:
+    """Those that are gone already are passed over."""
     with LockedJob(tx, job) as locked:
-        gone = [reads.require_document(tx, job, id) for id in dict.fromkeys(ids)]
+        query = sa.select(*documents.c["job", "id", "text_hash"], tasks.c.state)
+        query = query.join(tasks, tasks.c.id == documents.c.task_id)
+        gone = tx.run(query.where(documents.c.job == job, tx.among(documents.c.id, ids))).all()
         candidates = {task.id: task for document in gone for task in reads.tasks_of(tx, document)}
         values = forgetting.texts_of_tasks(tx, job, candidates)
         for document in gone:
             locked.move(1, document.state, None)
         tx.run(documents.delete().where(documents.c.job == job, tx.among(documents.c.id, ids)))
-        for table in (records, earlier_texts, effects, labels):
+        locked.withdraw(ids)
+        for table in OF_DOCUMENT:
             tx.run(table.delete().where(table.c.job == job, tx.among(table.c.document_id, ids)))
 
         in_use = _texts_in_use(tx, job, {task.text_hash for task in candidates.values()})
         unused = [
             id for id, task in candidates.items() if task.owner or task.text_hash not in in_use
         ]
-        for table in (attempts, results, failures):
-            tx.run(table.delete().where(tx.among(table.c.task_id, unused)))
-        tx.run(tasks.delete().where(tx.among(tasks.c.id, unused)))
+        delete_tasks(tx, unused)
         transitions.park_unwanted(tx, candidates)
         for asking, questions in forgetting.forget(tx, job, ids, values).items():
             forget(tx, asking, questions)
     return len(gone)
+
+
+def delete_tasks(tx: Tx, ids: Collection[int]) -> None:
+    for table in OF_TASK:
+        tx.run(table.delete().where(tx.among(table.c.task_id, ids)))
+    tx.run(tasks.delete().where(tx.among(tasks.c.id, ids)))
 
 
 def prune(tx: Tx, age: timedelta, job: str | None, after: int, count: int) -> list[int]:

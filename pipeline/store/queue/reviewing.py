@@ -14,7 +14,7 @@ from pipeline.store.queries.reviews import Shown
 from pipeline.store.queue import rework, transitions
 from pipeline.store.queue.jobs import LockedJob
 from pipeline.store.queue.transitions import Priority
-from pipeline.store.tables import documents, failures, labels, records, results
+from pipeline.store.tables import documents, failures, labels, results
 
 
 class Decision(NamedTuple):
@@ -72,7 +72,7 @@ def undo(tx: Tx, job: str, id: str) -> None:
         if result_id := _result_to_show(tx, own):
             locked.repoint([(id, result_id)])
         else:
-            tx.run(records.delete().filter_by(job=job, document_id=id))
+            locked.withdraw([id])
 
 
 def _result_to_show(tx: Tx, own: Sequence[Row]) -> int | None:

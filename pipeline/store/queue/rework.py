@@ -243,7 +243,5 @@ def conclude_again(
         # A record that is now known to be invalid must not stay on show.
         invalid = [claim.task_id for claim, end in reviews if isinstance(end, Fail)]
         holders = sa.select(documents.c.id).where(tx.among(documents.c.task_id, invalid))
-        tx.run(
-            records.delete().where(records.c.job == job.name, records.c.document_id.in_(holders))
-        )
+        locked.withdraw(tx.run(holders).scalars().all())
     return {claim.task_id for claim, _ in reviews}

@@ -256,8 +256,9 @@ def claims_for(
     fields: dict[int, list[Any]] = {}
     if mask.fields:
         of_tasks = tx.among(documents.c.task_id, found)
-        for id, row in tx.run(sa.select(*documents.c["task_id", "fields"]).where(of_tasks)):
-            fields.setdefault(id, []).append(row)
+        cells = sa.select(*documents.c["task_id", "fields", "columns"]).where(of_tasks)
+        for id, others, columns in tx.run(cells):
+            fields.setdefault(id, []).append((columns or {}) | others)
     attempts = lineage.attempts_of(tx, [row[0] for row in rows if all_attempts or row[1] > 1])
     claims = []
     for id, token, owner, round, first_round, crashes, solo_runs, size, _ in rows:

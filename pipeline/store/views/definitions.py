@@ -70,6 +70,20 @@ def bring_up_to_date(
     return now_built
 
 
+def droppable(tx: Tx, built: Built) -> list[str]:
+    """The job's views, unless a view of somebody else's needs one of them."""
+    names = sorted(built.keys() & set(sa.inspect(tx.connection).get_view_names()))
+    for name in names:
+        if others := [other for other in _dependents(tx, name) if other not in built]:
+            raise UsageError(f"{', '.join(others)} depends on the view {name}: drop that first.")
+    return names
+
+
+def drop(tx: Tx, names: Iterable[str]) -> None:
+    for name in names:
+        _alter(tx, name, f"DROP VIEW {quote(name)}")
+
+
 def _views(
     sql: Sqlite | Postgres, job: str, schema: Schema, of_row: list[Column], big: Collection[str]
 ) -> dict[str, View]:

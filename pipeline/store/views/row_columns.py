@@ -5,7 +5,7 @@ fits every value that the job has had in it, so a cast cannot fail and widening 
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeAlias
 
@@ -91,11 +91,12 @@ def matching(tx: Tx, where: Mapping[str, str]) -> sa.ColumnElement[bool]:
     return sa.and_(sa.true(), *(_has(tx, name, value) for name, value in where.items()))
 
 
-def require_columns(tx: Tx, job_names: Iterable[str], names: Iterable[str]) -> None:
+def require_columns(tx: Tx, job_names: Sequence[str], names: Iterable[str]) -> None:
     """A mistyped name must not pass for one that no document's value matches."""
-    of_jobs = sa.select(documents.c.id).where(documents.c.job.in_(list(job_names))).limit(1)
+    declared = {name for job in job_names for name in kinds_of(tx, job)}
+    of_jobs = sa.select(documents.c.id).where(documents.c.job.in_(job_names)).limit(1)
     for name in names:
-        if tx.run(of_jobs.where(_has(tx, name))).first():
+        if name in declared or tx.run(of_jobs.where(_has(tx, name))).first():
             continue
         if sample := tx.run(of_jobs.add_columns(*documents.c["columns", "fields"])).first():
             known = ", ".join((sample.columns or {}) | sample.fields) or "none"

@@ -1,0 +1,125 @@
+import json
+
+import pytest
+
+from pipeline import Job, Pipeline, UsageError
+from pipeline.store.queue import retention
+from pipeline.store.tables import metadata
+from tests.support.helpers import ECHO, Echo, assert_consistent, column, on, run_process, sql
+
+OTHER = Job("other", Echo)
+ROWS = [
+    {"id": "a", "text": "secret one", "customer": 7},
+    {"id": "b", "text": "secret two", "customer": "7"},
+    {"id": "c", "text": "public", "customer": 8, "odd": "\0"},
+]
+# These hold settings, counts and, for removals and bars, an id or its hash.
+HOLD_NO_DOCUMENT = """
+    jobs versions masks redos runs quota_shares budgets cursors batches groupings removals barred
+"""
+
+
+@pytest.fixture
+async def pipe(db_url):
+    async with Pipeline(db_url) as opened:
+        yield opened
+
+
+def tables_with(db, word):
+    as_text = {
+        "pipeline_documents": "SELECT id, text, CAST(fields AS text) FROM pipeline_documents"
+    }
+    queries = {name: as_text.get(name, f"SELECT * FROM {name}") for name in metadata.tables}
+    return [name for name, query in queries.items() if word in str(sql(db, query))]
+
+
+def test_forget_reaches_every_table_that_can_hold_a_document():
+    reached = {table.name for table in retention.REACHED}
+    assert set(metadata.tables) - reached == {f"pipeline_{n}" for n in HOLD_NO_DOCUMENT.split()}
+
+
+async def test_one_person_is_forgotten_in_all_jobs_for_good(pipe, sim, db_url):
+    for job in (ECHO, OTHER):
+        await pipe.run(job, ROWS, **on(sim))
+    person = {"all_jobs": True, "where": {"customer": 7}, "for_good": True}
+    planned = await pipe.forget(**person, dry_run=True)
+    assert planned.ids == {"echo": ["a", "b"], "other": ["a", "b"]}
+    assert (await pipe.run(ECHO, ROWS, **on(sim))).skipped == 3
+    assert (await pipe.forget(**person)).forgotten == 4
+    again = await pipe.run(ECHO, ROWS, **on(sim))
+    assert (again.forgotten_rows, again.documents, again.calls) == (2, 1, 0)
+    assert tables_with(db_url, "secret") == []
+    assert_consistent(db_url)
+
+
+async def test_what_is_not_there_stops_forget_unless_that_is_allowed(pipe, sim):
+    await pipe.run(ECHO, ROWS, **on(sim))
+    for choice, message in [
+        ({"ids": ["a", "z"]}, "no document 'z'"),
+        ({"where": {"customer": "9"}}, "--missing-ok"),
+        ({"where": {"custmer": "7"}, "missing_ok": True}, "No document has a column 'custmer'"),
+        ({}, "which documents"),
+    ]:
+        with pytest.raises(UsageError, match=message):
+            await pipe.forget(ECHO, **choice)
+    assert (await pipe.forget(ECHO, [])).forgotten == 0
+    done = await pipe.forget(ids=["a", "z"], all_jobs=True, missing_ok=True, for_good=True)
+    assert (done.forgotten, done.missing) == (1, ["z"])
+    assert (await pipe.enqueue(OTHER, [("z", "late")])).forgotten_rows == 1
+
+
+async def test_consumers_learn_of_removals_apart_from_records(pipe, sim, tmp_path):
+    async def removed(after):
+        await pipe.export(ECHO, removed=True, after=after, output=(out := tmp_path / "out.jsonl"))
+        return [(row["id"], row["seq"]) for row in map(json.loads, out.read_text().splitlines())]
+
+    await pipe.run(ECHO, ROWS, **on(sim))
+    await pipe.forget(ECHO, "a")
+    strict = Job("echo", Echo, checks=[lambda record, text: text != "public"])
+    await pipe.revalidate(strict, successes=True)
+    assert (await removed(3), await removed(4)) == ([("a", 4), ("c", 5)], [("c", 5)])
+    assert [item async for item in pipe.records(ECHO, after=3)] == []
+    await pipe.run(ECHO, ROWS[:1], **on(sim))
+    assert await removed(0) == [("c", 5)]
+
+
+async def test_drop_removes_one_job_with_its_views(pipe, sim, db_url):
+    await pipe.run(ECHO, ROWS, mask="email", **on(sim))
+    await pipe.run(OTHER, ["kept"], **on(sim))
+    planned = await pipe.drop(ECHO, dry_run=True)
+    assert (planned.documents, planned.records, planned.views) == (3, 3, ["extracted_echo"])
+    with pytest.raises(UsageError, match="--yes"):
+        await pipe.drop(ECHO)
+    sql(db_url, "CREATE VIEW mine AS SELECT said FROM extracted_echo")
+    with pytest.raises(UsageError, match="mine depends on"):
+        await pipe.drop(ECHO, yes=True)
+    sql(db_url, "DROP VIEW mine")
+    await pipe.drop(ECHO, yes=True)
+    assert tables_with(db_url, "echo") == []
+    assert column(db_url, "SELECT said FROM extracted_other") == ["kept"]
+    assert (await pipe.run(ECHO, ROWS, **on(sim))).succeeded == 3
+
+
+async def test_dropping_the_queue_puts_documents_back_as_they_were(pipe, sim, db_url):
+    sim.respond = lambda call: "no" if call.document == "fails" else {"said": call.document}
+    before = [("redone", "r"), ("edited", "e"), ("backfilled", "b"), ("failed", "fails")]
+    await pipe.run(ECHO, before, **on(sim))
+    state = "SELECT document_id, state, code, task_id FROM pipeline_document_states ORDER BY 1"
+    shown = "SELECT document_id, said, extracted_seq FROM extracted_echo ORDER BY 1"
+    was = sql(db_url, state), sql(db_url, shown)
+    await pipe.enqueue(ECHO, before[:1], redo=True)
+    await pipe.enqueue(newer := Job("echo", Echo, instructions="New."), before[2:])
+    await pipe.enqueue(newer, [("edited", "secret"), ("new", "secret too")])
+    assert (await pipe.drop(ECHO, queued=True, dry_run=True)).documents == 5
+    await pipe.drop(ECHO, queued=True, yes=True)
+    assert (sql(db_url, state), sql(db_url, shown)) == was
+    assert tables_with(db_url, "secret") == []
+    assert_consistent(db_url)
+    assert (await pipe.run(ECHO, before, **on(sim))).calls == 0
+
+
+async def test_with_all_jobs_the_first_argument_is_an_id(tmp_path):
+    async with Pipeline(db := tmp_path / "pipeline.db") as pipe:
+        await pipe.enqueue(ECHO, ROWS)
+    done = run_process("forget", "--all-jobs", "a", "c", "--db", db)
+    assert done.stdout == "Forgot 2 documents.\necho: a, c\n"
