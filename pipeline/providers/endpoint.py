@@ -50,6 +50,7 @@ class Endpoint:
             OwnPrice(*model.price) if model.price else ListPrice(settings)
         )
         self._direct = False
+        self._never_cuts = self._access.at_home and settings.provider == "openai"
 
         self.model = model
         self.name = model.name
@@ -158,6 +159,7 @@ class Endpoint:
         elif (
             usage
             and self._wire.may_cut_prompts
+            and not self._never_cuts
             and was_cut(request, usage.input_tokens, self.window.cut_at)
         ):
             self.window.learn_from_cut(usage.input_tokens)

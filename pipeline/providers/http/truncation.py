@@ -28,6 +28,8 @@ def was_cut(request: Request, counted: int, cut_at: int | None = None) -> bool:
     """
     if counted < _SMALLEST_WINDOW_TOKENS:
         return False
+    if counted == cut_at:
+        return True
     text = " ".join(message.content for message in request.messages)
     if any(abs(counted - window) <= _TOKENS_KEPT for window in (*_USUAL_WINDOWS, cut_at or 0)):
         prefix = [request.prompt.system, *(turn.content for turn in request.prompt.examples)]

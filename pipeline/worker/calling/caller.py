@@ -1,6 +1,5 @@
 """Making a conversation's live calls, through faults and outages."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -87,13 +86,9 @@ class Caller:
         """Send the job's prompt with a harmless document, and add the attempt to `made`."""
         prompt = prompt_for(conversation.part.job, strategy)
         request = Request(prompt, [document_message("Hello.")], cap)
-        paused = self._paused()
+        check = CallModel(step.choice, "health_check", request)
         try:
-            result, attempt = await self._send(
-                CallModel(step.choice, "health_check", request),
-                conversation,
-                lambda: self._paused() != paused,
-            )
+            result, attempt = await self._send(check, conversation)
         except GaveWay:
             return Fault(Remedy.RESEND, "paused", "The model is paused.")
         made.append(attempt)
@@ -126,8 +121,8 @@ class Caller:
     ) -> Fault | None:
         """Returns a fault if the same request should be tried again."""
         with suppress(GaveWay):
-            route, paused = evidence.route, self._paused()
-            result, attempt = await self._send(step, conversation, lambda: self._paused() != paused)
+            route = evidence.route
+            result, attempt = await self._send(step, conversation)
             evidence.sent_by_then = route.traffic.sent
             try:
                 if isinstance(result, Fault) and self._leaves_it_to_others(route, result):
@@ -163,16 +158,17 @@ class Caller:
         return not (self._settings.follow or is_stood_in_for)
 
     async def _send(
-        self, step: CallModel, conversation: Conversation, gives_way: Callable[[], bool]
+        self, step: CallModel, conversation: Conversation
     ) -> tuple[Reply | Fault, Attempt]:
-        route = self.by_name[step.choice.model]
+        """Raises GaveWay if, while the call waits, a model is paused or comes back."""
+        route, paused = self.by_name[step.choice.model], self._paused()
         judged = partial(attempt_from, step, conversation.part, route.endpoint)
         response = await self.sender.send(
             route,
             step.request,
             conversation.journal.check,
             lambda abandoned: conversation.add(judged(abandoned)),
-            gives_way,
+            lambda: self._paused() != paused,
         )
         return response.result, judged(response)
 

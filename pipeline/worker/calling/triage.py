@@ -46,7 +46,7 @@ async def _triage_refusal(
 ) -> Fault | None:
     route = evidence.route
     attempt.verdict.outcome = "transport_error"  # This outcome stands if the run stops.
-    # A code can say that a request is too long, but not that the document is why.
+    # Until some request has fitted, one that is too long may be so with any document.
     blames_document = refusal.remedy is Remedy.FAIL or (
         refusal.remedy is Remedy.SHORTEN and route.largest_answered > 0
     )
