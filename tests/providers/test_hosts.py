@@ -10,7 +10,7 @@ from aiohttp.test_utils import RawTestServer
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from pipeline import Model
+from pipeline import Model, Pipeline
 from pipeline.errors import UsageError
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.http.auth import find_access
@@ -18,6 +18,7 @@ from pipeline.providers.model_settings import ModelSettings
 from pipeline.providers.response import Limits, Remedy
 from pipeline.providers.wires import WIRES
 from tests.providers.support import call, completion, error, prompt, request
+from tests.support.helpers import ECHO, rows
 from tests.support.simulator import Error, Raw
 
 VERTEX = "/v1beta1/projects/p/locations/{}/publishers/google/models/m:generateContent"
@@ -164,3 +165,10 @@ async def test_without_the_extra_only_a_ready_token_works(sim, google, monkeypat
         await google.vertex().__aenter__()
     monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "p")
     assert (await call(sim, "vertex", base_url=sim.url)).status == 200
+
+
+async def test_revoked_credentials_fail_no_document(sim, google, tmp_path):
+    google.refusal = "invalid_grant"
+    async with Pipeline(tmp_path / "p.db") as pipeline:
+        summary = await pipeline.run(ECHO, rows(5), model="vertex:m", base_url=sim.url)
+    assert (summary.stopped, summary.failed, summary.remaining) == ("bad_credentials", 0, 5)

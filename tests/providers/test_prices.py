@@ -8,6 +8,7 @@ from pipeline import extract
 from pipeline.extraction.model import Model
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.response import Usage
+from pipeline.worker.calling import caller
 from tests.providers.support import call, completion
 from tests.support.helpers import ECHO, echo
 from tests.support.simulator import Error, Raw
@@ -139,3 +140,16 @@ async def test_flex_is_waited_for_and_its_lack_of_capacity_fails_nothing(
     inputs, outputs = sim.calls[-1].usage
     assert (outcome.record.said, timeouts) == ("Bob", {waited})
     assert outcome.attempts[-1].cost == pytest.approx((inputs * 0.05 + outputs * 0.25) / 1e6)
+
+
+async def test_a_long_document_is_not_cut_for_want_of_capacity(sim, monkeypatch):
+    monkeypatch.setattr(caller, "_backoff", lambda state: 0)
+
+    def respond(call):
+        is_refused = call.document != "Hello." and len(sim.calls) < 7
+        return Error(429, "Resource unavailable", retry_after=0.001) if is_refused else echo(call)
+
+    sim.respond, text = respond, "A long story. " * 300 + "The end."
+    outcome = await extract(ECHO, text, model="openai:sim", base_url=sim.base_url())
+    assert {call.document for call in sim.calls} == {text}
+    assert outcome.record.said == text

@@ -79,7 +79,8 @@ class LiveEvidence(Evidence):
 
     async def fails_alone(self, fault: Fault) -> bool:
         if fault.remedy is Remedy.THROTTLE:
-            return await self._never_fits()
+            # A busy flex tier turns long requests away as readily as short ones.
+            return fault.code != "no_capacity" and await self._never_fits()
         health = self.route.health
         others_succeed, self._replies_seen = health.replies > self._replies_seen, health.replies
         if fault.code == "unreachable":

@@ -118,7 +118,7 @@ class Route:
             self.slots.halve()
         if result.remedy is Remedy.THROTTLE or result.code == "overloaded":
             self.why_paused = result.message
-            is_quota = result.remedy is Remedy.THROTTLE
+            is_quota = result.remedy is Remedy.THROTTLE and result.code != "no_capacity"
             limiter.note_refusal(ticket, result.retry_after_seconds or None, is_quota=is_quota)
         if result.remedy in PASSING:
             self.health.note_fault(result, len(self.traffic.in_flight))
