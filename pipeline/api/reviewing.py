@@ -30,7 +30,7 @@ from pipeline.store.queue.reviewing import Decision
 Resolution: TypeAlias = Resolved | ResolvedSheet | Undone
 
 _USUAL_SAMPLE = 50
-_ROWS_IN_A_TRANSACTION = 100
+_ROWS_IN_A_TRANSACTION = 25
 
 
 async def review(runtime: Runtime, job: str, options: ReviewOptions) -> ReviewSheet:
@@ -60,7 +60,7 @@ async def resolve(
     if id is None or (options.undo and record is not None):
         raise UsageError("Give an id with its record, an id with --undo, or --from with a sheet.")
     if options.undo:
-        await (await runtime.database()).write(reviewing.undo, job.name, str(id))
+        await (await runtime.database()).write(reviewing.undo, job, str(id))
         return Undone(str(id))
     await maintenance.resolve(runtime, job, str(id), record)
     return Resolved(str(id))

@@ -1,11 +1,14 @@
 """From records to a sheet, and back."""
 
 from dataclasses import replace
+from decimal import Decimal
 
 import pytest
+from pydantic import BaseModel
 
-from pipeline import Job, Model, UsageError
-from tests.support.helpers import assert_consistent, column, on, rows
+from pipeline import Job, Model, UsageError, load_job
+from tests.support.helpers import assert_consistent, column, on, rows, run_process
+from tests.support.simulator import FEEDBACK
 
 
 async def test_each_row_of_a_sheet_has_its_own_outcome(either_desk, db_url):
@@ -110,6 +113,14 @@ async def test_undo_restores_a_record_a_failure_and_a_wait(either_desk, db_url):
     assert_consistent(db_url)
 
 
+async def test_undo_queues_a_document_whose_task_was_dropped(desk):
+    await desk.pipe.enqueue(desk.job, [("a", "same"), ("b", "same")])
+    await desk.pipe.resolve(desk.job, "a", {"mood": "sad"})
+    await desk.pipe.drop(desk.job, queued=True, yes=True)
+    await desk.pipe.resolve(desk.job, "a", undo=True)
+    assert (await desk.pipe.work(desk.job, **on(desk.sim))).succeeded == 1
+
+
 async def test_rows_that_disagree_or_were_sorted_apart_are_rejected(desk):
     await desk.run(rows(3))
     sheet = dict(sorted((await desk.review()).items()))
@@ -168,3 +179,28 @@ async def test_every_kind_of_job_can_be_corrected(desk, schema, reply, edit, rec
     sheet["d0"] |= edit
     assert (await desk.give_back(sheet, job)).rejected == []
     assert await desk.records() == {"d0": record}
+
+
+class Priced(BaseModel, extra="forbid"):
+    price: Decimal
+    count: int
+
+
+async def test_decimals_keep_their_digits(desk):
+    job, desk.sim.respond = Job("notes", Priced), lambda call: {"price": "1.250", "count": 2}
+    await desk.run(rows(2), job)
+    sheet = await desk.review()
+    sheet["d0"]["count"], sheet["d1"]["price"] = "3", "19,90"
+    assert (await desk.give_back(sheet, job)).rejected == []
+    records = await desk.records()
+    assert (records["d0"]["price"], records["d1"]["price"]) == ("1.250", "19.90")
+
+
+async def test_the_command_line_names_each_rejected_line_and_exits_with_4(desk, tmp_path):
+    await desk.pipe.enqueue(load_job("feedback"), rows(2))
+    desk.sim.respond = lambda call: FEEDBACK
+    await desk.pipe.work(load_job("feedback"), **on(desk.sim))
+    (tmp_path / "in.csv").write_text("id,sentiment\nd0,neutral\nd1,cross\n")
+    done = run_process("resolve", "feedback", "--from", "in.csv", "--db", "p.db", cwd=tmp_path)
+    assert (done.returncode, done.stdout[:10]) == (4, "1 resolved")
+    assert "in.csv line 3, id d1 is invalid: /sentiment" in done.stderr

@@ -103,7 +103,7 @@ class ReturnedSheet:
         is_current = value_hash(shown) == value_hash(document.record)
         if not changes:
             if not is_current:
-                raise _Rejected("stale", STALE)
+                raise _overtaken(document)
             if shown is None and is_right:
                 raise _Rejected(
                     "invalid", "it is marked right but has no record: fill in its fields"
@@ -115,7 +115,7 @@ class ReturnedSheet:
         if document.resolved and value_hash(verdict.record) == value_hash(document.record):
             return Decision(document, "stored")
         if not is_current:
-            raise _Rejected("stale", STALE)
+            raise _overtaken(document)
         return Decision(document, "corrected", verdict)
 
     def _what_it_showed(self, row: Row, document: Shown) -> tuple[str, Json]:
@@ -176,3 +176,10 @@ class ReturnedSheet:
             if name in shape.names or (shape.is_mapping and name not in self._shape.names)
             if value is not None or shape.field(name).allows(None)
         }
+
+
+def _overtaken(document: Shown) -> _Rejected:
+    resolved = (
+        "it has been resolved otherwise since: to use this row, first `resolve JOB ID --undo`"
+    )
+    return _Rejected("stale", resolved if document.resolved else STALE)

@@ -11,7 +11,7 @@ from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Row, Tx
 from pipeline.store.queries import reads, reviews
 from pipeline.store.queries.reviews import Shown
-from pipeline.store.queue import rework, transitions
+from pipeline.store.queue import jobs, rework, transitions
 from pipeline.store.queue.jobs import LockedJob
 from pipeline.store.queue.transitions import Priority
 from pipeline.store.tables import documents, failures, labels, results
@@ -49,22 +49,21 @@ def apply_if_unchanged(tx: Tx, job: CompiledJob, decisions: Sequence[Decision]) 
     return stale
 
 
-def undo(tx: Tx, job: str, id: str) -> None:
+def undo(tx: Tx, job: CompiledJob, id: str) -> None:
     """Give a document back to the model's task, as that stands now, and remove its label."""
-    with LockedJob(tx, job) as locked:
-        document = reads.require_document(tx, job, id)
-        had_label = _unlabel(tx, job, id)
+    with LockedJob(tx, job.name) as locked:
+        document = reads.require_document(tx, job.name, id)
+        had_label = _unlabel(tx, job.name, id)
         if not document.resolved:
             if had_label:
                 return
             raise UsageError(f"{id!r} has no person's record or label: there is nothing to undo.")
-        own = [
-            task
-            for task in reads.tasks_of(tx, document)
-            if task.text_hash == document.text_hash and task.owner != reads.resolver(id)
-        ]
-        own.sort(key=lambda task: (task.job_version == locked.row.version, task.id), reverse=True)
-        moved = documents.update().filter_by(job=job, id=id)
+        if not _models_tasks(locked, document):  # It was dropped while it waited.
+            jobs.check_version(locked.row, job)
+            key = (document.text_hash, id if job.tools else "")
+            transitions.add(tx, job, {key: document.text}, Priority.FRESH)
+        own = _models_tasks(locked, document)
+        moved = documents.update().filter_by(job=job.name, id=id)
         tx.run(moved.values(task_id=own[0].id, resolved=False))
         locked.move(1, document.state, own[0].state)
         if own[0].state == "parked":
@@ -73,6 +72,16 @@ def undo(tx: Tx, job: str, id: str) -> None:
             locked.repoint([(id, result_id)])
         else:
             locked.withdraw([id])
+
+
+def _models_tasks(locked: LockedJob, document: Row) -> list[Row]:
+    """For the document's text: that of the current version first, and then the newest."""
+    own = [
+        task
+        for task in reads.tasks_of(locked.tx, document)
+        if task.text_hash == document.text_hash and task.owner != reads.resolver(document.id)
+    ]
+    return sorted(own, key=lambda task: (task.job_version != locked.row.version, -task.id))
 
 
 def _result_to_show(tx: Tx, own: Sequence[Row]) -> int | None:
