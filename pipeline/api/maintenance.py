@@ -3,6 +3,8 @@
 import logging
 from datetime import timedelta
 
+from pydantic import BaseModel
+
 from pipeline.api.masking import remember_mask
 from pipeline.api.results import Summary
 from pipeline.api.runtime import Runtime
@@ -11,7 +13,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.display import counted
 from pipeline.errors import UsageError
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.extraction.judge import judge_record
+from pipeline.extraction.judge import judge_record, judge_stored
 from pipeline.options import ReplayOptions
 from pipeline.store.engine.database import Database
 from pipeline.store.queries import reads
@@ -55,7 +57,9 @@ async def replay(runtime: Runtime, job: CompiledJob, options: ReplayOptions) -> 
 async def resolve(runtime: Runtime, job: CompiledJob, id: str, record: Json) -> None:
     database = await database_at_version(runtime, job)
     text = (await database.read(reads.require_document, job.name, id)).text
-    verdict = judge_record(job, text, job.contract.dump(record))
+    # An instance of a model has been through its validators.
+    judge = judge_stored if isinstance(record, BaseModel) else judge_record
+    verdict = judge(job, text, job.contract.dump(record))
     if verdict.error:
         problems = "; ".join(str(verdict.error).splitlines())
         raise UsageError(f"Correct the record, which is not valid: {problems}")

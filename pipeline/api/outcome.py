@@ -57,7 +57,7 @@ async def extract(job: Job, text: str, options: ExtractOptions) -> Outcome:
         asked = [*transcript, document_message(text)]
         return Outcome(error=ending.error, attempts=history.attempts, transcript=asked)
     return Outcome(
-        compiled.contract.load(ending.verdict.record),
+        compiled.contract.load(ending.verdict.unabridged or ending.verdict.record),
         warnings=[warning._asdict() for warning in ending.verdict.warnings],
         spans=ending.verdict.spans,
         attempts=history.attempts,

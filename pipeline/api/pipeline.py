@@ -330,9 +330,12 @@ def _blocking(function: Callable[[], Awaitable[T]]) -> T:
 
 def _typed(job: CompiledJob, item: Item) -> Any:
     with suppress(ContractError):
-        loaded = job.contract.load(item.record)
+        loaded = job.contract.load(item._unabridged or item.record)
         # A field added since must not get its default, as if that had been extracted.
-        if item.job_version == job.version or job.contract.dump(loaded) == item.record:
+        if item.job_version == job.version:
+            return loaded
+        published = job.contract.publish(written := job.contract.dump(loaded))
+        if item.record in (written, published and published.record):
             return loaded
     return item.record
 

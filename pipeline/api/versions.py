@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pipeline.contract.schema.changes import changed_fields
 from pipeline.contract.schema.walk import Schema
 from pipeline.display import counted
 from pipeline.extraction.job.job import CompiledJob
@@ -27,6 +28,8 @@ class Switch(NamedTuple):
     restored: int
     removed_fields: list[str]
     added_fields: list[str]
+    changes: list[str]
+    """To the fields that stay, in words."""
 
 
 async def make_current(database: Database, job: CompiledJob, kinds: Kinds) -> None:
@@ -49,7 +52,8 @@ def _switch_to(tx: Tx, job: CompiledJob) -> Switch | None:
     stored = jobs.find(tx, job.name)
     if not stored or stored.version == job.version:
         return None
-    before, after = _fields(jobs.current_schema(tx, job.name)), _fields(job.contract.stored_schema)
+    schemas = jobs.current_schema(tx, job.name), job.contract.stored_schema
+    before, after = map(_fields, schemas)
     return Switch(
         stored.version,
         job.version in status.version_names(tx, job.name),
@@ -57,6 +61,7 @@ def _switch_to(tx: Tx, job: CompiledJob) -> Switch | None:
         status.count_queued(tx, job.name, job.version),
         [name for name in before if name not in after],
         [name for name in after if name not in before],
+        changed_fields(*schemas),
     )
 
 
@@ -81,6 +86,7 @@ def _announce(job: CompiledJob, switch: Switch, *, is_done: bool) -> None:
         f"The job {job.name} {'goes' if is_done else 'would go'} "
         f"from version {switch.before} {way} {job.version}.": True,
         f"That {listed}.": listed,
+        f"In its schema, {'; '.join(switch.changes)}.": switch.changes,
         "Parked documents wait until they are given again, or for `pipeline backfill`.": (
             switch.parked
         ),
@@ -88,7 +94,7 @@ def _announce(job: CompiledJob, switch: Switch, *, is_done: bool) -> None:
             switch.is_return
         ),
     }
-    has_losses = switch.parked or switch.removed_fields or switch.is_return
+    has_losses = switch.parked or switch.removed_fields or switch.changes or switch.is_return
     data = {"event": "version_changed", "job": job.name, "version": job.version} | switch._asdict()
     log.log(
         logging.WARNING if has_losses else logging.INFO,

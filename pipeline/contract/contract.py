@@ -1,9 +1,10 @@
 """What a record must be."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
@@ -18,6 +19,7 @@ from pipeline.contract.markers import (
     objects_at,
     texts_at,
 )
+from pipeline.contract.numbers import Written, with_digits
 from pipeline.contract.parsing.mend import drop_absent_nulls
 from pipeline.contract.schema.defaults import without_defaults
 from pipeline.contract.schema.fingerprint import normal_form
@@ -28,6 +30,13 @@ from pipeline.errors import ContractError, Issue
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
+class Published(NamedTuple):
+    record: Json
+    renamed: dict[str, str]
+    """The stored name of each field that the model knows by another."""
+    is_abridged: bool
+
+
 class Contract:
     """What one schema asks a model for, and whether what came back will do.
 
@@ -36,6 +45,9 @@ class Contract:
 
     def __init__(self, validator: SchemaValidator | TypeValidator, name: str) -> None:
         self._validator = validator
+        self._type = validator.record_type
+        self.decimals: Schema | None = validator.decimals
+        """The model's schema in a form that tells its decimal fields, if it has any."""
         self.marked = validator.schema
         self._marks = find_marks(self.marked)
         title = self.marked.get("title")
@@ -90,8 +102,9 @@ class Contract:
         return self._marks
 
     def validate(self, value: Json, text: str) -> Json:
-        """The record to store for a model's `value` about `text`. Raises ContractError."""
-        _require_storable(value, ())
+        """The record for a model's `value` about `text`. Raises ContractError."""
+        if _require_storable(value, ()):
+            value = self._with_digits(value)
         marks = self._marks
         if not (marks.code or marks.computed or marks.mentions):
             return self._validator.validate(value)
@@ -107,25 +120,67 @@ class Contract:
             raise ContractError(issues, "syntax_error" if only_code else "schema_violation")
         return record
 
+    def validate_for_later(self, value: Json, text: str) -> Json:
+        """Validate a part of a record, and return what can pass the validators with the whole.
+
+        That is the record, unless validating it again would change it, and then it is `value`.
+        """
+        record = self.validate(value, text)
+        return record if self._is_stable(record, text) else self._with_digits(value)
+
     def complete(self, record: Json, text: str) -> Json:
-        """Validate a record that code put together from stored ones, defaults and all."""
+        """Validate a record that code put together from others, defaults and all."""
         with suppress(ContractError):
             return self.validate(record, text)
         given = without_defaults(drop_absent_nulls(record, self.schema), self.schema, self.schema)
         return self.validate(given, text)
 
-    def revalidate(self, record: Json) -> None:
+    def restore(self, record: Json, text: str, made_from: Sequence[Json] = ()) -> Json:
+        """Like `complete`, for values that have passed the user's validators, stored or not.
+
+        The validators have their say only if they take their own results as they are, which the
+        valid records that this one was `made_from` show.
+        """
+        if self._type is None:
+            return self.complete(record, text)
+        if self._type.is_stored_otherwise:
+            record = self._type.write(self.load(record))
+        try:
+            if self._is_stable(completed := self.complete(record, text), text):
+                return completed
+        except Exception:
+            is_stable = made_from and all(self._is_stable(each, text) for each in made_from)
+            if is_stable or not (self._type.runs_users_code or self._type.excludes):
+                raise
+        _require_storable(record := copy_of(record), ())
+        self._fill_computed(record, text)
+        return self._type.write(self.load(record))
+
+    def revalidate(self, record: Json, before: Json, text: str) -> None:
         """Raise ContractError if a record that code has changed no longer holds."""
-        if isinstance(self._validator, TypeValidator):
-            self._validator.load(record)
-        else:
-            self._validator.validate(record)
+        if record == before:
+            return
+        try:
+            self._validator.check(record)
+        except Exception:
+            if self._is_stable(before, text):
+                raise
 
     def load(self, record: Json) -> Any:
+        """A validated record as the user's type, with each value as it is."""
         return self._validator.load(record)
+
+    def publish(self, record: Json) -> Published | None:
+        """A validated record as it is stored, or None if that is how it is."""
+        if self._type is None or not self._type.is_stored_otherwise:
+            return None
+        stored = self._type.publish(self.load(record))
+        return Published(stored, self._type.renamed, self._type.excludes)
 
     def dump(self, instance: Any) -> Json:
         """A record that a user wrote, of their own type or plain, as JSON."""
+        if self._type and (self._type.renamed or self._type.excludes):
+            return self._type.write(instance, fallback=_default_of)
         return to_jsonable_python(instance, by_alias=True, round_trip=True, fallback=_default_of)
 
     def as_answer(self, record: Json) -> Json:
@@ -139,6 +194,20 @@ class Contract:
             for place in texts_at(answer, path):
                 place.holder[place.key] = f"```{language}\n{place.value}\n```"
         return answer
+
+    def _is_stable(self, record: Json, text: str) -> bool:
+        """Whether validating a record again leaves it as it is."""
+        if self._type is None or not (self._type.runs_users_code or self._type.has_serializers):
+            return True
+        try:
+            return bool(self.complete(record, text) == record)
+        except Exception:  # A validator need not expect its own result.
+            return False
+
+    def _with_digits(self, value: Json) -> Json:
+        # A validator that reads the raw value expects a number, so it gets text only of necessity.
+        keeps_zeros = not (self._type and self._type.reads_raw_values)
+        return with_digits(value, self.decimals or {}, keeps_zeros=keeps_zeros)
 
     def _fill_computed(self, value: Json, text: str) -> None:
         for path, function in self._marks.computed.items():
@@ -195,7 +264,9 @@ def _unwrap_code(value: Json, marks: Marks) -> list[Issue]:
     return issues
 
 
-def _require_storable(value: Json, steps: Steps) -> None:
+def _require_storable(value: Json, steps: Steps) -> bool:
+    """Returns whether the value holds a `Written` number, which saves a second walk."""
+    found = isinstance(value, Written)
     if isinstance(value, str):
         if _UNSTORABLE.search(value):
             path = _UNSTORABLE.sub("\ufffd", pointer(steps))
@@ -204,7 +275,8 @@ def _require_storable(value: Json, steps: Steps) -> None:
     elif isinstance(value, dict):
         for key, item in value.items():
             _require_storable(key, steps)
-            _require_storable(item, (*steps, key))
+            found |= _require_storable(item, (*steps, key))
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            _require_storable(item, (*steps, index))
+            found |= _require_storable(item, (*steps, index))
+    return found

@@ -1,10 +1,10 @@
 """From each form of schema that users write to a contract, unions included."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
-from pipeline.contract.contract import Contract, TextContract
+from pipeline.contract.contract import Contract, Published, TextContract
 from pipeline.contract.markers import Marks
 from pipeline.contract.schema.walk import (
     Json,
@@ -70,8 +70,26 @@ class UnionContract(Contract):
             raise self._no_kind("enum")
         return {self.tag: title} | self._members[title].validate(self._untagged(value), text)
 
-    def revalidate(self, record: Json) -> None:
-        self._members[record[self.tag]].revalidate(self._untagged(record))
+    def validate_for_later(self, value: Json, text: str) -> Json:
+        title = self.validate(value, text)[self.tag]
+        given = self._members[title].validate_for_later(self._untagged(value), text)
+        return {self.tag: title} | given
+
+    def restore(self, record: Json, text: str, made_from: Sequence[Json] = ()) -> Json:
+        title = record.get(self.tag) if isinstance(record, dict) else None
+        if not isinstance(title, str) or title not in self._members:
+            return self.complete(record, text)
+        alike = [self._untagged(each) for each in made_from if each.get(self.tag) == title]
+        return {self.tag: title} | self._members[title].restore(self._untagged(record), text, alike)
+
+    def revalidate(self, record: Json, before: Json, text: str) -> None:
+        member = self._members[record[self.tag]]
+        member.revalidate(self._untagged(record), self._untagged(before), text)
+
+    def publish(self, record: Json) -> Published | None:
+        published = self._members[record[self.tag]].publish(self._untagged(record))
+        tag = {self.tag: record[self.tag]}
+        return published and published._replace(record=tag | published.record)
 
     def load(self, record: Json) -> Any:
         loaded = self._members[record[self.tag]].load(self._untagged(record))
@@ -79,10 +97,11 @@ class UnionContract(Contract):
         return {self.tag: record[self.tag]} | loaded if isinstance(loaded, dict) else loaded
 
     def dump(self, instance: Any) -> Json:
-        value = super().dump(instance)
         config = getattr(instance, "model_config", {})
         title = config.get("title") or type(instance).__name__
-        return {self.tag: title} | value if title in self._members else value
+        if title not in self._members:
+            return super().dump(instance)
+        return {self.tag: title} | self._members[title].dump(instance)
 
     def _validate_untagged(self, value: Json, text: str) -> Json:
         """A model that leaves out the tag has still picked, if just one member has its keys."""

@@ -1,5 +1,6 @@
 """Numbers that a float would spoil: a reply's own digits, and the fields that keep them."""
 
+import json
 import re
 from decimal import Decimal
 from typing import Self
@@ -28,6 +29,21 @@ class Written(float):
         return Decimal(self.literal) != Decimal(repr(self))
 
 
+def read_float(literal: str) -> float:
+    number = float(literal)
+    return number if repr(number) == literal else Written(literal)
+
+
+def as_written(value: Json) -> str:
+    """JSON in which each number has the digits that it came with."""
+    if isinstance(value, dict):
+        members = (f"{as_written(key)}:{as_written(item)}" for key, item in value.items())
+        return "{" + ",".join(members) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(as_written, value)) + "]"
+    return value.literal if isinstance(value, Written) else json.dumps(value, ensure_ascii=False)
+
+
 def is_decimal(node: Schema, root: Schema) -> bool:
     typed = [branch for branch in branches(node, root) if branch.get("type", "null") != "null"]
     return bool(typed) and all(branch.get("format") == "decimal" for branch in typed)
@@ -39,7 +55,7 @@ def as_decimal(value: Json) -> Decimal | None:
     return Decimal(str(value)) if is_number else None
 
 
-def with_digits(value: Json, node: Schema, root: Schema, *, keeps_zeros: bool) -> Json:
+def with_digits(value: Json, root: Schema, *, keeps_zeros: bool) -> Json:
     """A copy in which each `Written` is its own text in a decimal field, and elsewhere a float."""
 
     def visit(value: Json, node: Schema) -> Json:
@@ -55,7 +71,7 @@ def with_digits(value: Json, node: Schema, root: Schema, *, keeps_zeros: bool) -
             return list(map(visit, value, nodes))
         return value
 
-    return visit(value, node)
+    return visit(value, root)
 
 
 def _under(keyword: str, node: Schema, root: Schema) -> Json:

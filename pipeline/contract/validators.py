@@ -1,5 +1,6 @@
 """The second gate, for Python types and for plain JSON Schemas."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -12,8 +13,9 @@ from pydantic_core import to_json
 
 from pipeline.contract.dates import is_date, numbers_for_dates
 from pipeline.contract.markers import KEYWORDS
-from pipeline.contract.numbers import DECIMAL
+from pipeline.contract.numbers import DECIMAL, is_decimal
 from pipeline.contract.parsing.mend import drop_absent_nulls
+from pipeline.contract.record_type import RecordType
 from pipeline.contract.schema.defaults import with_defaults, without_defaults
 from pipeline.contract.schema.upgrade import modernise
 from pipeline.contract.schema.walk import Json, Schema, copy_of, pointer, rewrite, walk
@@ -26,6 +28,9 @@ _LONGEST_QUOTE = 200
 
 class SchemaValidator:
     """Holds records to a plain JSON Schema, and fills in its defaults."""
+
+    record_type = None
+    decimals = None
 
     def __init__(self, schema: Schema) -> None:
         try:
@@ -52,6 +57,9 @@ class SchemaValidator:
         filled = drop_absent_nulls(filled, self.schema)
         return filled if self._compiled.is_valid(filled) else value
 
+    def check(self, record: Json) -> None:
+        self.validate(record)
+
     def load(self, record: Json) -> Any:
         return copy_of(record)  # A check or a caller must not change what is stored.
 
@@ -73,21 +81,19 @@ class TypeValidator:
             self.schema = modernise(self._adapter.json_schema())
             written = self._adapter.json_schema(mode="serialization", schema_generator=_AsStored)
             self.stored_schema = modernise(written)
+            read = modernise(self._adapter.json_schema(schema_generator=_AsStored))
         except (PydanticUserError, NameError, TypeError) as error:
             reason = str(error).partition("\n")[0]
             raise UsageError(
                 f"{annotation!r} cannot be a schema ({reason}): give a Pydantic model, a "
                 "dataclass, a TypedDict, a JSON Schema, a union or list of these, or None."
             ) from None
-        if lost := _property_names(self.schema) - _property_names(written):
-            raise UsageError(
-                f"The field {min(lost)} is read under a name that it is not written under, so its "
-                "records could not be read back: use `alias` alone, and do not exclude it."
-            )
         if any(
             node.get("writeOnly") and node.get("format") == "password" for node in walk(written)
         ):
             raise UsageError("A secret field would be stored as asterisks: make it plain text.")
+        self.record_type = RecordType(self._adapter)
+        self.decimals = read if any(is_decimal(node, read) for node in walk(read)) else None
         self._has_dates = any(map(is_date, walk(self.schema)))
 
     def validate(self, value: Json) -> Json:
@@ -98,17 +104,22 @@ class TypeValidator:
             instance = self._adapter.validate_json(encoded, strict=True)
         except ValidationError as strict_error:
             instance = self._validate_laxly(value, encoded, strict_error)
-        return self._adapter.dump_python(
-            instance, mode="json", by_alias=True, round_trip=True, warnings=False
-        )
+        return self.record_type.write(instance)
+
+    def check(self, record: Json) -> None:
+        """Put a record to the user's validators, and drop their result."""
+        self._read(record, lambda value: self._adapter.validate_json(to_json(value)))
 
     def load(self, record: Json) -> Any:
+        return self._read(record, self.record_type.read)
+
+    def _read(self, record: Json, read: Callable[[Json], Any]) -> Any:
         with suppress(ValidationError):
-            return self._adapter.validate_json(to_json(record))
+            return read(record)
         # Pydantic does not check defaults: `name: str = Field(None)` stores a null that it refuses.
         given = without_defaults(record, self.schema, self.schema)
         try:
-            return self._adapter.validate_json(to_json(given))
+            return read(given)
         except ValidationError as error:
             raise ContractError(_type_issues(error, record)) from None
 
@@ -138,10 +149,6 @@ def without_markers(schema: Schema) -> Schema:
 def _compile(schema: Schema, *, formats: bool = True) -> jsonschema_rs.Draft202012Validator:
     plain = without_markers(schema)
     return jsonschema_rs.Draft202012Validator(plain, validate_formats=formats, offline=True)
-
-
-def _property_names(schema: Schema) -> set[str]:
-    return {name for node in walk(schema) for name in node.get("properties", ())}
 
 
 def _schema_issues(error: jsonschema_rs.ValidationError) -> list[Issue]:

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Sequence
 
-from pipeline.contract.contract import Contract
+from pipeline.contract.contract import Contract, Published
 from pipeline.contract.forms import UnionContract
 from pipeline.contract.parsing.answer import Reading, read_reply
 from pipeline.contract.parsing.mend import drop_absent_nulls
@@ -12,6 +12,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
 from pipeline.errors import ContractError, ExtractionError, Issue, MultipleOutputsError, ParseError
 from pipeline.extraction.attempts import AttemptOutcome, Verdict, failed
+from pipeline.extraction.escapes import stray_controls
 from pipeline.extraction.grounding.spans import ground
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import Check, CompiledJob
@@ -52,9 +53,18 @@ def judge(job: CompiledJob, text: str, reply: Reply) -> Verdict:
 
 
 def judge_record(job: CompiledJob, text: str, record: Json) -> Verdict:
-    """The verdict on a record that is stored, or that a person wrote."""
+    """The verdict on values that a person gave, in the model's place."""
     try:
         return accept(job, text, job.contract.complete(record, text))
+    except Exception as error:
+        return rejection(error)
+
+
+def judge_stored(job: CompiledJob, text: str, record: Json, made_from: Json = None) -> Verdict:
+    """The verdict on a record that has passed the validators, or on a corrected copy of one."""
+    try:
+        earlier = [made_from] if isinstance(made_from, dict | list) else []
+        return accept(job, text, job.contract.restore(record, text, earlier))
     except Exception as error:
         return rejection(error)
 
@@ -65,16 +75,31 @@ def accept(job: CompiledJob, text: str, record: Json) -> Verdict:
     try:
         grounding = ground(record, text, job.marks(record), definition.on_ungrounded)
         if grounding.record is not record:
-            job.contract.revalidate(grounding.record)
-        warnings = grounding.warnings
+            job.contract.revalidate(grounding.record, record, text)
+        warnings = grounding.warnings + stray_controls(grounding.record, text)
         if definition.checks or definition.warnings:
             loaded = job.contract.load(grounding.record)
             if errors := _findings(definition.checks, loaded, text):
                 raise ContractError(errors, "check_failed")
             warnings += _findings(definition.warnings, loaded, text)
+        verdict = Verdict("ok", grounding.record, warnings, grounding.spans)
+        published = None if job.is_part else job.contract.publish(verdict.record)
     except Exception as error:
         return rejection(error)
-    return Verdict("ok", grounding.record, warnings, grounding.spans)
+    return _as_stored(verdict, published) if published else verdict
+
+
+def _as_stored(verdict: Verdict, published: Published) -> Verdict:
+    def renamed(path: str) -> str:
+        return "/".join(published.renamed.get(step, step) for step in path.split("/"))
+
+    return Verdict(
+        "ok",
+        published.record,
+        [warning._replace(path=renamed(warning.path)) for warning in verdict.warnings],
+        [span | {"path": renamed(span["path"])} for span in verdict.spans],
+        unabridged=verdict.record if published.is_abridged else None,
+    )
 
 
 def refuse_invented(reply: Reply, value: Json) -> None:
@@ -144,13 +169,15 @@ def _read_call(job: CompiledJob, text: str, call: ToolCall, reply: Reply) -> Rea
 def _read_answer(
     job: CompiledJob, contract: Contract, text: str, answer: str, reply: Reply
 ) -> Reading[Json]:
+    gate = contract.validate_for_later if job.is_part else contract.validate
+
     def validate(value: Json) -> Json:
         try:
-            return contract.validate(value, text)
+            return gate(value, text)
         except ContractError:
             if not reply.null_means_absent:
                 raise
-        return contract.validate(drop_absent_nulls(value, contract.schema), text)
+        return gate(drop_absent_nulls(value, contract.schema), text)
 
     mend = job.definition.mend
     return read_reply(answer, contract.asked, validate, mend=mend, envelope=contract.envelope)

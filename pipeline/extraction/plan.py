@@ -1,12 +1,13 @@
 """What happens next to a whole document: which conversations to hold, or how it ends."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.schema.walk import Json, copy_of
 from pipeline.extraction.attempts import NO_PROGRESS, Extent, Verdict
 from pipeline.extraction.chunking import chunks, merging, partial
+from pipeline.extraction.chunking.tables import find_tables, header_at
 from pipeline.extraction.grounding.spans import still_dropped
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import SMALLEST_CHUNK, CompiledJob
@@ -53,7 +54,7 @@ def plan(job: CompiledJob, policy: Policy, text: str, history: History) -> Plan:
         step = next_step(job, policy, text, history.current(None))
         return step if isinstance(step, Succeed | Fail) else [whole]
 
-    parts = [_chunk(job, text, extent) for extent in _extents(job, policy, text, size, history)]
+    parts = parts_at(job, text, _extents(job, policy, text, size, history))
     successes, unfinished = _survey(parts, policy, history)
     if unfinished:
         return unfinished
@@ -63,8 +64,15 @@ def plan(job: CompiledJob, policy: Policy, text: str, history: History) -> Plan:
         return _ending(rejection(error), successes[-1])
 
 
-def _chunk(job: CompiledJob, text: str, extent: Extent) -> Part:
-    return Part(partial.chunk_job(job), text[extent.start : extent.end], extent)
+def parts_at(job: CompiledJob, text: str, extents: Sequence[Extent]) -> list[Part]:
+    """A chunk that begins inside a table is given the table's header."""
+    tables, parts = find_tables(text), []
+    for extent in extents:
+        header = header_at(
+            tables, extent.start, job.definition.chunk_size - extent.end + extent.start
+        )
+        parts.append(Part(partial.chunk_job(job), header + text[extent.start : extent.end], extent))
+    return parts
 
 
 def _chunk_size(job: CompiledJob, policy: Policy, text: str) -> int:
@@ -105,19 +113,21 @@ def _extents(
         extent or Extent(0, len(text))
         for extent in {attempt.extent for attempt in history.too_long}
         if not (extent and extent.stage)
-        and must_be_cut(_chunk(job, text, extent) if extent else Part(job, text), policy, history)
+        and must_be_cut(
+            parts_at(job, text, [extent])[0] if extent else Part(job, text), policy, history
+        )
     }
     begun = sorted(e for e in history.conversations if e and not e.stage and e not in too_long)
     if too_long:
         # The size falls well under the shortest refused, or its neighbours would be refused too.
         size = min(size, min(extent.end - extent.start for extent in too_long) * 3 // 5)
 
-    extents, covered = [], 0
+    extents, covered, tables = [], 0, find_tables(text)
     for following in [*begun, Extent(len(text), len(text))]:
         if following.start > covered:
-            start = chunks.overlap_start(text, covered, size) if covered else 0
+            start = chunks.overlap_start(text, covered, size, tables) if covered else 0
             end = min(len(text), following.start + chunks.overlap(size))
-            extents += [Extent(*offsets) for offsets in chunks.cut(text, start, end, size)]
+            extents += [Extent(*offsets) for offsets in chunks.cut(text, start, end, size, tables)]
         extents.append(following)
         covered = max(covered, following.end)
     return extents[:-1]
@@ -149,21 +159,23 @@ def _assemble(
     ]
     last = successes[-1]
     if merge := job.definition.merge:
-        texts = [part.text for part in parts]
-        merged = job.contract.dump(merge(partial.load_all(job, texts, records)))
+        whole = partial.complete_all(job, [part.text for part in parts], records)
+        merged = job.contract.dump(merge(list(map(job.contract.load, whole))))
+        record = job.contract.restore(merged, text, whole)
     elif (joined := merging.join(job, records)).disputed:
         values = _values(parts, records, joined.disputed)
         settled = _settle(job, joined.disputed, values, policy, history)
         if not isinstance(settled, Succeed):
             return settled
         last, merged = settled, merging.settle(joined, copy_of(settled.verdict.record))
+        record = job.contract.complete(merged, text)
     else:
-        merged = joined.record
-    verdict = accept(job, text, job.contract.complete(merged, text))
+        record = job.contract.complete(joined.record, text)
+    verdict = accept(job, text, record)
     if not verdict.error and job.definition.on_ungrounded == "drop":
         # These alone of the chunks' warnings cannot be found again in the merged record.
         dropped = (warning for success in successes for warning in success.verdict.warnings)
-        verdict.warnings += still_dropped(dropped, verdict.record, job.marks(verdict.record))
+        verdict.warnings += still_dropped(dropped, record, job.marks(record))
     return _ending(verdict, last)
 
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from pipeline.contract.forms import UnionContract
 from pipeline.contract.schema.walk import Json
-from pipeline.errors import ExtractionError
+from pipeline.errors import ContractError, ExtractionError
 from pipeline.extraction.hashing import text_hash
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.job.tool_specs import tool_name
@@ -25,6 +25,11 @@ _CONTEXT_IS_DATA = (
 _COPY_PLACEHOLDERS = (
     "Some values are replaced by placeholders in square brackets. "
     "Where you need such a value, copy its placeholder exactly."
+)
+_ONLY_A_PART = (
+    "The document is one part of a longer text, and may hold nothing of what is asked for. Report "
+    "only what this part says. Where it says nothing, give an empty list, or null if the field "
+    "allows that, or leave an optional field out. Never invent a value."
 )
 _TOOLS_FIRST = "First call whichever tools you need. Only when you have their results, answer."
 
@@ -93,6 +98,8 @@ def compact(value: Json) -> str:
 
 def _build(job: CompiledJob, strategy: Strategy) -> Prompt:
     paragraphs = [job.definition.instructions.strip() or _DEFAULT_INSTRUCTIONS, _DOCUMENT_IS_DATA]
+    if job.is_part:
+        paragraphs.append(_ONLY_A_PART)
     if job.tools:
         paragraphs.append(_TOOLS_FIRST)
     # This comes last, because models that read it earlier skip the tools.
@@ -128,7 +135,11 @@ def _answers(job: CompiledJob, strategy: Strategy) -> tuple[ToolSpec, ...]:
 
 
 def _turns(job: CompiledJob, text: str, written: Json) -> tuple[Message, Message]:
-    record = job.contract.complete(written, text)
+    try:
+        # The model must be shown what it is to say, and not what the validators make of that.
+        record = job.contract.validate_for_later(written, text)
+    except ContractError:
+        record = job.contract.complete(written, text)
     answer = _without_defaults(job.contract.as_answer(record), written)
     if isinstance(job.contract, UnionContract):
         answer = {job.contract.tag: record[job.contract.tag]} | answer

@@ -1,10 +1,12 @@
 """How close one field comes to its expected values, over many documents."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pipeline.contract.numbers import as_decimal
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.prompts import compact
@@ -163,6 +165,10 @@ def _as_list(value: Json) -> list[Json]:
 
 def _comparable(value: Json) -> Hashable:
     """Equal whatever the letter case, width, spacing or order of items. True is not 1."""
+    # A record holds a decimal as text. A leading zero marks a code, such as "007".
+    is_code = isinstance(value, str) and re.match("-?0[0-9]", value)
+    if not is_code and (number := as_decimal(value)) is not None:
+        return False, number
     if isinstance(value, str):
         return fold(value)
     if isinstance(value, dict):

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.attempts import REPAIRABLE, Attempt, Verdict
-from pipeline.extraction.chunking import partial
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.extraction.judge import judge, judge_record
-from pipeline.extraction.plan import Part, plan
+from pipeline.extraction.judge import judge, judge_stored
+from pipeline.extraction.plan import Part, parts_at, plan
 from pipeline.extraction.steps import Choice, Fail, Policy, Succeed
 from pipeline.store.engine.database import Database
 from pipeline.store.queue import rework
@@ -48,7 +47,7 @@ def _second_look(
         return "recovered", ending
     if shown and (has_failed or ending is None):
         # The reply behind the record on show was pruned, or belongs to an earlier round.
-        ending = _fault_in(claim, shown.record)
+        ending = _fault_in(claim, shown.unabridged or shown.record)
     if shown and isinstance(ending, Fail):
         return "now_failed", ending
     if shown and isinstance(ending, Succeed) and replace(ending.verdict, mends=()) != shown:
@@ -57,7 +56,7 @@ def _second_look(
 
 
 def _fault_in(claim: Claim, record: Json) -> Fail | None:
-    error = judge_record(claim.job, str(claim.text), record).error
+    error = judge_stored(claim.job, str(claim.text), record).error
     return Fail(error, None) if error else None
 
 
@@ -67,7 +66,7 @@ def _review(claim: Claim) -> Succeed | Fail | None:
     claim.history = history = History(old.attempts, old.round + 1, old.first_round)
     policy = Policy((Choice("", "prompt", 1),))
     extents = [extent for extent in old.conversations if extent and not extent.stage]
-    chunks = [Part(partial.chunk_job(job), text[e.start : e.end], e) for e in extents]
+    chunks = parts_at(job, text, extents)
     parts = [part for part in chunks if not old.was_too_long(part.extent)] or [Part(job, text)]
     while True:
         for part in parts:

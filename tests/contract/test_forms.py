@@ -246,10 +246,6 @@ class TestJsonSchemas:
             contract_for(holding({keyword: other.as_uri()}), "job")
 
 
-class Renamed(BaseModel):
-    name: str = Field(validation_alias="given")
-
-
 class Tree(BaseModel):
     name: Annotated[str, Grounded()]
     children: list["Tree"]
@@ -263,7 +259,6 @@ class Tree(BaseModel):
         (holding({"$ref": "#/$defs/A"}), "does not define it"),
         ({"$ref": "#"}, "only as itself"),
         (object(), "cannot be a schema"),
-        (Renamed, "could not be read back"),
         (list[SecretStr], "stored as asterisks"),
         (Tree, "recursive part"),
         (Annotated[str, Grounded()], "Only a field can be marked"),

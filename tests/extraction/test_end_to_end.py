@@ -132,7 +132,7 @@ async def test_a_long_document_is_cut_on_demand_and_merged(ask, sim):
         if len(call.document) > 500:
             return Error(413, "The request is too large.")
         names = re.findall(r"\b(?:Firm\d+|Acme)(?= )", call.document, re.ASCII)
-        return {"firms": [{"name": name} for name in names], "summary": names[0]}
+        return {"firms": [{"name": name} for name in names], "summary": "".join(names[:1])}
 
     sim.respond = respond
     outcome = await ask(Job("digest", Digest), text)

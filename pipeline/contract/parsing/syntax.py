@@ -3,6 +3,7 @@
 import json
 import math
 
+from pipeline.contract.numbers import read_float
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import ParseError
 
@@ -40,7 +41,7 @@ def fingerprint(value: Json) -> str:
 
 
 def finite_float(literal: str) -> float:
-    number = float(literal)
+    number = read_float(literal)
     if not math.isfinite(number):
         raise ValueError(f"{literal[:_EXCERPT_LENGTH]} is not a finite number")
     return number

@@ -133,7 +133,7 @@ def listed(types: str | list[str]) -> list[str]:
 
 
 def type_of(value: Json) -> str:
-    return _TYPE_NAMES[type(value)]
+    return "number" if isinstance(value, float) else _TYPE_NAMES[type(value)]
 
 
 _TYPE_NAMES = {
@@ -142,7 +142,6 @@ _TYPE_NAMES = {
     str: "string",
     bool: "boolean",
     int: "integer",
-    float: "number",
     type(None): "null",
 }
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pipeline.contract.forms import UnionContract
 from pipeline.contract.markers import COMPUTED, FieldPath
+from pipeline.contract.numbers import as_decimal, is_decimal
 from pipeline.contract.schema.walk import Json, Schema, branches, properties_of, schema_at, value_at
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
@@ -24,10 +25,13 @@ def join(job: CompiledJob, records: list[Json]) -> Joined:
         len({record[union.tag] for record in records}) > 1
     ):
         return Joined(records[0], ((),))
-    marks = job.marks(records[0])
+    marks, decimals = job.marks(records[0]), job.contract.decimals
 
     def merge(given: list[Json], node: Schema, path: FieldPath) -> Json:
         values = _distinct([value for value in given if value is not None])
+        if decimals and len(values) > 1 and is_decimal(schema_at(decimals, path), decimals):
+            amounts = set(map(as_decimal, values))  # 19.9 and 19.90 do not disagree.
+            values = values[:1] if len(amounts) == 1 and None not in amounts else values
         if not values or path in marks.computed or path in marks.mentions:
             return given[0]
         if all(isinstance(value, dict) for value in values):
@@ -79,7 +83,7 @@ def settling_job(job: CompiledJob, disputed: tuple[FieldPath, ...]) -> CompiledJ
     }
     background = job.definition.instructions.strip()
     instructions = f"{MERGE_INSTRUCTIONS}\n\nEach part was read with these instructions:\n"
-    return compiled_job(
+    settling = compiled_job(
         Job(
             job.name,
             schema,
@@ -88,6 +92,10 @@ def settling_job(job: CompiledJob, disputed: tuple[FieldPath, ...]) -> CompiledJ
             mend=job.definition.mend,
         )
     )
+    if decimals := job.contract.decimals:
+        fields = {_label(path): schema_at(decimals, path) for path in disputed}
+        settling.contract.decimals = {"properties": fields, "$defs": decimals.get("$defs", {})}
+    return settling
 
 
 def _label(path: FieldPath) -> str:

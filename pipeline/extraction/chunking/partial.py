@@ -12,15 +12,17 @@ from pipeline.extraction.job.job import CompiledJob
 @lru_cache(maxsize=64)
 def chunk_job(job: CompiledJob) -> CompiledJob:
     """The job's checks speak of whole documents, so they wait for the merged record."""
-    unchecked = job.variant(checks=(), warnings=())
-    if not (quoted := _single_quotes(job)):
-        return unchecked
-    # Most chunks do not hold, say, the ticket's id, and must not be made to invent one.
-    return unchecked.variant(
-        schema=_not_insisting_on(quoted, job.contract.marked),
-        examples=job.examples,
-        grounded=[path for path in job.definition.grounded if path.strip("/") not in quoted],
-    )
+    changes: dict[str, Any] = {"checks": (), "warnings": ()}
+    if quoted := _single_quotes(job):
+        # Most chunks do not hold, say, the ticket's id, and must not be made to invent one.
+        changes |= {
+            "schema": _not_insisting_on(quoted, job.contract.marked),
+            "examples": job.examples,
+            "grounded": [path for path in job.definition.grounded if path.strip("/") not in quoted],
+        }
+    part = job.variant(**changes)
+    part.is_part, part.contract.decimals = True, job.contract.decimals
+    return part
 
 
 def without_invented_quotes(job: CompiledJob, text: str, record: Json) -> Json:
@@ -33,14 +35,12 @@ def without_invented_quotes(job: CompiledJob, text: str, record: Json) -> Json:
     return record | {name: None for name, quote in quotes.items() if not mentions[quote]}
 
 
-def load_all(job: CompiledJob, texts: list[str], records: list[Json]) -> list[Any]:
-    """The chunks' records as the job's own type. One without a single quote borrows the first."""
-    names = _single_quotes(job)
-    if not names:
-        return [job.contract.load(record) for record in records]
-    firsts = {name: next((r[name] for r in records if r.get(name)), None) for name in names}
-    filled = (r | {name: r.get(name) or firsts[name] for name in names} for r in records)
-    return [job.contract.load(job.contract.complete(*p)) for p in zip(filled, texts, strict=True)]
+def complete_all(job: CompiledJob, texts: list[str], records: list[Json]) -> list[Json]:
+    """The chunks' records as whole ones. One without a single quote borrows the first."""
+    if names := _single_quotes(job):
+        firsts = {name: next((r[name] for r in records if r.get(name)), None) for name in names}
+        records = [r | {name: r.get(name) or firsts[name] for name in names} for r in records]
+    return list(map(job.contract.complete, records, texts))
 
 
 @lru_cache(maxsize=64)

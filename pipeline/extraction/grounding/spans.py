@@ -1,13 +1,15 @@
 """Tying a record's quoted fields to the text."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
 from pipeline.contract.markers import FieldPath, Marks, Place, objects_at, texts_at
 from pipeline.contract.schema.walk import Json, Steps, copy_of, pointer
 from pipeline.errors import ContractError, Issue
 from pipeline.extraction.grounding.mentions import Range, find_mentions, fold
 from pipeline.extraction.hashing import value_hash
+
+_Found: TypeAlias = tuple[Steps, int, int]
 
 _DROPPED = ", so it was dropped"
 
@@ -119,12 +121,30 @@ def _join_lists(first: dict[str, Json], duplicate: dict[str, Json]) -> None:
             first[key] = known + [item for item in items if item not in known]
 
 
+def _without_nested(found: list[_Found], marks: Marks) -> list[_Found]:
+    """A name within a longer one is no mention, unless the text has no other of it."""
+    counted = {counter[:-1] for counter in marks.mentions}
+    widest: dict[FieldPath, Range] = {}
+    alone = set()
+    for span in sorted(found, key=lambda span: (span[1], -span[2])):
+        path = tuple(step for step in span[0] if isinstance(step, str))
+        # The names of one list compete with each other, and not with a quoted sentence.
+        rivals = path[:-1] if path[:-1] in counted else path
+        if rivals not in widest or span[2] > widest[rivals][1]:
+            widest[rivals] = span[1:]
+        if widest[rivals] == span[1:]:
+            alone.add(span)
+    standing = {steps for steps, _, _ in alone}
+    return [span for span in found if span in alone or span[0] not in standing]
+
+
 def _spans(record: Json, marks: Marks, mentions: dict[str, list[Range]]) -> list[Span]:
     found = [
         (quote.steps, start, end)
         for quote in _quotes(record, marks)
         for start, end in mentions[quote.value]
     ]
+    found = _without_nested(found, marks)
     for counter in marks.mentions:
         holders = {steps: holder for holder, steps in objects_at(record, counter[:-1])}
         depth = len(next(iter(holders), ()))

@@ -107,6 +107,8 @@ class CompiledJob:
         self.definition = definition
         self.name = definition.name
         self.contract = contract_for(definition.schema, definition.name)
+        self.is_part = False
+        """It reads one chunk, whose record will be merged with others."""
         self.is_text = isinstance(self.contract, TextContract)
         self.models = [Model(m) if isinstance(m, str) else m for m in definition.models]
         self.mask = Mask.of(definition.mask, definition.mask_field, definition.phone_regions)

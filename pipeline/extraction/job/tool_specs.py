@@ -4,13 +4,13 @@ import inspect
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated, Any, get_type_hints
 
 import docstring_parser
 from pydantic import ConfigDict, Field, create_model
 
 from pipeline.contract.forms import contract_for
+from pipeline.contract.numbers import with_digits
 from pipeline.contract.parsing.answer import Reading, read_reply
 from pipeline.contract.schema.walk import Json
 from pipeline.contract.typed_dicts import for_pydantic
@@ -63,7 +63,12 @@ class Tool:
 
     def read_arguments(self, text: str, *, mend: bool) -> Reading[Json]:
         """Raises as for a reply."""
-        validate = partial(self._contract.validate, text="")
+
+        def validate(value: Json) -> Json:
+            # 19.9 and 19.90 must be one side effect.
+            exact = with_digits(value, self._contract.decimals or {}, keeps_zeros=False)
+            return self._contract.validate(exact, "")
+
         return read_reply(text.strip() or "{}", self._contract.schema, validate, mend=mend)
 
     def keywords(self, arguments: Json) -> dict[str, Any]:

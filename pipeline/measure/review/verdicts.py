@@ -8,7 +8,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.extraction.judge import judge_record
+from pipeline.extraction.judge import judge_stored
 from pipeline.measure.review.cells import TRUTH, BadCell, FieldCells
 from pipeline.measure.review.respelling import date_order, is_respelled, is_same_text, text_of
 from pipeline.measure.review.sheet import Layout, Stamp, digest_of
@@ -109,7 +109,7 @@ class ReturnedSheet:
                     "invalid", "it is marked right but has no record: fill in its fields"
                 )
             return Decision(document, "right" if is_right else "wrong")
-        verdict = judge_record(self._job, document.text, self._corrected(shown, changes))
+        verdict = judge_stored(self._job, document.text, self._corrected(shown, changes), shown)
         if verdict.error:
             raise _Rejected("invalid", "; ".join(str(verdict.error).splitlines()))
         if document.resolved and value_hash(verdict.record) == value_hash(document.record):

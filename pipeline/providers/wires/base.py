@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 from uuid import uuid4
 
+from pipeline.contract.numbers import as_written
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.messages import Message, Prompt, Reply, ToolCall, ToolSpec
 from pipeline.providers.limits.headers import openai_limits
 from pipeline.providers.model_settings import ModelSettings
 from pipeline.providers.response import Fault, Limits, Remedy, Usage
-from pipeline.providers.wires.json_codec import decode, encode
+from pipeline.providers.wires.json_codec import decode
 
 MADE_UP_ID = "call_unnamed_"
 """Starts the id of a tool call to which the provider gave none."""
@@ -101,7 +102,7 @@ def filtered(reason: str) -> Fault:
 
 def tool_call(call_id: Json, name: Json, arguments: Json) -> ToolCall:
     if not isinstance(arguments, str):
-        arguments = encode({} if arguments is None else arguments).decode()
+        arguments = as_written({} if arguments is None else arguments)
     return ToolCall(str(call_id or MADE_UP_ID + uuid4().hex[:16]), text(name), arguments)
 
 

@@ -5,9 +5,11 @@ import re
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
+from pipeline.contract.numbers import read_float
 from pipeline.contract.schema.walk import Json
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_ARGUMENTS = re.compile(rb'"(input|args)"\s*:\s*{')
 
 
 def encode(value: Json) -> bytes:
@@ -22,7 +24,10 @@ def encode(value: Json) -> bytes:
 def decode(data: bytes | str) -> Json:
     """None for what is not JSON."""
     try:
-        return from_json(data)
+        value = from_json(data)
+        # A tool's arguments can be a record, whose decimals must keep their digits.
+        has_arguments = isinstance(data, bytes) and _ARGUMENTS.search(data)
+        return json.loads(data, parse_float=read_float) if has_arguments else value
     except (ValueError, TypeError) as error:
         if "recursion limit" in str(error):  # Nothing downstream could walk it either.
             return None

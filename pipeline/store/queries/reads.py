@@ -1,7 +1,7 @@
 """Records, failures and lineage, for people and programs to read."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -43,6 +43,7 @@ class Item:
     """The row's other fields."""
     text: str
     """The text that the record was made from, which the spans point into."""
+    _unabridged: Json = field(default=None, repr=False, compare=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ def _items(tx: Tx, *conditions: Any, count: int) -> list[Item]:
             results.c.created_at,
             documents.c.fields,
             sa.func.coalesce(earlier.scalar_subquery(), documents.c.text),
+            results.c.unabridged,
         )
         .select_from(page)
         .join(documents, (documents.c.job == page.c.job) & (documents.c.id == page.c.document_id))
@@ -132,7 +134,7 @@ def _items(tx: Tx, *conditions: Any, count: int) -> list[Item]:
         .join(tasks, tasks.c.id == results.c.task_id)
         .order_by(page.c.seq)
     )
-    return [Item(*row) for row in tx.run(query)]
+    return [Item(*row[:-1], _unabridged=row.unabridged) for row in tx.run(query)]
 
 
 def removals_after(tx: Tx, job: str, seq: int, count: int | None) -> list[Row]:
