@@ -11,8 +11,8 @@ import json
 import re
 import sys
 from collections import Counter
-from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import anyio
 from aiohttp import web
@@ -56,7 +56,8 @@ async def read_call(endpoint, recording):
 async def read_batch_step(endpoint, recording):
     api, path, body = endpoint.batches(), recording["path"], recording["body"]
     if path.endswith("/files"):
-        file_id = await api.upload(BytesIO(b"{}"), "key")
+        with TemporaryFile() as lines:
+            file_id = await api.upload(lines, "key")
         return "upload", [] if file_id == body["id"] else [f"the id is {file_id}"]
     if path.endswith(("/content", "/results")):
         is_on_responses = '"object": "response"' in str(body)
