@@ -263,7 +263,7 @@ def test_help_loads_no_heavy_library():
 
 
 def test_help_has_headings_and_examples_and_there_is_a_version():
-    assert "\nMaintaining:\n  resolve" in cli("--help").stdout
+    assert "\nMaintaining:\n  revalidate" in cli("--help").stdout
     shown = cli("run", "--help").stdout
     assert shown.index("Pace and cost:") < shown.index("--rpm") < shown.index("Working:")
     assert "Examples:" in shown
