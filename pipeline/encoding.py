@@ -50,5 +50,9 @@ def _sample(stream: IO[bytes]) -> bytes:
         if not chunk.isascii():
             sample += b"".join(_BEYOND_ASCII.findall(chunk))
         chunk = stream.read(_CHUNK_BYTES)
+    # One cut character in a UTF-8 file must spoil only its row, and not have all be read anew.
+    sound = sample.decode("utf-8", "ignore")
+    if len(sample) - len(sound.encode()) <= sum(not c.isascii() for c in sound) / 4:
+        sample = sound.encode()
     # A text that starts with BM would pass for a bitmap.
     return sample.lstrip(bytes(range(128)))[:_SAMPLE_BYTES]

@@ -192,7 +192,9 @@ def test_a_long_text_is_recognised_wherever_the_sample_ends(tmp_path, encoding):
         assert read(tmp_path / "a.md", text.encode(encoding))[0].text == text
 
 
-@pytest.mark.parametrize(("sound_rows", "options"), [(100, {}), (1, {"encoding": "utf-8"})])
+@pytest.mark.parametrize(
+    ("sound_rows", "options"), [(100, {}), (1, {}), (1, {"encoding": "utf-8"})]
+)
 def test_a_damaged_byte_spoils_only_its_row(file, sound_rows, options):
     content = ("id,text\n" + "1,味道不错\n" * sound_rows).encode() + b"2,a\xffb\n3,c\n"
     rows = read(file, content, **options)
