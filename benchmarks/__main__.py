@@ -7,7 +7,19 @@ import traceback
 
 from .harness.bench import DATABASES, FULL, QUICK, open_bench
 from .harness.figures import Figure, as_table
-from .measures import cpu, enqueue, faults, imports, memory, open_files, pace, quota, scale, workers
+from .measures import (
+    cpu,
+    enqueue,
+    faults,
+    imports,
+    masking,
+    memory,
+    open_files,
+    pace,
+    quota,
+    scale,
+    workers,
+)
 
 MEASURES = {
     "cpu": cpu.measure,
@@ -19,6 +31,7 @@ MEASURES = {
     "workers": workers.measure,
     "memory": memory.measure,
     "faults": faults.measure,
+    "masking": masking.measure,
     "help": imports.measure,
     "scale": scale.measure_growth,
     "status": scale.measure_small_commands,

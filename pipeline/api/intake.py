@@ -25,17 +25,20 @@ from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.masking.mask import Mask
 from pipeline.measure.sampling import draw_ids
 from pipeline.options import BackfillOptions, EnqueueOptions, RunOptions
+from pipeline.sources.names import named
 from pipeline.sources.reader import Rows, locations_of, read_into
 from pipeline.sources.row_columns import fields_to_store
 from pipeline.sources.rows import Row
 from pipeline.sources.spool import Spool
 from pipeline.sources.sql.query import SqlSource
+from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.queries import resolved
 from pipeline.store.queue import enqueue, jobs, rework
 from pipeline.store.queue.enqueue import Document
 from pipeline.store.queue.redos import Redo
 from pipeline.store.queue.transitions import Priority
+from pipeline.store.views.row_columns import kinds_of
 from pipeline.worker.stopping import STORAGE_CODES
 
 log = logging.getLogger("pipeline")
@@ -97,6 +100,9 @@ async def _take_in(
     mask = await mask_for(database, job, options)
     if not options.dry_run:
         await remember_mask(database, job, options, has_input=spool.documents > 0)
+
+    if spool.documents:
+        await _warn_of_unnamed(database, job, spool, mask)
 
     async def pages() -> AsyncIterator[list[Document]]:
         documents = ([_document(row, mask) for row in page] for page in spool.document_pages())
@@ -177,6 +183,20 @@ async def backfill(runtime: Runtime, job: CompiledJob, options: BackfillOptions)
     else:
         await queueing.close_redo()
     return summary
+
+
+async def _warn_of_unnamed(database: Database, job: CompiledJob, spool: Spool, mask: Mask) -> None:
+    """Earlier commands named columns that this one does not, or that its input lacks."""
+    known = await database.read(kinds_of, job.name)
+    if unnamed := [name for name in known if name not in spool.kinds]:
+        log.warning(
+            "The job has the columns %s, which new documents will lack: name them again with "
+            "--context-field, --column or --date-field, or in the job.",
+            ", ".join(unnamed),
+        )
+    for name in mask.fields:
+        if "." not in name and not named(name, spool.columns):
+            log.warning("The job masks %s, but this input has no such column.", name)
 
 
 def _document(row: Row, mask: Mask) -> Document:

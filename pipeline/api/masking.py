@@ -1,8 +1,13 @@
-"""Making a command's mask the job's, so that later commands need not repeat it."""
+"""A command's mask. It becomes the job's, so that later commands need not repeat it."""
 
+from collections.abc import Mapping
+
+from pipeline.contract.schema.walk import Json
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.masking.mask import Mask
+from pipeline.extraction.subject import Subject
 from pipeline.options import MaskOptions
+from pipeline.sources.row_columns import cell_text
 from pipeline.store.engine.database import Database
 from pipeline.store.queue import masks
 from pipeline.store.views.row_columns import require_columns
@@ -27,3 +32,11 @@ async def remember_mask(
         await database.write(masks.lift, job.name)
     if asked:
         await database.write(masks.widen, job.name, asked)
+
+
+def subject_of(job: CompiledJob, text: str, row: Mapping[str, Json], mask: Mask) -> Subject:
+    """As for a stored row: the job's own order comes first, and a masked field is no context."""
+    given = {name: value for name in row if (value := cell_text(row, name))}
+    own = job.definition.context_field
+    shown = [*own, *(name for name in given if name not in (*own, *mask.fields))]
+    return Subject(text, {name: given[name] for name in shown if name in given}, mask, [row])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from pipeline.api.masking import subject_of
 from pipeline.errors import ExtractionError, UsageError
 from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.grounding.spans import Span
@@ -11,11 +12,9 @@ from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
 from pipeline.extraction.messages import Message
 from pipeline.extraction.prompts import compact, document_message
 from pipeline.extraction.steps import Fail, Succeed
-from pipeline.extraction.subject import Subject
 from pipeline.extraction.transcript import transcript as transcript_of
 from pipeline.keywords import takes
 from pipeline.options import ExtractOptions
-from pipeline.sources.row_columns import cell_text
 from pipeline.worker.journal import Journal
 from pipeline.worker.session import announce_local, open_session
 
@@ -41,34 +40,32 @@ async def extract(job: Job, text: str, options: ExtractOptions) -> Outcome:
         raise UsageError("There is no text to extract from: pass a string that is not blank.")
     if not options.model and not compiled.models:
         announce_local()
-    context = {
-        name: value for name in options.context if (value := cell_text(options.context, name))
-    }
     mask = compiled.mask | options.asked_mask
     if missing := [name for name in mask.fields if name not in options.context]:
         raise UsageError(f"{missing[0]} is to be masked: give its value in context={{…}}.")
-    subject = Subject(text, context, mask, [context])
+    subject = subject_of(compiled, text, options.context, mask)
     models = options.models(compiled.models)
     async with open_session(models, options, None, command="extract", is_shared=True) as session:
         ending = await session.extract(compiled, subject, history, Journal(), transcript)
+    asked = [*transcript, document_message(text, subject.context)]
     if isinstance(ending, Fail):
         if ending.repair_declined:
             raise ending.error
-        asked = [*transcript, document_message(text)]
         return Outcome(error=ending.error, attempts=history.attempts, transcript=asked)
     return Outcome(
         compiled.contract.load(ending.verdict.unabridged or ending.verdict.record),
         warnings=[warning._asdict() for warning in ending.verdict.warnings],
         spans=ending.verdict.spans,
         attempts=history.attempts,
-        transcript=[*transcript, *_turns(compiled, text, history, ending)],
+        transcript=[*asked, *_turns(compiled, text, history, ending)],
     )
 
 
 def _turns(job: CompiledJob, text: str, history: History, ending: Succeed) -> list[Message]:
+    """Those that follow the document."""
     last, record = ending.attempt, ending.verdict.record
     if last.extent:  # No one conversation read the whole of a long document.
         answer = record if job.is_text else compact(record)
-        return [document_message(text), Message("assistant", answer)]
+        return [Message("assistant", answer)]
     own = [a for a in history.current(None) if a.model == last.model and a.outcome != "alive"]
-    return transcript_of(job, text, own, last.strategy)
+    return transcript_of(job, text, own, last.strategy)[1:]

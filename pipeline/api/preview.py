@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 
 from pipeline.api.estimate import likely_output_tokens
-from pipeline.api.masking import mask_for
+from pipeline.api.masking import mask_for, subject_of
 from pipeline.api.results import Preview
 from pipeline.api.runtime import Runtime
 from pipeline.clock import SYSTEM_CLOCK
@@ -19,7 +19,6 @@ from pipeline.extraction.subject import Subject
 from pipeline.options import PromptOptions, WorkOptions
 from pipeline.providers.factory import open_endpoint
 from pipeline.providers.response import Usage
-from pipeline.sources.row_columns import cell_text
 from pipeline.store.engine.database import Database
 from pipeline.store.queries import reads
 from pipeline.store.queue import jobs
@@ -98,9 +97,4 @@ async def _subject(
         return Subject(document.text, document.context, mask, [document.fields])
     if text is not None and not text.strip():
         raise UsageError("The text is blank: give some words, or leave it out.")
-    given = {name: value for name in options.context if (value := cell_text(options.context, name))}
-    # As in a row: the job's own order comes first, and a masked field is not context by itself.
-    own = job.definition.context_field
-    shown = [*own, *(name for name in given if name not in (*own, *mask.fields))]
-    context = {name: given[name] for name in shown if name in given}
-    return Subject(text or _STAND_IN, context, mask, [given])
+    return subject_of(job, text or _STAND_IN, options.context, mask)

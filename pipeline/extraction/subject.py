@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from pipeline.contract.schema.walk import Json
+from pipeline.contract.schema.walk import Json, value_at
 from pipeline.display import as_text
 from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.plan import Part
@@ -34,7 +34,7 @@ class Subject:
             text: field
             for row in self.rows
             for field in self.mask.fields
-            for text in _texts_in(row.get(field))
+            for text in _texts_in(row[field] if field in row else value_at(row, field.split(".")))
         }
         return Placeholders(self.mask, secrets, self.text, (self.context or {}).values())
 

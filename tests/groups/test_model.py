@@ -123,3 +123,12 @@ async def test_forget_reaches_a_mention_and_a_name_from_an_earlier_record(desk):
     await desk.pipeline.forget(NOTES, ["d0", "d3"])
     assert "zelda" not in everything_in(desk.db).lower()
     assert desk.partition() == [["Samsong", "Samsung"], ["ZP"]]
+
+
+async def test_a_masked_job_is_grouped_masked(desk):
+    desk.answer = lambda question: {"name": "Late"}
+    await desk.add({"issues": ["late ann@example.com"]}, mask="email")
+    await desk.add_issues(*LATE, *TORN)
+    await desk.group(asks=True)
+    assert "late [EMAIL_1]" in "".join(desk.questions)
+    assert "ann@" not in repr([call.body for call in desk.sim.calls])

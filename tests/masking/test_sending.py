@@ -2,11 +2,12 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 
 from pipeline import Job, Pipeline, UsageError, extract
-from tests.support.helpers import ECHO, Echo, flags, on, run_process, write_jsonl
+from tests.support.helpers import ECHO, Echo, column, command, flags, on, run_process, write_jsonl
 from tests.support.simulator import CallTools
 
 TEXT = "我是Ann Lee，电话13812345678，邮箱ann@example.com。"
@@ -157,3 +158,18 @@ def test_a_wrong_kind_or_region_is_refused():
         Job("echo", mask=["names"])
     with pytest.raises(UsageError, match="XX is no phone region"):
         Job("echo", mask="phone", phone_regions="uk,xx")
+
+
+def test_the_mask_outlives_a_kill(sim, tmp_path):
+    job, db = tmp_path / "echo.toml", tmp_path / "pipeline.db"
+    job.write_text('mask = "phone"\n[[fields]]\nname = "said"')
+    rows = write_jsonl(tmp_path / "rows.jsonl", [ROW])
+    common = [*flags(sim), "--db", db, "--lease-seconds", 1]
+    sim.hold()
+    with subprocess.Popen(command("run", job, rows, "--mask", "email", *common)) as process:
+        sim.wait_for_calls(1)
+        process.kill()
+    sim.release()
+    assert run_process("work", job, *common).returncode == 0
+    assert column(db, "SELECT said FROM extracted_echo") == [TEXT]
+    assert {call.document for call in sim.calls} == {MASKED.replace("[NAME_1]", "Ann Lee")}

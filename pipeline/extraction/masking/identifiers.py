@@ -57,7 +57,7 @@ _ANOTHER_KIND_OF_NUMBER = re.compile(
     r"(?:(?i:\b(?:order|invoice|tracking|ref|reference|sku|serial|transaction|receipt|isbn|ticket)"
     r"(?: ?(?:number|no|id|code))?(?: is)?"
     r"|(?:订单|訂單|单号|單號|编号|編號|流水|发票|货号)[号號]?[是为為]?)"
-    r"[ .:#]*|\b(?!ID|CC|VISA|AMEX|CARD|SSN)[A-Z]{2,5}-?|[$£€¥￥] ?)$",
+    r"[ .:#]*|\b(?!ID|CC|VISA|AMEX|CARD|SSN|PH|MOB|QQ)[A-Z\d]*[A-Z]{2}-?|[$£€¥￥] ?)$",
     re.ASCII,
 )
 _FEWEST_DIGITS, _MOST_DIGITS = 7, 19

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 import phonenumbers
 from phonenumbers import PhoneNumber, PhoneNumberFormat, ValidationResult
@@ -11,8 +13,12 @@ PHONE_CUE = re.compile(
     r"|电话|電話|手机|手機|致电|致電|座机|拨打|撥打|传真|微信)"
     r"( ?(me|us|on|at|is|no|number|号码|號碼|号|號|是|为))*[ .:#(-]*$"
 )
-_NORTH_AMERICAN = re.compile(r"(1[ .-]?)?(\([2-9]\d\d\) ?\d{3}[ .-]?|[2-9]\d\d([.-])\d{3}\3)\d{4}")
-_BRITISH_MOBILE = re.compile(r"07\d{3} \d{3} ?\d{3}")
+# These pass whether or not their range is in use, since new ranges open all the time.
+_LAYOUTS = {
+    "US": re.compile(r"(1[ .-]?)?(\([2-9]\d\d\) ?\d{3}[ .-]?|[2-9]\d\d([.-])\d{3}\3)\d{4}"),
+    "GB": re.compile(r"07\d{3} ?\d{3} ?\d{3}"),
+    "CN": re.compile(r"1[3-9]\d([ -]?\d{4}){2}"),
+}
 
 
 def is_phone(written: str, before: str, regions: Sequence[str]) -> bool:
@@ -27,14 +33,12 @@ def is_phone(written: str, before: str, regions: Sequence[str]) -> bool:
         return bool(number and _is_whole(number)) and not re.fullmatch(r"\+\d+\.\d\d?", written)
     if written.count(".") == 1 and len(groups) == 2:
         return False
-    if ("US" in regions and _NORTH_AMERICAN.fullmatch(written)) or (
-        "GB" in regions and _BRITISH_MOBILE.fullmatch(written)
-    ):
+    if any(layout.fullmatch(written) for region, layout in _LAYOUTS.items() if region in regions):
         return True
-    numbers = filter(None, (_parse(digits, region) for region in regions))
     if PHONE_CUE.search(before):
+        numbers = filter(None, (_parse(digits, region) for region in regions))
         return any(map(phonenumbers.is_possible_number, numbers))
-    return any(_is_whole(number) and _is_as_dialled(number, groups) for number in numbers)
+    return any(_is_dialled_in(region, groups) for region in regions)
 
 
 def _parse(digits: str, region: str | None) -> PhoneNumber | None:
@@ -48,15 +52,34 @@ def _is_whole(number: PhoneNumber) -> bool:
     return phonenumbers.is_possible_number_with_reason(number) == ValidationResult.IS_POSSIBLE
 
 
-def _is_as_dialled(number: PhoneNumber, groups: list[str]) -> bool:
-    if not phonenumbers.is_valid_number(number):
+def _is_dialled_in(region: str, groups: list[str]) -> bool:
+    digits = "".join(groups)
+    if not _outline(region).fullmatch(digits):
+        return False
+    code = str(phonenumbers.country_code_for_region(region))
+    # Without a trunk prefix, a row of short numbers could add up to a phone number by chance.
+    is_well_grouped = digits.startswith("0") or (
+        min(map(len, groups[groups[0] == code :])) >= 3
+        and (len(groups[-1]) >= 4 or len(digits) == 11)
+    )
+    if not is_well_grouped and min(map(len, groups)) < 2:
+        return False
+    number = _parse(digits, region)
+    if not (number and phonenumbers.is_valid_number(number)):
         return False
     usual = re.findall(r"\d+", phonenumbers.format_number(number, PhoneNumberFormat.NATIONAL))
-    digits, code = "".join(groups), str(number.country_code)
-    if digits not in ("".join(usual), *(f"{p}{code}{number.national_number}" for p in ("", "00"))):
-        return False
-    # Without a trunk prefix, a row of short numbers could add up to a phone number by chance.
-    is_well_grouped = min(map(len, groups[groups[0] == code :])) >= 3 and (
-        len(groups[-1]) >= 4 or len(digits) > 10
+    in_full = f"{code}{number.national_number}"
+    return groups == usual or (
+        is_well_grouped and digits in ("".join(usual), in_full, f"00{in_full}")
     )
-    return digits.startswith("0") or groups == usual or is_well_grouped
+
+
+@cache
+def _outline(region: str) -> re.Pattern[str]:
+    """The region's ordinary numbers fit this, which is far quicker to try than parsing."""
+    plan: Any = phonenumbers.PhoneMetadata.metadata_for_region(region)
+    kinds = (plan.fixed_line, plan.mobile, plan.toll_free, plan.shared_cost, plan.voip, plan.uan)
+    forms = "|".join(filter(None, (kind and kind.national_number_pattern for kind in kinds)))
+    return re.compile(
+        f"(?:(?:00)?{plan.country_code})?(?:{plan.national_prefix or ''})?(?:{forms})"
+    )

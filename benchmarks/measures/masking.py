@@ -1,0 +1,118 @@
+"""Identifiers and other numbers, planted at random in English and Chinese tickets."""
+
+import random
+import string
+import time
+from collections import Counter
+
+from stdnum import iban, luhn
+from stdnum.iso7064 import mod_11_2
+
+from pipeline.extraction.masking.mask import KINDS, Mask
+from pipeline.extraction.masking.placeholders import Placeholders
+from pipeline.extraction.messages import Reply
+
+from ..harness.figures import Figure, milliseconds
+
+DOCUMENTS = 2000
+FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
+# No sentence says what kind of value it holds, so a word such as "call" gives nothing away.
+SENTENCES = {
+    "English": ["Use {} from now on. ", "It was {}, I think. ", "Mine ({}) is on file. "],
+    "Chinese": ["以后请用{}联系。", "我记得是{}没错，", "我的（{}）已经登记。"],
+}
+FILLER = {
+    "English": "The parcel came 3 days late and the lid was cracked, so I want a refund. " * 5,
+    "Chinese": "包裹晚了3天才到，盖子也裂了，客服一直没有回复，我想申请退款。" * 5,
+}
+ORDER = {"English": "order ", "Chinese": "订单号"}
+
+# In a form, # is any digit, N one from 2 to 9, and A a letter.
+PHONES = """
+    13#########|15N########|188 #### ####|139-####-####|+86 137########|010-6#######|0755-8#######
+    (415) N##-####|212-N##-####|646.N##.####|+1 312 N## ####|718N######|020 7### ####|079## ######
+    074########|+44 161 4## ####|+49 30 N#######|+33 6 ## ## ## ##|+81 90-N###-####
+"""
+OTHERS = """
+    20##-0N-1#|1#/0N/20##|20##-0N-1# 1#:3#:0#|20##0N1#|$N,###.##|N###.##|¥N####|N#,###,###|N#####
+    N.#.##|N# x N## x N##|AA-N#######|N##-#######-#######|20##0N1###########|1Z###AA###########
+    {order}N#######|{order}N#########|{order}1##########|{order}N###############
+"""
+UNLABELLED = ("N#########", "1##########", "N###############")
+
+
+class Planter(random.Random):
+    def fill(self, form):
+        pools = {"#": string.digits, "N": "23456789", "A": string.ascii_uppercase}
+        return "".join(self.choice(pools.get(mark, mark)) for mark in form)
+
+    def one_of(self, forms, language="English"):
+        form = self.choice(
+            [form for line in forms.split("\n") for form in line.strip().split("|") if form]
+        )
+        return self.fill(form.format(order=ORDER[language]))
+
+    def in_fours(self, written, separators):
+        groups = (written[at : at + 4] for at in range(0, len(written), 4))
+        return self.choice(separators).join(groups)
+
+    def email(self):
+        return self.one_of("AAAA.AAA@AAAAA.com|AAA##@163.com|A_AAA+AA@mail.AAAA.co.uk").lower()
+
+    def phone(self):
+        return self.one_of(PHONES)
+
+    def card(self):
+        body = self.fill(self.choice(["4###", "52##", "37#", "62##", "622####"]) + "#" * 11)
+        return self.in_fours(body + luhn.calc_check_digit(body), ["", " ", "-"])
+
+    def national_id(self):
+        body = self.fill("3#0#0#19##0N1####")
+        chinese = body + mod_11_2.calc_check_digit(body)
+        return self.choice([chinese, self.one_of("1##-N#-N###|JK ## ## ## B")])
+
+    def iban(self):
+        body = self.one_of("DE00##################|GB00AAAA##############|IE00AAAA##############")
+        return self.in_fours(body[:2] + iban.calc_check_digits(body) + body[4:], ["", " "])
+
+    def ticket(self, language, values):
+        """One value in five of a Chinese ticket is in full-width characters."""
+        if language == "Chinese":
+            values = [v.translate(FULL_WIDTH) if self.random() < 0.2 else v for v in values]
+        sentences = [self.choice(SENTENCES[language]).format(value) for value in values]
+        return "".join([FILLER[language], *self.sample(sentences, len(sentences))]), values
+
+
+def masked(text):
+    placeholders = Placeholders(Mask(KINDS), {}, text)
+    sent = placeholders.hide_range(0, len(text))
+    return sent, placeholders.restore(Reply(sent), is_json=False).text
+
+
+def measure(bench):
+    for language in SENTENCES:
+        planter, tally, seconds = Planter(language), Counter(), 0
+        for _ in range(DOCUMENTS):
+            identifiers = [getattr(planter, kind)() for kind in planter.sample(KINDS, 2)]
+            others = [planter.one_of(OTHERS, language) for _ in range(3)]
+            text, planted = planter.ticket(language, identifiers + others)
+            began = time.process_time()
+            sent, restored = masked(text)
+            seconds += time.process_time() - began
+            tally["hidden"] += sum(v[:7] not in sent and v[-7:] not in sent for v in planted[:2])
+            tally["masked"] += sum(value not in sent for value in planted[2:])
+            tally["exact"] += restored == text
+        hidden, wrong = tally["hidden"] / (2 * DOCUMENTS), tally["masked"] / (3 * DOCUMENTS)
+        exact, each = tally["exact"], seconds / DOCUMENTS
+        for name, value, target, met in (
+            ("identifiers hidden", f"{hidden:.2%}", "≥ 99%", hidden >= 0.99),
+            ("other numbers masked", f"{wrong:.2%}", "< 1%", wrong < 0.01),
+            ("restored exactly", f"{exact} of {DOCUMENTS}", "all", exact == DOCUMENTS),
+            ("CPU a document", milliseconds(each), "< 1 ms", each < 0.001),
+        ):
+            yield Figure(f"Masking, {language}: {name}", value, target=target, met=met)
+    planter = Planter("unlabelled")
+    for form in UNLABELLED:
+        numbers = [planter.fill(form) for _ in range(DOCUMENTS)]
+        share = sum(masked(number)[0] != number for number in numbers) / DOCUMENTS
+        yield Figure(f"Masking: bare numbers of {len(form)} digits masked", f"{share:.1%}")
