@@ -27,6 +27,7 @@ MEASURES = {
     "quota": quota.measure,
     "overload": pace.measure_overload,
     "slow-replies": pace.measure_slow_replies,
+    "distance": pace.measure_distance,
     "open-files": open_files.measure,
     "workers": workers.measure,
     "memory": memory.measure,

@@ -1,6 +1,8 @@
-"""Whether the pace holds, with no flags, when a provider is overloaded or slow to reply."""
+"""Whether the pace holds with no flags: an overloaded or slow provider, a far database."""
 
 from statistics import mean
+
+from tests.support.proxy import far_away
 
 from ..harness.figures import Figure
 from ..harness.provider import simulated_provider
@@ -13,6 +15,8 @@ OVERLOADS = {
     "429": ["--overload", 429],
     "429 with Retry-After: 1": ["--overload", 429, "--retry-after", 1],
 }
+DEFAULT_CONCURRENCY = 64
+ROUND_TRIP_SECONDS = 0.05
 SLOW_SECONDS = 6
 QUOTA_A_SECOND = 50
 
@@ -36,8 +40,22 @@ def measure_slow_replies(bench):
     yield Figure(measure, f"{used:.1%} used", None, "≥ 90% used", used >= 0.9)
 
 
-def answered_each_second(bench, size, latency_seconds, *options):
-    product = bench.product()
+def measure_distance(bench):
+    for latency_seconds in (1, 0.5):
+        size = int(DEFAULT_CONCURRENCY / latency_seconds * bench.sizes.quota_seconds)
+        near, far = bench.product("PostgreSQL"), bench.product("PostgreSQL")
+        usual = steady_mean(answered_each_second(bench, size, latency_seconds, product=near))
+        with far_away(far.db, ROUND_TRIP_SECONDS) as far.db:
+            pace = steady_mean(answered_each_second(bench, size, latency_seconds, product=far))
+        measure = (
+            f"The database {ROUND_TRIP_SECONDS * 1000:g} ms away, replies of {latency_seconds} s"
+        )
+        value, share = f"{pace:.0f} documents/s against {usual:.0f}", pace / usual
+        yield Figure(measure, value, share, "≥ 0.8×", share >= 0.8)
+
+
+def answered_each_second(bench, size, latency_seconds, *options, product=None):
+    product = product or bench.product()
     product.enqueue(bench.documents(size))
     with simulated_provider(*options, latency_seconds=latency_seconds) as provider:
         product.work(provider, concurrency=None)

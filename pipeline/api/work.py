@@ -170,12 +170,13 @@ async def _watch(
 
 
 def _not_finished(tx: Tx, names: list[str]) -> int:
-    found = filter(None, (jobs.find(tx, name) for name in names))
-    return sum(job.documents - job.succeeded - job.failed for job in found)
+    return sum(job.documents - job.succeeded - job.failed for job in jobs.counters(tx, names))
 
 
 def _parked(tx: Tx, names: list[str]) -> int:
-    return sum(status.count_parked(tx, *job) for job in jobs.current_versions(tx, names).items())
+    unfinished = [j.name for j in jobs.counters(tx, names) if j.documents > j.succeeded + j.failed]
+    current = jobs.current_versions(tx, unfinished)
+    return sum(status.count_parked(tx, *job) for job in current.items())
 
 
 def _unfinished(tx: Tx, own: Sequence[CompiledJob]) -> tuple[int, int]:

@@ -5,11 +5,12 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import repeat
 
 import anyio
 from anyio.abc import TaskGroup
 
-from pipeline.concurrency import shielded, task_group
+from pipeline.concurrency import Flag, shielded, task_group
 from pipeline.errors import ExtractionError, Stopped
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.steps import Fail, Succeed
@@ -26,6 +27,8 @@ log = logging.getLogger("pipeline")
 _GATHER_SECONDS = 0.02
 _LONGEST_GATHER_SECONDS = 2
 _POLL_SECONDS = 0.5
+_FAR_SECONDS = 0.01
+"""With a longer round trip, an exchange is slow however idle the database is."""
 _GRACE_SECONDS = 5
 """After trouble with the database, others get this long to renew their leases."""
 _CRASHES_TO_RUN_ALONE = 3
@@ -50,6 +53,7 @@ class LiveWorker:
         self._suspects: deque[Claim] = deque()
         self._startable = anyio.Semaphore(0, fast_acquire=True)
         """It counts the ready claims, so that each wakes one slot."""
+        self._has_committed = Flag()
         self._slots = self._active = 0
         self._claimed = 0
         self._exchange_seconds = 0.0
@@ -86,6 +90,15 @@ class LiveWorker:
                 return
 
     @property
+    def _is_far(self) -> bool:
+        return self._database.round_trip_seconds > _FAR_SECONDS
+
+    @property
+    def _at_risk(self) -> int:
+        """The documents that are begun and not stored, which a crash would pay for again."""
+        return len(self._in_hand) - len(self._ready) - len(self._suspects)
+
+    @property
     def _resting(self) -> int:
         """Other documents use the slots of those that wait for a retry, unless all would wait."""
         session = self._session
@@ -96,6 +109,7 @@ class LiveWorker:
         ended = await self._writer.commit()
         for claim in ended:
             self._in_hand.drop(claim)
+        self._has_committed.set()
         await self._in_hand.renew_if_due()
         return len(ended)
 
@@ -103,6 +117,8 @@ class LiveWorker:
         """Fill the free slots, and have at hand as many more as the last group took to finish."""
         concurrency, limit = self._session.concurrency, self._settings.limit
         count = concurrency + min(concurrency, just_finished + self._resting) - len(self._in_hand)
+        if self._is_far:  # These are to last until the next claim has been answered.
+            count += min(concurrency, just_finished)
         if limit is not None:
             count = min(count, limit - self._claimed)
         if min(count, self._in_hand.free_bytes) <= 0 or self._suspects or self._session.stop.reason:
@@ -126,19 +142,28 @@ class LiveWorker:
 
         if self._is_time_to_rescue():
             self._rescued_at, own = self._clock.monotonic(), self._in_hand.task_ids
-            for job in self._jobs:
+            for job in self._likely(tx, "expired", Priority.BACKFILL):
                 claims += transitions.claim_expired(
                     tx, job, count - len(claims), holder, own, room()
                 )
         # With several jobs, any one's fresh work goes before another's backfill.
-        rounds = {self._lowest, min(self._lowest, Priority.FRESH)} if len(self._jobs) > 1 else None
-        for lowest in sorted(rounds or {self._lowest}):
-            for job in self._jobs:
-                if len(claims) < count:
-                    claims += transitions.claim_queued(
-                        tx, job, count - len(claims), holder, lowest, room()
-                    )
+        likely = self._likely(tx, "queued", self._lowest)
+        fresh = [job for job in likely if likely[job] <= Priority.FRESH < self._lowest]
+        for job, lowest in [
+            *zip(fresh, repeat(Priority.FRESH)),
+            *zip(likely, repeat(self._lowest)),
+        ]:
+            if len(claims) < count and room() > 0:
+                claims += transitions.claim_queued(
+                    tx, job, count - len(claims), holder, lowest, room()
+                )
         return claims
+
+    def _likely(self, tx: Tx, state: str, lowest: Priority) -> dict[CompiledJob, int]:
+        """One query spares a claim for each idle job. With only one job it would spare none."""
+        if len(self._jobs) == 1:
+            return {self._jobs[0]: lowest}
+        return transitions.with_work(tx, self._jobs, state, lowest)
 
     def _is_time_to_rescue(self) -> bool:
         """Asked inside the transaction, which may itself have had the long wait."""
@@ -164,6 +189,9 @@ class LiveWorker:
     async def _run_slot(self) -> None:
         while True:
             await self._startable.acquire()
+            while self._is_far and self._at_risk >= 2 * self._session.concurrency:
+                self._has_committed.clear()
+                await self._has_committed.wait()
             if self._session.stop.reason:
                 return
             claim = self._ready.popleft()
@@ -211,6 +239,8 @@ class LiveWorker:
         For long while every slot has work, and briefly while most have. The slower the database
         was last time, the longer: workers that crowd it then make fewer and larger commits.
         """
+        if self._is_far:
+            return 0  # A group gathers during each exchange.
         concurrency = self._session.concurrency
         relief = min(_LONGEST_GATHER_SECONDS, 10 * self._exchange_seconds)
         if self._ready:
@@ -244,7 +274,7 @@ class LiveWorker:
 
     def _what_is_left(self, tx: Tx) -> list[bool]:
         return [
-            any(transitions.has_work(tx, job, state, self._lowest) for job in self._jobs)
+            bool(transitions.with_work(tx, self._jobs, state, self._lowest))
             for state in ("queued", "running")
         ]
 

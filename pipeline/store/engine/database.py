@@ -101,6 +101,10 @@ class Database:
         self._is_hurried = is_hurried
         self._one_writer = anyio.Lock(fast_acquire=True)
 
+    @property
+    def round_trip_seconds(self) -> float:
+        return self._driver.round_trip_seconds
+
     async def __aenter__(self) -> Self:
         try:
             await self._open()

@@ -1,5 +1,6 @@
 """Running one transaction, on SQLite and on PostgreSQL, and naming what went wrong."""
 
+import math
 import re
 import sqlite3
 import threading
@@ -24,6 +25,9 @@ Trouble: TypeAlias = Literal[
 
 
 class Driver(Protocol):
+    round_trip_seconds: float
+    """The shortest seen."""
+
     async def read(self, work: Callable[[Tx], T]) -> T: ...
 
     async def write(self, work: Callable[[Tx], T], is_brief: bool) -> T: ...
@@ -54,6 +58,8 @@ class SqliteDriver:
     Only a brief write runs its statements on the event loop: they just touch the page cache, and
     from a thread they would fight for the GIL at every row.
     """
+
+    round_trip_seconds = 0.0
 
     def __init__(self, path: Path, clock: Clock) -> None:
         self._clock = clock
@@ -167,6 +173,7 @@ class PostgresDriver:
     def __init__(self, address: str | Path, schema: str | None, clock: Clock) -> None:
         self._clock = clock
         self._schema = schema
+        self.round_trip_seconds = math.inf
         # Transactions are begun by hand, since the driver's BEGIN takes a round trip of its own.
         self._engine = engine_for(
             address,
@@ -233,7 +240,9 @@ class PostgresDriver:
         connection.exec_driver_sql(
             f"BEGIN ISOLATION LEVEL {isolation}", execution_options={NO_ANSWER_NEEDED: True}
         )
+        began = self._clock.monotonic()
         now = connection.exec_driver_sql(opening, (self._schema,)).scalar_one()
+        self.round_trip_seconds = min(self.round_trip_seconds, self._clock.monotonic() - began)
         now = now.replace(tzinfo=UTC) if self._clock is SYSTEM_CLOCK else self._clock.now()
         result = work(Tx(connection, now))
         connection.exec_driver_sql("COMMIT")

@@ -60,7 +60,7 @@ def commit(tx: Tx, run_id: int, number: int, group: Group) -> None:
         group.written.update(locked.added)
         group.written["cached_tokens"] += sum(call.cached_tokens or 0 for call in calls)
     more = {f"more_{name}": group.written[name] for name in _RUN_COUNTERS}
-    tx.run(_ADD_TO_RUN, run=run_id, **more)
+    tx.send(_ADD_TO_RUN, run=run_id, **more)
 
 
 def conclude(

@@ -36,7 +36,7 @@ class LockedJob:
     def __exit__(self, kind: object, *_: object) -> None:
         changed = {key: getattr(self.row, key) + more for key, more in self.added.items() if more}
         if changed and kind is None:
-            self.tx.run(_SAVE, job=self.name, **changed)
+            self.tx.send(_SAVE, job=self.name, **changed)
 
     def move(self, count: int, before: str | None, after: str | None) -> None:
         """Count documents from one task state to another; None is not being there at all."""
@@ -49,7 +49,7 @@ class LockedJob:
     def note_model(self, model: str) -> None:
         """The model is kept so that a forgotten flag cannot hand the job to the default one."""
         if model not in ("local", self.row.model):
-            self.tx.run(_SAVE, job=self.name, model=model)
+            self.tx.send(_SAVE, job=self.name, model=model)
 
     def repoint(self, pointers: Sequence[tuple[str, int]]) -> None:
         """Give documents, by id, their current result."""
@@ -84,6 +84,11 @@ class LockedJob:
 
 def find(tx: Tx, name: str) -> Row | None:
     return tx.run(_FIND, job=name).first()
+
+
+def counters(tx: Tx, wanted: Collection[str]) -> Sequence[Row]:
+    query = sa.select(*jobs.c["name", "documents", "succeeded", "failed"])
+    return tx.run(query.where(tx.among(jobs.c.name, wanted))).all()
 
 
 def names(tx: Tx) -> list[str]:

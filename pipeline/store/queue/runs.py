@@ -50,7 +50,7 @@ def keep_alive(
     until = tx.now + timedelta(seconds=lease_seconds)
     paused_until = tx.now + timedelta(seconds=pause_seconds)
     pace = {"per_second": per_second, "hindrance": hindrance, "paused_until": paused_until}
-    tx.run(runs.update().filter_by(id=run_id).values(alive_until=until, **pace))
+    tx.send(runs.update().filter_by(id=run_id).values(alive_until=until, **pace))
 
 
 def finish(tx: Tx, run_id: int, stopped: str | None) -> bool:

@@ -137,7 +137,7 @@ def renew_if_held(tx: Tx, run_id: int, ids: Collection[int], lease_seconds: floa
     )
     unlocked = held.with_for_update(skip_locked=True, key_share=True)
     until = tx.now + timedelta(seconds=lease_seconds)
-    tx.run(tasks.update().where(tasks.c.id.in_(unlocked)).values(lease_expires_at=until))
+    tx.send(tasks.update().where(tasks.c.id.in_(unlocked)).values(lease_expires_at=until))
     return set(ids) - set(tx.run(held.where(_IS_WANTED)).scalars())
 
 
@@ -226,12 +226,27 @@ def park_unwanted(tx: Tx, ids: Collection[int]) -> None:
 
 
 def has_work(tx: Tx, job: CompiledJob, state: str, lowest: Priority = Priority.BACKFILL) -> bool:
-    query = sa.select(tasks.c.id).where(
-        _of_current(job), task_is(state), tasks.c.priority <= int(lowest)
+    return bool(with_work(tx, [job], state, lowest))
+
+
+def with_work(
+    tx: Tx, among: Collection[CompiledJob], state: str, lowest: Priority
+) -> dict[CompiledJob, int]:
+    """The jobs that have a task in this state, in order, each with its most urgent priority.
+
+    `expired` stands for the running tasks whose lease has run out.
+    """
+    first = sa.select(tasks.c.priority).where(
+        tasks.c.job == jobs.c.name,
+        tasks.c.job_version == jobs.c.version,
+        task_is("running" if state == "expired" else state),
+        tasks.c.lease_expires_at <= tx.now if state == "expired" else sa.true(),
     )
-    if state == "queued":
-        query = query.order_by(tasks.c.priority, tasks.c.id)
-    return tx.run(query.limit(1)).first() is not None
+    priority = first.order_by(tasks.c.priority).limit(1).scalar_subquery()
+    named = tx.among(jobs.c.name, [job.name for job in among])
+    rows = tx.run(sa.select(*jobs.c["name", "version"], priority).where(named))
+    found = {(name, version): p for name, version, p in rows if p is not None and p <= lowest}
+    return {job: found[key] for job in among if (key := (job.name, job.version)) in found}
 
 
 def claims_for(
@@ -306,4 +321,4 @@ def _of_current(job: CompiledJob) -> sa.ColumnElement[bool]:
 
 def _update(tx: Tx, ids: Collection[int], *guards: Any, **changes: Any) -> None:
     if ids:
-        tx.run(tasks.update().where(tx.among(tasks.c.id, ids), *guards).values(**changes))
+        tx.send(tasks.update().where(tx.among(tasks.c.id, ids), *guards).values(**changes))

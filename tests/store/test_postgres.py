@@ -1,0 +1,126 @@
+"""PostgreSQL as people have it: its addresses, schemas, roles, readers and distance."""
+
+import json
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
+
+import psycopg
+import pytest
+from sqlalchemy import Engine, event, make_url
+
+from pipeline import Job, Pipeline, SqlSource, Stopped, UsageError, run
+from pipeline.store.engine import database
+from pipeline.store.engine.address import describe, postgres_parameters, sqlite_path
+from tests.scenarios.processes import wait_until
+from tests.support.helpers import ECHO, Echo, column, on, rows, sql
+from tests.support.postgres import free_port
+from tests.support.proxy import far_away
+
+
+async def open_and_close(db, **options):
+    async with Pipeline(db, **options) as pipeline:
+        await pipeline.status()
+
+
+async def test_what_psql_takes_works(postgres_url):
+    url = make_url(postgres_url)
+    for address in (
+        f"{postgres_url}?channel_binding=disable&keepalives=1&gssencmode=disable&connect_timeout=0",
+        f"{postgres_url.replace('@', f'@127.0.0.1:{free_port()},')}?target_session_attrs=primary",
+        f"{postgres_url.replace('postgresql:', 'postgresql+asyncpg:')}?search_path=public",
+        psycopg.conninfo.make_conninfo(postgres_url),
+    ):
+        await open_and_close(address)
+        assert url.database in describe(address)
+
+
+@pytest.mark.parametrize("query", ["pgbouncer=true", "sslmode=nonsense", "connect_timeout=soon"])
+async def test_what_psql_refuses_gets_one_sentence(postgres_url, query):
+    with pytest.raises(UsageError, match=query.partition("=")[0]) as caught:
+        await open_and_close(f"{postgres_url}?{query}")
+    assert "\n" not in str(caught.value)
+
+
+def test_a_password_is_read_as_released_and_never_shown():
+    assert postgres_parameters("postgres://ann:a/b?c%40@db/app")["password"] == "a/b?c@"
+    assert describe("host=db password='a b' dbname=app user=ann") == "postgresql://ann@db/app"
+    for address in ("host=db password=a hunter2", "postgresql://ann:a@hunter2@db/app"):
+        with pytest.raises(UsageError) as caught:
+            describe(address)
+        assert "hunter2" not in str(caught.value)
+    assert sqlite_path("year=2026.db").name == "year=2026.db"
+
+
+async def test_a_latin1_database_is_refused(postgres):
+    name = f"test_{uuid.uuid4().hex}"
+    sql(postgres.url, f"CREATE DATABASE {name} ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
+    url = make_url(postgres.url).set(database=name).render_as_string(hide_password=False)
+    with pytest.raises(UsageError, match=r"LATIN1.*UTF8"):
+        await open_and_close(url)
+    postgres.drop_database(url)
+
+
+def test_each_schema_is_a_pipeline_of_its_own(sim, postgres_url, tmp_path):
+    for count, schema in enumerate([None, 'Team "A"'], 1):
+        assert run(ECHO, rows(count), db=postgres_url, schema=schema, **on(sim)).succeeded == count
+    assert column(postgres_url, 'SELECT count(*) FROM "Team ""A""".extracted_echo') == [2]
+    assert column(postgres_url, "SELECT count(*) FROM extracted_echo") == [1]
+    with pytest.raises(UsageError, match="--schema is for PostgreSQL"):
+        run(ECHO, rows(1), db=tmp_path / "p.db", schema="a", **on(sim))
+
+
+async def test_a_statement_timeout_is_named(postgres_url, monkeypatch):
+    monkeypatch.setitem(database._PATIENCE_SECONDS, "timed_out", 0.1)
+    await open_and_close(postgres_url)
+    async with database.Database(f"{postgres_url}?statement_timeout=300") as opened:
+        with pytest.raises(Stopped, match="statement_timeout"):
+            await opened.for_session(True, bool).write(lambda tx: tx.sql("SELECT pg_sleep(5)"))
+
+
+def test_sources_that_differ_in_options_have_a_cursor_each(sim, postgres_url, tmp_path):
+    db, sources = tmp_path / "p.db", []
+    for schema, numbers in (("a", "5000), (9000"), ("b", "1")):
+        sql(postgres_url, f"CREATE SCHEMA {schema}")
+        sql(postgres_url, f"CREATE TABLE {schema}.notes (id) AS VALUES ({numbers})")
+        url = f"{postgres_url}?options={quote(f'-c search_path={schema}')}"
+        sources.append(SqlSource(url, "SELECT id, 'a' AS text FROM notes", "id"))
+    assert run(ECHO, sources[0], db=db, **on(sim)).documents == 2
+    sql(db, f"UPDATE pipeline_cursors SET source = '{sources[0].former_key}'")
+    assert run(ECHO, sources[0], db=db, **on(sim)).documents == 1
+    assert run(ECHO, sources[1], db=db, **on(sim)).new == 1
+
+
+def test_a_long_reader_holds_up_only_the_edited_job(sim, postgres_url, caplog):
+    run(ECHO, rows(1), db=postgres_url, **on(sim))
+    edited = Job("echo", {"properties": {"said": {"type": "string"}, "more": {"type": "string"}}})
+    with ThreadPoolExecutor(1) as thread, psycopg.connect(postgres_url) as reader:
+        reader.execute("SELECT * FROM extracted_echo")
+        editing = thread.submit(run, edited, rows(1), db=postgres_url, **on(sim))
+        wait_until(lambda: "another program is reading" in caplog.text)
+        assert run(ECHO, rows(2), db=postgres_url, **on(sim)).succeeded == 1
+    assert editing.result().succeeded == 1
+    assert "more" in json.dumps(column(postgres_url, "SELECT to_json(e) FROM extracted_echo e"))
+
+
+def test_a_far_database_gets_every_record(sim, postgres_url):
+    run(ECHO, rows(1), db=postgres_url, **on(sim))
+    with far_away(postgres_url, 0.012) as far:
+        assert run(ECHO, rows(25), db=far, concurrency=4, **on(sim)).succeeded == 24
+    assert len(sim.calls) == 25
+
+
+async def test_idle_jobs_cost_a_worker_no_statements(sim, db_url):
+    jobs, statements = [Job(f"job{n}", Echo) for n in range(100)], []
+
+    def note(connection, cursor, statement, *_):
+        statements.append(statement)
+
+    async with Pipeline(db_url) as pipeline:
+        await pipeline.enqueue(jobs[-1], rows(1))
+        event.listen(Engine, "before_cursor_execute", note)
+        try:
+            assert (await pipeline.work(jobs, **on(sim))).succeeded == 1
+        finally:
+            event.remove(Engine, "before_cursor_execute", note)
+    assert sum("pipeline_tasks" in statement for statement in statements) < len(jobs) / 2

@@ -1,0 +1,57 @@
+"""A proxy on loopback that puts a database some way off."""
+
+import queue
+import socket
+import socketserver
+import threading
+import time
+from contextlib import contextmanager, suppress
+
+from sqlalchemy import make_url
+
+
+@contextmanager
+def far_away(url, round_trip_seconds):
+    """Yields the proxy's URL. Bytes are late, and as many can be under way as on a real line."""
+    url = make_url(url)
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection((url.host, url.port)) as server:
+                back = _started(_relay, server, self.request, round_trip_seconds / 2)
+                _relay(self.request, server, round_trip_seconds / 2)
+                back.join()
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as proxy:
+        proxy.daemon_threads = True
+        _started(proxy.serve_forever, 0.05)
+        try:
+            near = url.set(host="127.0.0.1", port=proxy.server_address[1])
+            yield near.render_as_string(hide_password=False)
+        finally:
+            proxy.shutdown()
+
+
+def _relay(source, target, delay_seconds):
+    under_way = queue.SimpleQueue()
+
+    def deliver():
+        with suppress(OSError):
+            for due, data in iter(under_way.get, None):
+                time.sleep(max(0, due - time.monotonic()))
+                target.sendall(data)
+            target.shutdown(socket.SHUT_WR)
+
+    target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    delivering = _started(deliver)
+    with suppress(OSError):
+        while data := source.recv(1 << 16):
+            under_way.put((time.monotonic() + delay_seconds, data))
+    under_way.put(None)
+    delivering.join()
+
+
+def _started(function, *arguments):
+    thread = threading.Thread(target=function, args=arguments, daemon=True)
+    thread.start()
+    return thread
