@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
@@ -65,7 +66,7 @@ class FieldCells:
         """An empty cell is an empty list, or else None."""
         if isinstance(cell, list | dict):
             return cell
-        if not (text := text_of(cell)):
+        if not (text := unicodedata.normalize("NFC", text_of(cell))):
             return [] if self._types == {"array"} else None
         if text.endswith(CUT_MARK):
             raise self._bad(text, "was too long for a cell: use `resolve JOB ID FILE`")
