@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 # Enough that a bad first row does not decide the columns.
 SAMPLE_ROWS = 50
-_SAMPLE_CHARS = 8_000_000
+_SAMPLE_CHARS = 2_000_000
 _SEEN_CHARS = 500
 # Scripts without spaces have about two characters to a word.
 _SPACELESS = "\u0e00-\u0e7f\u3040-\u9fff"

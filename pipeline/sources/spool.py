@@ -11,12 +11,12 @@ from typing import Self
 from pipeline.errors import UsageError
 from pipeline.sources.names import quoted
 from pipeline.sources.rows import PASSED_OVER, Row
+from pipeline.store.pages import PAGE_BYTES
 from pipeline.store.views.row_columns import Kinds, kind_of, widened
 
 log = logging.getLogger("pipeline")
 
 PAGE_ROWS = 5_000
-PAGE_BYTES = 8_000_000
 MAX_REPORTED = 100
 # Rows are stored in blocks much smaller than a page, so that a page's true size is known.
 _BLOCK_ROWS = 250
@@ -161,12 +161,12 @@ class Spool:
         page: list[Row] = []
         page_bytes = 0
         for offset, size in self._blocks:
+            if page and (len(page) + _BLOCK_ROWS > PAGE_ROWS or page_bytes + size > PAGE_BYTES):
+                yield page
+                page, page_bytes = [], 0
             rows, left_out = self._read(offset, size)
             if only_documents and left_out:
                 rows = [row for position, row in enumerate(rows) if position not in left_out]
-            if page and (len(page) + len(rows) > PAGE_ROWS or page_bytes + size > PAGE_BYTES):
-                yield page
-                page, page_bytes = [], 0
             page += rows
             page_bytes += size
         if page:

@@ -79,10 +79,12 @@ class _Splitter:
             try:
                 for cells in self._reader(self._feed()):
                     joined = "".join(cells)
-                    if joined and not joined.isspace():
-                        yield number, DAMAGED if DAMAGE in joined else cells
-                    number += len(taken)
-                    taken.clear()
+                    is_blank, is_damaged = not joined or joined.isspace(), DAMAGE in joined
+                    first, number = number, number + len(taken)
+                    # These copies of what may be a very long row are let go before it is used.
+                    del joined, taken[:]
+                    if not is_blank:
+                        yield first, DAMAGED if is_damaged else cells
                 return
             except csv.Error:
                 yield number, self._loose_cells(taken[0])
