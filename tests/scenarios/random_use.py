@@ -233,7 +233,7 @@ class Users:
         """Wait for a process, or kill it: after a while, or just after some of its calls."""
         if may_die and self.may_kill and self.chance.random() < 0.7:
             last_call = len(self.sim.calls) + self.chance.randint(1, 8)
-            until = time.monotonic() + self.chance.uniform(0.05, 0.8)
+            until = time.monotonic() + self.chance.choice([self.chance.uniform(0.05, 0.8), 5])
             wait_until(
                 lambda: (
                     not process.is_alive
