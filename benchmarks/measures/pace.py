@@ -1,5 +1,6 @@
 """Whether the pace holds with no flags: an overloaded or slow provider, a far database."""
 
+from itertools import accumulate
 from statistics import mean
 
 from tests.support.proxy import far_away
@@ -23,9 +24,9 @@ QUOTA_A_SECOND = 50
 
 def measure_overload(bench):
     size = DEFAULT_CALLS_A_SECOND * bench.sizes.quota_seconds
-    usual = steady_mean(answered_each_second(bench, size, LATENCY_SECONDS))
+    usual = busy_mean(answered_each_second(bench, size, LATENCY_SECONDS))
     for name, options in OVERLOADS.items():
-        pace = steady_mean(answered_each_second(bench, size, LATENCY_SECONDS, *options))
+        pace = busy_mean(answered_each_second(bench, size, LATENCY_SECONDS, *options))
         value = f"{pace:.0f} documents/s against {usual:.0f}"
         share = pace / usual
         yield Figure(f"4% of calls draw {name}", value, share, "≥ 0.85×", share >= 0.85)
@@ -38,6 +39,12 @@ def measure_slow_replies(bench):
     used = mean(seconds[2 * SLOW_SECONDS + 2 : -1]) / QUOTA_A_SECOND
     measure = f"An announced quota, with replies of {SLOW_SECONDS} s"
     yield Figure(measure, f"{used:.1%} used", None, "≥ 90% used", used >= 0.9)
+
+
+def busy_mean(each_second):
+    """Without the last tenth of the documents, when slots stand idle for want of work."""
+    enough = 0.9 * sum(each_second)
+    return steady_mean(each_second[: 1 + sum(done <= enough for done in accumulate(each_second))])
 
 
 def measure_distance(bench):
