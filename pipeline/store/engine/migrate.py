@@ -1,5 +1,7 @@
 """Creating and upgrading the tables."""
 
+import threading
+
 import sqlalchemy as sa
 
 from pipeline.errors import UsageError
@@ -10,6 +12,8 @@ from pipeline.store.queue import retyping
 HEAD = "0008"
 """The newest revision. Known here so that an ordinary start need not load Alembic."""
 VERSION_TABLE = "pipeline_schema_version"
+_ONE_AT_A_TIME = threading.Lock()
+"""Alembic keeps its connection in a global, which two databases' upgrades would share."""
 _LOCK = 0x7069_7065_6C69_6E65
 
 
@@ -42,7 +46,8 @@ def upgrade(tx: Tx, name: str, schema: str | None) -> str | None:
     if before != HEAD:
         config = Config(attributes={"connection": tx.connection, "version_table": VERSION_TABLE})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        command.upgrade(config, "head")
+        with _ONE_AT_A_TIME:
+            command.upgrade(config, "head")
         retyping.after_upgrade(tx)
     return before
 
