@@ -61,7 +61,9 @@ def matched_accuracy(truth, found):
 
 
 async def themes(data, folder):
-    truth = {r["text"]: r["expected"]["theme"] for r in read_rows(data / "themes_en_banking77.jsonl")}
+    truth = {
+        r["text"]: r["expected"]["theme"] for r in read_rows(data / "themes_en_banking77.jsonl")
+    }
     documents = {str(number): [text] for number, text in enumerate(truth)}
     db, count = folder / "themes.db", len(set(truth.values()))
 
@@ -102,7 +104,9 @@ async def names(data, folder):
     db = folder / "names.db"
     await store(db, {row["id"]: [each["name"] for each in row["mentions"]] for row in rows})
     await group(db, as_="names")
-    mentions = {(row["id"], each["name"], each["entity"]) for row in rows for each in row["mentions"]}
+    mentions = {
+        (row["id"], each["name"], each["entity"]) for row in rows for each in row["mentions"]
+    }
     for label, same in (("Equal spelling", str), ("group", by_value(db, "group_id").get)):
         pairs = Counter(
             (one[2] == other[2], same(one[1]) == same(other[1]))

@@ -61,8 +61,8 @@ def entities(
     shortened = set()
     for short, longer in short_forms.longer.items():
         # What mostly stands alone is a name in its own right, as Japan is beside Japan Air Lines.
-        is_surname = all(long[0].endswith(short[0]) for long in longer)
-        if is_surname or documents[short] <= (1 + _MOST_ALONE_FOR_ONE_BESIDE) * longer.total():
+        is_person = spelling_of(*short).sort == "person"
+        if is_person or documents[short] <= (1 + _MOST_ALONE_FOR_ONE_BESIDE) * longer.total():
             stands_for[short].update(longer)
             shortened.add(short)
     for (text, type), alias in aliases:

@@ -18,6 +18,7 @@ _backoff = tenacity.wait_exponential(multiplier=0.2, max=10) + tenacity.wait_ran
 
 class Encoded(NamedTuple):
     vectors: list[list[float]]
+    tokens: int
     cost: float | None
 
 
@@ -40,4 +41,5 @@ async def encode(session: Session, texts: Sequence[str]) -> Encoded:
         sender.sleep, wait=_backoff, retry=has_failed
     )(send)
     assert isinstance(response.result, Reply)
-    return Encoded(response.result.echo, route.endpoint.cost(response.usage or Usage(0, 0)))
+    usage = response.usage or Usage(0, 0)
+    return Encoded(response.result.echo, usage.input_tokens, route.endpoint.cost(usage))

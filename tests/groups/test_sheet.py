@@ -32,6 +32,12 @@ async def test_the_sheet_has_counts_and_comes_back_unchanged(desk, rows):
         assert (done.moved, done.renamed, done.values) == (0, 0, 13)
 
 
+async def test_a_value_that_waited_keeps_the_group_that_it_has_found_since(desk, rows):
+    await desk.add_issues("=odd() too", "=odd() again")
+    assert (await desk.group(from_=desk.sheet)).moved == 0
+    assert desk.ids()["=odd()"]
+
+
 async def test_a_rename_keeps_the_id_although_values_have_joined_since(desk, rows):
     await desk.add_issues("late again")
     before = desk.ids()

@@ -95,7 +95,7 @@ class Calls:
         if new or not all(each.is_finished for each in known.values()):
             request = WorkRequest([job], settings.models, self._limits_left(), "group")
             done = await work(self._runtime, request, Summary())
-            self._add(done.calls, done.cost)
+            self._add(done)
             self._stopped = Stopped(done.stopped, done.message or "") if done.stopped else None
             if done.failed:
                 failed = counted(done.failed, "question")
@@ -123,25 +123,27 @@ class Calls:
                 samples = await self.database.read(Samples, field.job, batch)
                 texts = [samples.text(value) or "-" for value in batch]
             try:
-                found, cost = await encoding.encode(session, texts)
+                found, tokens, cost = await encoding.encode(session, texts)
             except Stopped as reason:
                 session.stop.request(reason)
                 data = {"event": "stopped", "code": reason.code}
                 note = "Stopped. %s The same command goes on from here."
                 log.log(reason.log_level, note, reason, extra={"data": data})
                 raise
-            self._add(settings.is_encoder_hosted, cost)
+            if settings.is_encoder_hosted:
+                self._add(Summary(calls=1, input_tokens=tokens, cost=cost))
             new = {value.id: packed(vector) for value, vector in zip(batch, found, strict=True)}
             await self.database.write(vectors.save, field, settings.encoder.name, new)
             if clock.monotonic() - noted_at > _SECONDS_BETWEEN_NOTES:
                 noted_at = clock.monotonic()
                 log.info("Encoded %d of %s.", start + len(batch), counted(len(values), "value"))
 
-    def _add(self, calls: int, cost: float | None) -> None:
-        self.spent.calls += calls
-        self.spent.cost = (
-            None if None in (cost, self.spent.cost) else (cost or 0) + (self.spent.cost or 0)
-        )
+    def _add(self, more: Summary) -> None:
+        spent = self.spent
+        spent.calls += more.calls
+        spent.input_tokens += more.input_tokens
+        spent.output_tokens += more.output_tokens
+        spent.cost = None if spent.cost is None or more.cost is None else spent.cost + more.cost
 
     def _limits_left(self) -> WorkOptions:
         left = {name: getattr(self._limits, name) for name in LimitOptions.model_fields}

@@ -62,9 +62,10 @@ def read(path: Path, options: SheetOptions) -> list[Entry]:
         if "group" not in cells:
             raise UsageError(f"{path} needs one column named 'group': restore its header.")
         text, group = cells["value"][:VALUE_CHARS], cells["group"].strip()
-        if not text.strip():
-            continue
         size = cells.get("group_values", "")
+        # A cell that was empty when the sheet was written says nothing.
+        if not text or (not group and not size and "group_values" in cells):
+            continue
         type = cells.get("type", "").strip()[:TYPE_CHARS] or None
         entry = Entry(text, type, group, int(size) if size.isdecimal() else None)
         if (earlier := entries.setdefault((text, type), entry)).group != group:
