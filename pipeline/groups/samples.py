@@ -1,4 +1,4 @@
-"""Values and their mentions as they are sent to a provider."""
+"""Values and their mentions as they may be sent to a provider, which is under the job's mask."""
 
 import re
 from collections.abc import Iterable
@@ -13,35 +13,38 @@ _CONTEXT_CHARS = 120
 
 
 class Samples:
-    """For each of some values, one document that has it, and whose placeholders mask it."""
+    """For each of some values, one document that has it."""
 
     def __init__(
         self, tx: Tx, job: str, values: Iterable[Value], *, with_mentions: bool = False
     ) -> None:
-        self._mask = mask = masks.stored(tx, job)
-        ids = {value.sample for value in values if value.sample and (with_mentions or mask)}
+        self._mask = masks.stored(tx, job)
+        ids = {value.sample for value in values if value.sample and (self._mask or with_mentions)}
+        found = evidence.documents_among(tx, job, ids)
+        rows = evidence.rows_of_tasks(tx, {each.task_id for each in found if self._mask.fields})
         self._subjects = {
-            row.id: Subject(row.text, row.context, mask, [row.fields])
-            for row in evidence.documents_among(tx, job, ids)
+            each.id: Subject(each.text, each.context, self._mask, rows[each.task_id])
+            for each in found
         }
 
     def text(self, value: Value) -> str:
         """On one line."""
-        return " ".join(self._masked(value).split())
+        text = value.text
+        if self._mask:
+            subject = self._subjects.get(value.sample) or Subject(text, None, self._mask)
+            text = subject.placeholders.for_one_request().hide(text)
+        return " ".join(text.split())
 
     def is_hidden(self, value: Value) -> bool:
         return self.text(value) != " ".join(value.text.split())
 
     def mention(self, value: Value) -> str:
         """The words around its first mention, or else the beginning of its document."""
-        subject = self._subject(value)
-        text = subject.placeholders.hide_range(0, len(subject.text)) if self._mask else subject.text
-        found = re.search(re.escape(self._masked(value)), text, re.IGNORECASE)
+        if not (subject := self._subjects.get(value.sample)):
+            return ""
+        found = re.search(re.escape(value.text), subject.text, re.IGNORECASE)
         start, end = found.span() if found else (0, 0)
-        return " ".join(text[max(0, start - _CONTEXT_CHARS) : end + _CONTEXT_CHARS].split())
-
-    def _masked(self, value: Value) -> str:
-        return self._subject(value).placeholders.hide(value.text) if self._mask else value.text
-
-    def _subject(self, value: Value) -> Subject:
-        return self._subjects.get(value.sample) or Subject("", None, self._mask)
+        start, end = max(0, start - _CONTEXT_CHARS), min(len(subject.text), end + _CONTEXT_CHARS)
+        if self._mask:
+            return " ".join(subject.placeholders.for_one_request().hide_range(start, end).split())
+        return " ".join(subject.text[start:end].split())

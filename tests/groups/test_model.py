@@ -1,9 +1,10 @@
 """A model names themes and settles doubts, in ordinary calls. `forget` reaches all of it."""
 
+import json
 import re
 
-from tests.groups.desk import NAMES, NOTES, about, embed
-from tests.support.helpers import assert_consistent, column, sql
+from tests.groups.desk import NAMES, NOTES, about, embed, entity
+from tests.support.helpers import assert_consistent, column, on, sql
 from tests.support.simulator import Error
 
 LATE, TORN = about("late"), about("torn")
@@ -89,6 +90,21 @@ async def test_a_model_sees_mentions_and_cannot_fuse_existing_groups(desk):
     assert ["Ericson", "Ericsson"] in desk.partition()
     assert len(desk.questions) == 2
     assert "new phone" in desk.questions[0]
+
+
+async def test_the_mask_covers_what_a_model_and_a_hosted_encoder_are_sent(desk):
+    desk.answer = choosing("Samsung")
+    issues = [*TORN, *(f"late late{n} ann@example.com Zelda" for n in range(3))]
+    entities = [entity(name) for name in ("Samsung", "Samsong", "Zelda", "Zeldas")]
+    row = {"id": "a", "text": json.dumps({"entities": entities, "issues": issues}), "who": "Zelda"}
+    await desk.pipeline.run(NOTES, [row], mask="email", mask_field="who", **on(desk.sim))
+    await desk.group(asks=True, groups=2)
+    await desk.group(NAMES, asks=True)
+    sent = repr([desk.sim.encoded, desk.questions])
+    assert "[EMAIL_1]" in sent
+    assert not re.search(r"ann@|Zelda\b", sent)
+    assert desk.ids()["Samsong"] == desk.ids()["Samsung"]
+    assert desk.ids()["Zelda"] != desk.ids()["Zeldas"]
 
 
 def everything_in(db):

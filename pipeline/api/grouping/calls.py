@@ -121,7 +121,7 @@ class Calls:
             texts = [value.text for value in batch]
             if settings.is_encoder_hosted:
                 samples = await self.database.read(Samples, field.job, batch)
-                texts = [samples.text(value) or "-" for value in batch]
+                texts = [samples.text(value) or value.text for value in batch]
             try:
                 found, tokens, cost = await encoding.encode(session, texts)
             except Stopped as reason:
