@@ -12,6 +12,7 @@ SHORTLIST = 5
 # Cosines with a theme's nearest value: enough to join it, to be worth a question, to need none.
 _FITS, _MAY_FIT, _CERTAIN = 0.5, 0.35, 0.9
 _CLEAR_LEAD = 0.05
+_FAR_OFF = 0.1
 _SHRINKAGE = 0.5
 _EXAMPLES_IN_ALL, _LEAST_EXAMPLES_EACH = 10_000, 20
 
@@ -76,13 +77,7 @@ class Classifier:
         best, nearest = order[0], int(cosines.argmax())
         is_sure = len(order) == 1 or ranks[best] - ranks[order[1]] >= _CLEAR_LEAD
         is_sure |= self._owners[nearest] == best and cosines[nearest] >= scaled(_CERTAIN)
-        # What a person did with the nearest value outweighs what the encoder did with others.
-        rival = (
-            np.where(self._owners == best, cosines, -1).argmax()
-            if self._is_taught[nearest]
-            else nearest
-        )
-        if self._is_taught[nearest] and not self._is_taught[rival]:
+        if self._follows_a_person(cosines, nearest, best):
             best, is_sure = self._owners[nearest], True
         does_fit = closeness[best] >= scaled(_FITS)
         is_near = closeness >= scaled(_MAY_FIT)
@@ -93,6 +88,13 @@ class Classifier:
             bool(is_near.any()),
             float(point @ self._plain_centres[best]),
         )
+
+    def _follows_a_person(self, cosines: Matrix, nearest: int, best: int) -> bool:
+        """Where a person put the nearest value counts most, unless they put a near one here."""
+        if not self._is_taught[nearest] or self._owners[nearest] == best:
+            return False
+        rival = np.where(self._owners == best, cosines, -1).argmax()
+        return bool(not self._is_taught[rival] or cosines[nearest] - cosines[rival] > _FAR_OFF)
 
     def _whiten(self, points: Matrix) -> Matrix:
         return unit((points - self._origin) @ self._whitening)

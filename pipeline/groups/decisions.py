@@ -48,6 +48,8 @@ def decide(state: State, entries: Sequence[Entry]) -> Changes:
             holders.add(label, value.type, home := changes.found(label, "person"))
         if home != value.group:
             changes.place(value, home, "person")
+        elif value in rows:
+            changes.place(value, home, "person", value.typicality)
     return changes
 
 

@@ -23,20 +23,20 @@ def choosing(word):
     return answer
 
 
-async def test_a_model_names_themes_and_settles_only_doubtful_values(desks):
-    desks.answer = choosing("torn")
-    await desks.add_issues(*LATE, *TORN)
-    assert (await desks.group(asks=True, price=(1, 1))).cost > 0
-    summary = await desks.add_issues(BOTH, "late again", "rude")
-    assert [desks.names()[value] for value in (BOTH, "late again", "rude")] == [
+async def test_a_model_names_themes_and_settles_only_doubtful_values(desk):
+    desk.answer = choosing("torn")
+    await desk.add_issues(*LATE, *TORN)
+    assert (await desk.group(asks=True, price=(1, 1))).cost > 0
+    summary = await desk.add_issues(BOTH, "late again", "rude")
+    assert [desk.names()[value] for value in (BOTH, "late again", "rude")] == [
         "Torn",
         "Late",
         None,
     ]
-    assert (len(desks.questions), summary.calls) == (3, 3 + 1 + 1)
-    attempts = column(desks.db, "SELECT job FROM pipeline_attempts WHERE job <> 'notes'")
+    assert (len(desk.questions), summary.calls) == (3, 3 + 1 + 1)
+    attempts = column(desk.db, "SELECT job FROM pipeline_attempts WHERE job <> 'notes'")
     assert sorted(attempts) == ["notes.matching", "notes.naming", "notes.naming"]
-    assert_consistent(desks.db)
+    assert_consistent(desk.db)
 
 
 async def test_a_value_that_the_model_refuses_waits_and_is_not_asked_about_again(desk):

@@ -60,7 +60,10 @@ async def test_a_name_can_pass_from_one_group_to_another(desk, rows):
     assert (desk.names()[LATE[0]], desk.names()[TORN[0]]) == (torn, "Packaging")
 
 
-async def test_a_moved_value_stays_and_steers_those_like_it(desk, rows):
+@pytest.mark.parametrize("is_renamed", [False, True])
+async def test_a_moved_value_stays_and_steers_those_like_it(desk, rows, is_renamed):
+    if is_renamed:
+        await relabel(desk, rows, late="Delays")
     await desk.add_issues("late refund money")
     before = desk.ids()
     await desk.teach({"late refund money": desk.names()[TORN[0]], LATE[0]: ""})
@@ -78,10 +81,10 @@ async def test_one_row_with_a_new_name_moves_only_that_value(desk, rows):
     assert desk.names() == before | {LATE[1]: "Other", "=odd()": "Other"}
 
 
-async def test_examples_teach_themes_before_any_value_is_placed(desks):
-    await desks.add_issues("late bus", "torn box", "rude")
-    await desks.teach({"late train": "Delays", "late plane": "Delays", "torn bag": "Damage"})
-    assert desks.names() == {"late bus": "Delays", "torn box": "Damage", "rude": None}
+async def test_examples_teach_themes_before_any_value_is_placed(desk):
+    await desk.add_issues("late bus", "torn box", "rude")
+    await desk.teach({"late train": "Delays", "late plane": "Delays", "torn bag": "Damage"})
+    assert desk.names() == {"late bus": "Delays", "torn box": "Damage", "rude": None}
 
 
 async def test_a_sheet_saved_in_a_legacy_encoding_with_other_headings_is_read(desk, rows):

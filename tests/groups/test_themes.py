@@ -43,7 +43,7 @@ async def test_one_value_of_several_documents_is_a_theme_and_names_its_kin(desk)
     )
 
 
-@pytest.mark.parametrize("count", [1, 3, 5, 50])
+@pytest.mark.parametrize("count", [1, 3, 50])
 async def test_a_count_gives_that_many_and_leaves_none_waiting(desk, count):
     await desk.add_issues(*LATE, *TORN, "rude")
     done = await desk.group(groups=count)

@@ -51,11 +51,14 @@ async def group(runtime: Runtime, job: str, name: str, options: GroupOptions) ->
     result = Grouped(job, name, settings.kind)
 
     async def steps(update: Update, state: State) -> None:
+        has_work = bool(entries) or state.seen != state.seq
         if entries:
-            await update.write(changes := decide(state, entries))
-            result.moved, result.renamed = len(changes.placed), sum(id > 0 for id in changes.names)
+            changes = await to_thread.run_sync(decide, state, entries)
+            result.moved = sum(changes.group_of(value) != value.group for value in changes.placed)
+            result.renamed = sum(id > 0 for id in changes.names)
+            await update.write(changes)
             entries.clear()
-        if state.seen != state.seq or result.moved:
+        if has_work:
             await update.place_waiting(
                 has_new_count=settings.count != before.count or options.reset
             )

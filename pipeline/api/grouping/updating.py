@@ -38,7 +38,7 @@ class Update:
         if self._settings.kind == "names":
             await self._join_names()
         else:
-            # Once it has been reached, a count must not undo a person's merges.
+            # A count applies once, or it would undo a person's merges.
             lacking = (
                 wanted - len(state.names) if wanted and (has_new_count or not state.names) else 0
             )

@@ -102,7 +102,7 @@ class State:
 
 
 def read(tx: Tx, of: GroupedField) -> State:
-    grouping = groupings.find(tx, of.job, of.path.name)
+    seq, grouping = jobs.require(tx, of.job).seq, groupings.find(tx, of.job, of.path.name)
     assert grouping
     columns = group_values.c["id", "value", "type", "group_id", "placed_by", "typicality"]
     stored = tx.run(sa.select(*columns).where(of_field(group_values, of)).order_by("id"))
@@ -115,7 +115,7 @@ def read(tx: Tx, of: GroupedField) -> State:
         value.documents, value.sample = documents, sample
     named = tx.run(sa.select(*groups.c["id", "name", "named_by"]).where(of_field(groups, of)))
     names = {id: Name(name, by) for id, name, by in named}
-    return State(of, grouping.revision, grouping.seq, jobs.require(tx, of.job).seq, values, names)
+    return State(of, grouping.revision, grouping.seq, seq, values, names)
 
 
 def write(tx: Tx, state: State, changes: Changes) -> dict[int, int]:
