@@ -93,18 +93,15 @@ async def test_a_sheet_saved_in_a_legacy_encoding_with_other_headings_is_read(de
     assert desk.names()[LATE[0]] == "配送太慢了"
 
 
-@pytest.mark.parametrize(
-    ("text", "said"),
-    [
+async def test_a_bad_sheet_changes_nothing(desk, rows):
+    for text, said in [
         ("value,theme\na,b\n", "column named 'group'"),
         ("text,group\na,b\n", "column named 'value'"),
         ("value,group\nc,d\na,b\na,c\n", "line 4 puts 'a' in 'c'"),
-    ],
-)
-async def test_a_bad_sheet_changes_nothing(desk, rows, text, said):
-    desk.sheet.write_text(text)
-    with pytest.raises(UsageError, match=said):
-        await desk.group(from_=desk.sheet)
+    ]:
+        desk.sheet.write_text(text)
+        with pytest.raises(UsageError, match=said):
+            await desk.group(from_=desk.sheet)
     assert (await desk.group()).groups == 3
 
 

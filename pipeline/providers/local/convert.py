@@ -27,10 +27,11 @@ def convert(files: Mapping[str, Path], target: Path) -> None:
     architecture = convert_encoder.ARCHITECTURE if is_encoder else _ARCHITECTURE
     writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     try:
+        _add_dimensions(writer, config)
         if is_encoder:
             convert_encoder.add_encoder(writer, files, config)
         else:
-            _add_dimensions(writer, config)
+            _add_llama_settings(writer, config)
             _add_tokenizer(writer, files, config)
             _add_tensors(writer, files["model.safetensors"], config)
         writer.write_header_to_file()
@@ -47,6 +48,9 @@ def _add_dimensions(writer: gguf.GGUFWriter, config: Settings) -> None:
     writer.add_feed_forward_length(config["intermediate_size"])
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_head_count(config["num_attention_heads"])
+
+
+def _add_llama_settings(writer: gguf.GGUFWriter, config: Settings) -> None:
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_freq_base(config["rope_theta"])

@@ -20,28 +20,11 @@ _SERVER_WINDOW_TOKENS = 8192
 _PLANNED_WINDOW_TOKENS = _SERVER_WINDOW_TOKENS // 2
 
 
-class LocalEndpoint(Endpoint):
+class OwnServer(Endpoint):
     """Loads its model at the first call, so that a run with nothing to do loads nothing."""
 
-    def __init__(self, model: Model, *, for_calls: bool = True) -> None:
-        if model.base_url:
-            raise UsageError(
-                "The local model has no address: leave out --base-url, "
-                "or name the server's model, as in --model openai:NAME."
-            )
-        if for_calls:
-            server.require_runtime()
-        self._launch = server.Launch(
-            weights_named(model.name),
-            model.context_window or _SERVER_WINDOW_TOKENS,
-            server.thread_count(),
-        )
-        super().__init__(_as_llamacpp(model), api_key=server.API_KEY)
-        self._builder = _GrammarRequestBuilder(self._settings, self._wire, self.adjust_schema)
-        self._connected = False
-        self.model = model
-        self.name = model.name
-        self.max_concurrency = 1  # One call already keeps every core busy.
+    _launch: server.Launch
+    _connected = False
 
     async def __aenter__(self) -> Self:
         return self
@@ -62,6 +45,27 @@ class LocalEndpoint(Endpoint):
             self.use_own_server(address)
             await super().__aenter__()
         return await super().call(request, timeout_seconds)
+
+
+class LocalEndpoint(OwnServer):
+    def __init__(self, model: Model, *, for_calls: bool = True) -> None:
+        if model.base_url:
+            raise UsageError(
+                "The local model has no address: leave out --base-url, "
+                "or name the server's model, as in --model openai:NAME."
+            )
+        if for_calls:
+            server.require_runtime()
+        self._launch = server.Launch(
+            weights_named(model.name),
+            model.context_window or _SERVER_WINDOW_TOKENS,
+            server.thread_count(),
+        )
+        super().__init__(_as_llamacpp(model), api_key=server.API_KEY)
+        self._builder = _GrammarRequestBuilder(self._settings, self._wire, self.adjust_schema)
+        self.model = model
+        self.name = model.name
+        self.max_concurrency = 1  # One call already keeps every core busy.
 
 
 class _GrammarRequestBuilder(RequestBuilder):
