@@ -30,7 +30,7 @@ async def remember_mask(
         await database.read(require_columns, [job.name], new)
     if known and options.lifts_mask:
         await database.write(masks.lift, job.name)
-    if asked:
+    if asked or asked.regions:
         await database.write(masks.widen, job.name, asked)
 
 
