@@ -24,7 +24,8 @@ def test_the_public_names_are_these_and_no_others():
     methods = [name for name in vars(Pipeline) if not name.startswith("_")]
     assert " ".join(methods) == (
         "enqueue work run records status failures replay backfill export group frame show review "
-        "resolve revalidate settle forget prune probe evaluate top report init migrate"
+        "resolve revalidate settle forget drop prune probe evaluate top report init"
+        " prompt migrate"
     )
 
 
