@@ -17,11 +17,13 @@ from pipeline.extraction.tokens import estimate_tokens
 from pipeline.options import BackfillOptions, EnqueueOptions, RunOptions
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx
-from pipeline.store.queue import enqueue, jobs, redos
+from pipeline.store.queue import enqueue, jobs, redos, refills
 from pipeline.store.queue.enqueue import Document
 from pipeline.store.queue.redos import Redo
+from pipeline.store.queue.refills import Key, Refill
 from pipeline.store.queue.transitions import Priority
 from pipeline.store.views.row_columns import Kinds
+from pipeline.worker.refilling import Refiller
 
 log = logging.getLogger("pipeline")
 
@@ -67,7 +69,8 @@ class Queueing:
         """`write` stores one page, as part of the redo whose id it is given, if any."""
         database, job, options = self.database, self.job, self.options
         stored = await database.read(jobs.find, job.name)
-        preview = partial(_preview, database, job, pages, self.priority, self.redo_id)
+        refiller = None if self.redo else await Refiller.of(database, job)
+        preview = partial(self._preview, pages, refiller)
         if options.dry_run:
             await versions.preview(database, job)
             tally = await preview()
@@ -88,8 +91,20 @@ class Queueing:
             self.redo_id = await database.write(redos.begin, job, self.redo)
         if self.redo and self.priority is Priority.BACKFILL:
             await database.write(redos.mark_waiting, job, self.redo_id)
+
+        def write_and_refill(
+            tx: Tx, page: list[Document], refilled: dict[Key, Refill]
+        ) -> Counter[str]:
+            """In one transaction, so that no worker can claim a task in between and pay for it."""
+            tally = write(tx, page, self.redo_id)
+            return tally + Counter(refilled=refills.conclude(tx, job, refilled))
+
         async for page in pages():
-            self.tally += await database.write(write, page, self.redo_id)
+            repeats = refiller.count_made(page) if refiller else 0
+            refilled = await refiller.refills(page) if refiller else {}
+            tally = await database.write(write_and_refill, page, refilled)
+            repeats = min(repeats, tally["done"])
+            self.tally.update(tally, done=-repeats, queued=repeats, refilled=repeats)
         return self._summary(self.tally)
 
     async def close_redo(self) -> None:
@@ -103,22 +118,26 @@ class Queueing:
             replaced=tally["replaced"],
             skipped=tally["done"],
             enqueued=tally["queued"],
+            refilled=tally["refilled"],
+            succeeded=0 if self.options.dry_run else tally["refilled"],
             forgotten_rows=tally["barred"],
             redo=("resumed" if self.is_resumed else "begun") if self.redo else None,
         )
 
-
-async def _preview(
-    database: Database, job: CompiledJob, pages: Pages, priority: Priority, redo_id: int
-) -> Counter[str]:
-    tally: Counter[str] = Counter()
-    async for page in pages():
-        changes = await database.read(enqueue.preview, job, page, priority, redo_id)
-        tally += changes.tally
-        for document in changes.to_extract:
-            chunks = math.ceil(len(document.text) / job.definition.chunk_size)
-            tally["calls"] += chunks + (chunks > 1)
-            tally["text_tokens"] += estimate_tokens(document.text)
-            if document.context:
-                tally["text_tokens"] += chunks * estimate_tokens(document.context)
-    return tally
+    async def _preview(self, pages: Pages, refiller: Refiller | None) -> Counter[str]:
+        job, tally = self.job, Counter[str]()
+        async for page in pages():
+            free = await refiller.likely(page) if refiller else set()
+            changes = await self.database.read(
+                enqueue.preview, job, page, self.priority, self.redo_id, free
+            )
+            tally += changes.tally
+            for document in changes.to_extract:
+                if enqueue.task_key(job, document) in free:
+                    continue
+                chunks = math.ceil(len(document.text) / job.definition.chunk_size)
+                tally["calls"] += chunks + (chunks > 1)
+                tally["text_tokens"] += estimate_tokens(document.text)
+                if document.context:
+                    tally["text_tokens"] += chunks * estimate_tokens(document.context)
+        return tally

@@ -55,6 +55,8 @@ class Summary:
     """With `redo`: whether a new one began, or an unfinished one went on."""
     forgotten_rows: int = 0
     """Rows that were left out, because their ids were forgotten for good."""
+    refilled: int = 0
+    """Those of `enqueued` that succeeded at once, by what the model told an earlier version."""
 
 
 class Progress(NamedTuple):

@@ -111,7 +111,7 @@ async def work(
 
     written = writer.written
     for counter in ("succeeded", "failed", "calls", "input_tokens", "output_tokens"):
-        setattr(summary, counter, written[counter])
+        setattr(summary, counter, getattr(summary, counter) + written[counter])
     _note_cache(summary, written["cached_tokens"], session, request.jobs)
     summary.cost = status.known_cost(written["cost"], written["unpriced_calls"])
     summary.seconds = round(database.clock.monotonic() - began, 3)

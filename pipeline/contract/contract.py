@@ -156,6 +156,11 @@ class Contract:
         self._fill_computed(record, text)
         return self._type.write(self.load(record))
 
+    def with_computed(self, record: Json, text: str) -> Json:
+        """A copy of a record, in which the fields that code fills in are filled anew."""
+        self._fill_computed(record := copy_of(record), text)
+        return record
+
     def revalidate(self, record: Json, before: Json, text: str) -> None:
         """Raise ContractError if a record that code has changed no longer holds."""
         if record == before:

@@ -82,6 +82,9 @@ class UnionContract(Contract):
         alike = [self._untagged(each) for each in made_from if each.get(self.tag) == title]
         return {self.tag: title} | self._members[title].restore(self._untagged(record), text, alike)
 
+    def with_computed(self, record: Json, text: str) -> Json:
+        return self._members[record[self.tag]].with_computed(record, text)
+
     def revalidate(self, record: Json, before: Json, text: str) -> None:
         member = self._members[record[self.tag]]
         member.revalidate(self._untagged(record), self._untagged(before), text)

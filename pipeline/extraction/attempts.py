@@ -22,7 +22,10 @@ Reason: TypeAlias = Literal[
     "redo",
     "health_check",
     "revalidate",
+    "refill",
 ]
+WITHOUT_CALL: tuple[Reason, ...] = ("revalidate", "refill")
+"""These judge what is stored already."""
 AttemptOutcome: TypeAlias = Literal[
     "ok",
     "parse_error",
@@ -131,7 +134,7 @@ class Attempt:
 
     @property
     def is_call(self) -> bool:
-        return self.tool_call is None and self.reason != "revalidate"
+        return self.tool_call is None and self.reason not in WITHOUT_CALL
 
 
 def is_oversized_repair(attempt: Attempt, conversation: Sequence[Attempt]) -> bool:

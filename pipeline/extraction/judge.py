@@ -60,9 +60,18 @@ def judge_record(job: CompiledJob, text: str, record: Json) -> Verdict:
         return rejection(error)
 
 
-def judge_stored(job: CompiledJob, text: str, record: Json, made_from: Json = None) -> Verdict:
+def judge_stored(
+    job: CompiledJob,
+    text: str,
+    record: Json,
+    made_from: Json = None,
+    *,
+    is_of_other_version: bool = False,
+) -> Verdict:
     """The verdict on a record that has passed the validators, or on a corrected copy of one."""
     try:
+        if is_of_other_version:
+            record = job.contract.with_computed(record, text)
         earlier = [made_from] if isinstance(made_from, dict | list) else []
         return accept(job, text, job.contract.restore(record, text, earlier))
     except Exception as error:

@@ -96,6 +96,8 @@ versions = _keyed(
     ["job", "version"],
     *_required(JsonText, "schema"),
     *_required(Text, "instructions"),
+    # Equal for versions that ask the model the same. Null for one that the first release stored.
+    *_optional(Text, "request_hash"),
     *_required(Timestamp, "created_at"),
 )
 

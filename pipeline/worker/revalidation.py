@@ -42,7 +42,7 @@ async def revalidate(database: Database, job: CompiledJob, *, successes: bool) -
 def _second_look(
     claim: Claim, has_failed: bool, shown: Verdict | None
 ) -> tuple[str, Succeed | Fail | None]:
-    ending = _review(claim) if claim.text is not None else None
+    ending = review(claim) if claim.text is not None else None
     if has_failed and isinstance(ending, Succeed):
         return "recovered", ending
     if shown and (has_failed or ending is None):
@@ -60,7 +60,7 @@ def _fault_in(claim: Claim, record: Json) -> Fail | None:
     return Fail(error, None) if error else None
 
 
-def _review(claim: Claim) -> Succeed | Fail | None:
+def review(claim: Claim) -> Succeed | Fail | None:
     """Move the claim on to its next round and end that, unless it would take a call."""
     job, text, old = claim.job, str(claim.text), claim.history
     claim.history = history = History(old.attempts, old.round + 1, old.first_round)
@@ -88,7 +88,8 @@ def _judge_again(part: Part, history: History) -> Attempt | None:
     answers = [
         attempt
         for attempt in reversed(history.conversations.get(part.extent, ()))
-        if attempt.is_call and attempt.outcome in ("ok", "aborted", *REPAIRABLE)
+        if (attempt.is_call or attempt.reason == "refill")
+        and attempt.outcome in ("ok", "aborted", *REPAIRABLE)
     ]
     if answers and answers[0].outcome == "ok":
         del answers[1:]  # The earlier ones were withdrawn by it.

@@ -76,6 +76,7 @@ def _attempt(attempt: dict[str, Any]) -> Text:
         attempt["cost"] and dollars(attempt["cost"]),
         attempt["latency_ms"] and f"{attempt['latency_ms']} ms",
         attempt["mends"] and "mended: " + " ".join(attempt["mends"]),
+        attempt["reason"] == "refill" and f"from #{attempt['parent_id']}, with no call",
         attempt["late"] and "after its lease was lost",
     ]
     label = _text(f"#{attempt['id']} {attempt['reason']}: {attempt['outcome']}", "bold")

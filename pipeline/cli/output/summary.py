@@ -71,7 +71,7 @@ def conclude(
     worked: bool,
     points_to_work: bool = False,
 ) -> Exit:
-    if points_to_work and summary.enqueued and not (worked or summary.dry_run):
+    if points_to_work and summary.enqueued > summary.refilled and not (worked or summary.dry_run):
         log.info("`pipeline work` extracts what is now queued.")
     lines = _lines(summary, worked)
     if common.as_json or common.log_format == "json":
@@ -92,7 +92,11 @@ def _lines(summary: "Summary", worked: bool) -> list[str]:
     spent = f"{counted(s.calls, 'call')}, {tokens:,} tokens, {dollars(s.cost)}"
     hint = "" if s.redo else "; --redo extracts them again"
     said = {
-        f"{counted(s.documents, 'document')}: {s.enqueued:,} {verb}.": s.documents or not worked,
+        f"{counted(s.documents, 'document')}: {s.enqueued - s.refilled:,} {verb}.": (
+            s.documents or not worked
+        ),
+        f"{s.refilled:,} {'would be ' * s.dry_run}filled from an earlier version's replies, "
+        "with no call.": s.refilled,
         f"{s.skipped:,} skipped as already done{hint}.": s.skipped,
         f"{counted(s.replaced, 'id')} had the text replaced; "
         "if these are other documents, keep them apart with --id-prefix.": s.replaced,

@@ -124,11 +124,15 @@ class CompiledJob:
         for kind in self.contract.kinds:
             self.answer_tools[self._free_tool_name(kind.title)] = kind
 
-        self.version = value_hash(
+        self.version = self.hash_with(self.contract.normal_form, self.examples)
+
+    def hash_with(self, normal_form: Json, examples: Sequence[tuple[str, Json]]) -> str:
+        """The version that the job would have with this schema and these examples."""
+        return value_hash(
             {
-                "schema": self.contract.normal_form,
-                "instructions": definition.instructions.strip(),
-                "examples": [[text, _without_nulls(record)] for text, record in self.examples],
+                "schema": normal_form,
+                "instructions": self.definition.instructions.strip(),
+                "examples": [[text, _without_nulls(record)] for text, record in examples],
                 "tools": [self.tools[name].normal_form for name in sorted(self.tools)],
             }
         )[:16]

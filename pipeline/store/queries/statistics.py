@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from pipeline.contract.schema.walk import Json
-from pipeline.extraction.attempts import REPAIRABLE
+from pipeline.extraction.attempts import REPAIRABLE, WITHOUT_CALL
 from pipeline.store.engine.dialect import Select, Tx
 from pipeline.store.queries.reads import current_failures
 from pipeline.store.tables import attempts, documents, failures, records, results
@@ -22,7 +22,7 @@ _ROUND_SECONDS = (
     *(_HOUR * n for n in (1, 2, 6, 12)),
 )
 _BAD_ANSWERS = sorted({*REPAIRABLE, "refused", "aborted"})
-_IS_CALL = attempts.c.tool.is_(None) & (attempts.c.reason != "revalidate")
+_IS_CALL = attempts.c.tool.is_(None) & attempts.c.reason.not_in(WITHOUT_CALL)
 _GOLDEN_STEP, _CIRCLE = 1_327_217_885, 2**31
 
 
@@ -167,7 +167,7 @@ def _scattered(job: str, size: int, total: int) -> Select:
 
 
 def _made_in_a_run(endings: sa.Table) -> sa.ColumnElement[bool]:
-    """Leaves out the endings of `resolve` and `revalidate`, which ask no model."""
+    """Leaves out the endings of `resolve`, `revalidate` and refills, which ask no model."""
     return endings.c.run_id.is_not(None)
 
 

@@ -1,7 +1,7 @@
 """Documents in: each is attached to the one task for its text and the job's version."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -27,12 +27,17 @@ class Document(NamedTuple):
     """Those that are not named here keep their stored values."""
 
 
+def task_key(job: CompiledJob, document: Document) -> tuple[str, str]:
+    """Documents with one text share a task, unless the job has tools."""
+    return document.text_hash, document.id if job.tools else ""
+
+
 @dataclass
 class Changes:
     """What enqueueing some documents comes to."""
 
     tally: Counter[str] = field(default_factory=Counter)
-    """Documents that are `new`, `replaced` in text, `done` already, `queued`, or paid `again`."""
+    """Documents that are `new`, `replaced`, `done`, `queued`, `refilled` or paid `again`."""
     new_tasks: dict[tuple[str, str], Document] = field(default_factory=dict)
     woken: set[int] = field(default_factory=set)
     """Tasks that were parked, or that wait with a lower priority."""
@@ -47,19 +52,27 @@ class Changes:
 
 
 def preview(
-    tx: Tx, job: CompiledJob, given: Sequence[Document], priority: Priority, redo_id: int
+    tx: Tx,
+    job: CompiledJob,
+    given: Sequence[Document],
+    priority: Priority,
+    redo_id: int,
+    refilled: Collection[tuple[str, str]] = (),
 ) -> Changes:
-    """With a `redo_id`, finished tasks are opened again unless that redo has had them already."""
+    """With a `redo_id`, finished tasks are opened again unless that redo has had them already.
+
+    The tasks whose keys are in `refilled` will need no call.
+    """
     stored = _stored(tx, job.name, [document.id for document in given])
     known = _tasks(tx, job, [document.text_hash for document in given])
-    changes, has_tools = Changes(), bool(job.tools)
+    changes = Changes()
     tally = changes.tally
     barred = barring.barred_among(tx, job.name, (document.id for document in given))
     for document in given:
         if document.id in barred:
             tally["barred"] += 1
             continue
-        key = (document.text_hash, document.id if has_tools else "")
+        key = task_key(job, document)
         before, task = stored.get(document.id), known.get(key)
         if before is None:
             tally["new"] += 1
@@ -79,7 +92,9 @@ def preview(
             changes.redone[task.task_id] = document
         is_done = task is not None and task.state in FINISHED and not redo
         tally["done" if is_done else "queued"] += 1
-        if before and not is_done and before.state in FINISHED:
+        if not is_done and key in refilled:
+            tally["refilled"] += 1
+        elif before and not is_done and before.state in FINISHED:
             tally["again"] += 1
         if not (before and task and before.task_id == task.task_id and _is_same(document, before)):
             changes.moves.append((document, before, task))
@@ -125,7 +140,7 @@ def save_position(tx: Tx, job: str, source: str, former: str, position: str) -> 
 def _attach(
     locked: LockedJob, job: CompiledJob, changes: Changes, added: dict[tuple[str, str], int]
 ) -> None:
-    tx, has_tools = locked.tx, bool(job.tools)
+    tx = locked.tx
     rows, replaced, left = [], [], set()
     finished: list[tuple[str, int]] = []
     counts: Counter[tuple[str | None, str]] = Counter()
@@ -134,7 +149,7 @@ def _attach(
         return "queued" if row is None or row.task_id in changes.redone else str(row.state)
 
     for document, before, task in changes.moves:
-        id = task.task_id if task else added[document.text_hash, document.id if has_tools else ""]
+        id = task.task_id if task else added[task_key(job, document)]
         is_resolved = before is not None and task is before
         columns = _columns(document, before)
         rows.append((*document[:-1], columns and encode(columns), id, is_resolved))

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from pipeline.contract.schema.walk import Schema
 from pipeline.errors import Stopped, UsageError
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.extraction.job.same_request import request_hash
 from pipeline.store.engine.dialect import Row, Tx, encode, storable
 from pipeline.store.tables import jobs, records, removals, versions
 from pipeline.store.views import definitions
@@ -141,9 +142,10 @@ def make_current(tx: Tx, job: CompiledJob, seen: Kinds | None = None) -> None:
     row = create_and_lock(tx, job)
     tx.insert(
         versions,
-        "version schema instructions",
-        [(job.version, encode(job.contract.stored_schema), storable(job.definition.instructions))],
-        on_conflict=("schema",),
+        "version schema request_hash",
+        [(job.version, encode(job.contract.stored_schema), request_hash(job))],
+        on_conflict=("schema", "request_hash"),
+        instructions=storable(job.definition.instructions),
         job=job.name,
         created_at=tx.now,
     )

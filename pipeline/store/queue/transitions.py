@@ -113,6 +113,15 @@ def claim_expired(
     return _take(tx, job, expired.limit(count), holder | {"crashes": tasks.c.crashes + 1}, room)
 
 
+def take_if_unclaimed(locked: LockedJob, ids: Collection[int]) -> list[int]:
+    """Take waiting tasks that no worker has ever had, to end them in this transaction."""
+    unclaimed = tasks.update().where(
+        locked.tx.among(tasks.c.id, ids), tasks.c.state == "queued", tasks.c.claim == 0
+    )
+    first = unclaimed.where(tasks.c.round == 1).values(claim=1)
+    return sorted(locked.tx.run(first.returning(tasks.c.id)).scalars())
+
+
 def leased_to(tx: Tx, run_id: int, lease_seconds: float) -> dict[str, Any]:
     until = tx.now + timedelta(seconds=lease_seconds)
     return {"state": "running", "run_id": run_id, "lease_expires_at": until}
