@@ -190,6 +190,7 @@ class ReadOptions(MaskOptions):
             *(("--column", name) for name in self.column),
             *(("--mask-field", name) for name in self.mask_field),
             *([("--date-field", self.date_field)] if self.date_field else []),
+            *([("--pack-by", name)] if (name := getattr(self, "pack_by", None)) else []),
         ]
 
     @property
@@ -275,6 +276,12 @@ class LimitOptions(Options):
         return self
 
 
+class PackOptions(Options):
+    title = "Packing"
+    pack: int = setting(1, "At most this many short documents in a call.", "N", ge=1)
+    pack_by: str | None = setting(None, "Pack only documents that agree in this.", "COLUMN")
+
+
 class WorkerOptions(Options):
     title = "Working"
     strategy: Literal["auto", Strategy] = setting("auto", "auto, native, tool, json or prompt.")
@@ -341,7 +348,7 @@ class CauseOptions(Options):
 
 
 class WorkOptions(
-    FollowOptions, BatchOptions, WorkerOptions, LimitOptions, ModelOptions, MaskOptions
+    FollowOptions, BatchOptions, PackOptions, WorkerOptions, LimitOptions, ModelOptions, MaskOptions
 ):
     @model_validator(mode="after")
     def _check_batches(self) -> Self:
@@ -354,6 +361,8 @@ class WorkOptions(
         return self
 
     def warn_of_unused(self) -> None:
+        if self.pack == 1:
+            self.warn_if_given(["pack_by"], "without --pack")
         if self.uses_batches:
             self.warn_if_given(("rpm", "tpm", "timeout"), "with provider batches")
         else:
@@ -370,7 +379,7 @@ class ExtractOptions(WorkOptions):
     transcript: Sequence[Any] = setting((), "An earlier outcome's, to go on with its conversation.")
 
     def warn_of_unused(self) -> None:
-        queue = ("budget", "lease_seconds", "limit", "keep_going", "follow")
+        queue = ("budget", "lease_seconds", "limit", "keep_going", "follow", "pack", "pack_by")
         self.warn_if_given((*queue, *BatchOptions.model_fields), "in extract(), which has no queue")
 
 

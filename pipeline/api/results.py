@@ -38,6 +38,8 @@ class Summary:
     cached_tokens: int = 0
     """The input tokens that were read from the provider's cache."""
     cached_share: float = 0
+    packs_shrank_to: int | None = None
+    """The size that packs fell to, if they kept failing."""
     cache_advice: str | None = None
     """Set when a job's prompt is just too short to be cached."""
     cost: float | None = 0

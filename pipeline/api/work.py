@@ -113,6 +113,7 @@ async def work(
     for counter in ("succeeded", "failed", "calls", "input_tokens", "output_tokens"):
         setattr(summary, counter, getattr(summary, counter) + written[counter])
     _note_cache(summary, written["cached_tokens"], session, request.jobs)
+    summary.packs_shrank_to = session.packer.shrank_to
     summary.cost = status.known_cost(written["cost"], written["unpriced_calls"])
     summary.seconds = round(database.clock.monotonic() - began, 3)
     reason = session.stop.reason

@@ -1,6 +1,6 @@
 """One model call or tool call, and what came of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -23,6 +23,7 @@ Reason: TypeAlias = Literal[
     "health_check",
     "revalidate",
     "refill",
+    "alone",
 ]
 WITHOUT_CALL: tuple[Reason, ...] = ("revalidate", "refill")
 """These judge what is stored already."""
@@ -41,11 +42,12 @@ AttemptOutcome: TypeAlias = Literal[
     "rejected",
     "aborted",
     "alive",
+    "pack_failed",
 ]
 
 REPAIRABLE: frozenset[AttemptOutcome] = frozenset({"parse_error", "contract_error", "truncated"})
 NO_PROGRESS: frozenset[AttemptOutcome] = frozenset(
-    {"transport_error", "strategy_rejected", "alive"}
+    {"transport_error", "strategy_rejected", "alive", "pack_failed"}
 )
 """Outcomes that leave a conversation where it was."""
 MAY_BE_BILLED = ("timeout", "connection_lost", "abandoned")
@@ -119,6 +121,10 @@ class Attempt:
     served_model: str | None = None
     fingerprint: str | None = None
     batch_id: int | None = None
+    pack_size: int | None = None
+    """How many documents shared the call, if it was a pack's."""
+    pack_call: "Attempt | None" = None
+    """The whole of which this is a share. It is never stored, since it has every item."""
     id: int | None = None
     """Given when the attempt is stored."""
 
@@ -135,6 +141,11 @@ class Attempt:
     @property
     def is_call(self) -> bool:
         return self.tool_call is None and self.reason not in WITHOUT_CALL
+
+
+def calls_behind(attempts: Iterable[Attempt]) -> list[Attempt]:
+    """One for each request: a pack counts once, however many of its documents are here."""
+    return list(dict.fromkeys(each.pack_call or each for each in attempts if each.is_call))
 
 
 def is_oversized_repair(attempt: Attempt, conversation: Sequence[Attempt]) -> bool:

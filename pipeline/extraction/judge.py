@@ -33,7 +33,7 @@ def judge(job: CompiledJob, text: str, reply: Reply) -> Verdict:
     if reply.finish == "malformed":
         error = ParseError("malformed_json", "The provider discarded the reply as malformed.")
         return Verdict("parse_error", error=error)
-    if not job.is_text and _is_too_large(reply.written):
+    if not job.is_text and is_too_large(reply.written):
         # It draws no repair, which would send all of it back.
         message = (
             f"The reply has over {_MOST_CHARACTERS:,} characters or {_MOST_VALUES:,} values, and "
@@ -137,7 +137,7 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _is_too_large(answer: str) -> bool:
+def is_too_large(answer: str) -> bool:
     return len(answer) > _MOST_CHARACTERS or answer.count(",") >= _MOST_VALUES
 
 

@@ -1,7 +1,7 @@
 """What happens next in one conversation, decided from its attempts alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -16,7 +16,7 @@ from pipeline.extraction.attempts import (
 )
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.judge import job_crashed
-from pipeline.extraction.messages import Message, Request, Strategy, ToolCall
+from pipeline.extraction.messages import Message, Reply, Request, Strategy, ToolCall
 from pipeline.extraction.prompts import input_tokens, prompt_for
 from pipeline.extraction.transcript import brief_transcript, transcript, wants_repair
 
@@ -53,6 +53,8 @@ class CallModel:
     request: Request
     placeholders: "Placeholders | None" = None
     """Set once the request is masked."""
+    read_pack: Callable[[Reply], Verdict] | None = None
+    """Set for a pack, whose reply is not judged as one record."""
 
 
 @dataclass(slots=True)
@@ -229,6 +231,8 @@ def _reason(policy: Policy, choice: Choice, attempts: Sequence[Attempt]) -> Reas
     if not attempts:
         return "first" if choice is policy.choices[0] else "fallback"
     last = attempts[-1]
+    if last.outcome == "pack_failed":
+        return "alone"
     if last.model != choice.model:
         return "fallback"
     if last.outcome == "strategy_rejected":

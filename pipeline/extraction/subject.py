@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.contract.schema.walk import Json, value_at
 from pipeline.display import as_text
@@ -14,6 +14,14 @@ from pipeline.extraction.steps import CallModel
 
 if TYPE_CHECKING:
     from pipeline.extraction.masking.placeholders import Placeholders
+
+
+class Shown(NamedTuple):
+    """A text and its context as the model sees them, and the way back to their values."""
+
+    text: str
+    context: Mapping[str, str] | None = None
+    placeholders: "Placeholders | None" = None
 
 
 @dataclass
@@ -34,9 +42,20 @@ class Subject:
             text: field
             for row in self.rows
             for field in self.mask.fields
-            for text in _texts_in(row[field] if field in row else value_at(row, field.split(".")))
+            for text in texts_in(row[field] if field in row else value_at(row, field.split(".")))
         }
         return Placeholders(self.mask, secrets, self.text, (self.context or {}).values())
+
+    def shown(self, part: Part | None = None) -> Shown:
+        """For one request about a part, or about the whole text."""
+        text = part.text if part else self.text
+        if not self.mask:
+            return Shown(text, self.context)
+        hidden = self.placeholders.for_one_request()
+        start, end, is_merge = (part and part.extent) or (0, len(text), 0)
+        text = hidden.hide(text) if is_merge else hidden.hide_range(start, end)
+        context = {name: hidden.hide(value) for name, value in (self.context or {}).items()}
+        return Shown(text, context, hidden)
 
     def outgoing(self, step: CallModel, part: Part, at: int = 0) -> CallModel:
         """The step with context beside the part's text, which is message `at`, and all masked.
@@ -45,23 +64,18 @@ class Subject:
         """
         if not (self.context or self.mask):
             return step
-        text, context, messages = part.text, self.context or {}, list(step.request.messages)
-        hidden = self.placeholders.for_one_request() if self.mask else None
-        if hidden is not None:
-            start, end, is_merge = part.extent or (0, len(text), 0)
-            text = hidden.hide(text) if is_merge else hidden.hide_range(start, end)
-            context = {name: hidden.hide(value) for name, value in context.items()}
+        text, context, hidden = self.shown(part)
         document = document_message(text, context, is_masked=bool(hidden))
         messages = [
             document if number == at else message if hidden is None else hidden.hide_in(message)
-            for number, message in enumerate(messages)
+            for number, message in enumerate(step.request.messages)
         ]
         return replace(step, request=replace(step.request, messages=messages), placeholders=hidden)
 
 
-def _texts_in(value: Json) -> list[str]:
+def texts_in(value: Json) -> list[str]:
     if isinstance(value, dict | list):
         items = value.values() if isinstance(value, dict) else value
-        return [text for item in items for text in _texts_in(item)]
+        return [text for item in items for text in texts_in(item)]
     value = int(value) if isinstance(value, float) and value.is_integer() else value
     return [] if value is None else [as_text(value).strip()]

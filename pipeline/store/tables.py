@@ -186,7 +186,18 @@ attempts = _numbered(
     *_optional(Text, "reply"),
     # What it takes to go on with the conversation: the reply's other parts, and what was accepted.
     *_optional(JsonText, "reply_parts", "accepted"),
+    # The id of the call's first attempt; and how many documents shared the call, if several did.
+    *_optional(Id, "call_id"),
+    *_optional(Integer, "pack_size"),
     Index("pipeline_attempts_task", "task_id"),
+)
+
+# The packs of batches that have not been collected. `members` maps the ids shown to their tasks.
+packs = Table(
+    "pipeline_packs",
+    metadata,
+    *(Column(name, Id, primary_key=True) for name in ("batch_id", "number")),
+    *_required(JsonText, "members"),
 )
 
 

@@ -17,7 +17,9 @@ from pipeline.extraction.steps import Fail, Succeed
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import transitions
 from pipeline.store.queue.transitions import Claim, LeaseLost, Priority
+from pipeline.worker.calling.packs import Member
 from pipeline.worker.leases import LeasedJournal, Leases
+from pipeline.worker.ready import Ready
 from pipeline.worker.session import Session
 from pipeline.worker.stopping import DRAIN_SECONDS
 from pipeline.worker.writer import Writer
@@ -49,7 +51,7 @@ class LiveWorker:
         self._database = writer.database
         self._lowest = lowest
         self._in_hand = Leases(session, writer)
-        self._ready: deque[Claim] = deque()
+        self._ready = Ready(session.packer)
         self._suspects: deque[Claim] = deque()
         self._startable = anyio.Semaphore(0, fast_acquire=True)
         """It counts the ready claims, so that each wakes one slot."""
@@ -94,6 +96,10 @@ class LiveWorker:
         return self._database.round_trip_seconds > _FAR_SECONDS
 
     @property
+    def _pack_size(self) -> int:
+        return max(self._session.packer.size(job).now for job in self._jobs)
+
+    @property
     def _at_risk(self) -> int:
         """The documents that are begun and not stored, which a crash would pay for again."""
         return len(self._in_hand) - len(self._ready) - len(self._suspects)
@@ -119,6 +125,8 @@ class LiveWorker:
         count = concurrency + min(concurrency, just_finished + self._resting) - len(self._in_hand)
         if self._is_far:  # These are to last until the next claim has been answered.
             count += min(concurrency, just_finished)
+        if self._pack_size > 1:  # Packs are filled from the reserve.
+            count = 2 * concurrency * self._pack_size - len(self._in_hand)
         if limit is not None:
             count = min(count, limit - self._claimed)
         if min(count, self._in_hand.free_bytes) <= 0 or self._suspects or self._session.stop.reason:
@@ -130,8 +138,11 @@ class LiveWorker:
             if claim.crashes >= _CRASHES_TO_RUN_ALONE:
                 self._suspects.append(claim)
             else:
-                self._ready.append(claim)
-                self._startable.release()
+                self._make_ready(claim)
+
+    def _make_ready(self, claim: Claim) -> None:
+        self._ready.add(claim)
+        self._startable.release()
 
     def _take(self, tx: Tx, count: int) -> list[Claim]:
         holder = transitions.leased_to(tx, self._session.run_id, self._settings.lease_seconds)
@@ -157,6 +168,7 @@ class LiveWorker:
                 claims += transitions.claim_queued(
                     tx, job, count - len(claims), holder, lowest, room()
                 )
+        self._session.packer.note_companies(tx, claims)
         return claims
 
     def _likely(self, tx: Tx, state: str, lowest: Priority) -> dict[CompiledJob, int]:
@@ -182,24 +194,30 @@ class LiveWorker:
             self._writer.end(suspect, Fail(ExtractionError("worker_crashed", message), None))
         else:
             await self._database.write(transitions.note_solo_run, suspect)
-            self._ready.append(suspect)
-            self._startable.release()
+            self._make_ready(suspect)
         self._suspects.popleft()
 
     async def _run_slot(self) -> None:
         while True:
             await self._startable.acquire()
-            while self._is_far and self._at_risk >= 2 * self._session.concurrency:
+            while self._is_far and self._at_risk >= 2 * self._session.concurrency * self._pack_size:
                 self._has_committed.clear()
                 await self._has_committed.wait()
             if self._session.stop.reason:
                 return
-            claim = self._ready.popleft()
+            if not self._ready:  # A pack has taken this claim along.
+                continue
+            claims = self._ready.take()
             self._active += 1
             try:
-                self._writer.end(claim, await self._extract(claim))
+                if len(claims) > 1:
+                    claims = await self._send_pack(claims)
+                while claims:
+                    self._writer.end(claims[0], await self._extract(claims[0]))
+                    del claims[0]
             except anyio.get_cancelled_exc_class():
-                self._writer.end(claim, None)
+                for claim in claims:
+                    self._writer.end(claim, None)
                 raise
             except Exception:
                 # The task is left running, which counts as a crash, so a bug cannot end every run.
@@ -209,6 +227,26 @@ class LiveWorker:
                     await anyio.sleep_forever()  # The other slots' paid calls may finish first.
                 raise
             self._active -= 1
+
+    async def _send_pack(self, claims: list[Claim]) -> list[Claim]:
+        """Returns those that have their answer. The others wait for slots of their own."""
+        members = [
+            Member(claim.subject, claim.history, LeasedJournal(self._writer, claim, self._in_hand))
+            for claim in claims
+            if claim.subject
+        ]
+        try:
+            await self._session.packer.send(claims[0].job, members)
+        except Stopped as reason:
+            self._session.stop.request(reason)
+        answered = []
+        for claim in claims:
+            if any(attempt.outcome == "ok" for attempt in claim.history.current(None)):
+                answered.append(claim)
+            else:
+                claim.company = None
+                self._make_ready(claim)
+        return answered
 
     async def _extract(self, claim: Claim) -> Succeed | Fail | None:
         """None hands the task back."""

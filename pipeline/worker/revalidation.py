@@ -89,7 +89,7 @@ def _judge_again(part: Part, history: History) -> Attempt | None:
         attempt
         for attempt in reversed(history.conversations.get(part.extent, ()))
         if (attempt.is_call or attempt.reason == "refill")
-        and attempt.outcome in ("ok", "aborted", *REPAIRABLE)
+        and attempt.outcome in ("ok", "aborted", "pack_failed", *REPAIRABLE)
     ]
     if answers and answers[0].outcome == "ok":
         del answers[1:]  # The earlier ones were withdrawn by it.

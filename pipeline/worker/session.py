@@ -24,6 +24,7 @@ from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import runs
 from pipeline.worker.calling.budget import Budget
 from pipeline.worker.calling.caller import Caller
+from pipeline.worker.calling.packs import Packer
 from pipeline.worker.calling.route import Route
 from pipeline.worker.calling.strategy import StrategySelector
 from pipeline.worker.driver import extract_document
@@ -91,6 +92,7 @@ class Session:
         self.caller = Caller(
             routes, self.settings, self.budget, self.stop, self._writable, self.clock
         )
+        self.packer = Packer(self.caller, self.settings)
 
     def branch(self, shared: Route, settings: WorkOptions) -> Self:
         """One route with no fallback, and a stop of its own, under the same limiter and budget."""

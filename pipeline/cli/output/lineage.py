@@ -71,6 +71,7 @@ def _attempt(attempt: dict[str, Any]) -> Text:
     facts = [
         attempt["tool"] or attempt["model"],
         attempt["strategy"],
+        attempt["pack_size"] and f"one of {attempt['pack_size']} in call {attempt['call_id']}",
         attempt["chunk_end"] and f"{subject} {attempt['chunk_start']}-{attempt['chunk_end']}",
         attempt["input_tokens"] and f"{attempt['input_tokens']}+{attempt['output_tokens']} tokens",
         attempt["cost"] and dollars(attempt["cost"]),

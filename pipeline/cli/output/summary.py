@@ -108,6 +108,8 @@ def _lines(summary: "Summary", worked: bool) -> list[str]:
         f"{ended} in {duration(s.seconds)}: {spent}.": worked,
         f"{percent(s.cached_share)} of the input was read from the cache.": s.cached_tokens,
         f"{s.cache_advice}": s.cache_advice,
+        f"Packs kept failing and shrank to {s.packs_shrank_to}: "
+        "try a lower --pack.": s.packs_shrank_to,
         f"{s.failed_earlier:,} of the given had failed before.": s.failed_earlier,
         "`pipeline failures` shows why, and `pipeline replay` tries them again.": (
             s.failed or s.failed_earlier

@@ -74,7 +74,8 @@ def timeline(tx: Tx, job: str) -> Timeline:
     count, tokens = sa.func.count(), attempts.c.input_tokens + attempts.c.output_tokens
     succeeded = totals(results, _made_in_a_run(results), count)
     failed = totals(failures, _made_in_a_run(failures), count)
-    spent = totals(attempts, _IS_CALL, count, sa.func.sum(tokens), sa.func.sum(attempts.c.cost))
+    made = count.filter(sa.func.coalesce(attempts.c.call_id, attempts.c.id) == attempts.c.id)
+    spent = totals(attempts, _IS_CALL, made, sa.func.sum(tokens), sa.func.sum(attempts.c.cost))
 
     periods = []
     numbers = [int(first.timestamp()) // seconds, *succeeded, *failed, *spent]

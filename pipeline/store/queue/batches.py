@@ -22,7 +22,7 @@ from pipeline.store.engine.dialect import Row, Tx
 from pipeline.store.queue import masks, runs, transitions
 from pipeline.store.queue.jobs import LockedJob
 from pipeline.store.queue.transitions import Claim, Priority
-from pipeline.store.tables import batches, documents, task_is, tasks
+from pipeline.store.tables import batches, documents, packs, task_is, tasks
 
 Batch: TypeAlias = Row
 
@@ -127,6 +127,7 @@ def end(
         if row is None:
             return None
         transitions.release_batch(locked, batch.id)
+        tx.run(packs.delete().filter_by(batch_id=batch.id))
         unclaimed = billed - row.cost if billed > row.cost + _ROUNDING_DOLLARS else 0
         add_cost(tx, batch.id, unclaimed)
         locked.added["cost"] += unclaimed

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from pipeline.extraction.attempts import Attempt
+from pipeline.extraction.attempts import Attempt, calls_behind
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.store.engine.dialect import Tx, encode, storable
 from pipeline.store.queue import batches, lineage, retyping, transitions
@@ -80,7 +80,7 @@ def _commit_job(locked: LockedJob, run_id: int, group: Group) -> list[Attempt]:
     endings = [ending for ending in group.endings if ending[0] in held]
     # A late reply was still paid for. A late batch item was not: another collector has stored it.
     made = [(c, attempt) for c, attempt in group.attempts if c in held or not attempt.batch_id]
-    calls = [attempt for _, attempt in made if attempt.is_call]
+    calls = calls_behind(attempt for _, attempt in made)
     _count_calls(locked, calls)
     lineage.insert(
         locked.tx,

@@ -16,10 +16,12 @@ from pipeline.store.tables import attempts
 # These columns are attributes of `Attempt`, stored as they are.
 _PLAIN = """
     id round reason outcome model strategy status max_output_tokens
-    input_tokens output_tokens cached_tokens reasoning_tokens cost latency_ms
+    input_tokens output_tokens cached_tokens reasoning_tokens cost latency_ms pack_size
 """
 _plain_values = attrgetter(*_PLAIN.split())
-_EVERY_ATTEMPT = _PLAIN + "task_id parent_id served_model fingerprint mends reply reply_parts "
+_EVERY_ATTEMPT = (
+    _PLAIN + "task_id call_id parent_id served_model fingerprint mends reply reply_parts "
+)
 _SOME_ATTEMPTS = "late batch_id tool chunk_start chunk_end merge_stage code message errors accepted"
 
 
@@ -36,9 +38,11 @@ def insert(
     What a `concluding` attempt's reply amounts to is stored as the result, and so not here.
     """
     usual, unusual = [], []
+    call_ids: dict[Attempt, int] = {}
     for id, (task_id, attempt) in zip(tx.new_ids(attempts, len(made)), made, strict=True):
         attempt.id = id
-        row = _row(task_id, attempt)
+        call_id = call_ids.setdefault(attempt.pack_call, id) if attempt.pack_call else id
+        row = _row(task_id, call_id if attempt.is_call else None, attempt)
         if attempt in concluding and not attempt.extent and not attempt.batch_id:
             usual.append(row)
         else:
@@ -69,12 +73,13 @@ def issues_as_json(found: Sequence[Issue]) -> str:
     return encode([dict(zip(Issue._fields, map(storable, issue), strict=True)) for issue in found])
 
 
-def _row(task_id: int, attempt: Attempt) -> tuple[Any, ...]:
+def _row(task_id: int, call_id: int | None, attempt: Attempt) -> tuple[Any, ...]:
     reply, mends = attempt.reply, attempt.verdict.mends
     parts = _reply_parts(attempt)
     return (
         *_plain_values(attempt),
         task_id,
+        call_id,
         attempt.parent and attempt.parent.id,
         attempt.served_model and storable(attempt.served_model),
         attempt.fingerprint and storable(attempt.fingerprint),
@@ -138,5 +143,6 @@ def _attempt(row: Row) -> Attempt:
         tool_call=answers and ToolCall(*answers),
         max_output_tokens=row.max_output_tokens,
         latency_ms=row.latency_ms,
+        pack_size=row.pack_size,
         id=row.id,
     )

@@ -57,6 +57,8 @@ class Claim:
     columns: dict[str, str | None] | None = None
     """Those of one of its documents, as text."""
     text_bytes: int = 0
+    company: str | None = None
+    """It may share a call with the claims that have the same one."""
     is_lost: bool = False
     """Another worker has taken it over, or its documents have moved on."""
 

@@ -10,18 +10,22 @@ import anyio
 from pipeline.errors import Stopped
 from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.extraction.messages import STRATEGIES, Reply, Strategy
-from pipeline.extraction.prompts import input_tokens
+from pipeline.extraction.messages import STRATEGIES, Prompt, Reply, Strategy
+from pipeline.extraction.packing.wording import pack_prompt
+from pipeline.extraction.prompts import input_tokens, prompt_for
 from pipeline.extraction.steps import CallModel, Choice, Policy
 from pipeline.providers.response import Fault, Remedy, Response
 from pipeline.store.queue.batches import Batch, Size
 from pipeline.worker.calling.calls import attempt_from, worst_cost
 from pipeline.worker.calling.evidence import BatchEvidence, BatchFindings, Check
+from pipeline.worker.calling.packs import PackJournal
 from pipeline.worker.calling.route import PASSING
 from pipeline.worker.calling.triage import triage
 from pipeline.worker.journal import Conversation
 from pipeline.worker.session import Session
 from pipeline.worker.writer import StoredJournal
+
+_PACK = "pack"
 
 
 class Deferred(Exception):
@@ -40,14 +44,18 @@ class _BatchCarrier:
         """The policy stays as it was when the batch was made, so that the same steps come up."""
         return self._policy
 
-    def strategy_in(self, custom_id: str) -> Strategy | None:
+    def prompt_of(self, job: CompiledJob, custom_id: str) -> Prompt | None:
         """Returns None for an item of some other batch, as after adopting the wrong one."""
-        return next((s for s in STRATEGIES if custom_id.startswith(self._prefix(s))), None)
+        used = next((s for s in STRATEGIES if custom_id.startswith(self._prefix(s))), None)
+        return used and (pack_prompt if _PACK in custom_id else prompt_for)(job, used)
 
     def _custom_id(self, step: CallModel, conversation: Conversation) -> str:
-        assert isinstance(conversation.journal, StoredJournal)
-        subject = (conversation.journal.claim.task_id, *(conversation.part.extent or ()))
-        return self._prefix(step.request.prompt.strategy) + "-".join(map(str, subject))
+        journal, prefix = conversation.journal, self._prefix(step.request.prompt.strategy)
+        if isinstance(journal, PackJournal):
+            return f"{prefix}{_PACK}{journal.number}"
+        assert isinstance(journal, StoredJournal)
+        subject = (journal.claim.task_id, *(conversation.part.extent or ()))
+        return prefix + "-".join(map(str, subject))
 
     def _prefix(self, strategy: Strategy) -> str:
         return f"{strategy}-{self.batch.key[-8:]}-"

@@ -4,13 +4,12 @@ import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 
 import tenacity
 
 from pipeline.concurrency import task_group
 from pipeline.errors import PipelineError, Stopped, UsageError
-from pipeline.extraction.messages import Prompt
-from pipeline.extraction.prompts import prompt_for
 from pipeline.providers.batch.protocol import BatchApi, BatchCallFailed, BatchStatus, Found
 from pipeline.store.queue import batches, runs, transitions
 from pipeline.store.queue.batches import Batch, BatchOutcome
@@ -18,6 +17,7 @@ from pipeline.store.queue.transitions import Claim
 from pipeline.worker.batch.carriers import ResultReader, strategy_of
 from pipeline.worker.batch.context import PAGE, BatchContext
 from pipeline.worker.batch.history import has_answered_lately, is_least_possible
+from pipeline.worker.batch.packs import collect_packs
 from pipeline.worker.calling.triage import batch_rejected
 
 log = logging.getLogger("pipeline")
@@ -148,16 +148,14 @@ class Collector:
         selector = context.routes[batch.model].selector(job)
         strategy = selector.strategy
 
-        def prompt_of(custom_id: str) -> Prompt | None:
-            used = results.strategy_in(custom_id)
-            return prompt_for(job, used) if used else None
-
         with closing(sqlite3.connect("")) as store:
             results = ResultReader(batch, self._session, store, has_answered_lately(job, history))
+            prompt_of = partial(results.prompt_of, job)
             with self._session.stop.scope():
                 async for custom_id, response in results.api.results(status, prompt_of):
                     results.add(custom_id, response)
             if context.is_own(batch):
+                await collect_packs(context, results)
                 await self._store(results)
         outcome = BatchOutcome.ANSWERED if results.replies else BatchOutcome.UNANSWERED
         if strategy == strategy_of(batch) != selector.strategy:

@@ -1,6 +1,7 @@
 """What submitting and collecting one job's batches share."""
 
 import logging
+from collections.abc import Mapping
 from contextlib import suppress
 
 from pipeline.extraction.job.job import CompiledJob
@@ -10,6 +11,7 @@ from pipeline.store.queue import batches
 from pipeline.store.queue.batches import Batch
 from pipeline.store.queue.transitions import Claim, LeaseLost
 from pipeline.worker.batch.carriers import Deferred
+from pipeline.worker.calling.packs import Member, PackJournal
 from pipeline.worker.calling.route import PASSING
 from pipeline.worker.driver import Carrier, extract_document
 from pipeline.worker.session import Session
@@ -56,6 +58,18 @@ class BatchContext:
         with suppress(Deferred, LeaseLost):
             return await extract_document(self.job, claim.subject, claim.history, carrier, journal)
         return None
+
+    async def drive_pack(self, number: int, claims: Mapping[str, Claim], carrier: Carrier) -> None:
+        """Have the carrier take the one call of a pack, whose claims go by the ids shown."""
+        members = {
+            id: Member(claim.subject, claim.history, StoredJournal(self.writer, claim))
+            for id, claim in claims.items()
+            if claim.subject
+        }
+        if members:
+            journal = PackJournal(self.job, members, self.session.packer.size(self.job), number)
+            with suppress(Deferred):
+                await carrier.call(*journal.opening(carrier.policy(self.job)))
 
     async def close(self, batch: Batch) -> None:
         """Delete the files of a batch that holds no more tasks."""

@@ -16,6 +16,7 @@ from pipeline.store.queue.transitions import Claim, Priority
 from pipeline.worker.batch.carriers import RequestWriter
 from pipeline.worker.batch.context import PAGE, BatchContext
 from pipeline.worker.batch.history import is_least_possible, token_ceiling
+from pipeline.worker.batch.packs import write_packs
 from pipeline.worker.calling.triage import batch_rejected
 
 log = logging.getLogger("pipeline")
@@ -27,6 +28,14 @@ class Allowance:
     def __init__(self, limit: int | None) -> None:
         self.limit = limit
         self._task_ids: set[int] = set()
+
+    def admitted(self, claims: list[Claim]) -> list[Claim]:
+        """As many as may be sent together."""
+        if self.limit is None:
+            return claims
+        new = [claim for claim in claims if claim.task_id not in self._task_ids]
+        surplus = set(new[self.limit - len(self._task_ids) :])
+        return [claim for claim in claims if claim not in surplus]
 
     def admits(self, claim: Claim) -> bool:
         sent = self._task_ids
@@ -88,11 +97,15 @@ class Submitter:
         context, batch, write = self._context, requests.batch, self._database.write
         is_fallback = requests.route is not context.session.caller.routes[0]
         left_out: list[Claim] = []  # These are held to the end, or they would be taken again.
-        while count := min(PAGE, requests.room):
+        size = context.session.packer.capacity(context.job).documents
+        while count := size * min(PAGE // size, requests.room):
             context.session.stop.check()
             claims = await write(batches.take, batch, context.job, count, self._lowest)
+            packed = await write_packs(context, requests, self._allowance.admitted(claims))
+            for claim in packed:
+                self._allowance.note_sent(claim)
             for claim in claims:
-                if not await self._offer(claim, requests):
+                if not (claim in packed or await self._offer(claim, requests)):
                     left_out.append(replace(claim, text=None, subject=None))
             await context.writer.commit()
             # The size is noted page by page, so that a crashed command's share can be given back.

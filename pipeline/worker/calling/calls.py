@@ -36,7 +36,8 @@ def attempt_from(
     if isinstance(result, Reply):
         if step.placeholders is not None:
             result = step.placeholders.restore(result, is_json=not part.job.is_text)
-        reply, verdict = result, judge(part.job, part.text, result)
+        reply = result
+        verdict = step.read_pack(reply) if step.read_pack else judge(part.job, part.text, reply)
     else:
         outcome = _OUTCOMES.get(result.remedy, "transport_error")
         reply, verdict = None, failed(outcome, result.code, result.message)

@@ -142,9 +142,11 @@ class BatchEvidence(Evidence):
         return self.batch.replies > 0 or self.batch.requests < _FEW_REFUSALS
 
     async def fails_alone(self, fault: Fault) -> bool:
-        errors = [attempt.verdict.error for attempt in self.earlier]
+        errors = [attempt.verdict.error for attempt in self.earlier if not attempt.pack_size]
         count = 1 + sum(error is not None and error.code == fault.code for error in errors)
         is_well = self.batch.replies > 0 or self.batch.has_answered_lately
+        if self.step.read_pack:  # Each further try may take a day, so a pack gets none.
+            return fault.remedy is Remedy.RETRY and (is_well or not await self._usual_check())
         return fault.remedy is Remedy.RETRY and is_well and count >= _BATCH_ERRORS_TO_FAIL
 
     async def drawn_by_all(self, refusal: Fault) -> Fault | None:
@@ -158,7 +160,7 @@ class BatchEvidence(Evidence):
             return drawn
         is_well = batch.has_answered_lately or not drawn
         is_few = batch.requests <= _FEW_REQUESTS or refusal.remedy is Remedy.SHORTEN
-        if batch.replies or (is_well and is_few):
+        if batch.replies or (is_well and (is_few or self.step.read_pack)):
             return None
         code = refusal.code if refusal.remedy is Remedy.STOP else "batch_rejected"
         return Fault(Remedy.STOP, code, refusal.message, is_certain=True)

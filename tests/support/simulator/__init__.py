@@ -16,6 +16,11 @@ Answers
     `respond` runs on the server's loop, so one that waits must be async. If it raises, the call
     gets a 500 and the exception is raised again when the `with` block ends.
 
+Packs
+    A packed call's `pack` maps its ids to its texts. `respond` is asked about each text as if it
+    had come alone, and an answer that is no record, such as an `Error`, goes for the whole pack.
+    `edit_pack(items)` may return any answer in place of `{"items": items}`.
+
 Watching and pacing
     `calls` lists every `Call` in order of arrival, rejected ones too. `wait_for_calls(n)` blocks
     until there are n. Between `hold()` and `release()` calls are recorded but not answered; a call

@@ -1,13 +1,16 @@
 """A request as tests see it, the same on every wire, and what it costs in tokens."""
 
 import json
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil
 from typing import NamedTuple
 
 from .answers import Say
+
+_PACKED = re.compile(r'^<(document(?:-\w+)?) id="(\w+)">\n(.*?)\n</\1>$', re.DOTALL | re.MULTILINE)
 
 
 def count_tokens(text):
@@ -72,6 +75,15 @@ class Call:
             if opened and closed:
                 return document
         return None
+
+    @cached_property
+    def pack(self):
+        """The texts of a packed call by their ids; empty for any other call."""
+        return {id: text for _, id, text in _PACKED.findall(self.last_user_text)}
+
+    def about(self, text):
+        """The call as it would be for this document alone."""
+        return replace(self, turns=[Turn("user", f"<document>\n{text}\n</document>")])
 
     @cached_property
     def input_tokens(self):

@@ -36,6 +36,8 @@ class Provider:
         self.calls = []
         self.stats = Stats()
 
+        self.edit_pack = None
+
         self.embed = None
         self.encoded = []
 
@@ -122,12 +124,27 @@ class Provider:
     async def _choose(self, call):
         if self._script:
             answer = self._script.popleft()
+        elif call.pack:
+            answer = await self._answer_pack(call)
         else:
-            answer = self.respond(call) if self.respond else FEEDBACK
+            answer = self._respond_to(call)
         answer = spell_out(await answer if inspect.isawaitable(answer) else answer, call)
         if isinstance(answer, Say | Refusal | CallTools):
             self.cache.serve(call)
         return answer
+
+    def _respond_to(self, call):
+        return self.respond(call) if self.respond else FEEDBACK
+
+    async def _answer_pack(self, call):
+        items = []
+        for id, text in call.pack.items():
+            record = self._respond_to(call.about(text))
+            record = await record if inspect.isawaitable(record) else record
+            if not isinstance(record, dict | list | str):
+                return record
+            items.append({"id": id, "quote": " ".join(text.split()[:4])[:24], "record": record})
+        return self.edit_pack(items) if self.edit_pack else {"items": items}
 
     def _with_limit_headers(self, wire, answer):
         if not (self.limit_headers and isinstance(answer, Raw)):

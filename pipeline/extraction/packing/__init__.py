@@ -1,0 +1,1 @@
+"""Several short documents in one call."""

@@ -1,0 +1,125 @@
+"""Which documents may share a call, and how many fit."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from statistics import fmean
+from typing import NamedTuple, Self
+
+from pipeline.extraction.history import History
+from pipeline.extraction.job.job import CompiledJob
+from pipeline.extraction.packing.wording import pack_prompt
+from pipeline.extraction.prompts import compact, prompt_tokens
+from pipeline.extraction.steps import Choice
+from pipeline.extraction.tokens import estimate_tokens
+
+TAG_TOKENS = 10
+"""What a document's tags add to a request."""
+ITEM_TOKENS = 16
+"""What an item's id and quote add to a reply."""
+_MOST_TOKENS = 4000
+_SHARE_OF_A_LIMIT = 0.8
+_LONGEST_SHARE = 1 / 4
+_USUAL_RECORD_TOKENS = 40
+_ECHOED_SHARE = 1 / 4
+"""Of a text, how much its record is expected to repeat."""
+
+
+class PackPlan(NamedTuple):
+    """The first calls that some texts would take."""
+
+    packs: list[list[int]]
+    """Each holds the positions of two texts or more."""
+    alone: list[int]
+    prefix_tokens: int
+    """Each pack sends these, and `TAG_TOKENS` beside each text."""
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """What one pack may hold: by count, by the window, and by the cap on its reply."""
+
+    documents: int
+    input_tokens: float
+    output_tokens: float
+    record_tokens: float
+    longest_characters: int
+
+    @classmethod
+    @lru_cache(maxsize=64)
+    def of(cls, job: CompiledJob, choice: Choice, size: int) -> Self:
+        room: float = _MOST_TOKENS
+        if window := choice.context_window:
+            prefix = prompt_tokens(pack_prompt(job, choice.strategy))
+            room = min(room, _SHARE_OF_A_LIMIT * (window - choice.max_output_tokens - prefix))
+        records = [estimate_tokens(compact(record)) for _, record in job.examples]
+        return cls(
+            1 if job.tools else size,
+            room,
+            _SHARE_OF_A_LIMIT * choice.max_output_tokens,
+            fmean(records or [_USUAL_RECORD_TOKENS]),
+            job.definition.chunk_size,
+        )
+
+    def tokens_of(self, text: str, context: Mapping[str, str] | None = None) -> int | None:
+        """A document's size in a pack, or None if it goes alone."""
+        if self.documents < 2 or len(text) > self.longest_characters:
+            return None
+        tokens = TAG_TOKENS + estimate_tokens(text + compact(context) if context else text)
+        return tokens if tokens <= _LONGEST_SHARE * self.input_tokens else None
+
+    def count_fitting(self, sizes: Iterable[int]) -> int:
+        """How many documents of these sizes, from the first on, go in one call. One at least."""
+        count = total = 0
+        for tokens in islice(sizes, self.documents):
+            total += tokens
+            reply = (count + 1) * (ITEM_TOKENS + self.record_tokens) + _ECHOED_SHARE * total
+            if total > self.input_tokens or reply > self.output_tokens:
+                break
+            count += 1
+        return max(1, count)
+
+    def fill(self, sizes: Iterable[int | None], companies: Iterable[object]) -> Iterator[list[int]]:
+        """The positions of each call's documents. Those of no size or no company go alone."""
+        waiting: dict[object, list[tuple[int, int]]] = {}
+        for position, (tokens, company) in enumerate(zip(sizes, companies, strict=False)):
+            if tokens is None or company is None:
+                yield [position]
+            else:
+                waiting.setdefault(company, []).append((position, tokens))
+        for documents in waiting.values():
+            start = 0
+            while next_ones := documents[start : start + self.documents]:
+                start += (count := self.count_fitting(tokens for _, tokens in next_ones))
+                yield [position for position, _ in next_ones[:count]]
+
+
+def plan_packs(
+    job: CompiledJob,
+    choice: Choice,
+    size: int,
+    texts: Iterable[str],
+    companies: Iterable[object] | None = None,
+) -> PackPlan:
+    """How `--pack size` would send these texts. `companies` are their values of `--pack-by`."""
+    capacity = Capacity.of(job, choice, size)
+    sizes = [capacity.tokens_of(text) for text in texts]
+    calls = list(capacity.fill(sizes, [""] * len(sizes) if companies is None else companies))
+    return PackPlan(
+        [call for call in calls if len(call) > 1],
+        [call[0] for call in calls if len(call) == 1],
+        prompt_tokens(pack_prompt(job, choice.strategy)),
+    )
+
+
+def awaits_a_pack(history: History) -> bool:
+    """Whether this round has brought the document nothing but packs that may be sent again."""
+    return not history.attempts or (
+        not (history.is_cut or history.too_long)
+        and all(
+            attempt.reason == "health_check"
+            or (attempt.pack_size and attempt.outcome not in ("ok", "pack_failed"))
+            for attempt in history.current(None)
+        )
+    )
