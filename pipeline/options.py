@@ -542,7 +542,7 @@ class PruneOptions(Options):
         return timedelta(seconds=min(float(match[1]) * _SECONDS_IN[match[2]], 1e10))
 
 
-class ExperimentOptions(OutputOptions, LimitOptions, ModelOptions, ReadOptions):
+class ExperimentOptions(OutputOptions, PackOptions, LimitOptions, ModelOptions, ReadOptions):
     title = "Comparing"
     model: Models = setting(None, "Repeat it to compare models. Default: local.", _MODELS)
     strategy: Names = setting(

@@ -43,7 +43,7 @@ async def probe(
     measured = await _send(runtime, "probe", options, variants, drawn, options.repeat)
     if options.path:
         write_readout(options.path, measured, None)
-    return Comparison([Probe.of(series, sample) for series in measured])
+    return Comparison.of(measured, lambda series: Probe.of(series, sample))
 
 
 async def evaluate(
@@ -64,7 +64,7 @@ async def evaluate(
     measured = await _send(runtime, "eval", options, variants, drawn)
     if options.path:
         write_readout(options.path, measured, labellings[variants[0].job].written)
-    return Comparison([Evaluation.of(series, labellings[series.job]) for series in measured])
+    return Comparison.of(measured, lambda series: Evaluation.of(series, labellings[series.job]))
 
 
 async def _resolved_rows(runtime: Runtime, job: str, column: str) -> list[Row]:

@@ -1,16 +1,18 @@
 """Ranking variants that were measured on the same documents."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 from pipeline.contract.schema.walk import Json
 from pipeline.display import counted
 from pipeline.errors import Stopped
 from pipeline.measure.differences import Differences
 from pipeline.measure.evaluation import Evaluation
+from pipeline.measure.packing import Packing, packings_of
 from pipeline.measure.probe import Probe
+from pipeline.measure.series import Series
 
 M = TypeVar("M", bound=Probe | Evaluation)
 
@@ -19,11 +21,20 @@ M = TypeVar("M", bound=Probe | Evaluation)
 class Comparison(Generic[M]):
     variants: Sequence[M]
     """In the order in which they were named. There may be just one."""
+    packings: Sequence[Packing] = ()
+    controls: Sequence[Series] = ()
+
+    @classmethod
+    def of(cls, measured: list[Series], assess: Callable[[Series], M]) -> Self:
+        controls = [series for series in measured if series.is_control]
+        variants = [assess(series) for series in measured if not series.is_control]
+        return cls(variants, packings_of(measured), controls)
 
     @property
     def stopped(self) -> Stopped | None:
         """The first reason why a variant was not measured in full."""
-        return next(filter(None, (variant.series.stopped for variant in self.variants)), None)
+        measured = [*(variant.series for variant in self.variants), *self.controls]
+        return next(filter(None, (series.stopped for series in measured)), None)
 
     @property
     def ranked(self) -> list[M]:
@@ -73,4 +84,6 @@ class Comparison(Generic[M]):
             summary["undecided"] = [variant.label for variant in self.undecided]
             summary["differences"] = [asdict(each) for each in self.differences]
             summary["conclusion"] = self.conclusion
+        if self.packings:
+            summary["packing"] = [asdict(p) | {"conclusion": p.conclusion} for p in self.packings]
         return summary

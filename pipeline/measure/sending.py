@@ -16,6 +16,7 @@ from pipeline.sources.row_columns import fields_to_store
 from pipeline.sources.rows import Row
 from pipeline.store.engine.database import Database
 from pipeline.worker.calling.cache_advice import cache_advice
+from pipeline.worker.calling.packs import Member
 from pipeline.worker.calling.route import Route
 from pipeline.worker.journal import DryJournal
 from pipeline.worker.session import Session, open_session
@@ -60,6 +61,7 @@ class _Sender:
         self._histories: list[History] = []
 
     async def send(self, rows: Sequence[Row], times: int) -> Series:
+        began = self._branch.clock.monotonic()
         sendings = [[trial] for trial in await self._under_one_strategy(rows)]
         for _ in range(times - 1):
             again = await self._send_each([trials[0].row for trials in sendings])
@@ -76,6 +78,9 @@ class _Sender:
             sendings,
             [attempt for history in self._histories for attempt in history.attempts],
             self._stop.reason,
+            self._branch.clock.monotonic() - began,
+            self._variant.settings.pack,
+            self._variant.is_control,
         )
 
     @property
@@ -93,27 +98,44 @@ class _Sender:
 
     async def _send_each(self, rows: Sequence[Row]) -> dict[int, Trial]:
         """The trials by their rows' numbers, in order. After a stop some are missing."""
+        job, mask, packer = self._variant.job, self._variant.mask, self._branch.packer
         trials: dict[int, Trial] = {}
+        members = [
+            Member(
+                Subject(row.text, row.context, mask, [fields_to_store(row, mask)]),
+                History(),
+                DryJournal(),
+            )
+            for row in rows
+        ]
+        self._histories += [member.history for member in members]
 
-        async def work_off(pending: Iterator[tuple[int, Row]]) -> None:
-            for number, row in pending:
-                if not self._stop.reason and (trial := await self._try(row)):
-                    trials[number] = trial
-                    self._on_trial(trial)
+        async def finish(number: int) -> None:
+            if trial := await self._try(rows[number], members[number]):
+                trials[number] = trial
+                self._on_trial(trial)
 
-        pending = enumerate(rows)
+        async def work_off(pending: Iterator[list[int]]) -> None:
+            for numbers in pending:
+                if self._stop.reason:
+                    return
+                await self._branch.send_pack(job, [members[number] for number in numbers])
+                async with task_group() as group:
+                    for number in numbers:
+                        group.start_soon(finish, number)
+
+        capacity = packer.capacity(job)
+        sizes = [capacity.tokens_of(row.text, row.context) for row in rows]
+        pending = capacity.fill(sizes, (packer.company_of(row.cells) for row in rows))
         async with task_group() as group:
             for _ in range(min(self._route.concurrency, len(rows))):
                 group.start_soon(work_off, pending)
         return dict(sorted(trials.items()))
 
-    async def _try(self, row: Row) -> Trial | None:
-        job, history = self._variant.job, History()
-        self._histories.append(history)
-        mask = self._variant.mask
-        subject = Subject(row.text, row.context, mask, [fields_to_store(row, mask)])
+    async def _try(self, row: Row, member: Member) -> Trial | None:
+        job, history = self._variant.job, member.history
         try:
-            ending = await self._branch.extract(job, subject, history, DryJournal())
+            ending = await self._branch.extract(job, *member)
         except Stopped as reason:
             cut_short = Fail(ExtractionError("stopped", str(reason)), None)
             trial = Trial(row, cut_short, history.attempts)

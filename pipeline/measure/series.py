@@ -36,6 +36,10 @@ class Series:
     attempts: list[Attempt] = field(default_factory=list)
     """All that was paid for, also in trials that were cut short or made again."""
     stopped: Stopped | None = None
+    seconds: float = 0
+    pack: int = 1
+    is_control: bool = False
+    """A second single run, which only shows how much two runs differ."""
 
     @property
     def trials(self) -> list[Trial]:
@@ -53,5 +57,6 @@ class Series:
             "job_version": self.job.version,
             "model": self.model,
             "strategy": self.strategy,
+            "pack": self.pack,
             "stopped": self.stopped and self.stopped.code,
         }

@@ -7,7 +7,7 @@ from typing import Self
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import ExtractionError
-from pipeline.extraction.attempts import REPAIRABLE, Attempt, Extent
+from pipeline.extraction.attempts import REPAIRABLE, Attempt, Extent, calls_behind
 from pipeline.extraction.messages import Strategy
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.sources.rows import Row
@@ -99,10 +99,10 @@ class Spend:
         calls = [attempt for attempt in attempts if attempt.is_call]
         is_priced = all(call.cost is not None for call in calls if call.reply)
         return cls(
-            calls=len(calls),
+            calls=len(calls_behind(calls)),
             input_tokens=sum(call.input_tokens or 0 for call in calls),
             output_tokens=sum(call.output_tokens or 0 for call in calls),
             cached_tokens=sum(call.cached_tokens or 0 for call in calls),
-            seconds=sum(attempt.latency_ms or 0 for attempt in attempts) / 1000,
+            seconds=sum((a.latency_ms or 0) / (a.pack_size or 1) for a in attempts) / 1000,
             cost=sum(call.cost or 0 for call in calls) if is_priced else None,
         )

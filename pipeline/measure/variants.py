@@ -1,6 +1,6 @@
 """The combinations of job, model and strategy to measure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
@@ -18,6 +18,7 @@ class Variant:
     model: Model
     settings: WorkOptions
     mask: Mask
+    is_control: bool = False
 
 
 def variants_of(job: Job | str, options: ExperimentOptions) -> list[Variant]:
@@ -39,7 +40,18 @@ def variants_of(job: Job | str, options: ExperimentOptions) -> list[Variant]:
             variants.append(
                 Variant(f"{label} on {model.name}{suffix}", compiled, model, working, compiled.mask)
             )
-    return variants
+    return [each for variant in variants for each in _with_packing(variant, options)]
+
+
+def _with_packing(single: Variant, options: ExperimentOptions) -> list[Variant]:
+    if options.pack == 1:
+        return [single]
+    settings = single.settings.model_copy(update={"pack": options.pack, "pack_by": options.pack_by})
+    return [
+        single,
+        replace(single, label=f"{single.label}, packs of {options.pack}", settings=settings),
+        replace(single, label=f"{single.label}, again", is_control=True),
+    ]
 
 
 def _labelled(job: Job | str) -> tuple[str, CompiledJob]:

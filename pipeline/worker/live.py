@@ -235,10 +235,7 @@ class LiveWorker:
             for claim in claims
             if claim.subject
         ]
-        try:
-            await self._session.packer.send(claims[0].job, members)
-        except Stopped as reason:
-            self._session.stop.request(reason)
+        await self._session.send_pack(claims[0].job, members)
         answered = []
         for claim in claims:
             if any(attempt.outcome == "ok" for attempt in claim.history.current(None)):

@@ -24,7 +24,7 @@ from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import runs
 from pipeline.worker.calling.budget import Budget
 from pipeline.worker.calling.caller import Caller
-from pipeline.worker.calling.packs import Packer
+from pipeline.worker.calling.packs import Member, Packer
 from pipeline.worker.calling.route import Route
 from pipeline.worker.calling.strategy import StrategySelector
 from pipeline.worker.driver import extract_document
@@ -119,6 +119,13 @@ class Session:
         except Stopped as reason:
             self.stop.request(reason)
             raise
+
+    async def send_pack(self, job: CompiledJob, members: Sequence[Member]) -> None:
+        """Make the members' first call together. `extract` then takes each to its end."""
+        try:
+            await self.packer.send(job, members)
+        except Stopped as reason:
+            self.stop.request(reason)
 
     async def set_busy(self, is_busy: bool) -> None:
         """Only busy workers divide a quota among them."""

@@ -18,6 +18,7 @@ from pipeline.measure.comparison import Comparison
 from pipeline.measure.differences import Differences
 from pipeline.measure.evaluation import Evaluation, Miss
 from pipeline.measure.intervals import Estimate, Rate
+from pipeline.measure.packing import Packing
 from pipeline.measure.probe import Probe
 from pipeline.measure.projection import Projection
 from pipeline.measure.scoring import LabelScore, ListScore
@@ -27,6 +28,13 @@ from pipeline.measure.trial import Spend
 _MOST_REASONS = 12
 _LONGEST_BAR = 20
 _LONGEST_QUOTE = 160
+_PACKING_ROWS = (
+    "Calls a document",
+    "Tokens a document",
+    "1,000 documents",
+    "Documents a minute",
+    "Unlike the first single run",
+)
 
 
 def print_comparison(comparison: Comparison[Any]) -> None:
@@ -38,7 +46,30 @@ def print_comparison(comparison: Comparison[Any]) -> None:
         heads = ("Ranked by lower bound", *figures(comparison.best))
         blocks += [block for each in comparison.differences for block in _differences(each)]
         blocks += [_table(rows, heads), _text(comparison.conclusion, "bold")]
+    blocks += [block for packing in comparison.packings for block in _packing(packing)]
     print_view(_spaced(blocks))
+
+
+def _packing(packing: Packing) -> Iterator[RenderableType]:
+    columns = [
+        (
+            f"{pace.calls_a_document:.2f}",
+            f"{pace.tokens_a_document:,.0f}",
+            dollars(pace.cost_a_document and 1000 * pace.cost_a_document),
+            f"{pace.documents_a_minute:,.0f}",
+            _rate(differences.records),
+        )
+        for pace, differences in (
+            (packing.single, packing.single_differs),
+            (packing.packed, packing.packed_differs),
+        )
+    ]
+    rows = [*zip(_PACKING_ROWS, *columns, strict=True)]
+    rows.append(("Asked again alone", "", _rate(packing.asked_again)))
+    yield _table(rows, (packing.variant, "Single", f"Packs of {packing.pack}"))
+    if packing.why_asked_again:
+        yield _histogram("Why they were asked again", packing.why_asked_again)
+    yield _text(packing.conclusion, "bold")
 
 
 def _differences(found: Differences) -> Iterator[RenderableType]:
