@@ -2,7 +2,8 @@ import pytest
 
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.sql.query import PAGE_ROWS, SqlReader, SqlSource
+from pipeline.sources.sql.fetching import PAGE_ROWS
+from pipeline.sources.sql.query import SqlReader, SqlSource
 from pipeline.store.engine.connect import engine_for
 from tests.sources.reading import documents
 
@@ -156,3 +157,14 @@ async def test_the_password_shows_nowhere(tmp_path):
     assert "hunter2" not in f"{caught.value} {source!r}"
     assert source.key == SqlSource(url.replace("hunter2", "other"), "SELECT 1;").key
     assert source.key != SqlSource(url, "SELECT 2").key
+
+
+async def test_long_rows_after_short_ones_do_not_come_all_at_once(table, monkeypatch):
+    monkeypatch.setattr("pipeline.sources.sql.fetching.PAGE_BYTES", 5000)
+    await table.execute("CREATE TABLE unused (id text)")
+    rows = await table.rows(f"""
+        WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 700)
+        SELECT id, CASE WHEN id < 600 THEN 'a' ELSE '{"long " * 1000}' END AS text FROM n
+    """)
+    assert [row.id for row in rows] == [str(id) for id in range(1, 701)]
+    assert max(sum(len(row.text) for row in page) for page in table.pages) <= 10_000

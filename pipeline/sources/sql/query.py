@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
-from typing import Any
 
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -21,14 +21,13 @@ from pipeline.sources.paths import with_paths
 from pipeline.sources.rows import Origin, Row
 from pipeline.sources.samples import SAMPLE_ROWS
 from pipeline.sources.sql.cursors import Cursor, LookBack, Since, load_position
+from pipeline.sources.sql.fetching import fetch_pages
 from pipeline.sources.sql.identity import former_identity, identity
 from pipeline.sources.values import json_safe
 from pipeline.store.engine.address import describe, sqlite_path
 from pipeline.store.engine.connect import engine_for
 from pipeline.store.engine.drivers import reason
-from pipeline.store.pages import PAGE_BYTES
 
-PAGE_ROWS = 500
 _SQLITE_WAIT_MS = 15_000
 
 
@@ -101,8 +100,10 @@ class SqlReader:
                     from pipeline.sources.sql.postgres_times import read_times_in_utc
 
                     await read_times_in_utc(connection)
-                async for page in self._read(connection):
-                    yield page
+                # A fetch that is under way holds the connection until it is closed.
+                async with aclosing(self._read(connection)) as pages:
+                    async for page in pages:
+                        yield page
         except SQLAlchemyError as error:
             raise UsageError(
                 f"{self._name} cannot be read ({reason(error)}): check --source and --query."
@@ -110,22 +111,23 @@ class SqlReader:
         finally:
             await engine.dispose()
 
-    async def _read(self, connection: AsyncConnection) -> AsyncIterator[list[Row]]:
+    async def _read(self, connection: AsyncConnection) -> AsyncGenerator[list[Row]]:
         names = list((await connection.exec_driver_sql(f"SELECT * {self._from} LIMIT 0")).keys())
         cursor = await self._cursor(connection, names)
         where = f"WHERE {cursor.condition(_quoted(cursor.column))}" if cursor else ""
         cursor_at = names.index(cursor.column) if cursor else 0
         keys, paths, maker, count = unique_names(names), self._options.dotted_paths, None, 0
-        async for values in _stream(connection, f"SELECT * {self._from} {where}"):
-            wanted = [
-                with_paths(dict(zip(keys, map(json_safe, row), strict=True)), paths)
-                for row in values
-                if cursor is None or cursor.takes(row[cursor_at])
-            ]
-            if wanted:
-                maker = maker or self._maker(names, wanted[:SAMPLE_ROWS])
-                yield [maker.row(number, row) for number, row in enumerate(wanted, count + 1)]
-            count += len(wanted)
+        async with aclosing(fetch_pages(connection, f"SELECT * {self._from} {where}")) as pages:
+            async for values in pages:
+                wanted = [
+                    with_paths(dict(zip(keys, map(json_safe, row), strict=True)), paths)
+                    for row in values
+                    if cursor is None or cursor.takes(row[cursor_at])
+                ]
+                if wanted:
+                    maker = maker or self._maker(names, wanted[:SAMPLE_ROWS])
+                    yield [maker.row(number, row) for number, row in enumerate(wanted, count + 1)]
+                count += len(wanted)
         if maker is None:
             self._maker(names, [])  # A wrong option is reported even when there are no rows.
         if cursor:
@@ -161,32 +163,6 @@ class SqlReader:
             return None
         saved = load_position(self.position, self._reading)
         return Cursor(columns[0], example, saved, source.since, source.look_back)
-
-
-async def _stream(connection: AsyncConnection, query: str) -> AsyncIterator[Sequence[Any]]:
-    """Pages from a server-side cursor: one snapshot, so ties and concurrent writes lose no row."""
-    # `connection.stream` takes only SQLAlchemy's own text, in which a colon marks a parameter.
-    result = await connection.run_sync(
-        lambda sync: sync.exec_driver_sql(query, execution_options={"stream_results": True})
-    )
-
-    async def fetch(count: int) -> Sequence[Any]:
-        return await connection.run_sync(lambda _: result.fetchmany(count))
-
-    page: list[Any] = []
-    step, chars = 1, 0
-    while rows := await fetch(min(step, PAGE_ROWS - len(page))):
-        page += rows
-        fetched = sum(len(value) for row in rows for value in row if isinstance(value, str | bytes))
-        chars += fetched
-        if len(page) >= PAGE_ROWS or chars >= PAGE_BYTES:
-            yield page
-            page, chars = [], 0
-        # Ask for more rows each time, but for no more than would fill a page, going by the last.
-        fitting = max(1, len(rows) * PAGE_BYTES // (fetched + 1))
-        step = min(4 * step, PAGE_ROWS, fitting)
-    if page:
-        yield page
 
 
 def _quoted(column: str) -> str:
