@@ -17,7 +17,7 @@ from pipeline.worker.session import open_session
 from pipeline.worker.stopping import Stop
 from tests.providers.support import endpoint_at, prompt, request
 from tests.support.clocks import VirtualClock
-from tests.support.helpers import ECHO, echo, flags, on, rows, run_process, write_jsonl
+from tests.support.helpers import ECHO, echo, flags, on, rows, run_process, sql, write_jsonl
 from tests.support.simulator import Error, Raw, Say
 
 PER_DAY = {"error": {"message": "Quota.", "details": [{"quotaId": "RequestsPerDay"}]}}
@@ -134,3 +134,20 @@ def test_reasoning_beyond_the_cap_oversteps_a_budget_by_one_call_at_most(
     assert summary.stopped == "max_cost"
     assert 0.8 < summary.cost < 1.15
     assert caplog.text.count("allows few calls at once") == 1
+
+
+@pytest.mark.parametrize("name", [None, "march"])
+def test_a_first_overrun_near_the_end_of_a_budget_is_the_only_one(sim, tmp_path, name):
+    limits = {"price": (1, 10), "max_cost": 1, "max_output_tokens": 200, "budget": name}
+    options = {"db": tmp_path / "p.db", **limits, **on(sim)}
+    sim.script(Say('{"said": ""}', output_tokens=100, input_tokens=1))
+    if name:
+        run(ECHO, rows(1), **options)
+        sql(options["db"], "UPDATE pipeline_budgets SET used = 0.9")
+    else:
+        options["max_cost"] = 0.35
+    sim.script(*[Say('{"said": ""}', output_tokens=100)] * (1 if name else 39))
+    sim.latency_seconds = 0.02
+    sim.respond = lambda call: Say('{"said": ""}', output_tokens=32_000)
+    assert run(ECHO, rows(80), **options).stopped == "max_cost"
+    assert sum(call.usage.output_tokens == 32_000 for call in sim.calls) == 1

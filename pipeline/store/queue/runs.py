@@ -24,6 +24,12 @@ class Share(NamedTuple):
     pause_seconds: float
 
 
+class Draw(NamedTuple):
+    dollars: float
+    undrawn: float
+    """What the budget has left for anyone."""
+
+
 def start(tx: Tx, command: str, job: str | None, model: str, lease_seconds: float) -> int:
     _bury_the_dead(tx)
     statement = runs.insert().values(
@@ -64,7 +70,8 @@ def finish(tx: Tx, run_id: int, stopped: str | None) -> bool:
 
 def note_stop(tx: Tx, run_id: int, stopped: str | None) -> None:
     """Whether a finished run fell short shows only in what it has left behind."""
-    tx.run(runs.update().filter_by(id=run_id).values(stopped=stopped))
+    outcome = {"stopped": stopped} if stopped else {"left_nothing": True}
+    tx.run(runs.update().filter_by(id=run_id).values(**outcome))
 
 
 def is_alive(tx: Tx, run_id: int) -> bool:
@@ -104,15 +111,15 @@ def budget_used(tx: Tx, name: str) -> float:
     return float(tx.run(query).scalar_one())
 
 
-def draw_budget(tx: Tx, run_id: int, name: str, limit: float, least: float, most: float) -> float:
+def draw_budget(tx: Tx, run_id: int, name: str, limit: float, least: float, most: float) -> Draw:
     """Between `least` and `most` dollars, leaving most of the rest to others; or nothing."""
     left = limit - budget_used(tx, name)
     if left < least:
-        return 0
+        return Draw(0, left)
     drawn = max(least, min(most, left / 4))
     add_to_budget(tx, name, drawn)
     tx.run(runs.update().filter_by(id=run_id).values(drawn=runs.c.drawn + drawn))
-    return drawn
+    return Draw(drawn, left - drawn)
 
 
 def settle_draws(tx: Tx, run_id: int, name: str, spent: float) -> None:

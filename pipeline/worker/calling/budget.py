@@ -35,7 +35,8 @@ class Budget:
         self._available = 0.0 if self._database else limit
         self._in_flight = 0.0
         self._calls_in_flight = 0
-        self._spent = 0.0
+        self._undrawn = 0.0
+        """What a named budget had left at the last draw."""
         self.largest_overrun = 0.0
         """The most by which a call has cost more than its worst case."""
         self.hindrance: str | None = None
@@ -66,8 +67,10 @@ class Budget:
 
     def _risks_too_much(self, uncapped: float) -> bool:
         """An overrun shows only afterwards, so what is left must cover one in each call."""
-        calls, left = self._calls_in_flight, self._limit - self._spent
-        is_risky = calls >= (1 if self.largest_overrun else _FEW_CALLS) and calls * uncapped > left
+        calls, left = self._calls_in_flight, self._undrawn + self._available + self._in_flight
+        # A budget too small for even one overrun would otherwise never have two calls at once.
+        at_least = _FEW_CALLS if uncapped > self._limit and not self.largest_overrun else 1
+        is_risky = calls >= at_least and (calls + 1) * uncapped > left
         if is_risky and not self.hindrance:
             self.hindrance = (
                 "--max-cost allows few calls at once, since a provider may bill reasoning beyond "
@@ -79,7 +82,6 @@ class Budget:
     def settle(self, reserved: float, spent: float, worst_case: float = math.inf) -> None:
         self._calls_in_flight -= 1
         self._in_flight = self._in_flight - reserved if self._calls_in_flight else 0
-        self._spent += spent
         self.largest_overrun = max(self.largest_overrun, spent - worst_case)
         self.give_back(reserved - spent)
         self._settled.set()
@@ -89,7 +91,7 @@ class Budget:
             if not (self._database and self.name):
                 return False
             most = _CALLS_A_DRAW * dollars
-            drawn = await self._database.write(
+            drawn, self._undrawn = await self._database.write(
                 runs.draw_budget, self._run_id(), self.name, self._limit, short, most
             )
             if not drawn:
