@@ -215,17 +215,19 @@ def require_document(tx: Tx, job: str, id: str) -> Row:
     raise UsageError(f"The job {job} has no document {id!r}: check the id, and any --id-prefix.")
 
 
-def tasks_of(tx: Tx, document: Row) -> list[Row]:
-    """The tasks for every text that a document has had, under every version."""
-    earlier = sa.select(earlier_texts.c.text_hash).filter_by(
-        job=document.job, document_id=document.id
-    )
+def tasks_of(tx: Tx, first: Row, *others: Row) -> list[Row]:
+    """The tasks for every text that these documents of one job have had, under every version."""
+    ids, hashes = zip(*((each.id, each.text_hash) for each in (first, *others)), strict=True)
+    earlier = sa.select(earlier_texts.c.text_hash).filter_by(job=first.job)
+    earlier = earlier.where(tx.among(earlier_texts.c.document_id, ids))
     query = sa.select(tasks).where(
-        tasks.c.job == document.job,
-        tasks.c.text_hash.in_([document.text_hash, *tx.run(earlier).scalars()]),
-        tasks.c.owner.in_(["", document.id, resolver(document.id)]),
+        tasks.c.job == first.job,
+        tx.among(tasks.c.text_hash, [*hashes, *tx.run(earlier).scalars()]),
     )
-    return sorted(tx.run(query), key=lambda task: task.id)
+    owners = {"", *ids, *map(resolver, ids)}
+    return sorted(
+        (task for task in tx.run(query) if task.owner in owners), key=lambda task: task.id
+    )
 
 
 def resolver(document_id: str) -> str:
