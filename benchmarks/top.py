@@ -25,8 +25,8 @@ COPY = (
     f"SELECT job, n || '-' || id, {DOCUMENT} FROM copy CROSS JOIN pipeline_documents",
     f"INSERT INTO pipeline_results (id, round, {RESULT}) "
     f"SELECT id + n * {SIZE}, n + 1, {RESULT} FROM copy CROSS JOIN pipeline_results",
-    "INSERT INTO pipeline_records (job, document_id, result_id, seq) SELECT job, "
-    f"n || '-' || document_id, result_id + n * {SIZE}, seq + n * {SIZE} "
+    "INSERT INTO pipeline_records (job, document_id, result_id, seq, job_version) SELECT job, "
+    f"n || '-' || document_id, result_id + n * {SIZE}, seq + n * {SIZE}, job_version "
     "FROM copy CROSS JOIN pipeline_records",
 )
 

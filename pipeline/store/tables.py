@@ -235,6 +235,8 @@ records = _keyed(
     ["job", "document_id"],
     *_required(Id, "result_id"),
     *_required(Count, "seq"),
+    # A copy of the result's, so that `status` need not read every result.
+    *_optional(Text, "job_version"),
     Index("pipeline_records_seq", "job", "seq", unique=True),
     sqlite_with_rowid=False,
 )
@@ -269,6 +271,8 @@ runs = _numbered(
     *_required(Timestamp, "started_at", "alive_until"),
     *_optional(Timestamp, "finished_at"),
     *_optional(Text, "stopped", "hindrance"),
+    # It was told to stop, but had nothing more to do anyway.
+    _flag("left_nothing"),
     # Until then, none of its models takes a call.
     *_optional(Timestamp, "paused_until"),
     *_counters(Count, "commits", "succeeded", "failed", "calls"),

@@ -32,7 +32,7 @@ def test_a_signal_commits_the_calls_in_flight_and_hands_back_the_rest(site, sim,
 
 def test_calls_that_outlast_the_drain_are_noted_and_their_documents_handed_back(sqlite_site, sim):
     site = sqlite_site
-    site.write_job("live._DRAIN_SECONDS = 0.1")
+    site.write_job("live.DRAIN_SECONDS = 0.1")
     process = start_with_calls_in_flight(site)
     process.send(signal.SIGTERM)
     process.ends_with(3)
@@ -87,7 +87,9 @@ def test_a_follower_takes_new_documents_shows_in_status_and_logs_json(site):
 
     follower.send(signal.SIGTERM)
     assert follower.ends_with(0)["succeeded"] == 10
-    assert site.status()["workers"] == []
+    status = site.status()
+    assert (status["workers"], status["last_run"]["stopped"]) == ([], None)
+    assert status["last_success_at"]
     assert column(site.db, "SELECT stopped FROM pipeline_runs") == ["signal"]
     for line in follower.log.splitlines():
         assert json.loads(line).keys() >= {"time", "level", "message"}

@@ -75,5 +75,10 @@ def assert_consistent(db):
         WHERE (s.state = 'succeeded' AND r.id IS NULL) OR (s.state = 'failed' AND s.code IS NULL)
     """
     assert sql(db, unexplained) == []
+    miscounted = """
+        SELECT p.document_id FROM pipeline_records p JOIN pipeline_results r ON r.id = p.result_id
+        WHERE coalesce(p.job_version, '') <> r.job_version
+    """
+    assert sql(db, miscounted) == []
     lost = "SELECT d.id FROM pipeline_documents d LEFT JOIN pipeline_tasks t ON t.id = d.task_id"
     assert sql(db, f"{lost} WHERE t.id IS NULL OR t.state = 'parked'") == []

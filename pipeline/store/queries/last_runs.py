@@ -25,7 +25,8 @@ def last_run(tx: Tx, job: str) -> LastRun | None:
     has_ended = runs.c.finished_at.is_not(None) | (runs.c.alive_until <= tx.now)
     if (run := tx.run(_latest(job).where(has_ended)).first()) is None:
         return None
-    end, stopped = run.finished_at or run.alive_until, run.stopped if run.finished_at else "crashed"
+    stopped = "crashed" if not run.finished_at else None if run.left_nothing else run.stopped
+    end = run.finished_at or run.alive_until
     return LastRun(run.command, run.started_at, end, stopped, run.succeeded, run.failed)
 
 
@@ -33,7 +34,7 @@ def last_success(tx: Tx, job: str) -> datetime | None:
     """The end of the last run that was not stopped, and whose documents did not all fail."""
     query = _latest(job).where(
         runs.c.finished_at.is_not(None),
-        runs.c.stopped.is_(None),
+        runs.c.stopped.is_(None) | runs.c.left_nothing,
         (runs.c.succeeded > 0) | (runs.c.failed == 0),
     )
     return tx.run(query.with_only_columns(runs.c.finished_at)).scalar()

@@ -15,7 +15,6 @@ from pipeline.store.tables import (
     batches,
     documents,
     records,
-    results,
     runs,
     task_is,
     tasks,
@@ -143,22 +142,18 @@ def version_names(tx: Tx, name: str) -> set[str]:
 def _versions(tx: Tx, name: str, current: str, queued: int) -> list[VersionStatus]:
     known = sa.select(*versions.c["version", "created_at"]).filter_by(job=name)
     rows = tx.run(known.order_by(versions.c.created_at)).all()
-    count = sa.select(sa.func.count()).select_from(records).where(records.c.job == name)
-    if len(rows) == 1:  # An index alone answers this.
-        made = {current: tx.run(count).scalar_one()}
-    else:
-        count = count.join(results, results.c.id == records.c.result_id)
-        by_version = count.add_columns(results.c.job_version).group_by(results.c.job_version)
-        made = {version: number for number, version in tx.run(by_version)}
+    # A count for each version takes one pass, where GROUP BY would make SQLite sort the records.
+    counts = (sa.func.count().filter(records.c.job_version == row.version) for row in rows)
+    made = tx.run(sa.select(*counts).where(records.c.job == name)).one()
     return [
         VersionStatus(
             version,
             version == current,
             created_at,
-            made.get(version, 0),
+            count,
             queued if version == current else count_queued(tx, name, version),
         )
-        for version, created_at in rows
+        for (version, created_at), count in zip(rows, made, strict=True)
     ]
 
 

@@ -130,7 +130,8 @@ def _succeed(locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Suc
     columns = f"id {_ENDING} record unabridged warnings spans"
     tx.insert(results, columns, rows, job=locked.name, run_id=run_id, created_at=tx.now)
     waiting = transitions.finish(locked, ids, "succeeded")
-    locked.repoint([(document_id, ids[task_id]) for document_id, task_id in waiting])
+    versions = {claim.task_id: claim.job.version for claim, _ in ended}
+    locked.repoint([(id, ids[task_id], versions[task_id]) for id, task_id in waiting])
 
 
 def _fail(locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Fail]]) -> None:

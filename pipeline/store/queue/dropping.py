@@ -90,21 +90,22 @@ def _close_rounds(locked: LockedJob, ids: set[int]) -> set[int]:
     tx = locked.tx
     endings = sa.union_all(
         *(
-            sa.select(*table.c["task_id", "round", "id"], sa.literal(state).label("state")).where(
-                tx.among(table.c.task_id, ids)
-            )
+            sa.select(
+                *table.c["task_id", "round", "id", "job_version"], sa.literal(state).label("state")
+            ).where(tx.among(table.c.task_id, ids))
             for table, state in ((results, "succeeded"), (failures, "failed"))
         )
     ).order_by("round")
     latest = {ending.task_id: ending for ending in tx.run(endings)}
-    for id, (_, round, ending_id, state) in latest.items():
+    for id, (_, round, ending_id, version, state) in latest.items():
         first = sa.case((tasks.c.first_round > round, round), else_=tasks.c.first_round)
         tx.run(tasks.update().filter_by(id=id).values(state=state, round=round, first_round=first))
         holders = _with_records().where(documents.c.task_id == id)
         shown = tx.run(holders.with_only_columns(documents.c.id, records.c.result_id)).all()
         locked.move(len(shown), "queued", state)
         if state == "succeeded":
-            locked.repoint([(each, ending_id) for each, result in shown if result != ending_id])
+            behind = [each for each, result in shown if result != ending_id]
+            locked.repoint([(each, ending_id, version) for each in behind])
     return set(latest)
 
 

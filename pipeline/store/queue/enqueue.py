@@ -180,7 +180,7 @@ def _attach(
         of_finished = tx.among(results.c.task_id, {task_id for _, task_id in finished})
         query = sa.select(*results.c["task_id", "id"]).where(of_finished).order_by(results.c.round)
         latest = {row.task_id: row.id for row in tx.run(query)}
-        locked.repoint([(document_id, latest[task_id]) for document_id, task_id in finished])
+        locked.repoint([(id, latest[task_id], job.version) for id, task_id in finished])
     transitions.park_unwanted(tx, left)
 
 

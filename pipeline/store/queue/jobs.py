@@ -52,14 +52,14 @@ class LockedJob:
         if model not in ("local", self.row.model):
             self.tx.send(_SAVE, job=self.name, model=model)
 
-    def repoint(self, pointers: Sequence[tuple[str, int]]) -> None:
-        """Give documents, by id, their current result."""
+    def repoint(self, pointers: Sequence[tuple[str, int, str]]) -> None:
+        """Give documents, by id, their current result: its id and its version."""
         seqs = self._next_seqs(len(pointers))
         self.tx.insert(
             records,
-            "document_id result_id seq",
+            "document_id result_id job_version seq",
             [(*pointer, seq) for pointer, seq in zip(pointers, seqs, strict=True)],
-            on_conflict=("result_id", "seq"),
+            on_conflict=("result_id", "job_version", "seq"),
             job=self.name,
         )
 

@@ -68,8 +68,8 @@ def undo(tx: Tx, job: CompiledJob, id: str) -> None:
         locked.move(1, document.state, own[0].state)
         if own[0].state == "parked":
             transitions.wake(tx, [own[0].id], Priority.FRESH)
-        if result_id := _result_to_show(tx, own):
-            locked.repoint([(id, result_id)])
+        if result := _result_to_show(tx, own):
+            locked.repoint([(id, *result)])
         else:
             locked.withdraw([id])
 
@@ -84,7 +84,8 @@ def _models_tasks(locked: LockedJob, document: Row) -> list[Row]:
     return sorted(own, key=lambda task: (task.job_version != locked.row.version, -task.id))
 
 
-def _result_to_show(tx: Tx, own: Sequence[Row]) -> int | None:
+def _result_to_show(tx: Tx, own: Sequence[Row]) -> tuple[int, str] | None:
+    """Its id and its version."""
     for task in own:
         # A failure outside any run is a revalidation's, which has withdrawn the record.
         withdrawal = sa.select(failures.c.id).filter_by(
@@ -94,7 +95,7 @@ def _result_to_show(tx: Tx, own: Sequence[Row]) -> int | None:
             return None
         latest = sa.select(sa.func.max(results.c.id)).filter_by(task_id=task.id)
         if result_id := tx.run(latest).scalar():
-            return int(result_id)
+            return result_id, task.job_version
     return None
 
 
