@@ -124,3 +124,19 @@ async def test_idle_jobs_cost_a_worker_no_statements(sim, db_url):
         finally:
             event.remove(Engine, "before_cursor_execute", note)
     assert sum("pipeline_tasks" in statement for statement in statements) < len(jobs) / 2
+
+
+@pytest.mark.parametrize("style", ["German", "SQL,DMY", "Postgres"])
+async def test_the_time_is_right_whatever_the_date_style(postgres_url, style):
+    async with database.Database(f"{postgres_url}?DateStyle={style}") as opened:
+        now, selected = await opened.write(lambda tx: (tx.now, tx.sql("SELECT now()").scalar()))
+    assert now == selected
+
+
+async def test_a_read_only_server_is_named_at_once(postgres_url):
+    async with Pipeline(postgres_url) as pipe:
+        await pipe.enqueue(ECHO, rows(1))
+    async with Pipeline(f"{postgres_url}?default_transaction_read_only=on") as pipe:
+        assert (await pipe.status(ECHO)).queued == 1
+        with pytest.raises(Stopped, match=r"cannot be used .*read-only"):
+            await pipe.enqueue(ECHO, rows(2))

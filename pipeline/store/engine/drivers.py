@@ -6,7 +6,7 @@ import sqlite3
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC
+from datetime import datetime
 from pathlib import Path
 from typing import Literal, Protocol, TypeAlias, TypeVar
 
@@ -184,6 +184,7 @@ class PostgresDriver:
             pool_use_lifo=True,
         )
         self._swept_at = clock.monotonic()
+        self._has_written = False
 
     async def read(self, work: Callable[[Tx], T]) -> T:
         async with self._engine.connect() as connection:
@@ -192,7 +193,9 @@ class PostgresDriver:
     async def write(self, work: Callable[[Tx], T], is_brief: bool) -> T:
         await self._sweep_if_due()
         async with self._engine.connect() as connection:
-            return await connection.run_sync(self._within, "READ COMMITTED", _OPEN_WRITE, work)
+            result = await connection.run_sync(self._within, "READ COMMITTED", _OPEN_WRITE, work)
+        self._has_written = True
+        return result
 
     async def empty_log(self) -> bool:
         return True  # The server's files are its operator's to vacuum.
@@ -214,6 +217,9 @@ class PostgresDriver:
         if state in ("57014", "25P04"):
             return "timed_out"
         if state.startswith(("28", "3D", "3F", "42501", "42939", "22P05")):
+            return "refused"
+        # A server that turns read-only is failing over. One that always was is the wrong one.
+        if state == "25006" and not self._has_written:
             return "refused"
         # An error while connecting has no code, and so only its words tell.
         is_connecting = isinstance(cause, OperationalError | ProgrammingError) and not state
@@ -243,7 +249,7 @@ class PostgresDriver:
         began = self._clock.monotonic()
         now = connection.exec_driver_sql(opening, (self._schema,)).scalar_one()
         self.round_trip_seconds = min(self.round_trip_seconds, self._clock.monotonic() - began)
-        now = now.replace(tzinfo=UTC) if self._clock is SYSTEM_CLOCK else self._clock.now()
+        now = datetime.fromisoformat(now) if self._clock is SYSTEM_CLOCK else self._clock.now()
         result = work(Tx(connection, now))
         connection.exec_driver_sql("COMMIT")
         return result
@@ -254,7 +260,8 @@ _REFUSAL = re.compile(
     "|invalid |bad value|unrecognized|unsupported|could not match|SSL was required|sslmode"
     "|channel binding|GSSAPI"
 )
-_OPEN_READ = """SELECT now() AT TIME ZONE 'UTC',
+# The time comes as text, since the driver hears of the new DateStyle only after this answer.
+_OPEN_READ = """SELECT to_char(now() AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US+00:00'),
     set_config('search_path', coalesce(quote_ident($1), current_setting('search_path')), true),
     set_config('DateStyle', 'ISO', true),
     set_config('jit', 'off', true)"""
