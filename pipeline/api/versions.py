@@ -112,6 +112,15 @@ class VersionWatch:
         self._own = {job.name: job.version for job in watched}
         self._seen = dict(self._own)
 
+    @property
+    def hindrance(self) -> str | None:
+        said = (
+            f"It takes nothing of {name}, which is at version {self._seen[name]} and not at {own}."
+            for name, own in self._own.items()
+            if self._seen[name] != own
+        )
+        return " ".join(said) or None
+
     async def look(self) -> None:
         for name, version in (await self._database.read(jobs.current_versions, self._own)).items():
             if version == self._seen[name]:

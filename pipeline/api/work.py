@@ -161,6 +161,7 @@ async def _watch(
         parked = await database.read(_parked, names) if show else 0
         while True:
             await versions.look()
+            await session.set_hindrance(versions.hindrance)
             if show:
                 left = max(0, await database.read(_not_finished, names) - parked)
                 show(Progress(written["succeeded"], written["failed"], left, session.per_second))

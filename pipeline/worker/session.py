@@ -62,6 +62,7 @@ class Session:
         """Documents, for `status` to show."""
         self.database = database and database.for_session(settings.follow, lambda: stop.is_urgent)
         self._is_busy = False
+        self._hindrance: str | None = None
         self.deadline_at = self.clock.monotonic() + (settings.deadline or 0)
 
         most = concurrency_within_limit(settings.concurrency, len(endpoints))
@@ -133,6 +134,12 @@ class Session:
             self._is_busy = is_busy
             await self._beat(is_joining=is_busy)
 
+    async def set_hindrance(self, hindrance: str | None) -> None:
+        """For `status` to show, besides whatever holds back the calls."""
+        if hindrance != self._hindrance:
+            self._hindrance = hindrance
+            await self._beat()
+
     async def keep_beating(self) -> None:
         while True:
             last = self.clock.monotonic()
@@ -161,6 +168,7 @@ class Session:
             return
         routes = self.caller.routes
         said = [found.message for route in routes if (found := route.explain())]
+        said += [self._hindrance] if self._hindrance else []
         hindrance = " ".join(said) or (self.budget.hindrance if self.budget else None)
         pause = min(route.limiter.pause_seconds for route in routes)
 

@@ -42,3 +42,18 @@ async def test_an_overtaken_run_says_so_and_counts_what_it_left(pipe, sim, caplo
     assert (summary.stopped, summary.succeeded, summary.remaining) == ("other_version", 1, 8)
     assert "Another command has put the job echo at version" in caplog.text
     assert "goes on from here" not in caplog.text
+
+
+async def test_status_says_why_an_overtaken_follower_is_idle(pipe, sim):
+    await pipe.enqueue(NEW, rows(2))
+    follower = asyncio.create_task(pipe.work(ECHO, follow=True, **on(sim)))
+    try:
+        async with asyncio.timeout(30):
+            while not (
+                said := [w.hindrance for w in (await pipe.status(NEW)).workers if w.hindrance]
+            ):
+                await asyncio.sleep(0.05)
+    finally:
+        follower.cancel()
+        await asyncio.wait([follower])
+    assert f"echo, which is at version {NEW.version}" in said[0]
