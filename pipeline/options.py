@@ -592,6 +592,9 @@ class PeriodOptions(Options):
 
 
 class TopOptions(PeriodOptions):
+    where: Mapping[str, Any] = setting(
+        {}, "Count only where a column or a field has this value. Repeat it for several.", _WHERE
+    )
     limit: int = action(50, "How many groups to show, besides any that are rising.", gt=0, le=5000)
 
 

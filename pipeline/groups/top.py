@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 
+from pipeline.display import as_text
 from pipeline.groups.periods import edges_of
 from pipeline.groups.trends import rising
 from pipeline.options import TopOptions
@@ -59,7 +60,8 @@ class Top:
 
 
 def top(tx: Tx, job: str, field: str, options: TopOptions) -> Top:
-    source = FieldCounts(tx, job, field)
+    where = {name: "" if value is None else as_text(value) for name, value in options.where.items()}
+    source = FieldCounts(tx, job, field, where)
     by_day = source.documents_by_day()
     source.edges = edges = edges_of([day for day in by_day if day], options)
     totals = [

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from pipeline import Pipeline, UsageError, load_job
+from pipeline import Job, Pipeline, UsageError, load_job
 from pipeline.groups.periods import edges_of
 from pipeline.options import PeriodOptions
 from tests.support.helpers import on
@@ -61,6 +61,39 @@ async def test_documents_are_counted_once_with_their_change_split_and_quote(pipe
     assert (await pipe.top(JOB, "aspects.aspect", since="2027-01-01")).groups == []
     with pytest.raises(UsageError, match=r"no column or field store .*: give --by one of .*shop"):
         await pipe.top(JOB, "aspects.aspect", by="store")
+
+
+async def test_a_column_chooses_documents_and_a_field_chooses_values(pipe):
+    async def counts(**where):
+        found = await pipe.top(JOB, "aspects.aspect", period="week", where=where)
+        return found.documents, {group.name: group.documents for group in found.groups}
+
+    assert await counts(sentiment="positive") == (20, {"price": 2})
+    assert await counts(shop="s1") == (10, {"包装": 9, "price": 1})
+    assert await counts(shop="s1", sentiment="negative") == (10, {"包装": 9})
+    with pytest.raises(UsageError, match=r"give --where one of .*shop"):
+        await counts(store="s1")
+
+
+async def test_flags_numbers_and_missing_values_choose_as_they_are_written(db_url, sim):
+    fields = {"said": "string", "urgent": "boolean", "stars": ["number", "null"]}
+    schema = {"type": "object", "properties": {k: {"type": v} for k, v in fields.items()}}
+    sim.respond = lambda call: call.document
+    rows = [
+        '{"said": "a", "urgent": true, "stars": 4}',
+        '{"said": "b", "urgent": false, "stars": null}',
+    ]
+    async with Pipeline(db_url) as pipeline:
+        await pipeline.run(Job("notes", schema), rows, **on(sim))
+        for name, value, said in [
+            ("urgent", True, ["a"]),
+            ("urgent", "False", ["b"]),
+            ("stars", "4", ["a"]),
+            ("stars", "", ["b"]),
+            ("stars", "many", []),
+        ]:
+            found = await pipeline.top("notes", "said", where={name: value})
+            assert [group.name for group in found.groups] == said
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,7 @@ async def top(
 
     Examples:
       pipeline top feedback key_issues --period week --by product
+      pipeline top news entities.name --where type=organization
     """
     async with opened(common) as pipeline:
         found = await pipeline.top(job_name(job), field, **options)

@@ -1,6 +1,7 @@
 """Counting a field's documents by group and period. Each query reads the records once at most."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
@@ -29,10 +30,13 @@ class Example(NamedTuple):
 
 
 class FieldCounts:
-    """`edges` divide time into periods, the latest first. With none, all is one period."""
+    """`edges` divide time into periods, the latest first. With none, all is one period.
 
-    def __init__(self, tx: Tx, job: str, field: str) -> None:
-        self._tx, self._job = tx, job
+    In `where`, a column chooses among the documents, and a field among their values.
+    """
+
+    def __init__(self, tx: Tx, job: str, field: str, where: Mapping[str, str] | None = None):
+        self._tx, self._job, where = tx, job, where or {}
         self._schema = jobs.current_schema(tx, job)
         self._path = paths.text_path(self._schema, field)
         self._grouped = grouped_fields(tx, job, self._schema).get(field)
@@ -41,11 +45,17 @@ class FieldCounts:
         self.is_dated = DATE in self._kinds
         """If not, a document's day is the one on which it was first enqueued."""
         self.edges: Sequence[date] = ()
+        self._columns = {name: text for name, text in where.items() if name in self._kinds}
+        self._fields = {
+            f"where_{number}": (self._beside(name, "--where"), text)
+            for number, (name, text) in enumerate(where.items())
+            if name not in self._kinds
+        }
 
     def documents_by_day(self) -> dict[date | None, int]:
         """Of those that have a record, whether or not it has a value in the field."""
         days = sa.select(self._day.label("day")).join_from(records, documents, self._is(records))
-        dated = days.where(records.c.job == self._job).subquery()
+        dated = days.where(records.c.job == self._job, self._is_chosen).subquery()
         found = self._tx.run(sa.select(dated.c.day, sa.func.count()).group_by(dated.c.day))
         return {date.fromisoformat(day) if day else None: count for day, count in found}
 
@@ -57,7 +67,8 @@ class FieldCounts:
 
     def split(self, keys: Collection[Key], by: str) -> list[tuple[Key, object, int]]:
         """The latest period's documents for each key and each value of a column or field."""
-        rows = self._rows(1, column=by) if by in self._kinds else self._rows(1, self._beside(by))
+        is_column = by in self._kinds
+        rows = self._rows(1, column=by) if is_column else self._rows(1, self._beside(by, "--by"))
         counted = sa.select(*rows.c["key", "part"], _documents(rows)).where(rows.c.key.in_(keys))
         return [(*row,) for row in self._tx.run(counted.group_by(*rows.c["key", "part"]))]
 
@@ -85,6 +96,7 @@ class FieldCounts:
     ) -> sa.Subquery:
         """The values in the latest `periods`, each with its `part`: a field, or a column."""
         tx, beside = self._tx, {"part": part} if part else {}
+        beside |= {label: field for label, (field, _) in self._fields.items()}
         if self._grouped:
             found = self._grouped.rows(tx, **beside)
         else:
@@ -97,15 +109,19 @@ class FieldCounts:
             *found.c["seq", "value"],
             (found.c.part if part else _column(column) if column else sa.null()).label("part"),
             (sa.case(*cases) if cases else sa.literal_column("0 + 0")).label("period"),
-        )
-        if edges or column:
-            query = query.join_from(found, documents, self._is(found))
+        ).where(*(_equals(found.c[label], *wanted) for label, wanted in self._fields.items()))
+        if edges or column or self._columns:
+            query = query.join_from(found, documents, self._is(found)).where(self._is_chosen)
         if edges:
             query = query.where(self._day >= edges[-1], self._day < edges[0])
         return query.subquery()
 
     def _is(self, rows: sa.FromClause) -> sa.ColumnElement[bool]:
         return sa.and_(documents.c.job == self._job, documents.c.id == rows.c.document_id)
+
+    @property
+    def _is_chosen(self) -> sa.ColumnElement[bool]:
+        return row_columns.matching(self._tx, self._columns)
 
     @property
     def _day(self) -> sa.ColumnElement[str]:
@@ -115,7 +131,7 @@ class FieldCounts:
         in_utc = time if self._tx.is_sqlite else sa.func.timezone("UTC", time)
         return sa.func.substr(sa.cast(in_utc, sa.Text), 1, 10)
 
-    def _beside(self, name: str) -> FieldPath:
+    def _beside(self, name: str, flag: str) -> FieldPath:
         path, fields = self._path, paths.paths_of(self._schema)
         usable = [f for f in fields if f.kind != "json" and f.to_list in (None, path.to_list)]
         for field in (path.sibling(self._schema, name), paths.find_path(self._schema, name)):
@@ -123,13 +139,25 @@ class FieldCounts:
                 return field
         known = ", ".join([*self._kinds, *(field.name for field in usable)])
         raise UsageError(
-            f"{path.name} has no column or field {name} beside it: give --by one of {known}, "
+            f"{path.name} has no column or field {name} beside it: give {flag} one of {known}, "
             "or enqueue the rows again with --column, which costs no call."
         )
 
 
 def _column(name: str) -> sa.ColumnElement[str]:
     return sa.cast(documents.c["columns"][name].as_string(), sa.Text)
+
+
+def _equals(value: sa.ColumnElement[object], field: FieldPath, text: str) -> sa.ColumnElement[bool]:
+    """An empty text stands for no value."""
+    written = sa.func.coalesce(sa.cast(value, sa.Text), "")
+    if field.kind == "boolean":
+        spellings = next((s for s in (("true", "1"), ("false", "0")) if text.lower() in s), [text])
+        return written.in_(spellings)
+    if field.kind in ("integer", "number", "decimal"):
+        with suppress(ValueError):
+            return sa.cast(value, sa.Double) == float(text)
+    return written == text
 
 
 def _documents(rows: sa.Subquery) -> sa.ColumnElement[int]:
