@@ -563,6 +563,7 @@ class ProbeOptions(ExperimentOptions):
     title = "Sampling"
     trials: int = setting(20, "How many documents to send.", ge=1)
     repeat: int = setting(1, "Send each this many times.", ge=1)
+    batch: bool = setting(False, "Project for the batch API. The sample itself is sent live.")
 
 
 class EvaluateOptions(ExperimentOptions):

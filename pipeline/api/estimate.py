@@ -1,50 +1,52 @@
-"""What a dry run says that the work would cost."""
+"""Setting up an estimate from a command's options and from what the database knows of the job."""
 
-from collections import Counter
-from typing import Any
+from dataclasses import replace
 
-from pipeline.api.results import Summary
+from anyio import to_thread
+
+from pipeline.clock import SYSTEM_CLOCK
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.model import Model
-from pipeline.extraction.prompts import prompt_for, prompt_tokens
-from pipeline.options import WorkOptions
-from pipeline.providers.endpoint import Endpoint
-from pipeline.providers.prices import OwnPrice
-from pipeline.providers.response import Usage
+from pipeline.measure.estimating.estimator import Estimator
+from pipeline.measure.estimating.texts import Past, Text
+from pipeline.options import ModelOptions, PromptOptions, WorkOptions
+from pipeline.providers.factory import open_endpoint
+from pipeline.store.engine.database import Database
+from pipeline.store.queries import past_calls
+from pipeline.store.queue import jobs, refills
+from pipeline.worker.calling.route import Route
 
-_OUTPUT_TOKENS_GUESS = 150
-
-
-def add_estimate(
-    summary: Summary, job: CompiledJob, tally: Counter[str], stored: Any, options: WorkOptions
-) -> None:
-    """With no model named, the price is what the `stored` job's calls have cost so far."""
-    calls, has_past = tally["calls"], stored and stored.output_tokens
-    output = likely_output_tokens(stored)
-    summary.dry_run, summary.calls = True, calls
-    summary.input_tokens = tally["text_tokens"] + calls * prompt_tokens(prompt_for(job, "prompt"))
-    summary.output_tokens = calls * output
-    if not calls:
-        return
-    usage = Usage(summary.input_tokens // calls, output)
-    if options.model or job.models or options.price:
-        each = _price(options.models(job.models)[0], usage, options.batch)
-    elif has_past and stored.cost:
-        each = stored.cost / (stored.calls - stored.unpriced_calls)
-    else:
-        each = _price(Model((stored and stored.model) or "local"), usage, options.batch)
-    summary.cost = None if each is None else each * calls
+_NO_ADDRESS = "http://unused.invalid"
 
 
-def likely_output_tokens(stored: Any) -> int:
-    """For one call: the mean of the `stored` job's calls, if it has made any."""
-    has_past = stored and stored.output_tokens
-    return int(stored.output_tokens // stored.calls) if has_past else _OUTPUT_TOKENS_GUESS
+async def model_for(database: Database | None, job: CompiledJob, options: ModelOptions) -> Model:
+    """The one that is named, or the job's, or the one that it last ran on."""
+    stored = await database.read(jobs.find, job.name) if database else None
+    return options.models(job.models or [Model((stored and stored.model) or "local")])[0]
 
 
-def _price(model: Model, usage: Usage, batch: bool) -> float | None:
-    if model.price:
-        return OwnPrice(*model.price).cost(usage, batch)
-    if model.name.partition(":")[0] == "local":
-        return 0
-    return Endpoint(model, api_key="not needed for a price").cost(usage, batch=batch)
+def idle_route(model: Model, options: WorkOptions | PromptOptions) -> Route:
+    """A route that words and prices requests, and sends none."""
+    settings = WorkOptions(strategy=options.strategy)
+    return Route(model.name, open_endpoint(model, for_calls=False), settings, 1, SYSTEM_CLOCK)
+
+
+async def estimator_for(
+    database: Database | None, job: CompiledJob, options: WorkOptions | PromptOptions
+) -> Estimator:
+    model, past = await model_for(database, job, options), Past()
+    if model.name.partition(":")[0] != "local":  # A price needs no address.
+        model = replace(model, base_url=model.base_url or _NO_ADDRESS)
+    if database and (sent := await database.read(past_calls.latest, job.name)):
+        versions = {job.version, *await database.read(refills.versions_like, job)}
+        same = [s for s in sent if s.version in versions and s.calls[0].model == model.name]
+        past = Past(
+            [(Text(each.text, each.context), each.calls) for each in same or sent],
+            is_same_request=bool(same),
+            sets_price=not (options.model or job.models or options.price),
+        )
+    route = idle_route(model, options)
+    repairs = options.repairs if isinstance(options, WorkOptions) else 1
+    return await to_thread.run_sync(
+        Estimator, job, route.endpoint, route.choice(job), past, repairs
+    )

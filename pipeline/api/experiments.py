@@ -27,23 +27,32 @@ from pipeline.measure.sending import send
 from pipeline.measure.series import Series
 from pipeline.measure.trial import Trial
 from pipeline.measure.variants import Variant, variants_of
-from pipeline.options import EvaluateOptions, ExperimentOptions, ProbeOptions, ReportOptions
+from pipeline.options import (
+    EvaluateOptions,
+    ExperimentOptions,
+    ProbeOptions,
+    ReportOptions,
+    WorkOptions,
+)
 from pipeline.sources.reader import Rows, locations_of
 from pipeline.sources.rows import Origin, Row
 from pipeline.store.queries import resolved
+from pipeline.worker.session import check_models
 
 
 async def probe(
     runtime: Runtime, job: Job | str, rows: Rows, options: ProbeOptions
 ) -> Comparison[Probe]:
     variants = _checked_variants(runtime, job, rows, options)
-    sample = Sample(options.trials, options.seed, each_text_once=True)
+    if options.batch:
+        check_models([variant.model for variant in variants], WorkOptions(batch=True))
+    sample = Sample(options.trials, options.seed, each_text_once=True, pack_by=options.pack_by)
     await sample.draw_from(rows, options.with_columns_of(variants[0].job.definition))
     drawn = sample.repeated_to(options.trials)
     measured = await _send(runtime, "probe", options, variants, drawn, options.repeat)
     if options.path:
         write_readout(options.path, measured, None)
-    return Comparison.of(measured, lambda series: Probe.of(series, sample))
+    return Comparison.of(measured, lambda series: Probe.of(series, sample, batch=options.batch))
 
 
 async def evaluate(

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from pipeline.api.estimate import likely_output_tokens
+from pipeline.api.estimate import estimator_for, idle_route, model_for
 from pipeline.api.masking import mask_for, subject_of
 from pipeline.api.results import Preview
 from pipeline.api.runtime import Runtime
@@ -12,16 +12,12 @@ from pipeline.errors import NoDatabase, UsageError
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Request
-from pipeline.extraction.model import Model
-from pipeline.extraction.prompts import input_tokens
 from pipeline.extraction.steps import CallModel, Fail, Policy
 from pipeline.extraction.subject import Subject
-from pipeline.options import PromptOptions, WorkOptions
-from pipeline.providers.factory import open_endpoint
-from pipeline.providers.response import Usage
+from pipeline.measure.estimating.texts import Texts
+from pipeline.options import PromptOptions
 from pipeline.store.engine.database import Database
 from pipeline.store.queries import reads
-from pipeline.store.queue import jobs
 from pipeline.worker.calling.route import Route
 from pipeline.worker.driver import extract_document
 from pipeline.worker.journal import Conversation, DryJournal
@@ -57,26 +53,25 @@ async def prompt(
         database = await runtime.database()
     except NoDatabase:
         database = None
-    stored = await database.read(jobs.find, job.name) if database else None
     subject = await _subject(runtime, database, job, text, options)
-    model = options.models(job.models or [Model((stored.model if stored else None) or "local")])[0]
-    endpoint = open_endpoint(model, for_calls=False)
-    route = Route(model.name, endpoint, WorkOptions(strategy=options.strategy), 1, SYSTEM_CLOCK)
+    route = idle_route(await model_for(database, job, options), options)
     collector = _Collector(route)
     with suppress(_NotSent):
         ending = await extract_document(job, subject, History(), collector, DryJournal())
         if isinstance(ending, Fail):
             raise UsageError(f"This text would fail with no call: {ending.error}")
-    reply = likely_output_tokens(stored)
-    usages = [Usage(input_tokens(request), reply) for request in collector.requests]
-    costs = [endpoint.cost(usage) for usage in usages]
+    estimator, texts = await estimator_for(database, job, options), Texts()
+    texts.add(subject.text, subject.context)
+    estimate = estimator.estimate(texts)
     return Preview(
-        model=model.name,
+        model=route.name,
         strategy=route.selector(job).strategy,
-        requests=[json.loads(endpoint.payload(request)) for request in collector.requests],
-        input_tokens=sum(usage.input_tokens for usage in usages),
-        output_tokens=reply * len(usages),
-        cost=None if None in costs else sum(filter(None, costs)),
+        requests=[json.loads(route.endpoint.payload(request)) for request in collector.requests],
+        input_tokens=estimate.likely.input_tokens,
+        output_tokens=estimate.likely.output_tokens,
+        cost=estimate.likely.cost,
+        estimate=estimate,
+        cost_of_1000=estimator.estimate(texts, times=1000).likely.cost,
     )
 
 

@@ -1,20 +1,24 @@
 """Putting pages of documents in the queue, or saying what that would do."""
 
+import json
 import logging
 import math
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeAlias
 
+from anyio import to_thread
+
 from pipeline.api import versions
-from pipeline.api.estimate import add_estimate
+from pipeline.api.estimate import estimator_for
 from pipeline.api.results import Summary
 from pipeline.errors import UsageError
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.extraction.tokens import estimate_tokens
+from pipeline.measure.estimating.texts import Texts
 from pipeline.options import BackfillOptions, EnqueueOptions, RunOptions
+from pipeline.sources.row_columns import cell_text
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import enqueue, jobs, redos, refills
@@ -70,12 +74,9 @@ class Queueing:
         database, job, options = self.database, self.job, self.options
         stored = await database.read(jobs.find, job.name)
         refiller = None if self.redo else await Refiller.of(database, job)
-        preview = partial(self._preview, pages, refiller)
         if options.dry_run:
-            await versions.preview(database, job)
-            tally = await preview()
-            add_estimate(summary := self._summary(tally), job, tally, stored, options)
-            return summary
+            return await self._dry_run(pages, refiller)
+        preview = partial(self._preview, pages, refiller)
         finished = stored.succeeded + stored.failed if stored else 0
         is_large = not options.yes and min(finished, at_most) > _MOST_UNASKED_REDOS
         if is_large and (again := (await preview())["again"]) > _MOST_UNASKED_REDOS:
@@ -124,20 +125,44 @@ class Queueing:
             redo=("resumed" if self.is_resumed else "begun") if self.redo else None,
         )
 
-    async def _preview(self, pages: Pages, refiller: Refiller | None) -> Counter[str]:
-        job, tally = self.job, Counter[str]()
+    async def _dry_run(self, pages: Pages, refiller: Refiller | None) -> Summary:
+        job, options, texts = self.job, self.options, Texts()
+        await versions.preview(self.database, job)
+        summary = self._summary(await self._preview(pages, refiller, texts))
+        estimator = await estimator_for(self.database, job, options)
+        estimate = await to_thread.run_sync(
+            partial(estimator.estimate, texts, batch=options.batch, pack=options.pack)
+        )
+        if refiller and refiller.has_sampled:
+            estimate.assumptions.append("The checks accept as many refills as in a sample of them.")
+        return replace(summary, dry_run=True, estimate=estimate, **vars(estimate.likely))
+
+    async def _preview(
+        self, pages: Pages, refiller: Refiller | None, texts: Texts | None = None
+    ) -> Counter[str]:
+        """Adds to `texts` those that would go to the model, each once."""
+        job, options, tally = self.job, self.options, Counter[str]()
+        most = math.inf if options.limit is None else options.limit
+        seen: set[int] = set()
+
+        def collect(texts: Texts, documents: list[Document], free: set[Key]) -> None:
+            for document in documents:
+                key = enqueue.task_key(job, document)
+                if key not in free and hash(key) not in seen and len(seen) < most:
+                    seen.add(hash(key))
+                    texts.add(
+                        document.text, json.loads(document.context) if document.context else None
+                    )
+                    if options.pack_by:
+                        row = (document.columns or {}) | json.loads(document.fields)
+                        texts.note_company(cell_text(row, options.pack_by))
+
         async for page in pages():
             free = await refiller.likely(page) if refiller else set()
             changes = await self.database.read(
                 enqueue.preview, job, page, self.priority, self.redo_id, free
             )
             tally += changes.tally
-            for document in changes.to_extract:
-                if enqueue.task_key(job, document) in free:
-                    continue
-                chunks = math.ceil(len(document.text) / job.definition.chunk_size)
-                tally["calls"] += chunks + (chunks > 1)
-                tally["text_tokens"] += estimate_tokens(document.text)
-                if document.context:
-                    tally["text_tokens"] += chunks * estimate_tokens(document.context)
+            if texts is not None:
+                await to_thread.run_sync(collect, texts, changes.to_extract, free)
         return tally

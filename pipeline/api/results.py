@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from pipeline.measure.estimating.bills import Estimate
 from pipeline.measure.intervals import Rate
 
 
@@ -57,6 +58,8 @@ class Summary:
     """With `redo`: whether a new one began, or an unfinished one went on."""
     forgotten_rows: int = 0
     """Rows that were left out, because their ids were forgotten for good."""
+    estimate: Estimate | None = None
+    """In a dry run: the range around these figures, and what they assume."""
     refilled: int = 0
     """Those of `enqueued` that succeeded at once, by what the model told an earlier version."""
 
@@ -119,7 +122,7 @@ class Started:
 
 @dataclass(frozen=True)
 class Preview:
-    """What a document's first calls would be. Tokens and cost are estimates, for all of them."""
+    """What a document's first calls would be. Tokens and cost are estimates, merges included."""
 
     model: str
     strategy: str
@@ -128,6 +131,9 @@ class Preview:
     input_tokens: int
     output_tokens: int
     cost: float | None
+    estimate: Estimate
+    cost_of_1000: float | None
+    """For so many such documents, of which the later ones may find the prompt cached."""
 
 
 @dataclass(frozen=True)

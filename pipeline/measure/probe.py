@@ -42,7 +42,7 @@ class Probe:
     advice: Advice
 
     @classmethod
-    def of(cls, series: Series, sample: Sample) -> Self:
+    def of(cls, series: Series, sample: Sample, *, batch: bool = False) -> Self:
         trials = [trial for trial in series.trials if trial.was_answered]
         conformance = Rate.of(trial.conformed for trial in trials)
         return cls(
@@ -58,7 +58,7 @@ class Probe:
             habits=reasons.habits(series.job, trials),
             transport_faults=reasons.provider_faults(series.attempts),
             repeatability=_repeatability(series.sendings),
-            projection=project(series, sample),
+            projection=project(series, sample, batch=batch),
             advice=advise(conformance, main_trouble(trials)),
         )
 

@@ -1,14 +1,18 @@
 """From what a sample took to what the whole input would take."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from pipeline.extraction.attempts import Attempt
-from pipeline.extraction.tokens import estimate_tokens
+from pipeline.measure.estimating.bills import Estimate
+from pipeline.measure.estimating.estimator import Estimator
+from pipeline.measure.estimating.texts import Past, Text
 from pipeline.measure.sampling import Sample
 from pipeline.measure.series import Series
 from pipeline.measure.trial import PROVIDER_FAULTS, Spend, Trial
 from pipeline.providers.response import Limits
 
+_BATCH_HOURS = 24
 _QUOTAS = ("rpm", "tpm", "input tpm", "output tpm")
 """A name for each field of `Limits`."""
 
@@ -21,36 +25,53 @@ class Projection:
     cost: float | None
     seconds: float
     limited_by: str
-    """`concurrency`, or one of the quotas."""
+    """`concurrency`, one of the quotas, or `batch`: the hours that a provider may take."""
     limit: float
+    batch_cost: float | None
+    """With `--batch`; None if the model has no batch API, or no known price."""
+    estimate: Estimate
+    """The range around the calls, tokens and cost, and what they assume."""
 
 
-def project(series: Series, sample: Sample) -> Projection | None:
+def project(series: Series, sample: Sample, *, batch: bool = False) -> Projection | None:
     """All of the input is taken as unfinished. Repairs count; retries after faults do not."""
     trials, terms = [trial for trial in series.trials if trial.was_answered], series.terms
     if not trials:
         return None
-    attempts = _without_faults(trials)
-    spend = Spend.of(attempts)
     tasks = sample.documents if series.job.tools else sample.distinct_texts
-    scale = tasks / len(trials)
+    sent = [(Text(trial.row.text, trial.row.context), _billed(trial)) for trial in trials]
+    past = Past([(text, calls) for text, calls in sent if calls])
+    estimator = Estimator(series.job, terms.endpoint, terms.choice, past, terms.repairs)
+    whole = partial(
+        estimator.estimate, sample.texts, times=tasks / sample.distinct_texts, pack=series.pack
+    )
+    batched = whole(batch=True) if terms.endpoint.has_batches else None
+    estimate = batched if batch and batched else whole()
+    bill = estimate.likely
+    tokens = bill.input_tokens + bill.output_tokens
 
-    # A few long documents can carry much of the cost, and a small sample misses them.
-    whole_text = sample.text_tokens * tasks / sample.distinct_texts
-    unseen_text = whole_text - scale * sum(estimate_tokens(trial.row.text) for trial in trials)
-    input_tokens = max(0, scale * spend.input_tokens + unseen_text)
-    output_tokens = scale * spend.output_tokens
-    cost = None
-    if spend.cost is not None:
-        cost = max(0, scale * spend.cost + unseen_text * (terms.input_token_price or 0))
-
-    calls, tokens = scale * spend.calls, input_tokens + output_tokens
-    charged_for_caps = sum(max(a.input_tokens or 0, a.max_output_tokens or 0) for a in attempts)
-    charged = scale * charged_for_caps if terms.counts_cap else tokens
-    needs = Limits(calls, charged, input_tokens, output_tokens)
-    in_calls = tasks * _seconds_each(trials) / min(terms.concurrency, tasks)
+    charged_for_caps = max(bill.input_tokens, bill.calls * terms.choice.max_output_tokens)
+    charged = charged_for_caps if terms.counts_cap else tokens
+    needs = Limits(bill.calls, charged, bill.input_tokens, bill.output_tokens)
+    in_calls = tasks * _seconds_each(trials) / max(1, min(terms.concurrency, tasks, bill.calls))
     slowest = max([(in_calls, "concurrency", terms.concurrency), *_waits(needs, terms.limits)])
-    return Projection(sample.documents, round(calls), round(tokens), cost, *slowest)
+    seconds, limited_by, limit = (_BATCH_HOURS * 3600, "batch", _BATCH_HOURS) if batch else slowest
+    batch_cost = batched.likely.cost if batched else None
+    return Projection(
+        sample.documents,
+        bill.calls,
+        tokens,
+        bill.cost,
+        seconds,
+        limited_by,
+        limit,
+        batch_cost,
+        estimate,
+    )
+
+
+def _billed(trial: Trial) -> list[Attempt]:
+    return [attempt for attempt in _without_faults([trial]) if attempt.input_tokens]
 
 
 def _without_faults(trials: list[Trial]) -> list[Attempt]:

@@ -7,9 +7,10 @@ from hashlib import blake2b
 from itertools import chain, cycle, islice
 
 from pipeline.errors import UsageError
-from pipeline.extraction.tokens import estimate_tokens
+from pipeline.measure.estimating.texts import Texts
 from pipeline.options import ReadOptions
 from pipeline.sources.reader import Rows, read_into
+from pipeline.sources.row_columns import cell_text
 from pipeline.sources.rows import PASSED_OVER, Row
 from pipeline.store.engine.database import Database
 
@@ -26,11 +27,14 @@ class Sample:
     input does not matter, and a larger sample includes a smaller one.
     """
 
-    def __init__(self, size: int | None, seed: int, *, each_text_once: bool) -> None:
+    def __init__(
+        self, size: int | None, seed: int, *, each_text_once: bool, pack_by: str | None = None
+    ) -> None:
         self.documents = self.unreadable = 0
-        self.text_tokens = 0
-        """An estimate for all the distinct texts."""
+        self.texts = Texts()
+        """All the distinct ones."""
         self._size = size
+        self._pack_by = pack_by
         self._seed = seed
         self._each_text_once = each_text_once
         self._drawn: set[int] = set()
@@ -73,7 +77,9 @@ class Sample:
             lot = _lot(self._seed, f"{row.text_hash} {'' if self._each_text_once else row.id}")
             if lot not in self._drawn:
                 self._drawn.add(lot)
-                self.text_tokens += estimate_tokens(row.text)
+                self.texts.add(row.text, row.context)
+                if self._pack_by:
+                    self.texts.note_company(cell_text(row.cells, self._pack_by))
                 yield lot, row
 
 

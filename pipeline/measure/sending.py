@@ -11,7 +11,6 @@ from pipeline.extraction.subject import Subject
 from pipeline.measure.series import Series, Terms
 from pipeline.measure.trial import Trial
 from pipeline.measure.variants import Variant
-from pipeline.providers.response import Usage
 from pipeline.sources.row_columns import fields_to_store
 from pipeline.sources.rows import Row
 from pipeline.store.engine.database import Database
@@ -21,8 +20,6 @@ from pipeline.worker.calling.route import Route
 from pipeline.worker.journal import DryJournal
 from pipeline.worker.session import Session, open_session
 from pipeline.worker.stopping import Stop
-
-_TOKENS_FOR_A_PRICE = 1000
 
 
 async def send(
@@ -145,9 +142,14 @@ class _Sender:
 
     def _terms(self) -> Terms:
         route, endpoint = self._route, self._route.endpoint
-        cost = endpoint.cost(Usage(_TOKENS_FOR_A_PRICE, 0))
-        price = cost and cost / _TOKENS_FOR_A_PRICE
+        choice, repairs = route.choice(self._variant.job), self._variant.settings.repairs
         advice = cache_advice(route, self._variant.job)
         return Terms(
-            route.concurrency, route.limiter.limits, endpoint.quota_counts_cap, price, advice
+            route.concurrency,
+            route.limiter.limits,
+            endpoint.quota_counts_cap,
+            endpoint,
+            choice,
+            repairs,
+            advice,
         )

@@ -8,7 +8,9 @@ from pipeline.errors import Stopped
 from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Strategy
+from pipeline.extraction.steps import Choice
 from pipeline.measure.trial import Spend, Trial
+from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.response import Limits
 
 
@@ -19,7 +21,9 @@ class Terms(NamedTuple):
     limits: Limits
     counts_cap: bool
     """The token quota is charged a call's output cap, if that is more than its input."""
-    input_token_price: float | None
+    endpoint: Endpoint
+    choice: Choice
+    repairs: int
     cache_advice: str | None
 
 

@@ -62,6 +62,7 @@ class Endpoint:
             settings.max_output_tokens,
             is_cap_given=settings.is_cap_given,
         )
+        self.has_batches = settings.preset.batches is not None
         self.min_cached_tokens = settings.min_cached_tokens
         self.is_flex = settings.tier == "flex" and settings.preset.has_cheaper_flex
         """Its calls wait at the provider for spare capacity, which may take many minutes."""

@@ -47,7 +47,7 @@ async def enqueue(
     *,
     reading: Annotated[Keywords, o.ReadOptions],
     sql: o.CursorFlags,
-    options: Annotated[Keywords, o.QueueOptions, o.ModelOptions, o.PriceOptions],
+    options: Annotated[Keywords, o.QueueOptions, o.ModelOptions, o.PriceOptions, o.PackOptions],
     tolerance: o.FailureFlags,
     common: o.CommonFlags,
 ) -> Exit:
@@ -108,7 +108,13 @@ async def backfill(
     job: JobFile,
     *,
     options: Annotated[
-        Keywords, o.SelectionOptions, o.QueueOptions, o.ModelOptions, o.PriceOptions, o.MaskOptions
+        Keywords,
+        o.SelectionOptions,
+        o.QueueOptions,
+        o.ModelOptions,
+        o.PriceOptions,
+        o.PackOptions,
+        o.MaskOptions,
     ],
     common: o.CommonFlags,
 ) -> Exit:

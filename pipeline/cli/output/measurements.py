@@ -8,6 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from pipeline.cli.output.summary import describe_range
 from pipeline.cli.output.tables import plain as _text
 from pipeline.cli.output.tables import print_view
 from pipeline.cli.output.tables import table as _table
@@ -155,11 +156,15 @@ def _probe_facts(probe: Probe) -> Iterator[tuple[str, str]]:
 
 
 def _projection(projection: Projection) -> str:
-    return (
+    time, is_batch = duration(projection.seconds), projection.limited_by == "batch"
+    pace = f"{time} at {projection.limited_by} {projection.limit:,.0f}"
+    line = (
         f"{counted(projection.documents, 'document')}: {counted(projection.calls, 'call')}, "
-        f"{dollars(projection.cost)}, {duration(projection.seconds)} "
-        f"at {projection.limited_by} {projection.limit:,.0f}"
+        f"{dollars(projection.cost)}, {f'within {time} with --batch' if is_batch else pace}"
     )
+    if projection.batch_cost and not is_batch:
+        line += f"; {dollars(projection.batch_cost)} with --batch"
+    return "\n".join([line, *describe_range(projection.estimate)])
 
 
 def _evaluation(evaluation: Evaluation) -> Iterator[RenderableType]:

@@ -18,7 +18,7 @@ def describe_preview(preview: Preview) -> str:
         blocks.append("\n".join([*heading, *_lines(body)]))
     cost = dollars(preview.cost)
     if preview.cost:
-        cost += f", or {dollars(preview.cost * 1000)} for 1,000 such documents"
+        cost += f", or {dollars(preview.cost_of_1000)} for 1,000 such documents"
     blocks.append(
         f"{counted(count, 'call')} to {preview.model}, strategy {preview.strategy}: about "
         f"{preview.input_tokens:,} tokens in and {preview.output_tokens:,} out; {cost}. "

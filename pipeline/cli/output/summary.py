@@ -11,6 +11,7 @@ from pipeline.options import CommonFlags, FailureFlags
 if TYPE_CHECKING:
     from pipeline.api.pipeline import Status
     from pipeline.api.results import Summary
+    from pipeline.measure.estimating.bills import Estimate
 
 
 def describe_status(job: "Status") -> str:
@@ -50,6 +51,17 @@ def describe_status(job: "Status") -> str:
         for worker in job.workers
     ]
     return "\n  ".join(lines)
+
+
+def describe_range(estimate: "Estimate") -> list[str]:
+    low, high = estimate.low, estimate.high
+    ranges = [
+        f"{low.calls:,} to {high.calls:,} calls",
+        f"{low.input_tokens + low.output_tokens:,} to "
+        f"{high.input_tokens + high.output_tokens:,} tokens",
+        *([f"{dollars(low.cost)} to {dollars(high.cost)}"] if high.cost else []),
+    ]
+    return [f"Range: {', '.join(ranges)}. Assumed:", *(f"  {a}" for a in estimate.assumptions)]
 
 
 def _unfit(count: int) -> str:
@@ -105,6 +117,7 @@ def _lines(summary: "Summary", worked: bool) -> list[str]:
         f"{counted(s.forgotten_rows, 'row')} left out as forgotten for good.": s.forgotten_rows,
         f"{counted(s.repeated_rows, 'row')} repeated an earlier id and text.": s.repeated_rows,
         f"Estimate: {spent}. Nothing was changed.": s.dry_run,
+        **dict.fromkeys(describe_range(s.estimate) if s.estimate and s.calls else (), True),
         f"{ended} in {duration(s.seconds)}: {spent}.": worked,
         f"{percent(s.cached_share)} of the input was read from the cache.": s.cached_tokens,
         f"{s.cache_advice}": s.cache_advice,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from statistics import fmean
-from typing import NamedTuple, Self
+from typing import Self
 
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
@@ -24,16 +24,6 @@ _LONGEST_SHARE = 1 / 4
 _USUAL_RECORD_TOKENS = 40
 _ECHOED_SHARE = 1 / 4
 """Of a text, how much its record is expected to repeat."""
-
-
-class PackPlan(NamedTuple):
-    """The first calls that some texts would take."""
-
-    packs: list[list[int]]
-    """Each holds the positions of two texts or more."""
-    alone: list[int]
-    prefix_tokens: int
-    """Each pack sends these, and `TAG_TOKENS` beside each text."""
 
 
 @dataclass(frozen=True)
@@ -93,24 +83,6 @@ class Capacity:
             while next_ones := documents[start : start + self.documents]:
                 start += (count := self.count_fitting(tokens for _, tokens in next_ones))
                 yield [position for position, _ in next_ones[:count]]
-
-
-def plan_packs(
-    job: CompiledJob,
-    choice: Choice,
-    size: int,
-    texts: Iterable[str],
-    companies: Iterable[object] | None = None,
-) -> PackPlan:
-    """How `--pack size` would send these texts. `companies` are their values of `--pack-by`."""
-    capacity = Capacity.of(job, choice, size)
-    sizes = [capacity.tokens_of(text) for text in texts]
-    calls = list(capacity.fill(sizes, [""] * len(sizes) if companies is None else companies))
-    return PackPlan(
-        [call for call in calls if len(call) > 1],
-        [call[0] for call in calls if len(call) == 1],
-        prompt_tokens(pack_prompt(job, choice.strategy)),
-    )
 
 
 def awaits_a_pack(history: History) -> bool:

@@ -1,0 +1,1 @@
+"""What work would cost, for dry runs, `probe` and `prompt`."""
