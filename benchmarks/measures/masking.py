@@ -25,18 +25,19 @@ FILLER = {
     "English": "The parcel came 3 days late and the lid was cracked, so I want a refund. " * 5,
     "Chinese": "包裹晚了3天才到，盖子也裂了，客服一直没有回复，我想申请退款。" * 5,
 }
-ORDER = {"English": "order ", "Chinese": "订单号"}
+ORDER = {"English": ["order ", "order no. ", "Order ID: "], "Chinese": ["订单", "订单号", "单号："]}
 
 # In a form, # is any digit, N one from 2 to 9, and A a letter.
 PHONES = """
     13#########|15N########|188 #### ####|139-####-####|+86 137########|010-6#######|0755-8#######
-    (415) N##-####|212-N##-####|646.N##.####|+1 312 N## ####|718N######|020 7### ####|079## ######
+    (415) N##-####|212-N##-####|646.N##.####|+1 312 N## ####|718 N######|020 7### ####|079## ######
     074########|+44 161 4## ####|+49 30 N#######|+33 6 ## ## ## ##|+81 90-N###-####
 """
 OTHERS = """
     20##-0N-1#|1#/0N/20##|20##-0N-1# 1#:3#:0#|20##0N1#|$N,###.##|N###.##|¥N####|N#,###,###|N#####
     N.#.##|N# x N## x N##|AA-N#######|N##-#######-#######|20##0N1###########|1Z###AA###########
-    {order}N#######|{order}N#########|{order}1##########|{order}N###############
+    {order}N#######|{order}N#########|{order}###########|{order}N###############
+    17########|SF############|9400 1### #### #### #### ##|13#########元|AAA-N##-###-####
 """
 UNLABELLED = ("N#########", "1##########", "N###############")
 
@@ -50,7 +51,7 @@ class Planter(random.Random):
         form = self.choice(
             [form for line in forms.split("\n") for form in line.strip().split("|") if form]
         )
-        return self.fill(form.format(order=ORDER[language]))
+        return self.fill(form.format(order=self.choice(ORDER[language])))
 
     def in_fours(self, written, separators):
         groups = (written[at : at + 4] for at in range(0, len(written), 4))
@@ -113,6 +114,6 @@ def measure(bench):
             yield Figure(f"Masking, {language}: {name}", value, target=target, met=met)
     planter = Planter("unlabelled")
     for form in UNLABELLED:
-        numbers = [planter.fill(form) for _ in range(DOCUMENTS)]
-        share = sum(masked(number)[0] != number for number in numbers) / DOCUMENTS
+        texts = [f"It was {planter.fill(form)}, I think." for _ in range(DOCUMENTS)]
+        share = sum(masked(text)[0] != text for text in texts) / DOCUMENTS
         yield Figure(f"Masking: bare numbers of {len(form)} digits masked", f"{share:.1%}")

@@ -1,3 +1,4 @@
+import re
 from itertools import chain
 
 import pytest
@@ -23,11 +24,12 @@ IDENTIFIERS = {
             "+86 138-1234-5678",
             "010-62345678",
         ),
-        *("(415) 555-2671", "415.555.2671", "1-800-555-0199", "4155552671", "（021）6234 5678"),
+        *("(415) 555-2671", "415.555.2671", "1-800-555-0199", "（021）6234 5678"),
         *("020 7946 0958", "07700 900123", "+44 (0)20 7946 0958", "+33 6 12 34 56 78"),
         *("(+86) 13812345678", "0044 20 7946 0958", "8613812345678", "400-810-8888"),
+        *("415/555-2671", "+41 44/668 18 00", "01632 960123"),
     ],
-    "CARD": ["4111111111111111", "4111 1111 1111 1111", "3782-822463-10005", "6200 0000 0000 0005"],
+    "CARD": ["4111111111111111", "4111 1111 1111 1111", "3782-822463-10005", "6200.0000.0000.0005"],
     "NATIONAL_ID": ["11010519491231002X", "110105 19491231 002x", "536-90-4399", "AB 12 34 56 C"],
     "IBAN": ["DE89370400440532013000", "GB82 WEST 1234 5698 7654 32", "BE68 5390 0754 7034"],
 }
@@ -36,6 +38,9 @@ OTHER_NUMBERS = [
     *("4111111111111112", "110105194912310021", "DE89370400440532013001", "112-1234567-1234567"),
     *("order 4155552671", "订单号：13812345678", "ORD-4155552671", "¥13812345678", "203.120.113.5"),
     *("1773480600", "20 26 03 01 12", "+12345678.50", "1999-2026", "978-0-306-40615-7"),
+    *("4155552671", "#4155552671", "13812345678元", "运单号13812345678", "a3f13812345678bc"),
+    *("order_id=13812345678", "order no. 4111111111111111", "SKU-415-555-2671"),
+    "order 4155552671 and call me",
 ]
 
 
@@ -54,6 +59,28 @@ def test_an_identifier_is_found_whole(sentence):
 @pytest.mark.parametrize("number", OTHER_NUMBERS)
 def test_another_number_stays(number):
     assert hidden(f"See {number}, please.") == f"See {number}, please."
+
+
+@pytest.mark.parametrize(
+    ("sentence", "value"),
+    [
+        ("About my order {} thanks", "4111111111111111"),
+        ("For this order: {}", "13812345678"),
+        ("Order number {}", "415-555-2671"),
+        ("It is about the order. {} is where to reach me", "4155552671"),
+        ("订单号{}是我的手机", "13812345678"),
+        ("我的VIP{}", "13812345678"),
+        ("You can reach my wife on {}.", "4155552671"),
+        ("Ann Lee\n{}\nSent from home", "14155552671"),
+    ],
+)
+def test_the_words_around_a_number_do_not_let_an_identifier_out(sentence, value):
+    assert re.sub(r"\[\w+]", "{}", hidden(sentence.format(value))) == sentence
+
+
+def test_a_number_before_an_identifier_does_not_take_a_part_of_it():
+    assert "555" not in hidden("order 12125550 212 555 0123")
+    assert "1111" not in hidden("Ticket 4479 4111 1111 1111 1111")
 
 
 def test_neighbours_are_told_apart_and_a_value_keeps_its_placeholder():

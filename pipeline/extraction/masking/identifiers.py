@@ -11,8 +11,9 @@ from stdnum import iban, luhn
 from stdnum.iso7064 import mod_11_2
 from stdnum.us import ssn
 
+from pipeline.extraction.masking.cues import Cue, cue_for
 from pipeline.extraction.masking.mask import USUAL_REGIONS, Mask
-from pipeline.extraction.masking.phones import PHONE_CUE, is_phone
+from pipeline.extraction.masking.phones import is_phone
 
 
 class Found(NamedTuple):
@@ -45,21 +46,17 @@ _SSN_CUE = re.compile(r"(?i)(ssn|social security|社会安全|社安)\D*$")
 _CARD = re.compile(
     r"4(\d{12}|\d{15}|\d{18})|(5[0-8]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|(6\d|35|95)\d{14,17}"
 )
-_CARD_LAYOUT = re.compile(r"\d+|\d{4,8}([ -]+\d{3,13})+")
+_CARD_LAYOUT = re.compile(r"\d+|\d{4,8}([ -]+\d{3,13})+|\d{4}(\.\d{4}){3}")
 
 _DATE = re.compile(
-    r"(?a)(?<![\d.+-])((19|20)\d\d([-./])[01]?\d\3[0-3]?\d|\d\d?([-./])\d\d?\4(19|20)\d\d)(?!\d)"
+    r"(?a)(?<![\d.+-])((19|20)\d\d([-./])[01]?\d\3[0-3]?\d|\d\d?([-./])\d\d?\4(19|20)\d\d"
+    r"|[01]?\d/(20)?\d\d)(?!\d)"
 )
-_DIGIT_RUN = re.compile(r"(?a)[(+]{0,2}\d++(?:(?:\.|\)?[ -]{0,3}\(?)\d++)*+(?:[xX](?![a-zA-Z\d]))?")
-# Digits that spaces do not part; but a hyphen does part two numbers that are long enough alone.
-_WORD = re.compile(r"\(?\+?\d{11,}+[xX]?(?![.\d])|[(+\d][^ ]*(?<=[\dxX])")
-_ANOTHER_KIND_OF_NUMBER = re.compile(
-    r"(?:(?i:\b(?:order|invoice|tracking|ref|reference|sku|serial|transaction|receipt|isbn|ticket)"
-    r"(?: ?(?:number|no|id|code))?(?: is)?"
-    r"|(?:订单|訂單|单号|單號|编号|編號|流水|发票|货号)[号號]?[是为為]?)"
-    r"[ .:#]*|\b(?!ID|CC|VISA|AMEX|CARD|SSN|PH|MOB|QQ)[A-Z\d]*[A-Z]{2}-?|[$£€¥￥] ?)$",
-    re.ASCII,
+_DIGIT_RUN = re.compile(
+    r"(?a)[(+]{0,2}\d++(?:(?:[./]|\)?[ -]{0,3}\(?)\d++)*+(?:[xX](?![a-zA-Z\d]))?"
 )
+# Digits that no space or slash parts; but a hyphen does part two numbers that are long enough alone.
+_WORD = re.compile(r"\(?\+?\d{11,}+[xX]?(?![.\d])|[(+\d][^ /]*(?<=[\dxX])")
 _FEWEST_DIGITS, _MOST_DIGITS = 7, 19
 _CUE_CHARS = 30
 
@@ -95,34 +92,36 @@ def _ibans(text: str) -> Iterator[Found]:
 
 
 def _numbers(text: str, start: int, end: int, mask: Mask) -> Iterator[Found]:
-    """A run may hold several numbers, so from each word on the longest identifier is taken."""
+    """A run may hold several numbers, so from each word on the longest identifier is taken.
+
+    That goes for the words within one too, since it may be a chance match that cuts a real one.
+    But a phone number, which has no checksum, does not begin within a number that passed one.
+    """
     words = [word.span() for word in _WORD.finditer(text, start, end)]
-    reached = start
+    reached = checked = start
     for at, (first, _) in enumerate(words):
-        if first < reached:
-            continue
-        before = text[max(0, first - _CUE_CHARS) : first]
         for _, last in reversed(words[at : at + 7]):
             begin = first + (text.count("(", first, last) > text.count(")", first, last))
-            if kind := _kind_of(text[begin:last], before, mask):
+            kind = _kind_of(text, begin, last, mask) if last > reached else None
+            if kind and (kind != "phone" or first >= checked):
                 yield Found(begin, last, kind)
-                reached = last
-                break
+                reached, checked = last, checked if kind == "phone" else last
 
 
-def _kind_of(written: str, before: str, mask: Mask) -> str | None:
+def _kind_of(text: str, start: int, end: int, mask: Mask) -> str | None:
+    written, before = text[start:end], text[max(0, start - _CUE_CHARS) : start]
     digits = re.sub(r"[^\dX]", "", written.upper())
     if not _FEWEST_DIGITS <= len(digits) <= _MOST_DIGITS:
         return None
     if "national_id" in mask.kinds and _is_national_id(written, digits, before):
         return "national_id"
     # One order number in ten passes a card's checksum, and a phone number has none.
-    is_labelled = _ANOTHER_KIND_OF_NUMBER.search(before) and not PHONE_CUE.search(before[-6:])
-    if is_labelled and not re.search("[+( ]", written):
+    cue = cue_for(text, start, end)
+    if cue is Cue.OTHER_NUMBER and (written.isdigit() or before.endswith("-")):
         return None
     if "card" in mask.kinds and _is_card(written, digits):
         return "card"
-    if "phone" in mask.kinds and is_phone(written, before, mask.regions or USUAL_REGIONS):
+    if "phone" in mask.kinds and is_phone(written, cue, mask.regions or USUAL_REGIONS):
         return "phone"
     return None
 

@@ -8,20 +8,17 @@ from typing import Any
 import phonenumbers
 from phonenumbers import PhoneNumber, PhoneNumberFormat, ValidationResult
 
-PHONE_CUE = re.compile(
-    r"(?ai)(\b(tel|(tele)?phone|mobile|cell|call|dial|fax|whatsapp|wechat|wx|vx)\b"
-    r"|电话|電話|手机|手機|致电|致電|座机|拨打|撥打|传真|微信)"
-    r"( ?(me|us|on|at|is|no|number|号码|號碼|号|號|是|为))*[ .:#(-]*$"
-)
+from pipeline.extraction.masking.cues import Cue
+
 # These pass whether or not their range is in use, since new ranges open all the time.
 _LAYOUTS = {
     "US": re.compile(r"(1[ .-]?)?(\([2-9]\d\d\) ?\d{3}[ .-]?|[2-9]\d\d([.-])\d{3}\3)\d{4}"),
-    "GB": re.compile(r"07\d{3} ?\d{3} ?\d{3}"),
+    "GB": re.compile(r"07\d{3} ?\d{3} ?\d{3}|01\d{3} \d{3} ?\d{3}"),
     "CN": re.compile(r"1[3-9]\d([ -]?\d{4}){2}"),
 }
 
 
-def is_phone(written: str, before: str, regions: Sequence[str]) -> bool:
+def is_phone(written: str, cue: Cue, regions: Sequence[str]) -> bool:
     """A plus sign, a telling layout or a word such as `tel` asks only for a possible length.
 
     Any other number must be in use in one of the regions, and written as it is dialled there.
@@ -35,9 +32,12 @@ def is_phone(written: str, before: str, regions: Sequence[str]) -> bool:
         return False
     if any(layout.fullmatch(written) for region, layout in _LAYOUTS.items() if region in regions):
         return True
-    if PHONE_CUE.search(before):
+    if cue is Cue.PHONE:
         numbers = filter(None, (_parse(digits, region) for region in regions))
         return any(map(phonenumbers.is_possible_number, numbers))
+    if len(groups) == 1 and cue is not Cue.CONTACT:
+        # A third of all ten-digit numbers are in use in North America, which writes them in groups.
+        regions = [each for each in regions if phonenumbers.country_code_for_region(each) != 1]
     return any(_is_dialled_in(region, groups) for region in regions)
 
 
