@@ -21,7 +21,12 @@ _MONTHS = [
 ]
 _TIME = re.compile(
     r"(?:(?<=\d)t|\b|(?<=[^\x00-\x7f]))\d{1,2}([:时時点點]| ?[ap]m\b).*?(?= \d{4}$|$)"
+    r"|(?<=\d{4}) \d\d?(\.\d\d){1,2}$|(?<=\d)z$"
 )
+_LEADING_TIME = re.compile(r"^\d{1,2}(:\d\d){1,2}( ?[ap]m\b)?")
+_COMPACT = re.compile(r"([0-9]+)(\.[0-9]+|t[0-9]{4,6}(z|[+-][0-9:]+)?)?")
+_CHINESE_WEEKDAY = re.compile("(星期|周|週|礼拜|禮拜).")
+_CHINESE_DIGITS = str.maketrans("〇零一二三四五六七八九", "00123456789")
 _FILLER = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)|\b(of|at|the)\b")
 _PARTS = re.compile(r"[0-9]+|[a-z]+")
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
@@ -38,8 +43,9 @@ def read_date(written: str, order: str | None = None) -> date:
     `order`, which is `dmy`, `mdy` or `ymd`, settles dates that are all numbers.
     """
     text = unicodedata.normalize("NFKC", written).strip().lower()
-    if number := re.fullmatch(r"([0-9]+)(\.[0-9]+)?", text):
+    if number := _COMPACT.fullmatch(text):
         return _from_number(number[1])
+    text = _LEADING_TIME.sub("", _in_digits(_CHINESE_WEEKDAY.sub(" ", text)))
     parts = _PARTS.findall(_FILLER.sub(" ", _TIME.sub(" ", text[:100])))
     if len(parts) != 3:
         raise ValueError(written)
@@ -50,6 +56,12 @@ def read_date(written: str, order: str | None = None) -> date:
     if len(parts[0]) == 4 or re.search("[年년]", text):
         order = "ymd"
     return _from_parts(parts, order)
+
+
+def _in_digits(text: str) -> str:
+    """`十四` is 14, and `二十` 20."""
+    text = text.translate(_CHINESE_DIGITS)
+    return re.sub(r"(\d?)十(\d?)", lambda ten: (ten[1] or "1") + (ten[2] or "0"), text)
 
 
 def _from_parts(parts: list[str], order: str | None) -> date:
@@ -68,7 +80,7 @@ def _from_parts(parts: list[str], order: str | None) -> date:
 def _from_number(digits: str) -> date:
     if len(digits) == 5:  # A spreadsheet's count of days.
         return _SPREADSHEET_EPOCH + timedelta(days=int(digits))
-    if len(digits) in (8, 14):
+    if len(digits) in (8, 12, 14):
         return _date(digits[:4], digits[4:6], digits[6:8])
     if len(digits) in (10, 13):  # Seconds or milliseconds since 1970.
         return datetime.fromtimestamp(int(digits[:10]), UTC).date()
