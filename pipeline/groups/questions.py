@@ -1,5 +1,6 @@
 """What a model is asked. Each question is a document of a small job, and so an ordinary call."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -57,6 +58,11 @@ def to_show(members: Sequence[Value]) -> Sequence[Value]:
 def what_name(group: int, values: Sequence[Value], samples: Samples) -> Question:
     text = "\n".join(f"- {samples.text(value)}" for value in values)
     return Question(group, text, {"values": [value.id for value in values]})
+
+
+def name_in(answer: str) -> str:
+    """Placeholders are left out: each stands for something only within its own document."""
+    return " ".join(re.sub(r"[\[【][A-Z][A-Z_]*_\d+[\]】]", " ", answer).split())
 
 
 def which_theme(value: Value, options: Sequence[Sequence[Value]], samples: Samples) -> Question:

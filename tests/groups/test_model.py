@@ -142,9 +142,10 @@ async def test_forget_reaches_a_mention_and_a_name_from_an_earlier_record(desk):
 
 
 async def test_a_masked_job_is_grouped_masked(desk):
-    desk.answer = lambda question: {"name": "Late"}
+    desk.answer = lambda question: {"name": "Late [EMAIL_1]"}
     await desk.add({"issues": ["late ann@example.com"]}, mask="email")
     await desk.add_issues(*LATE, *TORN)
     await desk.group(asks=True)
     assert "late [EMAIL_1]" in "".join(desk.questions)
+    assert desk.names()[LATE[0]] in ("Late", "Late 2")
     assert "ann@" not in repr([call.body for call in desk.sim.calls])

@@ -116,7 +116,7 @@ class Update:
         changes = Changes()
         taken = {name.text for name in state.names.values() if name.by != "value"}
         for id, answer in sorted(answers.items()):
-            if name := " ".join(answer.record["name"].split()) if answer.record else "":
+            if name := questions.name_in(answer.record["name"]) if answer.record else "":
                 # A sheet tells groups apart by their names.
                 numbered = chain([name], (f"{name} {number}" for number in count(2)))
                 taken.add(free := next(each for each in numbered if each not in taken))
