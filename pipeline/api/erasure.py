@@ -1,16 +1,22 @@
 """`forget` and `drop`."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 
 from pipeline.api.results import Dropped, Forgotten
 from pipeline.api.runtime import Runtime
 from pipeline.display import counted
 from pipeline.errors import UsageError
 from pipeline.options import DropOptions, ForgetOptions
+from pipeline.sources.names import listed, named
+from pipeline.sources.paths import with_paths
 from pipeline.sources.row_columns import cell_text
 from pipeline.store.engine.dialect import Tx, storable
+from pipeline.store.groups import questions
 from pipeline.store.queue import barring, dropping, jobs, retention
-from pipeline.store.views.row_columns import require_columns
+
+log = logging.getLogger("pipeline")
 
 _PAGE = 500
 
@@ -57,6 +63,7 @@ async def drop(runtime: Runtime, job: str, options: DropOptions) -> Dropped:
             "undone: add --yes to go ahead."
         )
     if options.queued:
+        await database.write(dropping.rewind_cursors, job)
         page = [""]
         while page := await database.write(dropping.drop_waiting, job, page[-1], _PAGE):
             pass
@@ -69,10 +76,39 @@ async def drop(runtime: Runtime, job: str, options: DropOptions) -> Dropped:
 def _choose(
     tx: Tx, job: str | None, ids: Sequence[str] | None, options: ForgetOptions
 ) -> dict[str, list[str]]:
+    """Values are compared as inputs read them, so `7`, `7.0` and ` 7` are the same customer."""
     names = jobs.names(tx) if job is None else [jobs.require(tx, job).name]
-    where = {name: cell_text(options.where, name) or "" for name in options.where}
-    require_columns(tx, names, where)
-    return {name: found for name in names if (found := retention.choose(tx, name, ids, where))}
+    where = {name: cell_text(options.where, name) for name in options.where}
+    chosen: dict[str, list[str]] = {}
+    columns: dict[str, dict[str, None]] = {}
+    for name in names:
+        for id, row in retention.rows(tx, name, ids):
+            cells = with_paths(row, [column for column in where if "." in column])
+            columns.setdefault(name, {}).update(dict.fromkeys(cells))
+            if all(value and cell_text(cells, column) == value for column, value in where.items()):
+                chosen.setdefault(name, []).append(id)
+    for column in where:
+        _check_column(column, columns)
+    return {name: sorted(found) for name, found in chosen.items()}
+
+
+def _check_column(column: str, columns: Mapping[str, Collection[str]]) -> None:
+    """A name that is mistyped, or that a job lacks, must not pass for one that matches nothing."""
+    lacking = [job for job, known in columns.items() if not named(column, known)]
+    if lacking and len(lacking) == len(columns):
+        known = listed(list(dict.fromkeys(chain(*columns.values()))))
+        raise UsageError(
+            f"No document has a column {column!r}: check it against {known}. "
+            "If it is the id's column, give the ids instead."
+        )
+    of_questions = set(chain(*map(questions.jobs_of, columns)))
+    if lacking := [job for job in lacking if job not in of_questions]:
+        log.warning(
+            "No document of %s has a column %r, so none is forgotten there. "
+            "If it is the id's column, give the ids.",
+            ", ".join(lacking),
+            column,
+        )
 
 
 def _none_found(job: str | None, missing: list[str]) -> str:

@@ -30,11 +30,12 @@ from pipeline.sources.reader import Rows, locations_of, read_into
 from pipeline.sources.row_columns import fields_to_store
 from pipeline.sources.rows import Row
 from pipeline.sources.spool import Spool
+from pipeline.sources.sql.cursors import before_any_row
 from pipeline.sources.sql.query import SqlSource
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.queries import resolved
-from pipeline.store.queue import enqueue, jobs, rework
+from pipeline.store.queue import dropping, enqueue, jobs, rework
 from pipeline.store.queue.enqueue import Document
 from pipeline.store.queue.redos import Redo
 from pipeline.store.queue.transitions import Priority
@@ -119,6 +120,11 @@ async def _take_in(
         tally = enqueue.enqueue(tx, job, sure, Priority.FRESH, redo_id)
         return tally + Counter(in_doubt=len(page) - len(sure))
 
+    def move_cursor(tx: Tx, to: str) -> None:
+        enqueue.save_position(tx, job.name, *keys, to)
+        enqueue.mark_settled(tx, job.name, keys[0], position or before_any_row(to), is_behind)
+
+    is_behind = bool(reached) and await database.read(dropping.has_fresh_work, job.name)
     queueing = Queueing(database, job, options, Priority.FRESH)
     if options.redo:
         redo = Redo("enqueue", request.models[0].name if request else None)
@@ -137,7 +143,7 @@ async def _take_in(
         reached = position or "{}"
     # The cursor moves last, so that a crash reads the rows again and never skips them.
     if reached:
-        await database.write(enqueue.save_position, job.name, *keys, reached)
+        await database.write(move_cursor, reached)
     if layout:
         await frames.remember(database, job.name, layout)
     return summary, queueing

@@ -58,11 +58,14 @@ async def export(
     database: Database, job: str, path: Path | None, format: str, options: ExportOptions
 ) -> tuple[int, int]:
     """Returns how many records were written, and the `seq` to go on from."""
-    fields, count, after = await _fields(database, job), 0, min(options.after, 2**62)
+    count, after = 0, min(options.after, 2**62)
     if options.removed:
+        if not await database.read(reads.removals_after, job, 0, 1):  # A dropped job has some.
+            await database.read(jobs.require, job)
         gone = await database.read(reads.removals_after, job, after, options.limit)
         await to_thread.run_sync(_write_removals, gone, path, format)
         return len(gone), gone[-1].seq if gone else after
+    fields = await _fields(database, job)
     choice = Choice(options.where or {}, fields)
     await database.read(row_columns.require_columns, [job], where := choice.columns)
 

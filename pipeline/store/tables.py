@@ -292,7 +292,13 @@ quota_shares = _keyed(
 
 budgets = _keyed("pipeline_budgets", ["name"], *_counters(Double, "used"))
 
-cursors = _keyed("pipeline_cursors", ["job", "source"], *_required(Text, "position"))
+cursors = _keyed(
+    "pipeline_cursors",
+    ["job", "source"],
+    *_required(Text, "position"),
+    # The position before the readings whose rows may still be waiting.
+    *_optional(Text, "settled"),
+)
 
 effects = _keyed(
     "pipeline_effects",

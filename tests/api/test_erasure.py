@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pipeline import Job, Pipeline, UsageError
+from pipeline import Job, Pipeline, SqlSource, UsageError
 from pipeline.store.queue import retention
 from pipeline.store.tables import metadata
 from tests.support.helpers import ECHO, Echo, assert_consistent, column, on, run_process, sql
@@ -95,9 +95,50 @@ async def test_drop_removes_one_job_with_its_views(pipe, sim, db_url):
         await pipe.drop(ECHO, yes=True)
     sql(db_url, "DROP VIEW mine")
     await pipe.drop(ECHO, yes=True)
-    assert tables_with(db_url, "echo") == []
+    assert tables_with(db_url, "echo") == ["pipeline_removals"]
     assert column(db_url, "SELECT said FROM extracted_other") == ["kept"]
     assert (await pipe.run(ECHO, ROWS, **on(sim))).succeeded == 3
+
+
+async def test_consumers_follow_seq_across_a_drop(pipe, sim, tmp_path):
+    await pipe.run(ECHO, ROWS, **on(sim))
+    await pipe.drop(ECHO, yes=True)
+    gone = await pipe.export(ECHO, removed=True, after=3, output=tmp_path / "gone.jsonl")
+    assert (gone.records, gone.seq) == (3, 6)
+    await pipe.run(ECHO, ROWS[:1], **on(sim))
+    assert [(item.id, item.seq) async for item in pipe.records(ECHO, after=3)] == [("a", 7)]
+
+
+async def test_where_finds_a_person_however_each_input_wrote_the_column(pipe, caplog):
+    rows = {
+        "padded": {"Customer ID": " 7 "},
+        "float": {"customer_id": 7.0},
+        "another": {"customer_id": 70},
+        "nested": {"customer": {"id": 7}},
+    }
+    for name, row in rows.items():
+        await pipe.enqueue(Job(name, Echo), [{"id": "a", "text": "secret", **row}])
+    found = await pipe.forget(all_jobs=True, where={"customer_id": 7})
+    assert list(found.ids) == ["float", "padded"]
+    assert "No document of nested has a column 'customer_id'" in caplog.text
+    assert list((await pipe.forget(all_jobs=True, where={"customer.id": 7})).ids) == ["nested"]
+
+
+async def test_rows_dropped_from_the_queue_come_again_from_their_source(pipe, sim, tmp_path):
+    sql(shop := tmp_path / "shop.db", "CREATE TABLE t (id integer, text text)")
+    source = SqlSource(str(shop), "SELECT * FROM t", "id", look_back=0)
+
+    async def arrive(*ids):
+        sql(shop, f"INSERT INTO t VALUES {', '.join(f'({id}, {id})' for id in ids)}")
+        await pipe.enqueue(ECHO, source)
+
+    for waves in ([(1, 2)], [(3, 4), (5, 6)]):
+        for ids in waves:
+            await arrive(*ids)
+        await pipe.drop(ECHO, queued=True, yes=True)
+        again = await pipe.run(ECHO, source, **on(sim))
+    assert sorted(call.document for call in sim.calls) == list("123456")
+    assert again.documents == 5  # The cursor went back to 2, and no further.
 
 
 async def test_dropping_the_queue_puts_documents_back_as_they_were(pipe, sim, db_url):

@@ -106,6 +106,11 @@ def load_position(position: str | None, reading: str) -> dict[str, Any]:
     return saved if saved.get("reading") == reading else {"since": saved.get("since")}
 
 
+def before_any_row(position: str) -> str:
+    """Where the first reading began, which keeps its `--since`."""
+    return json.dumps({"since": json.loads(position).get("since")})
+
+
 def _seconds(moment: date) -> Point:
     """A time without a zone counts as UTC."""
     if not isinstance(moment, datetime):

@@ -8,13 +8,16 @@ from pipeline.store.groups import questions
 from pipeline.store.queries import reads
 from pipeline.store.queue import batches, jobs, retention
 from pipeline.store.queue.jobs import LockedJob
+from pipeline.store.queue.transitions import Priority
 from pipeline.store.tables import (
     barred,
+    cursors,
     documents,
     earlier_texts,
     failures,
     metadata,
     records,
+    removals,
     results,
     runs,
     task_is,
@@ -24,8 +27,10 @@ from pipeline.store.tables import jobs as job_rows
 from pipeline.store.views import definitions
 
 _WAITING = tasks.c.state.in_(["queued", "parked"])
-# What was forgotten for good stays so, and a run that is alive may hold a part of a budget.
-_OF_JOB = [t for t in metadata.tables.values() if "job" in t.c and t not in (barred, runs)]
+# What was forgotten for good stays so, consumers have yet to learn of the removals, and a run that
+# is alive may hold a part of a budget.
+_KEPT = (barred, removals, runs)
+_OF_JOB = [table for table in metadata.tables.values() if "job" in table.c and table not in _KEPT]
 
 
 def check_droppable(tx: Tx, job: str) -> list[str]:
@@ -39,8 +44,9 @@ def check_droppable(tx: Tx, job: str) -> list[str]:
 
 
 def drop(tx: Tx, job: str) -> None:
-    LockedJob(tx, job)
+    locked = LockedJob(tx, job)
     definitions.drop(tx, check_droppable(tx, job))
+    locked.withdraw(tx.run(sa.select(records.c.document_id).filter_by(job=job)).scalars().all())
     for table in _OF_JOB:
         tx.run(table.delete().where(table.c.job == job))
     tx.run(runs.delete().where(runs.c.job == job, runs.c.finished_at.is_not(None)))
@@ -48,6 +54,7 @@ def drop(tx: Tx, job: str) -> None:
     for asking in questions.jobs_of(job):
         if jobs.find(tx, asking):
             drop(tx, asking)
+            tx.run(removals.delete().filter_by(job=asking))
 
 
 def count_records(tx: Tx, job: str) -> int:
@@ -59,6 +66,21 @@ def count_waiting(tx: Tx, job: str) -> int:
         documents, tasks, tasks.c.id == documents.c.task_id
     )
     return int(tx.run(query.where(documents.c.job == job, _WAITING)).scalar_one())
+
+
+def has_fresh_work(tx: Tx, job: str) -> bool:
+    """Whether any document waits because an input brought it, rather than a backfill."""
+    query = sa.select(tasks.c.id).join(documents, documents.c.task_id == tasks.c.id)
+    fresh = query.where(tasks.c.job == job, _WAITING, tasks.c.priority == Priority.FRESH)
+    return tx.run(fresh.limit(1)).first() is not None
+
+
+def rewind_cursors(tx: Tx, job: str) -> None:
+    """So that the rows which are about to leave the queue are read again."""
+    LockedJob(tx, job)
+    if has_fresh_work(tx, job):
+        moved = cursors.update().where(cursors.c.job == job, cursors.c.settled.is_not(None))
+        tx.run(moved.values(position=cursors.c.settled))
 
 
 def drop_waiting(tx: Tx, job: str, after: str, count: int) -> list[str]:

@@ -132,9 +132,16 @@ def position(tx: Tx, job: str, source: str, former: str) -> str | None:
 
 def save_position(tx: Tx, job: str, source: str, former: str, position: str) -> None:
     # Several sources may have had the former key. The others will read from the start.
-    tx.send(cursors.delete().filter_by(job=job, source=former))
+    if former != source:
+        tx.send(cursors.delete().filter_by(job=job, source=former))
     row = (job, source, position)
     tx.insert(cursors, "job source position", [row], on_conflict=("position",))
+
+
+def mark_settled(tx: Tx, job: str, source: str, position: str, is_behind: bool) -> None:
+    """Note where a reading began. While earlier rows still wait, their older mark holds."""
+    marked = cursors.update().filter_by(job=job, source=source).values(settled=position)
+    tx.run(marked.where(cursors.c.settled.is_(None)) if is_behind else marked)
 
 
 def _attach(

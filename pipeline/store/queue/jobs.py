@@ -130,7 +130,9 @@ def current_schema(tx: Tx, name: str) -> Schema:
 
 
 def create_and_lock(tx: Tx, job: CompiledJob) -> Row:
-    tx.insert(jobs, "name version", [(job.name, job.version)], on_conflict=())
+    # A job that was dropped goes on from its last removal, so that consumers need not start again.
+    seq = tx.run(sa.select(sa.func.max(removals.c.seq)).filter_by(job=job.name)).scalar() or 0
+    tx.insert(jobs, "name version seq", [(job.name, job.version, seq)], on_conflict=())
     return LockedJob(tx, job.name).row
 
 

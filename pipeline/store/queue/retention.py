@@ -1,10 +1,11 @@
 """Removing what must not be kept."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import timedelta
 
 import sqlalchemy as sa
 
+from pipeline.contract.schema.walk import Json
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.groups import forgetting
 from pipeline.store.queries import reads
@@ -21,7 +22,6 @@ from pipeline.store.tables import (
     results,
     tasks,
 )
-from pipeline.store.views.row_columns import matching
 
 OF_DOCUMENT = (records, earlier_texts, effects, labels)
 OF_TASK = (attempts, results, failures)
@@ -29,11 +29,13 @@ REACHED = (documents, tasks, *OF_DOCUMENT, *OF_TASK, *forgetting.TABLES)
 """Every table that can hold something of a document. A test holds this against all tables."""
 
 
-def choose(tx: Tx, job: str, ids: Sequence[str] | None, where: Mapping[str, str]) -> list[str]:
-    query = sa.select(documents.c.id).where(documents.c.job == job, matching(tx, where))
+def rows(tx: Tx, job: str, ids: Sequence[str] | None) -> Iterator[tuple[str, dict[str, Json]]]:
+    """Each document's id with its row's other values: of those with these ids, or else of all."""
+    query = sa.select(*documents.c["id", "columns", "fields"]).where(documents.c.job == job)
     if ids is not None:
         query = query.where(tx.among(documents.c.id, ids))
-    return sorted(tx.run(query).scalars())
+    for id, columns, fields in tx.run(query.execution_options(yield_per=1000)):
+        yield id, (columns or {}) | fields
 
 
 def forget(tx: Tx, job: str, ids: Sequence[str]) -> int:
