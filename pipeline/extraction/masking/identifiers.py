@@ -55,7 +55,7 @@ _DATE = re.compile(
 _DIGIT_RUN = re.compile(
     r"(?a)[(+]{0,2}\d++(?:(?:[./]|\)?[ -]{0,3}\(?)\d++)*+(?:[xX](?![a-zA-Z\d]))?"
 )
-# Digits that no space or slash parts; but a hyphen does part two numbers that are long enough alone.
+# Digits that no space or slash parts; a hyphen parts two numbers that are long enough alone.
 _WORD = re.compile(r"\(?\+?\d{11,}+[xX]?(?![.\d])|[(+\d][^ /]*(?<=[\dxX])")
 _FEWEST_DIGITS, _MOST_DIGITS = 7, 19
 _CUE_CHARS = 30
