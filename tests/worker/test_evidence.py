@@ -63,10 +63,68 @@ def test_an_error_that_all_draw_from_midway_stops_the_run_and_fails_none(sim, db
     assert len(sim.calls) - len(calls_about_documents(sim)) == 1
 
 
-def test_a_filter_that_refuses_the_jobs_own_prompt_stops_the_run(sim, db):
-    sim.respond = lambda call: Error(400, "Filtered.", "content_filter")
-    summary = run(ECHO, rows(50), db=db, **on(sim))
-    assert (summary.stopped, summary.failed) == ("content_filtered", 2)
+@pytest.mark.parametrize(
+    ("code", "answered", "batch"),
+    [
+        ("content_filter", 0, False),
+        ("content_filter", 4, True),
+        ("context_length_exceeded", 4, False),
+    ],
+)
+def test_a_code_that_blames_the_document_fails_none_if_all_draw_it(sim, db, code, answered, batch):
+    sim.respond = lambda call: echo(call) if len(sim.calls) <= answered else Error(400, "No.", code)
+    summary = run(ECHO, rows(12), db=db, concurrency=1, batch=batch, **on(sim))
+    assert (summary.succeeded, summary.failed, bool(summary.stopped)) == (answered, 0, True)
+
+
+def test_an_outage_that_begins_within_a_batch_fails_none(sim, db):
+    frozen = Raw(200, {"error": {"code": "account_frozen", "message": "Frozen."}})
+    sim.respond = lambda call: echo(call) if len(sim.calls) <= 4 else frozen
+    summary = run(ECHO, rows(10), db=db, batch=True, **on(sim))
+    assert (summary.succeeded, summary.failed, summary.stopped) == (4, 0, "outage")
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_a_429_that_one_short_document_always_draws_fails_it_alone(sim, db, batch):
+    refusal = Error(429, "Flagged.", "abuse", retry_after=0.01)
+    sim.respond = lambda call: refusal if call.document == "text 1" else echo(call)
+    summary = run(ECHO, rows(4), db=db, batch=batch, deadline=30, **on(sim))
+    assert (summary.succeeded, summary.failed, summary.stopped) == (3, 1, None)
+
+
+def test_one_document_cannot_reject_a_named_strategy(sim, db):
+    refusal = Error(400, "This input cannot be used with response_format.")
+    sim.respond = lambda call: refusal if call.document == "text 0" else echo(call)
+    summary = run(ECHO, rows(4), db=db, strategy="native", **on(sim))
+    assert (summary.succeeded, summary.failed, summary.stopped) == (3, 1, None)
+
+
+def test_one_document_cannot_reject_the_strategy_that_its_batch_took(sim, db):
+    refusal = Error(400, "Bad input: invalid schema")
+    sim.respond = lambda call: refusal if call.document == "text 0" else echo(call)
+    assert run(ECHO, rows(4), db=db, batch=True, **on(sim)).failed == 1
+    assert {call.strategy for call in sim.calls} == {"native"}
+
+
+@pytest.mark.parametrize(
+    "text", ["Use the Responses API.", "My breakpoint is ignored."]
+)
+def test_a_quoted_document_teaches_the_endpoint_nothing(sim, db, text):
+    refusal = Error(400, f"Bad input: {text}")
+    sim.respond = lambda call: refusal if call.document == text else echo(call)
+    model = {"model": "openai:gpt-6-luna", "concurrency": 1}
+    assert run(ECHO, ["before", text, "after"], db=db, **on(sim) | model).failed == 1
+    first, last = sim.calls[0], sim.calls[-1]
+    assert (last.path, last.body.keys()) == (first.path, first.body.keys())
+
+
+@pytest.mark.parametrize(
+    "error", [{"code": 1004, "message": "Login failed: bad API key."}, {"status": 401}]
+)
+def test_a_wrong_key_inside_a_200_costs_three_calls_at_most(sim, db, error):
+    sim.respond = lambda call: Raw(200, {"error": error})
+    summary = run(ECHO, rows(5), db=db, max_outage=1, **on(sim))
+    assert (summary.stopped, summary.failed, len(sim.calls)) == ("bad_key", 0, 2)
 
 
 @pytest.mark.parametrize("status", [400, 401, 403])

@@ -162,6 +162,8 @@ _LOAD = (
 )
 
 _STATUS = (
+    # Inside a 200 there is no status to go by.
+    ErrorPattern(Remedy.STOP, "bad_key", "api.?key|unauthori[sz]ed|authenticat", (200,)),
     ErrorPattern(Remedy.STOP, "redirected", statuses=(301, 302, 303, 307, 308)),
     ErrorPattern(Remedy.STOP, "bad_key", statuses=(401,)),
     ErrorPattern(Remedy.STOP, "no_credit", statuses=(402,)),

@@ -138,8 +138,9 @@ def _status_meant(status: int, error: dict[str, Json]) -> int:
     """An error inside a 200 may name the status that it would have had."""
     if status != 200:
         return status
-    if re.fullmatch(r"[45]\d\d", code := str(error.get("code"))):
-        return int(code)
+    for field in ("code", "status", "status_code"):
+        if re.fullmatch(r"[45]\d\d", named := str(error.get(field))):
+            return int(named)
     return _STATUS_OF_TYPE.get(str(error.get("type")), status)
 
 

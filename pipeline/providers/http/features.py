@@ -17,6 +17,12 @@ _NAMES_TOOLS = re.compile(r"\b(tools?|functions?)\b", re.IGNORECASE)
 _OPENAI_REASONERS = r"(ft:)?gpt-[5-9]"
 
 
+def form_named_in(message: str) -> str:
+    """The words, in lower case, by which an error would call for another form of request."""
+    found = _NAMES_RESPONSES.search(message) or _NAMES_CACHE.search(message)
+    return found[0].lower() if found else ""
+
+
 class Form(NamedTuple):
     """How a request is put."""
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.messages import Message, Prompt, Reply
 from pipeline.providers.http.faults import Faults, error_in
+from pipeline.providers.http.features import form_named_in
 from pipeline.providers.http.request import RequestBuilder, Template
 from pipeline.providers.response import Fault, Remedy, Response
 from pipeline.providers.wires.base import label
@@ -94,6 +95,7 @@ class Reader:
 
 def _is_an_echo(fault: Fault, status: int, turns: Sequence[Message]) -> bool:
     """Whether a refusal was classed by words that the server may have quoted from the request."""
-    if fault.is_certain or not fault.wording or status not in (400, 403, 422):
+    if fault.is_certain or status not in (400, 403, 422):
         return False
-    return any(fault.wording in turn.content.lower() for turn in turns)
+    wording = fault.wording or form_named_in(fault.message)
+    return bool(wording) and any(wording in turn.content.lower() for turn in turns)

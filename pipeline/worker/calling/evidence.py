@@ -15,6 +15,9 @@ from pipeline.worker.calling.route import Route
 
 _STRIKES_TO_FAIL = 8
 _SUSPICION_FOR_A_CHECK = 4
+_TRIES_A_CHECK = 3
+"""A check may take the quota's only free place, so the request gets several tries after it."""
+_CHECKS_TO_FAIL = 4
 _SHORT_TEXT_TOKENS = 400
 _BATCH_ERRORS_TO_FAIL = 3
 _FEW_REFUSALS = 3
@@ -45,9 +48,9 @@ class Evidence(ABC):
         return await self.check(self.step.request.prompt.strategy, cap)
 
     @property
-    @abstractmethod
-    def is_isolated(self) -> bool:
-        """Whether too few requests are being refused to doubt a code that blames this one."""
+    def others_took_the_strategy(self) -> bool:
+        """Whether there are replies under it that the selector has yet to see."""
+        return False
 
     @abstractmethod
     async def fails_alone(self, fault: Fault) -> bool:
@@ -68,19 +71,19 @@ class LiveEvidence(Evidence):
     _suspicion: int = 0
     _strikes: int = 0
     _throttles: int = 0
+    _checks_passed: int = 0
     _was_refused: bool = False
 
     def __post_init__(self) -> None:
         self._replies_seen = self.route.health.replies
 
-    @property
-    def is_isolated(self) -> bool:
-        return self.route.health.refusals_in_a_row < _FEW_REFUSALS
-
     async def fails_alone(self, fault: Fault) -> bool:
         if fault.remedy is Remedy.THROTTLE:
             # A busy flex tier turns long requests away as readily as short ones.
-            return fault.code != "no_capacity" and await self._never_fits()
+            if fault.code == "no_capacity":
+                return False
+            self._throttles += 1
+            return await (self._never_fits() if self.may_be_too_long else self._is_singled_out())
         health = self.route.health
         others_succeed, self._replies_seen = health.replies > self._replies_seen, health.replies
         if fault.code == "unreachable":
@@ -98,13 +101,23 @@ class LiveEvidence(Evidence):
 
     async def _never_fits(self) -> bool:
         """A quota refuses any request now and then, but one beyond its size every time."""
-        if not self.may_be_too_long:
-            return False
-        self._throttles += 1
         others_succeed = self.route.health.replies > self._replies_seen
         if self._throttles % _SUSPICION_FOR_A_CHECK == 0 and not others_succeed:
             await self._usual_check()
         return others_succeed and self._throttles > _SUSPICION_FOR_A_CHECK
+
+    async def _is_singled_out(self) -> bool:
+        """Whether check after check passes while this request, of no unusual size, never does.
+
+        Other calls' replies show nothing here, since they may be what uses the quota up.
+        """
+        health = self.route.health
+        if health.replies > self._replies_seen:
+            self._checks_passed = 0
+        elif self._throttles > _SUSPICION_FOR_A_CHECK and self._throttles % _TRIES_A_CHECK == 0:
+            self._checks_passed = 0 if await self._usual_check() else self._checks_passed + 1
+        self._replies_seen = health.replies
+        return self._checks_passed >= _CHECKS_TO_FAIL
 
     async def drawn_by_all(self, refusal: Fault) -> Fault | None:
         # A reply to an earlier call shows nothing: the trouble may have only just begun.
@@ -138,8 +151,8 @@ class BatchEvidence(Evidence):
     earlier: Sequence[Attempt]
 
     @property
-    def is_isolated(self) -> bool:
-        return self.batch.replies > 0 or self.batch.requests < _FEW_REFUSALS
+    def others_took_the_strategy(self) -> bool:
+        return self.batch.replies > 0
 
     async def fails_alone(self, fault: Fault) -> bool:
         errors = [attempt.verdict.error for attempt in self.earlier if not attempt.pack_size]
@@ -147,7 +160,12 @@ class BatchEvidence(Evidence):
         is_well = self.batch.replies > 0 or self.batch.has_answered_lately
         if self.step.read_pack:  # Each further try may take a day, so a pack gets none.
             return fault.remedy is Remedy.RETRY and (is_well or not await self._usual_check())
-        return fault.remedy is Remedy.RETRY and is_well and count >= _BATCH_ERRORS_TO_FAIL
+        is_rare = self.batch.faults[fault.code] <= _FEW_REFUSALS
+        may_be_own = fault.remedy is Remedy.RETRY or (fault.code == "rate_limited" and is_rare)
+        if not (may_be_own and is_well and count >= _BATCH_ERRORS_TO_FAIL):
+            return False
+        drawn = await self._usual_check()  # The replies may all be from before an outage.
+        return not (drawn and drawn.code == fault.code)
 
     async def drawn_by_all(self, refusal: Fault) -> Fault | None:
         batch = self.batch

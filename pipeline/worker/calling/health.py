@@ -16,7 +16,6 @@ class Health:
 
     def __init__(self, name: str, clock: Clock) -> None:
         self.replies = 0
-        self.refusals_in_a_row = 0
         self.is_down = False
         self.name = name
         self.last_words = ""
@@ -38,7 +37,6 @@ class Health:
         if self.is_down:
             log.info("%s answers again.", self.name)
         self.replies += 1
-        self.refusals_in_a_row = 0
         self.is_down, self._faults_in_a_row, self._failing_since = False, 0, None
 
     def note_fault(self, fault: Fault, calls_in_flight: int = 0) -> None:

@@ -124,8 +124,6 @@ class Route:
             self.health.note_fault(result, len(self.traffic.in_flight))
             if not self.is_available:
                 self.explain()
-        else:
-            self.health.refusals_in_a_row += 1
 
     def pause(self, fault: Fault, seconds: float) -> None:
         self.why_paused = fault.message

@@ -31,8 +31,9 @@ async def triage(
     elif result.remedy in PASSING:
         if not await evidence.fails_alone(result):
             return result
-        attempt.verdict.outcome = "too_long" if result.remedy is Remedy.THROTTLE else "rejected"
-    elif result.remedy is Remedy.STEP_DOWN and not selector.has_proven(attempt.strategy):
+        never_fits = result.remedy is Remedy.THROTTLE and evidence.may_be_too_long
+        attempt.verdict.outcome = "too_long" if never_fits else "rejected"
+    elif result.remedy is Remedy.STEP_DOWN and _is_free_to_step_down(attempt, selector, evidence):
         selector.note_rejection(attempt.strategy, result.message)
     elif result.remedy is Remedy.STOP and result.is_certain:
         raise Stopped(result.code, result.message)
@@ -41,16 +42,20 @@ async def triage(
     return None
 
 
+def _is_free_to_step_down(attempt: Attempt, selector: StrategySelector, evidence: Evidence) -> bool:
+    """The wording alone will do only where it stops nothing, and no reply speaks against it."""
+    is_given_up = attempt.strategy != selector.strategy
+    return is_given_up or (selector.is_in_doubt and not evidence.others_took_the_strategy)
+
+
 async def _triage_refusal(
     refusal: Fault, attempt: Attempt, selector: StrategySelector, evidence: Evidence
 ) -> Fault | None:
     route = evidence.route
     attempt.verdict.outcome = "transport_error"  # This outcome stands if the run stops.
     # Until some request has fitted, one that is too long may be so with any document.
-    blames_document = refusal.remedy is Remedy.FAIL or (
-        refusal.remedy is Remedy.SHORTEN and route.largest_answered > 0
-    )
-    if not (blames_document and refusal.is_certain and evidence.is_isolated):
+    outgrows_others = route.largest_answered > 0 and evidence.may_be_too_long
+    if not (refusal.remedy is Remedy.SHORTEN and refusal.is_certain and outgrows_others):
         async with route.inquiry:
             # Another request's inquiry may have found the cause meanwhile.
             has_stepped_down = evidence.step.choice.strategy != selector.strategy
