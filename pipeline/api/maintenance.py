@@ -33,6 +33,8 @@ async def database_at_version(runtime: Runtime, job: CompiledJob) -> Database:
 async def replay(runtime: Runtime, job: CompiledJob, options: ReplayOptions) -> Summary:
     request = WorkRequest.of([job], options, "replay") if options.model else None
     database = await database_at_version(runtime, job)
+    if request:
+        await request.check(database)
     for id in options.id:
         await database.read(reads.require_document, job.name, id)
     await remember_mask(database, job, options)

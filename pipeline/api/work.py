@@ -17,6 +17,7 @@ from pipeline.errors import Stopped, UsageError
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.model import Model
 from pipeline.options import WorkOptions
+from pipeline.providers.factory import open_endpoint
 from pipeline.sources.spool import Spool
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx
@@ -61,6 +62,8 @@ class WorkRequest:
 
     async def check(self, database: Database) -> None:
         if not self.is_local_by_default:
+            for model in self.models:
+                await open_endpoint(model).check_credentials()
             return
         for job in self.jobs:
             stored = await database.read(jobs.find, job.name)

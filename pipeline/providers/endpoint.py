@@ -96,6 +96,10 @@ class Endpoint:
     async def __aexit__(self, *exc_info: object) -> None:
         await shielded(self._http.close)
 
+    async def check_credentials(self) -> None:
+        """Raise the UsageError that entering would, for credentials that are not a key."""
+        await signed_in(self._access, self._settings.preset)
+
     def use_own_server(self, base_url: str) -> None:
         """For a subclass that starts a server: call this before entering. No proxy is used."""
         moved = replace(self.model, base_url=base_url, api_key_env=None)

@@ -159,6 +159,14 @@ async def test_a_broken_credentials_file_names_the_remedy(google, tmp_path):
         await google.vertex().__aenter__()
 
 
+async def test_broken_credentials_are_refused_before_anything_is_queued(sim, google, tmp_path):
+    (tmp_path / "account.json").write_text("{")
+    async with Pipeline(tmp_path / "p.db") as pipeline:
+        with pytest.raises(UsageError, match="GOOGLE_APPLICATION_CREDENTIALS"):
+            await pipeline.run(ECHO, rows(5), model="vertex:m", base_url=sim.url)
+        assert await pipeline.status() == []
+
+
 async def test_without_the_extra_only_a_ready_token_works(sim, google, monkeypatch):
     monkeypatch.setitem(sys.modules, "google.auth.exceptions", None)
     with pytest.raises(UsageError, match=r"\[vertex\]"):

@@ -76,6 +76,12 @@ async def test_a_lone_document_that_draws_500s_fails_once_the_provider_proves_we
     assert ("health_check", "alive") in lineage
 
 
+async def test_a_short_document_that_alone_draws_429s_fails_in_the_end(sim):
+    sim.respond = lambda call: Error(429) if call.document == "hello" else echo(call)
+    ending, lineage, _ = await converse(sim)
+    assert (ending.error.code, lineage.count(("health_check", "alive"))) == ("rate_limited", 4)
+
+
 async def test_an_outage_stops_the_run_and_fails_nothing(sim):
     sim.respond = lambda call: Error(500)
     with pytest.raises(Stopped, match="--max-outage"):

@@ -84,11 +84,10 @@ def test_an_outage_that_begins_within_a_batch_fails_none(sim, db):
     assert (summary.succeeded, summary.failed, summary.stopped) == (4, 0, "outage")
 
 
-@pytest.mark.parametrize("batch", [False, True])
-def test_a_429_that_one_short_document_always_draws_fails_it_alone(sim, db, batch):
-    refusal = Error(429, "Flagged.", "abuse", retry_after=0.01)
+def test_a_429_that_one_document_draws_in_every_batch_fails_it_alone(sim, db):
+    refusal = Error(429, "Flagged.", "abuse")
     sim.respond = lambda call: refusal if call.document == "text 1" else echo(call)
-    summary = run(ECHO, rows(4), db=db, batch=batch, deadline=30, **on(sim))
+    summary = run(ECHO, rows(4), db=db, batch=True, **on(sim))
     assert (summary.succeeded, summary.failed, summary.stopped) == (3, 1, None)
 
 
@@ -106,9 +105,7 @@ def test_one_document_cannot_reject_the_strategy_that_its_batch_took(sim, db):
     assert {call.strategy for call in sim.calls} == {"native"}
 
 
-@pytest.mark.parametrize(
-    "text", ["Use the Responses API.", "My breakpoint is ignored."]
-)
+@pytest.mark.parametrize("text", ["Use the Responses API.", "My breakpoint is ignored."])
 def test_a_quoted_document_teaches_the_endpoint_nothing(sim, db, text):
     refusal = Error(400, f"Bad input: {text}")
     sim.respond = lambda call: refusal if call.document == text else echo(call)

@@ -15,7 +15,7 @@ from pipeline.providers.wires.base import (
     visible,
 )
 from pipeline.providers.wires.json_codec import encode
-from pipeline.providers.wires.openai_shared import cache_members, shared_turns, usage_in
+from pipeline.providers.wires.openai_shared import shared_members, shared_turns, usage_in
 
 _FINISHES: dict[str, Finish] = {
     "length": "length",
@@ -44,13 +44,10 @@ class OpenAIWire(Wire):
 
     def body(self, prompt: Prompt, plan: RequestPlan, turns: str, cap: str) -> dict[str, Json]:
         body: dict[str, Json] = {
-            "model": self.settings.remote_name,
+            **shared_members(self.settings, prompt, plan),
             "messages": [*shared_turns(prompt, self.turns(prompt.examples), plan, "text"), turns],
             plan.cap_name: cap,
-            **cache_members(prompt, plan),
         }
-        if self.settings.temperature is not None:
-            body["temperature"] = self.settings.temperature
         tools = [_function(tool, strict=False) for tool in plan.tools]
         if prompt.strategy == "native":
             answer = plan.answers[0]

@@ -5,6 +5,7 @@ import math
 from pipeline.contract.schema.walk import Json, value_at
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.messages import Prompt
+from pipeline.providers.model_settings import ModelSettings
 from pipeline.providers.response import Usage
 from pipeline.providers.wires.base import RequestPlan, count, label
 
@@ -27,7 +28,14 @@ def shared_turns(
     return [*earlier, last | {"content": [part]}]
 
 
-def cache_members(prompt: Prompt, plan: RequestPlan) -> dict[str, Json]:
+def shared_members(settings: ModelSettings, prompt: Prompt, plan: RequestPlan) -> dict[str, Json]:
+    members = {"model": settings.remote_name, **_cache_members(prompt, plan)}
+    if settings.temperature is not None:
+        members["temperature"] = settings.temperature
+    return members
+
+
+def _cache_members(prompt: Prompt, plan: RequestPlan) -> dict[str, Json]:
     """The automatic breakpoint is turned off, since it pays to cache each document, unread."""
     if not plan.breakpoint:
         return {}

@@ -6,7 +6,7 @@ from pipeline.contract.schema.walk import Json, value_at
 from pipeline.extraction.messages import Message, Prompt, Reply, ToolCall, ToolSpec
 from pipeline.providers.response import Fault, Remedy, Usage
 from pipeline.providers.wires.base import RequestPlan, Wire, filtered, text, tool_call, visible
-from pipeline.providers.wires.openai_shared import cache_members, shared_turns, usage_in
+from pipeline.providers.wires.openai_shared import shared_members, shared_turns, usage_in
 
 _NESTED_PARAMS = {"reasoning_effort": ("reasoning", "effort"), "verbosity": ("text", "verbosity")}
 _UNFINISHED = Fault(Remedy.RETRY, "server_error", "The provider did not finish the reply.")
@@ -27,14 +27,11 @@ class ResponsesWire(Wire):
     def body(self, prompt: Prompt, plan: RequestPlan, turns: str, cap: str) -> dict[str, Json]:
         shared = shared_turns(prompt, self.turns(prompt.examples), plan, "input_text")
         body: dict[str, Json] = {
-            "model": self.settings.remote_name,
+            **shared_members(self.settings, prompt, plan),
             "input": [*shared, turns],
             "max_output_tokens": cap,
             "store": False,  # By default OpenAI keeps every text for a month.
-            **cache_members(prompt, plan),
         }
-        if self.settings.temperature is not None:
-            body["temperature"] = self.settings.temperature
         tools = [_function(tool, strict=False) for tool in plan.tools]
         if prompt.strategy == "native":
             answer = plan.answers[0]
