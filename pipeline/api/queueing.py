@@ -135,7 +135,9 @@ class Queueing:
         )
         if refiller and refiller.has_sampled:
             estimate.assumptions.append("The checks accept as many refills as in a sample of them.")
-        return replace(summary, dry_run=True, estimate=estimate, **vars(estimate.likely))
+        likely = estimate.likely
+        share = likely.cached_tokens / (likely.input_tokens or 1)
+        return replace(summary, dry_run=True, estimate=estimate, cached_share=share, **vars(likely))
 
     async def _preview(
         self, pages: Pages, refiller: Refiller | None, texts: Texts | None = None

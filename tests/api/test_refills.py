@@ -121,6 +121,12 @@ async def test_a_long_masked_document_with_context_gains_mentions(pipe, sim, is_
     assert (await pipe.enqueue(job, [given[0] | {"shop": "south"}])).refilled == 0
 
 
+async def test_a_packed_reply_refills_each_of_its_documents(pipe, sim):
+    assert (await pipe.run(ECHO, rows(4), pack=4, **on(sim))).calls == 1
+    assert (await pipe.backfill(SIZED)).refilled == 4
+    assert (await records(pipe))["d2"] == {"said": "text 2", "length": 6}
+
+
 class Other(BaseModel):
     other: int
 

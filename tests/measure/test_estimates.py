@@ -112,6 +112,8 @@ async def test_the_cache_the_batch_price_and_packs_count(pipe, sim, way):
     assert planned.calls == real.calls
     assert planned.cost == pytest.approx(real.cost, rel=0.3)
     assert any("read from the cache" in each for each in planned.estimate.assumptions)
+    again = await pipe.run(job, texts, redo=True, dry_run=True, **options)
+    assert_holds(again.estimate, await pipe.run(job, texts, redo=True, **options))
 
 
 async def test_packs_that_are_kept_apart_stay_partly_empty(pipe, sim):

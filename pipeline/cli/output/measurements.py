@@ -153,6 +153,8 @@ def _probe_facts(probe: Probe) -> Iterator[tuple[str, str]]:
     yield "Read from the cache", f"{percent(probe.cached_share)} of the input"
     if probe.projection:
         yield "Whole input", _projection(probe.projection)
+        yield "Its range", describe_range(probe.projection.estimate)
+        yield "Assumed", " ".join(probe.projection.estimate.assumptions)
 
 
 def _projection(projection: Projection) -> str:
@@ -164,7 +166,7 @@ def _projection(projection: Projection) -> str:
     )
     if projection.batch_cost and not is_batch:
         line += f"; {dollars(projection.batch_cost)} with --batch"
-    return "\n".join([line, *describe_range(projection.estimate)])
+    return line
 
 
 def _evaluation(evaluation: Evaluation) -> Iterator[RenderableType]:

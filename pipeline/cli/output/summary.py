@@ -53,15 +53,18 @@ def describe_status(job: "Status") -> str:
     return "\n  ".join(lines)
 
 
-def describe_range(estimate: "Estimate") -> list[str]:
+def describe_range(estimate: "Estimate") -> str:
     low, high = estimate.low, estimate.high
-    ranges = [
-        f"{low.calls:,} to {high.calls:,} calls",
-        f"{low.input_tokens + low.output_tokens:,} to "
-        f"{high.input_tokens + high.output_tokens:,} tokens",
-        *([f"{dollars(low.cost)} to {dollars(high.cost)}"] if high.cost else []),
-    ]
-    return [f"Range: {', '.join(ranges)}. Assumed:", *(f"  {a}" for a in estimate.assumptions)]
+    fewest, most = (bill.input_tokens + bill.output_tokens for bill in (low, high))
+    cost = f", {dollars(low.cost)} to {dollars(high.cost)}" if high.cost else ""
+    return f"{low.calls:,} to {counted(high.calls, 'call')}, {fewest:,} to {most:,} tokens{cost}"
+
+
+def _estimate_lines(estimate: "Estimate | None") -> list[str]:
+    if not (estimate and estimate.assumptions):
+        return []
+    assumed = [f"  {each}" for each in estimate.assumptions]
+    return [f"Range: {describe_range(estimate)}. Assumed:", *assumed]
 
 
 def _unfit(count: int) -> str:
@@ -117,9 +120,11 @@ def _lines(summary: "Summary", worked: bool) -> list[str]:
         f"{counted(s.forgotten_rows, 'row')} left out as forgotten for good.": s.forgotten_rows,
         f"{counted(s.repeated_rows, 'row')} repeated an earlier id and text.": s.repeated_rows,
         f"Estimate: {spent}. Nothing was changed.": s.dry_run,
-        **dict.fromkeys(describe_range(s.estimate) if s.estimate and s.calls else (), True),
+        **dict.fromkeys(_estimate_lines(s.estimate), True),
         f"{ended} in {duration(s.seconds)}: {spent}.": worked,
-        f"{percent(s.cached_share)} of the input was read from the cache.": s.cached_tokens,
+        f"{percent(s.cached_share)} of the input was read from the cache.": (
+            s.cached_tokens and not s.dry_run
+        ),
         f"{s.cache_advice}": s.cache_advice,
         f"Packs kept failing and shrank to {s.packs_shrank_to}: "
         "try a lower --pack.": s.packs_shrank_to,

@@ -20,8 +20,7 @@ def assumptions(
     source = "--price" if model.price else "its price list"
     source = "what its earlier calls cost" if is_priced_by_past else source
     price = f"Calls go to {model.name} at the {'batch' if batch else 'live'} price, by {source}."
-    commonest, _ = max(work, key=lambda each: each[0].calls * each[1])
-    prefix = prompt_tokens(commonest.prompt)
+    prefix = max(prompt_tokens(call.prompt) for call, _ in work)
     cached = "read from the cache after its first call" if likely.cached_tokens else "paid in full"
     unsure = ", which a batch does not promise" if batch and likely.cached_tokens else ""
     merges = f", and merged in up to {counted(count('merge'), 'call')}" if count("merge") else ""
@@ -37,7 +36,7 @@ def assumptions(
         f"Short texts go in {counted(count('pack'), 'pack')}, and few are asked again singly.": (
             count("pack")
         ),
-        "Each document takes one round of tools.": commonest.job.tools and not past.documents,
+        "Each document takes one round of tools.": work[0][0].job.tools and not past.documents,
     }
     return [words for words, applies in said.items() if applies]
 

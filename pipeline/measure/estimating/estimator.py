@@ -40,6 +40,8 @@ class _Outlook(NamedTuple):
     cache_hits: float = 0
     """The share of a prefix's later calls that find it in the cache."""
     min_cached_tokens: float = 0
+    is_warm: bool = False
+    """An earlier run has left the prefix in the cache."""
 
 
 class Estimator:
@@ -53,6 +55,7 @@ class Estimator:
         self._planner = Planner(job, choice)
         self._past = past
         self._repairs = repairs
+        self._shortest_cached = (endpoint.min_cached_tokens or 0) / _MORE_TOKENS
         self._answered = [call for _, calls in past.documents for call in calls]
         self._past_work = [
             (call, 1.0)
@@ -82,7 +85,8 @@ class Estimator:
             input=_FEWER_TOKENS,
             merges=0,
             cache_hits=1,
-            min_cached_tokens=(minimum or 0) / _MORE_TOKENS,
+            min_cached_tokens=self._shortest_cached,
+            is_warm=True,
         )
         rounds = self._job.definition.max_tool_steps + 1 if tools else 1
         most_calls = rounds * (1 + _MOST_REPAIRED * bool(self._repairs))
@@ -108,6 +112,7 @@ class Estimator:
             input=likely.input / margin,
             output=likely.output / spread,
             merges=0,
+            is_warm=True,
         )
         high = likely._replace(
             calls=likely.calls * (spread if tools else 1 + doubt / 2 * bool(self._repairs)),
@@ -137,11 +142,13 @@ class Estimator:
         input_factor = sum(call.input_tokens or 0 for call in answered) / calls / (prefixes + own)
         outlook = outlook._replace(input=input_factor)
         # The first call with each prefix cannot have found it in the cache.
-        cacheable = (calls * prefixes - sum(map(prompt_tokens, planned))) * input_factor
-        if made < 2 * len(planned) or cacheable <= 0:
+        repeats = {p: calls * each["calls"] - 1 for p, each in planned.items()}
+        repeats = {p: n for p, n in repeats.items() if prompt_tokens(p) >= self._shortest_cached}
+        if sum(repeats.values()) < 1:
             return outlook
+        cacheable = input_factor * sum(max(0, n) * prompt_tokens(p) for p, n in repeats.items())
         hits = sum(call.cached_tokens or 0 for call in answered) / cacheable
-        return outlook._replace(cache_hits=min(1, hits), min_cached_tokens=0)
+        return outlook._replace(cache_hits=min(1, hits), min_cached_tokens=self._shortest_cached)
 
     def _written(self, work: Work, style: Style) -> float:
         return sum(each["output"] for each in self._totals(work, _Outlook(style)).values()) or 1
@@ -168,7 +175,7 @@ class Estimator:
             )
             usages = [(mean, calls)]
             if prompt_tokens(prompt) >= outlook.min_cached_tokens:
-                hits = max(0, calls - 1) * outlook.cache_hits
+                hits = (calls if outlook.is_warm else max(0, calls - 1)) * outlook.cache_hits
                 usages = [
                     (mean._replace(cached_tokens=prefix), hits),
                     (mean._replace(cache_write_tokens=prefix), calls - hits),
