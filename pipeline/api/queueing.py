@@ -87,10 +87,10 @@ class Queueing:
         # A reader of the views can keep this waiting, but not beyond the deadline.
         until = database.clock.monotonic() + (options.deadline or math.inf)
         waiting = database.for_session(False, lambda: database.clock.monotonic() > until)
-        await versions.make_current(waiting, job, kinds)
+        await versions.make_current(waiting, job, kinds, is_backfill=self._is_backfill)
         if self.redo and not self.is_resumed:
             self.redo_id = await database.write(redos.begin, job, self.redo)
-        if self.redo and self.priority is Priority.BACKFILL:
+        if self.redo and self._is_backfill:
             await database.write(redos.mark_waiting, job, self.redo_id)
 
         def write_and_refill(
@@ -107,6 +107,10 @@ class Queueing:
             repeats = min(repeats, tally["done"])
             self.tally.update(tally, done=-repeats, queued=repeats, refilled=repeats)
         return self._summary(self.tally)
+
+    @property
+    def _is_backfill(self) -> bool:
+        return self.priority is Priority.BACKFILL
 
     async def close_redo(self) -> None:
         if self.redo and not self.options.dry_run:
@@ -127,7 +131,7 @@ class Queueing:
 
     async def _dry_run(self, pages: Pages, refiller: Refiller | None) -> Summary:
         job, options, texts = self.job, self.options, Texts()
-        await versions.preview(self.database, job)
+        await versions.preview(self.database, job, is_backfill=self._is_backfill)
         summary = self._summary(await self._preview(pages, refiller, texts))
         estimator = await estimator_for(self.database, job, options)
         estimate = await to_thread.run_sync(

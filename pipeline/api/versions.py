@@ -32,7 +32,9 @@ class Switch(NamedTuple):
     """To the fields that stay, in words."""
 
 
-async def make_current(database: Database, job: CompiledJob, kinds: Kinds) -> None:
+async def make_current(
+    database: Database, job: CompiledJob, kinds: Kinds, *, is_backfill: bool
+) -> None:
     def switch(tx: Tx) -> Switch | None:
         jobs.create_and_lock(tx, job)
         found = _switch_to(tx, job)
@@ -40,12 +42,12 @@ async def make_current(database: Database, job: CompiledJob, kinds: Kinds) -> No
         return found
 
     if made := await database.write(switch):
-        _announce(job, made, is_done=True)
+        _announce(job, made, is_done=True, is_backfill=is_backfill)
 
 
-async def preview(database: Database, job: CompiledJob) -> None:
+async def preview(database: Database, job: CompiledJob, *, is_backfill: bool) -> None:
     if switch := await database.read(_switch_to, job):
-        _announce(job, switch, is_done=False)
+        _announce(job, switch, is_done=False, is_backfill=is_backfill)
 
 
 def _switch_to(tx: Tx, job: CompiledJob) -> Switch | None:
@@ -73,7 +75,9 @@ def _fields(schema: Schema) -> list[str]:
     return names
 
 
-def _announce(job: CompiledJob, switch: Switch, *, is_done: bool) -> None:
+def _announce(job: CompiledJob, switch: Switch, *, is_done: bool, is_backfill: bool) -> None:
+    # A backfill with an old file is how one rolls back. In other commands it may be an oversight.
+    may_be_stale = switch.is_return and not is_backfill
     way = "back to its earlier version" if switch.is_return else "to the new version"
     effects = {
         f"parks {counted(switch.parked, 'unfinished document')}": switch.parked,
@@ -91,10 +95,10 @@ def _announce(job: CompiledJob, switch: Switch, *, is_done: bool) -> None:
             switch.parked
         ),
         "If this job file is out of date, run `pipeline backfill` with the right one.": (
-            switch.is_return
+            may_be_stale
         ),
     }
-    has_losses = switch.parked or switch.removed_fields or switch.changes or switch.is_return
+    has_losses = switch.parked or switch.removed_fields or switch.changes or may_be_stale
     data = {"event": "version_changed", "job": job.name, "version": job.version} | switch._asdict()
     log.log(
         logging.WARNING if has_losses else logging.INFO,

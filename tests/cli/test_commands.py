@@ -274,3 +274,25 @@ def test_a_variable_that_a_command_does_not_use_draws_no_warning(monkeypatch):
     assert "does nothing" in cli("enqueue", "echo.py", "in.jsonl", "--model", "a:b").stderr
     monkeypatch.setenv("PIPELINE_MODEL", "a:b")
     assert "does nothing" not in cli("enqueue", "echo.py", "in.jsonl").stderr
+
+
+def test_only_an_old_job_file_outside_a_backfill_may_be_an_oversight(sim):
+    Path("new.py").write_text(
+        JOB.format(limit=50).replace("checks=", "instructions='Hi.', checks=")
+    )
+    cli("run", "echo.py", "in.jsonl", *flags(sim))
+    cli("run", "new.py", "in.jsonl", *flags(sim))
+    assert "out of date" in cli("run", "echo.py", "in.jsonl", "--dry-run", *flags(sim)).stderr
+    rollback = cli("backfill", "echo.py")
+    assert "3 switched to this version's stored result" in rollback.stdout
+    assert "Warning" not in rollback.stderr
+
+
+def test_a_review_says_that_taking_its_sheet_back_needs_the_job_file(sim, db_url):
+    made = cli("run", "echo.py", "in.jsonl", "--db", db_url, *flags(sim)).stderr
+    assert ("Created the tables in" in made) == db_url.startswith("postgres")
+    for given, needed in ("echo.py", "echo.py"), ("echo", "JOB_FILE"):
+        said = cli("review", given, "-o", f"{given}.csv", "--db", db_url).stdout
+        assert f"`pipeline resolve {needed} --from {given}.csv`" in said
+    refused = cli("resolve", "echo", "--from", "echo.csv", "--db", db_url, status=2)
+    assert "A stored job's name is not enough" in refused.stderr

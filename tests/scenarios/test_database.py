@@ -157,7 +157,7 @@ def test_overlapping_first_runs_make_the_tables_once_and_share_the_work(site, si
     done = [process.ends_with(0)["succeeded"] for process in runs]
     assert sum(done) == 100
     assert all(done)
-    assert sum("Created a new" in process.log for process in runs) == 1
+    assert sum("Created " in process.log for process in runs) == 1
     site.assert_finished(100)
 
 

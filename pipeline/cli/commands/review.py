@@ -13,6 +13,7 @@ from pipeline.cli.output.terminal import log, tell
 from pipeline.contract.parsing.strict import loads_strict
 from pipeline.display import counted, percent
 from pipeline.errors import ParseError, UsageError
+from pipeline.extraction.job.loading import names_a_job_file
 from pipeline.options import CommonFlags, ResolveOptions, ReviewOptions
 
 
@@ -31,9 +32,10 @@ async def review(
         f"{done.sampled:,} at random, {done.suspects:,} suspect."
     )
     if done.rows:
+        file = job if names_a_job_file(job) else "JOB_FILE"
         words += (
             "\nCorrect what is wrong, and give each of the others the verdict right. "
-            f"Then run `pipeline resolve {job} --from {done.file}`."
+            f"Then run `pipeline resolve {file} --from {done.file}`."
         )
     tell(common, words, done)
 

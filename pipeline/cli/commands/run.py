@@ -126,7 +126,9 @@ async def backfill(
     """
     async with opened(common) as pipeline:
         summary = await pipeline.backfill(load(job), **options)
-    return conclude(summary, common, o.FailureFlags(), worked=False, points_to_work=True)
+    return conclude(
+        summary, common, o.FailureFlags(), worked=False, points_to_work=True, is_backfill=True
+    )
 
 
 def _with(working: Keywords, tolerance: o.FailureFlags) -> Keywords:

@@ -19,7 +19,7 @@ def describe_status(job: "Status") -> str:
     lines = [
         f"{job.job} (version {job.version}): {counted(job.documents, 'document')}",
         ", ".join(f"{getattr(job, s)} {s}" for s in ("succeeded", "failed", "running", "queued")),
-        f"{counted(job.calls, 'call')}, {job.input_tokens} tokens in, {job.output_tokens} out, "
+        f"{counted(job.calls, 'call')}, {job.input_tokens:,} tokens in, {job.output_tokens:,} out, "
         f"{dollars(job.cost)}{unpriced}",
     ]
     if len(job.versions) > 1:
@@ -85,10 +85,11 @@ def conclude(
     *,
     worked: bool,
     points_to_work: bool = False,
+    is_backfill: bool = False,
 ) -> Exit:
     if points_to_work and summary.enqueued > summary.refilled and not (worked or summary.dry_run):
         log.info("`pipeline work` extracts what is now queued.")
-    lines = _lines(summary, worked)
+    lines = _lines(summary, worked, is_backfill)
     if common.as_json or common.log_format == "json":
         log.info("%s", " ".join(lines), extra={"data": {"event": "summary", "summary": summary}})
     tell(common, "\n".join(lines), summary)
@@ -99,20 +100,23 @@ def conclude(
     return Exit.FAILURES if failed > tolerance.allowed(handled) else Exit.DONE
 
 
-def _lines(summary: "Summary", worked: bool) -> list[str]:
+def _lines(summary: "Summary", worked: bool, is_backfill: bool) -> list[str]:
     s = summary
     verb = "would be queued" if s.dry_run else "queued"
     tokens = s.input_tokens + s.output_tokens
     ended = f"{s.succeeded:,} succeeded and {s.failed:,} failed"
     spent = f"{counted(s.calls, 'call')}, {tokens:,} tokens, {dollars(s.cost)}"
     hint = "" if s.redo else "; --redo extracts them again"
+    done = f"skipped as already done{hint}"
+    if is_backfill and not s.redo:
+        done = f"{'would be ' * s.dry_run}switched to this version's stored result, with no call"
     said = {
         f"{counted(s.documents, 'document')}: {s.enqueued - s.refilled:,} {verb}.": (
             s.documents or not worked
         ),
         f"{s.refilled:,} {'would be ' * s.dry_run}filled from an earlier version's replies, "
         "with no call.": s.refilled,
-        f"{s.skipped:,} skipped as already done{hint}.": s.skipped,
+        f"{s.skipped:,} {done}.": s.skipped,
         f"{counted(s.replaced, 'id')} had the text replaced; "
         "if these are other documents, keep them apart with --id-prefix.": s.replaced,
         f"{counted(s.bad_rows, 'bad row')} left out.": s.bad_rows,

@@ -24,8 +24,8 @@ def load_job(name: str | Path) -> Job:
     """A built-in job, a `.py` file that defines `job`, a `.toml` job or a JSON Schema file."""
     if not names_a_job_file(str(name)):
         raise UsageError(
-            f"There is no job {name}: name one of {', '.join(BUILT_IN)}, "
-            "or a .py, .toml or .json job file."
+            f"There is no job {name} to load: name one of {', '.join(BUILT_IN)}, or a .py, .toml "
+            "or .json job file. A stored job's name is not enough here."
         )
     path = JOBS / f"{name}.py" if name in BUILT_IN else Path(name)
     try:

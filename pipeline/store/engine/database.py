@@ -168,7 +168,9 @@ class Database:
         if revision != migrate.HEAD:
             before = await self.write(migrate.upgrade, self.name, self._schema)
             if before != migrate.HEAD and self._announce:
-                log.info("%s database %s", "Upgraded the" if before else "Created a new", self.name)
+                # A server's database was there already, and may be an application's own.
+                made = "Created a new database" if self._path else "Created the tables in"
+                log.info("%s %s", "Upgraded the database" if before else made, self.name)
         self._is_open = True
 
     async def _insist(self, transaction: Callable[[], Awaitable[T]]) -> T:
