@@ -17,8 +17,8 @@ from tests.support.helpers import on, sql
 from tests.support.simulator import FEEDBACK
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-by_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+by_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def blocks(page):
@@ -79,6 +79,11 @@ def test_commands_and_options_exist(page):
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists(), target
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\|.*?\]\((.*?)\)", PAGES[0].read_text(), re.MULTILINE)
+    assert {ROOT / target for target in listed} == set(PAGES[1:])
 
 
 def test_the_table_reference_holds(sim, db_url):
