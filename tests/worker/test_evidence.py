@@ -77,6 +77,19 @@ def test_a_code_that_blames_the_document_fails_none_if_all_draw_it(sim, db, code
     assert (summary.succeeded, summary.failed, bool(summary.stopped)) == (answered, 0, True)
 
 
+def test_a_filter_that_refuses_the_jobs_own_prompt_fails_none_of_many_at_once(sim, db):
+    sim.respond = lambda call: Error(400, "Filtered.", "content_filter")
+    summary = run(ECHO, rows(3), db=db, **on(sim))
+    assert (summary.stopped, summary.failed) == ("content_filtered", 0)
+
+
+def test_credit_that_ran_out_within_a_batch_and_is_back_fails_none(sim, db):
+    empty = Error(400, "Your credit balance is too low to access the API.")
+    sim.respond = lambda call: empty if 3 < len(sim.calls) <= 10 else echo(call)
+    summary = run(ECHO, rows(10), db=db, batch=True, **on(sim))
+    assert (summary.succeeded, summary.failed) == (10, 0)
+
+
 def test_an_outage_that_begins_within_a_batch_fails_none(sim, db):
     frozen = Raw(200, {"error": {"code": "account_frozen", "message": "Frozen."}})
     sim.respond = lambda call: echo(call) if len(sim.calls) <= 4 else frozen

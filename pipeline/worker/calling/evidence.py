@@ -52,6 +52,11 @@ class Evidence(ABC):
         """Whether there are replies under it that the selector has yet to see."""
         return False
 
+    @property
+    @abstractmethod
+    def is_the_only_request(self) -> bool:
+        """Whether there is no other work, which a stop would spare."""
+
     @abstractmethod
     async def fails_alone(self, fault: Fault) -> bool:
         """Whether a fault that ought to pass keeps coming to this request and to no other."""
@@ -76,6 +81,11 @@ class LiveEvidence(Evidence):
 
     def __post_init__(self) -> None:
         self._replies_seen = self.route.health.replies
+
+    @property
+    def is_the_only_request(self) -> bool:
+        slots = self.route.slots  # Other work would have taken a second slot, if there is one.
+        return self.route.traffic.sent == 1 and slots.in_use == 1 < slots.size
 
     async def fails_alone(self, fault: Fault) -> bool:
         if fault.remedy is Remedy.THROTTLE:
@@ -154,6 +164,10 @@ class BatchEvidence(Evidence):
     def others_took_the_strategy(self) -> bool:
         return self.batch.replies > 0
 
+    @property
+    def is_the_only_request(self) -> bool:
+        return self.batch.requests == 1
+
     async def fails_alone(self, fault: Fault) -> bool:
         errors = [attempt.verdict.error for attempt in self.earlier if not attempt.pack_size]
         count = 1 + sum(error is not None and error.code == fault.code for error in errors)
@@ -176,9 +190,18 @@ class BatchEvidence(Evidence):
         drawn = await self._usual_check()
         if drawn and drawn.code == refusal.code:
             return drawn
+        if batch.replies and self._may_have_been_put_right(refusal):
+            return Fault(Remedy.RESEND, refusal.code, refusal.message)
         is_well = batch.has_answered_lately or not drawn
         is_few = batch.requests <= _FEW_REQUESTS or refusal.remedy is Remedy.SHORTEN
         if batch.replies or (is_well and (is_few or self.step.read_pack)):
             return None
         code = refusal.code if refusal.remedy is Remedy.STOP else "batch_rejected"
         return Fault(Remedy.STOP, code, refusal.message, is_certain=True)
+
+    def _may_have_been_put_right(self, refusal: Fault) -> bool:
+        """The check comes hours later, so known words of an account's trouble must come twice."""
+        said = " ".join(message.content for message in self.step.request.messages).lower()
+        is_known = refusal.remedy is Remedy.STOP and refusal.wording and refusal.wording not in said
+        errors = (attempt.verdict.error for attempt in self.earlier)
+        return bool(is_known) and all(not error or error.code != refusal.code for error in errors)

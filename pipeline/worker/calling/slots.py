@@ -24,6 +24,10 @@ class Slots:
         self._surplus = 0
         """After shrinking, this many slots are not given out again."""
 
+    @property
+    def in_use(self) -> int:
+        return self.size + self._surplus - self._free.value
+
     async def acquire(self, stop: Stop) -> None:
         if self._free.value:  # A scope costs CPU, so only a real wait gets one.
             self._free.acquire_nowait()

@@ -53,9 +53,7 @@ async def _triage_refusal(
 ) -> Fault | None:
     route = evidence.route
     attempt.verdict.outcome = "transport_error"  # This outcome stands if the run stops.
-    # Until some request has fitted, one that is too long may be so with any document.
-    outgrows_others = route.largest_answered > 0 and evidence.may_be_too_long
-    if not (refusal.remedy is Remedy.SHORTEN and refusal.is_certain and outgrows_others):
+    if not _is_code_enough(refusal, evidence):
         async with route.inquiry:
             # Another request's inquiry may have found the cause meanwhile.
             has_stepped_down = evidence.step.choice.strategy != selector.strategy
@@ -69,6 +67,15 @@ async def _triage_refusal(
         outcome = _outcome_of_own(refusal, attempt, evidence)
         attempt.verdict = failed(outcome, refusal.code, refusal.message)
     return None
+
+
+def _is_code_enough(refusal: Fault, evidence: Evidence) -> bool:
+    """Even a code that blames the document may be drawn by the prompt, which all of them share."""
+    if not refusal.is_certain:
+        return False
+    if refusal.remedy is Remedy.SHORTEN:
+        return evidence.route.largest_answered > 0 and evidence.may_be_too_long
+    return refusal.remedy is Remedy.FAIL and evidence.is_the_only_request
 
 
 def _fits_under_a_lower_cap(evidence: Evidence) -> bool:
