@@ -24,18 +24,19 @@ from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.masking.mask import Mask
 from pipeline.measure.sampling import draw_ids
-from pipeline.options import BackfillOptions, EnqueueOptions, RunOptions
+from pipeline.options import BackfillOptions, EnqueueOptions, ReadOptions, RunOptions
 from pipeline.sources.names import named
 from pipeline.sources.reader import Rows, locations_of, read_into
 from pipeline.sources.row_columns import fields_to_store
 from pipeline.sources.rows import Row
 from pipeline.sources.spool import Spool
 from pipeline.sources.sql.cursors import before_any_row
+from pipeline.sources.sql.identity import was_ambiguous
 from pipeline.sources.sql.query import SqlSource
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.queries import resolved
-from pipeline.store.queue import dropping, enqueue, jobs, rework
+from pipeline.store.queue import dropping, enqueue, jobs, retention, rework
 from pipeline.store.queue.enqueue import Document
 from pipeline.store.queue.redos import Redo
 from pipeline.store.queue.transitions import Priority
@@ -93,7 +94,7 @@ async def _take_in(
     database = await runtime.database_to_queue_in(options.dry_run)
     if request:
         await request.check(database)
-    keys = (source.key, source.former_key) if source else ("", "")
+    keys = await _cursor_keys(database, job.name, source, options) if source else ("", "")
     if source:
         position = await database.read(enqueue.position, job.name, *keys)
         reached = await read_into(spool.add, source, options, None if options.redo else position)
@@ -147,6 +148,27 @@ async def _take_in(
     if layout:
         await frames.remember(database, job.name, layout)
     return summary, queueing
+
+
+async def _cursor_keys(
+    database: Database, job: str, source: SqlSource, options: ReadOptions
+) -> tuple[str, str]:
+    """The source's key, and the one under which release 0.1.0 kept its cursor.
+
+    That release gave some sources one cursor between them. It is this one's only if the rows at
+    the cursor have been read before: another's would make it skip rows.
+    """
+    keys = source.key, source.former_key
+    if not was_ambiguous(source.url):
+        return keys
+    own, former = [await database.read(enqueue.position, job, key, key) for key in keys]
+    if former and not own:
+        with Spool() as latest:
+            await read_into(latest.add, source, options, former)
+            for page in latest.document_pages():
+                if await database.read(retention.choose, job, [row.id for row in page], {}):
+                    return keys
+    return source.key, source.key
 
 
 async def backfill(runtime: Runtime, job: CompiledJob, options: BackfillOptions) -> Summary:

@@ -78,7 +78,8 @@ async def test_a_statement_timeout_is_named(postgres_url, monkeypatch):
             await opened.for_session(True, bool).write(lambda tx: tx.sql("SELECT pg_sleep(5)"))
 
 
-def test_sources_that_differ_in_options_have_a_cursor_each(sim, postgres_url, tmp_path):
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_sources_that_differ_in_options_have_a_cursor_each(sim, postgres_url, tmp_path, order):
     db, sources = tmp_path / "p.db", []
     for schema, numbers in (("a", "5000), (9000"), ("b", "1")):
         sql(postgres_url, f"CREATE SCHEMA {schema}")
@@ -87,8 +88,8 @@ def test_sources_that_differ_in_options_have_a_cursor_each(sim, postgres_url, tm
         sources.append(SqlSource(url, "SELECT id, 'a' AS text FROM notes", "id"))
     assert run(ECHO, sources[0], db=db, **on(sim)).documents == 2
     sql(db, f"UPDATE pipeline_cursors SET source = '{sources[0].former_key}'")
-    assert run(ECHO, sources[0], db=db, **on(sim)).documents == 1
-    assert run(ECHO, sources[1], db=db, **on(sim)).new == 1
+    summaries = {at: run(ECHO, sources[at], db=db, **on(sim)) for at in order}
+    assert (summaries[0].documents, summaries[1].new) == (1, 1)
 
 
 def test_a_long_reader_holds_up_only_the_edited_job(sim, postgres_url, caplog):

@@ -1,6 +1,7 @@
 """What makes two addresses the same source, and so share a cursor."""
 
 import os
+import re
 from contextlib import suppress
 
 from sqlalchemy import URL, make_url
@@ -25,6 +26,11 @@ def identity(address: str) -> str | list[str | None]:
         return str(path)
     given = postgres_parameters(address)
     return [given.get(key, os.environ.get(variable)) for key, variable in _DECIDING.items()]
+
+
+def was_ambiguous(address: str) -> bool:
+    """Whether its former identity left out something that decides which rows it finds."""
+    return bool(re.search(rf"[?&]({'|'.join(_DECIDING)}|search_path)=", address))
 
 
 def former_identity(address: str) -> str | list[str | None]:

@@ -131,7 +131,7 @@ def position(tx: Tx, job: str, source: str, former: str) -> str | None:
 
 
 def save_position(tx: Tx, job: str, source: str, former: str, position: str) -> None:
-    # Several sources may have had the former key. The others will read from the start.
+    # Several sources may have had the former key. The others must not inherit it too.
     if former != source:
         tx.send(cursors.delete().filter_by(job=job, source=former))
     row = (job, source, position)
