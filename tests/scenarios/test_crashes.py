@@ -158,8 +158,12 @@ stalls.FROZEN_SECONDS = 0.5
 
 def conclude(locked, *rest, conclude=commit.conclude):
     if Path("freeze").exists():
-        connection = locked.tx.connection.connection.dbapi_connection
-        connection.run_async(lambda driver: driver.prepare("SELECT 1"))
+        # The server is left waiting for the end of a pipeline of statements.
+        link = locked.tx.connection.connection.driver_connection.pgconn
+        link.enter_pipeline_mode()
+        link.send_prepare(b"", b"SELECT 1")
+        link.send_flush_request()
+        link.flush()
         Path("freeze").unlink()
         os.kill(os.getpid(), signal.SIGSTOP)
     conclude(locked, *rest)
