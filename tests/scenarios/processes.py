@@ -16,10 +16,15 @@ _forks.set_forkserver_preload(
     [
         "aiohttp",
         "alembic.command",
+        "anyio._backends._asyncio",
         "asyncpg",
+        "chardet.detector",
         "genai_prices.data",
         "pipeline.api.pipeline",
-        "pipeline.cli",
+        "pipeline.cli.command",
+        "pipeline.cli.commands.maintain",
+        "pipeline.cli.commands.review",
+        "pipeline.cli.commands.run",
         "psycopg",
         "pytest",  # Each child runs the imports of its parent's main script.
         "sqlalchemy.dialects.postgresql",
