@@ -36,7 +36,7 @@ from pipeline.sources.sql.query import SqlSource
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.queries import resolved
-from pipeline.store.queue import dropping, enqueue, jobs, retention, rework
+from pipeline.store.queue import dropping, enqueue, jobs, rework
 from pipeline.store.queue.enqueue import Document
 from pipeline.store.queue.redos import Redo
 from pipeline.store.queue.transitions import Priority
@@ -166,7 +166,7 @@ async def _cursor_keys(
         with Spool() as latest:
             await read_into(latest.add, source, options, former)
             for page in latest.document_pages():
-                if await database.read(retention.choose, job, [row.id for row in page], {}):
+                if await database.read(enqueue.has_any, job, [row.id for row in page]):
                     return keys
     return source.key, source.key
 

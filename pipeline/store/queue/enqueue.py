@@ -116,6 +116,10 @@ def enqueue(
     return changes.tally
 
 
+def has_any(tx: Tx, job: str, ids: list[str]) -> bool:
+    return bool(_stored(tx, job, ids))
+
+
 def without_replacements(tx: Tx, job: str, given: Sequence[Document]) -> list[Document]:
     stored = _stored(tx, job, [document.id for document in given])
     return [d for d in given if d.id not in stored or stored[d.id].text_hash == d.text_hash]
