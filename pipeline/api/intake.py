@@ -10,13 +10,13 @@ from functools import partial
 from anyio import to_thread
 
 from pipeline.api import frames
-from pipeline.api.grouping import keep_current
+from pipeline.api.grouping import keep_current, work_with_groups
 from pipeline.api.masking import mask_for, remember_mask
 from pipeline.api.queueing import Queueing
 from pipeline.api.results import Summary
 from pipeline.api.runtime import Runtime
 from pipeline.api.versions import VersionWatch
-from pipeline.api.work import WorkRequest, work
+from pipeline.api.work import WorkRequest
 from pipeline.display import counted
 from pipeline.exports.records import write_back
 from pipeline.exports.writers import format_of
@@ -57,7 +57,7 @@ async def run(runtime: Runtime, job: CompiledJob, rows: Rows, options: RunOption
         if request:
             # A cursor's look-back is no new input, so its old failures are not reported again.
             given = None if isinstance(rows, SqlSource) and rows.cursor else spool
-            await work(runtime, request, summary, given)
+            await work_with_groups(runtime, request, summary, given)
         if request and output and format:
             await write_back(await runtime.database(), job.name, spool, output, format)
     if request:

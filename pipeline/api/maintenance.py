@@ -5,10 +5,11 @@ from datetime import timedelta
 
 from pydantic import BaseModel
 
+from pipeline.api.grouping import keep_current, work_with_groups
 from pipeline.api.masking import remember_mask
 from pipeline.api.results import Summary
 from pipeline.api.runtime import Runtime
-from pipeline.api.work import WorkRequest, work
+from pipeline.api.work import WorkRequest
 from pipeline.contract.schema.walk import Json
 from pipeline.display import counted
 from pipeline.errors import UsageError
@@ -53,7 +54,9 @@ async def replay(runtime: Runtime, job: CompiledJob, options: ReplayOptions) -> 
     if outdated:
         log.info("%d more failed under an earlier version; `backfill` queues those.", outdated)
     summary = Summary(documents=queued, enqueued=queued)
-    return await work(runtime, request, summary) if request else summary
+    if not request:
+        return summary
+    return await keep_current(runtime, request, await work_with_groups(runtime, request, summary))
 
 
 async def resolve(runtime: Runtime, job: CompiledJob, id: str, record: Json) -> None:

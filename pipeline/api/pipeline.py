@@ -23,7 +23,7 @@ from pipeline.api import (
 )
 from pipeline.api.results import Progress, Summary
 from pipeline.api.runtime import Runtime
-from pipeline.api.work import WorkRequest, work
+from pipeline.api.work import WorkRequest
 from pipeline.errors import ContractError, UsageError
 from pipeline.exports.records import current_items, export
 from pipeline.exports.writers import format_of
@@ -103,7 +103,7 @@ class Pipeline:
         listed: list[Any] = list(job) if isinstance(job, list | tuple) else [job]
         request = WorkRequest.of([compiled_job(each) for each in listed], options, "work")
         await request.check(await self._runtime.database(create=True))
-        summary = await work(self._runtime, request, Summary())
+        summary = await grouping.work_with_groups(self._runtime, request, Summary())
         return await grouping.keep_current(self._runtime, request, summary)
 
     @takes(RunOptions)

@@ -64,6 +64,13 @@ class Summary:
     """Those of `enqueued` that succeeded at once, by what the model told an earlier version."""
 
 
+def add_calls(summary: Summary, more: Summary) -> None:
+    summary.calls += more.calls
+    summary.input_tokens += more.input_tokens
+    summary.output_tokens += more.output_tokens
+    summary.cost = None if summary.cost is None or more.cost is None else summary.cost + more.cost
+
+
 class Progress(NamedTuple):
     succeeded: int
     failed: int

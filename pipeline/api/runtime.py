@@ -11,6 +11,7 @@ from pipeline.errors import UsageError
 from pipeline.exports.destination import check_writable
 from pipeline.store.engine.address import check_schema, sqlite_path
 from pipeline.store.engine.database import Database
+from pipeline.worker.calling.budget import Budget
 from pipeline.worker.stopping import Stop
 
 
@@ -23,6 +24,8 @@ class Runtime:
     resources: AsyncExitStack = field(default_factory=AsyncExitStack)
     stop: Stop | None = None
     on_progress: Callable[[Progress], None] | None = None
+    budget: Budget | None = None
+    """A running worker's, which the calls made beside it must share."""
     _database: Database | None = None
 
     async def database(self, *, create: bool = False) -> Database:

@@ -3,7 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -77,7 +77,11 @@ class WorkRequest:
 
 
 async def work(
-    runtime: Runtime, request: WorkRequest, summary: Summary, given: Spool | None = None
+    runtime: Runtime,
+    request: WorkRequest,
+    summary: Summary,
+    given: Spool | None = None,
+    beside: Callable[[Session], AbstractAsyncContextManager[object]] = nullcontext,
 ) -> Summary:
     """Add to `summary`. Documents in `given` count as failed whichever command failed them."""
     database, options = await runtime.database(), request.options
@@ -97,19 +101,21 @@ async def work(
             job=",".join(names),
             stop=runtime.stop,
             is_busy=False,
+            budget=runtime.budget,
         ) as session,
         task_group() as group,
     ):
         writer = Writer(database, session)
         versions = VersionWatch(writer.database, request.jobs)
         group.start_soon(_watch, names, session, writer, versions, runtime.on_progress)
-        try:
-            if options.uses_batches:
-                await work_in_batches(request.jobs, session, writer, lowest)
-            else:
-                await LiveWorker(request.jobs, session, writer, lowest).run()
-        except Stopped as error:
-            session.stop.request(error)
+        async with beside(session):
+            try:
+                if options.uses_batches:
+                    await work_in_batches(request.jobs, session, writer, lowest)
+                else:
+                    await LiveWorker(request.jobs, session, writer, lowest).run()
+            except Stopped as error:
+                session.stop.request(error)
         group.cancel_scope.cancel()
 
     written = writer.written

@@ -332,6 +332,9 @@ groupings = _keyed(
     *_required(JsonText, "settings"),
     # The records up to `seq` have been looked at. `revision` counts the changes to the groups.
     *_counters(Count, "seq", "revision"),
+    *_counters(Double, "encoder_cost"),
+    # Which records the values' counts of documents are of.
+    *_optional(JsonText, "counted"),
 )
 
 groups = _numbered(
@@ -348,6 +351,9 @@ group_values = _numbered(
     *_optional(Text, "placed_by"),
     # The value that is most typical of its group has the highest.
     *_counters(Double, "typicality"),
+    # How many documents have it, and the id of one.
+    *_counters(Count, "documents"),
+    *_optional(Text, "sample"),
     Index("pipeline_group_values_key", "job", "field", "value", "type", unique=True),
 )
 

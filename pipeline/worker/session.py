@@ -51,6 +51,7 @@ class Session:
         settings: WorkOptions,
         database: Database | None,
         stop: Stop,
+        budget: Budget | None = None,
     ) -> None:
         self.settings = settings
         self.stop = stop
@@ -72,8 +73,8 @@ class Session:
             is_repeat = any(route.name == endpoint.name for route in routes)
             name = f"{endpoint.name}#{len(routes) + 1}" if is_repeat else endpoint.name
             routes.append(Route(name, endpoint, settings, most, self.clock, len(endpoints)))
-        self.budget = None
-        if settings.max_cost is not None:
+        self.budget = budget
+        if settings.max_cost is not None and not budget:
             self.budget = Budget(
                 settings.max_cost, settings.budget, self.database, lambda: self.run_id
             )
@@ -230,6 +231,7 @@ async def open_session(
     is_busy: bool = True,
     is_shared: bool = False,
     opener: Opener = open_endpoint,
+    budget: Budget | None = None,
 ) -> AsyncIterator[Session]:
     """Sessions with `is_shared` use one limiter and one pool of connections for each model."""
     check_models(models, settings, opener=opener)
@@ -237,7 +239,7 @@ async def open_session(
     async with AsyncExitStack() as stack:
         opening = shared_endpoint if is_shared else opener
         endpoints = [await stack.enter_async_context(opening(model)) for model in models]
-        session = Session(endpoints, settings, database, stop)
+        session = Session(endpoints, settings, database, stop, budget)
         for route in session.caller.routes if is_shared else ():
             share_limiter(route)
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from weakref import WeakSet
 
 import anyio
 
@@ -26,7 +27,7 @@ class Stop:
         self.is_only_deadline = True
         """No other reason has been given, so calls in flight have until the deadline at least."""
         self._scopes: set[anyio.CancelScope] = set()
-        self._branches: list[Stop] = []
+        self._branches: WeakSet[Stop] = WeakSet()
 
     def request(self, reason: Stopped) -> None:
         """The first reason stands, unless it turns out that finished work cannot be stored."""
@@ -47,7 +48,7 @@ class Stop:
         """A stop that follows this one, but can also be requested alone."""
         branch = Stop()
         branch.reason = self.reason
-        self._branches.append(branch)
+        self._branches.add(branch)
         return branch
 
     @contextmanager

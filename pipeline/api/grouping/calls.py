@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from pipeline.api.results import Summary
+from pipeline.api.results import Summary, add_calls
 from pipeline.api.runtime import Runtime
 from pipeline.api.work import WorkRequest, work
 from pipeline.display import counted
@@ -60,6 +60,7 @@ class Calls:
                 job=state.field.job,
                 stop=self._runtime.stop,
                 opener=open_encoder,
+                budget=self._runtime.budget,
             ) as session:
                 # Two commands that overlap must not both pay for the same values.
                 while await self.database.read(
@@ -95,7 +96,7 @@ class Calls:
         if new or not all(each.is_finished for each in known.values()):
             request = WorkRequest([job], settings.models, self._limits_left(), "group")
             done = await work(self._runtime, request, Summary())
-            self._add(done)
+            add_calls(self.spent, done)
             self._stopped = Stopped(done.stopped, done.message or "") if done.stopped else None
             if done.failed:
                 failed = counted(done.failed, "question")
@@ -131,19 +132,13 @@ class Calls:
                 log.log(reason.log_level, note, reason, extra={"data": data})
                 raise
             if settings.is_encoder_hosted:
-                self._add(Summary(calls=1, input_tokens=tokens, cost=cost))
+                add_calls(self.spent, Summary(calls=1, input_tokens=tokens, cost=cost))
+                await self.database.write(groupings.add_encoder_cost, field, cost or 0)
             new = {value.id: packed(vector) for value, vector in zip(batch, found, strict=True)}
             await self.database.write(vectors.save, field, settings.encoder.name, new)
             if clock.monotonic() - noted_at > _SECONDS_BETWEEN_NOTES:
                 noted_at = clock.monotonic()
                 log.info("Encoded %d of %s.", start + len(batch), counted(len(values), "value"))
-
-    def _add(self, more: Summary) -> None:
-        spent = self.spent
-        spent.calls += more.calls
-        spent.input_tokens += more.input_tokens
-        spent.output_tokens += more.output_tokens
-        spent.cost = None if spent.cost is None or more.cost is None else spent.cost + more.cost
 
     def _limits_left(self) -> WorkOptions:
         left = {name: getattr(self._limits, name) for name in LimitOptions.model_fields}

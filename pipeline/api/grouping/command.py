@@ -22,7 +22,7 @@ from pipeline.options import GroupOptions, WorkOptions
 from pipeline.providers.factory import open_encoder
 from pipeline.store.engine.dialect import Row, Tx
 from pipeline.store.groups import evidence, groupings, questions, values
-from pipeline.store.groups.values import Changes, State
+from pipeline.store.groups.values import State
 from pipeline.store.queue import retention
 from pipeline.store.views.grouped import GroupedField
 from pipeline.worker.session import check_models
@@ -101,13 +101,12 @@ async def _update(
 ) -> None:
     """Store the new values and take the steps, again if another process gets there first."""
     while True:
-        state = await calls.database.read(values.read, field)
+        state, counted = await calls.database.read(values.read, field)
         update = Update(calls, state, settings)
         with suppress(groupings.Outdated):
             try:
-                new = [value for value in state.values.values() if not value.id]
-                await update.write(Changes(added=new))
-                result.new += len(new)
+                await update.write(counted)
+                result.new += len(counted.added)
                 await steps(update, state)
             except Stopped as reason:
                 result.stopped, result.message = reason.code, str(reason)

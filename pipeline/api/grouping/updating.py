@@ -27,7 +27,7 @@ class Update:
         self._database, self._job = calls.database, state.field.job
 
     async def write(self, changes: Changes) -> dict[int, int]:
-        if not (changes.added or changes.placed or changes.names):
+        if changes == Changes():
             return {}
         new_ids = await self._database.write(values.write, self._state, changes)
         self._state.take(changes, new_ids)

@@ -22,6 +22,8 @@ def describe_status(job: "Status") -> str:
         f"{counted(job.calls, 'call')}, {job.input_tokens:,} tokens in, {job.output_tokens:,} out, "
         f"{dollars(job.cost)}{unpriced}",
     ]
+    if job.grouping_cost:
+        lines.append(f"Its groups have cost another {dollars(job.grouping_cost)}.")
     if len(job.versions) > 1:
         lines += [
             f"version {each.version} of {each.created_at:%Y-%m-%d}"

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from pipeline.contract.schema.walk import Json
 from pipeline.store.engine.dialect import Tx
-from pipeline.store.groups import groupings, questions
+from pipeline.store.groups import counting, groupings, questions
 from pipeline.store.queue import jobs
 from pipeline.store.tables import group_values, groups, results, vectors
 from pipeline.store.tables import groupings as grouping_rows
@@ -15,10 +15,14 @@ from pipeline.store.views.grouped import VALUE_CHARS, grouped_fields
 TABLES = (group_values, vectors, groups)
 
 
-def texts_of_tasks(tx: Tx, job: str, task_ids: Collection[int]) -> set[str]:
-    """Every text in these tasks' records, past ones too. Ask before the records are deleted."""
+def prepare(tx: Tx, job: str, ids: Collection[str], task_ids: Collection[int]) -> set[str]:
+    """Before the documents go, uncount them. Returns every text in their records, past ones too."""
     if not groupings.of_job(tx, job):
         return set()
+    for field in grouped_fields(tx, job, jobs.current_schema(tx, job)).values():
+        counting.leave_out(tx, field, ids)
+    sampled = group_values.update().filter_by(job=job).where(tx.among(group_values.c.sample, ids))
+    tx.run(sampled.values(sample=None))
     found = tx.run(sa.select(results.c.record).where(tx.among(results.c.task_id, task_ids)))
     return {text[:VALUE_CHARS] for record in found.scalars() for text in _texts_in(record)}
 
@@ -34,11 +38,7 @@ def forget(tx: Tx, job: str, ids: Collection[str], texts: set[str]) -> dict[str,
     gone = {row.id: row for row in tx.run(query)}
     for name, field in grouped_fields(tx, job, jobs.current_schema(tx, job)).items():
         if candidates := [id for id, row in gone.items() if row.field == name]:
-            rows = field.rows(tx)
-            used = sa.select(rows.c.value_id).where(
-                tx.among(sa.cast(rows.c.value_id, sa.BigInteger), candidates)
-            )
-            for id in tx.run(used.distinct()).scalars():
+            for id in counting.in_use(tx, field, candidates):
                 del gone[id]
     tx.run(group_values.delete().where(tx.among(group_values.c.id, gone)))
     tx.run(vectors.delete().where(tx.among(vectors.c.value_id, gone)))

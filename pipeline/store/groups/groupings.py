@@ -5,6 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from pipeline.store.engine.dialect import Row, Tx, encode
+from pipeline.store.groups import questions
 from pipeline.store.queue import jobs
 from pipeline.store.queue.jobs import LockedJob
 from pipeline.store.tables import group_values, groupings, groups, vectors
@@ -96,3 +97,14 @@ def advance(tx: Tx, field: GroupedField, revision: int, seq: int | None = None) 
     hold(tx, field, revision)
     changed = {"revision": revision + 1, "seq": groupings.c.seq if seq is None else seq}
     tx.run(groupings.update().where(of_field(groupings, field)).values(**changed))
+
+
+def add_encoder_cost(tx: Tx, field: GroupedField, dollars: float) -> None:
+    total = groupings.c.encoder_cost + dollars
+    tx.run(groupings.update().where(of_field(groupings, field)).values(encoder_cost=total))
+
+
+def cost(tx: Tx, job: str) -> float:
+    """What the job's groups have cost, in calls to encoders and in questions to models."""
+    asking = filter(None, (jobs.find(tx, name) for name in questions.jobs_of(job)))
+    return float(sum(row.encoder_cost for row in of_job(tx, job)) + sum(j.cost for j in asking))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import sqlalchemy as sa
 
 from pipeline.store.engine.dialect import Tx
-from pipeline.store.groups import groupings
+from pipeline.store.groups import counting, groupings
 from pipeline.store.groups.groupings import of_field
 from pipeline.store.queue import jobs
 from pipeline.store.tables import group_values, groups
@@ -18,6 +18,9 @@ NamedBy: TypeAlias = Literal["value", "model", "person"]
 Key: TypeAlias = tuple[str, str]
 """A value's text and its type."""
 
+_CHANGING = ("group_id", "placed_by", "typicality", "documents", "sample")
+_COLUMNS = f"id value type {' '.join(_CHANGING)}"
+
 
 @dataclass(slots=True, eq=False)
 class Value:
@@ -27,7 +30,7 @@ class Value:
     group: int | None = None
     placed_by: PlacedBy | None = None
     """With no group, who has found that it belongs to none."""
-    typicality: float = 0
+    typicality: float = 0.0
     documents: int = 0
     sample: str | None = None
     """The id of a document that has it."""
@@ -49,6 +52,8 @@ class Changes:
     names: dict[int, Name] = field(default_factory=dict)
     placed: dict[Value, tuple[int | None, PlacedBy, float]] = field(default_factory=dict)
     added: list[Value] = field(default_factory=list)
+    recounted: list[Value] = field(default_factory=list)
+    mark: counting.Mark | None = None
 
     def found(self, name: str, by: NamedBy = "value") -> int:
         id = -1 - len(self.names)
@@ -101,21 +106,39 @@ class State:
         self.names = {id: name for id, name in self.names.items() if id in used}
 
 
-def read(tx: Tx, of: GroupedField) -> State:
+def read(tx: Tx, of: GroupedField) -> tuple[State, Changes]:
+    """The state, and what of it is not stored yet. That must be written first."""
     seq, grouping = jobs.require(tx, of.job).seq, groupings.find(tx, of.job, of.path.name)
     assert grouping
-    columns = group_values.c["id", "value", "type", "group_id", "placed_by", "typicality"]
+    columns = group_values.c[tuple(_COLUMNS.split())]
     stored = tx.run(sa.select(*columns).where(of_field(group_values, of)).order_by("id"))
     values = {(row.value, row.type): Value(*row) for row in stored}
-    rows = of.rows(tx)
-    usage = sa.func.count(rows.c.document_id.distinct()), sa.func.min(rows.c.document_id)
-    used = sa.select(rows.c.key, rows.c.type, *usage).group_by(rows.c.key, rows.c.type)
-    for text, type, documents, sample in sorted(map(tuple, tx.run(used))):
-        value = values.setdefault((text, type), Value(0, text, type))
-        value.documents, value.sample = documents, sample
+    changes = _count(tx, of, values, seq)
     named = tx.run(sa.select(*groups.c["id", "name", "named_by"]).where(of_field(groups, of)))
     names = {id: Name(name, by) for id, name, by in named}
-    return State(of, grouping.revision, grouping.seq, seq, values, names)
+    return State(of, grouping.revision, grouping.seq, seq, values, names), changes
+
+
+def _count(tx: Tx, of: GroupedField, values: dict[Key, Value], seq: int) -> Changes:
+    """Add the records up to `seq` to the values."""
+    before = {value: (value.documents, value.sample) for value in values.values()}
+    mark = counting.stored_mark(tx, of)
+    # A value's sample may have been forgotten, and the mask cannot do without one.
+    if not mark or any(value.documents and value.sample is None for value in before):
+        mark = None
+        for value in before:
+            value.documents, value.sample = 0, None
+    for text, type, documents, sample in sorted(map(tuple, counting.beyond(tx, of, mark))):
+        value = values.setdefault((text, type), Value(0, text, type))
+        value.documents += documents
+        value.sample = sample
+    return Changes(
+        added=[value for value in values.values() if not value.id],
+        recounted=[
+            value for value, was in before.items() if was != (value.documents, value.sample)
+        ],
+        mark=None if mark and mark.seq == seq else counting.mark_at(tx, of, seq),
+    )
 
 
 def write(tx: Tx, state: State, changes: Changes) -> dict[int, int]:
@@ -132,15 +155,14 @@ def write(tx: Tx, state: State, changes: Changes) -> dict[int, int]:
 
     for value, id in zip(changes.added, tx.new_ids(group_values, len(changes.added)), strict=True):
         value.id = id
-    placed = {**dict.fromkeys(changes.added, (None, None, 0.0)), **changes.placed}
+    staying = {v: (v.group, v.placed_by, v.typicality) for v in changes.added + changes.recounted}
     rows = [
-        (value.id, value.text, value.type, group and new_ids.get(group, group), by, typicality)
-        for value, (group, by, typicality) in placed.items()
+        (v.id, v.text, v.type, id and new_ids.get(id, id), by, typicality, v.documents, v.sample)
+        for v, (id, by, typicality) in (staying | changes.placed).items()
     ]
-    changing = ("group_id", "placed_by", "typicality")
-    tx.insert(
-        group_values, f"id value type {' '.join(changing)}", rows, on_conflict=changing, **own
-    )
+    tx.insert(group_values, _COLUMNS, rows, on_conflict=_CHANGING, **own)
+    if changes.mark:
+        counting.save_mark(tx, of, changes.mark)
     if is_by_person:
         groupings.drop_empty_groups(tx, of.job)
     return new_ids

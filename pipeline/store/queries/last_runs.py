@@ -6,6 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from pipeline.store.engine.dialect import Select, Tx
+from pipeline.store.groups import vectors
 from pipeline.store.tables import records, results, runs
 
 
@@ -52,4 +53,6 @@ def _latest(job: str) -> Select:
     # A run may name several jobs. LIKE would not do, since SQLite's ignores case.
     names = "," + runs.c.job + ","
     is_named = sa.func.replace(names, f",{job},", "") != names
-    return sa.select(runs).where(is_named).order_by(runs.c.alive_until.desc()).limit(1)
+    # Encoding values for groups is no news of the documents, unless it went wrong.
+    is_news = (runs.c.command != vectors.COMMAND) | runs.c.stopped.is_not(None)
+    return sa.select(runs).where(is_named, is_news).order_by(runs.c.alive_until.desc()).limit(1)

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from pipeline.store.engine.dialect import Tx
+from pipeline.store.groups import groupings
 from pipeline.store.queries import resolved
 from pipeline.store.queries.last_runs import LastRun, last_record, last_run, last_success
 from pipeline.store.queue import jobs
@@ -64,6 +65,8 @@ class Status:
     cost: float | None
     """In dollars, of the calls whose price is known; None if there are only others."""
     unpriced_calls: int
+    grouping_cost: float
+    """In dollars, and apart from `cost`: the priced calls that made the job's groups."""
     pending_batches: int
     workers: list[WorkerStatus]
     per_second: float
@@ -105,6 +108,7 @@ def status(tx: Tx, name: str) -> Status:
         output_tokens=job.output_tokens,
         cost=known_cost(job.cost, job.unpriced_calls),
         unpriced_calls=job.unpriced_calls,
+        grouping_cost=round(groupings.cost(tx, name), 10),
         pending_batches=len(pending),
         workers=workers,
         per_second=rate,

@@ -45,7 +45,7 @@ def forget(tx: Tx, job: str, ids: Sequence[str]) -> int:
         query = query.join(tasks, tasks.c.id == documents.c.task_id)
         gone = tx.run(query.where(documents.c.job == job, tx.among(documents.c.id, ids))).all()
         candidates = {task.id: task for task in reads.tasks_of(tx, *gone)} if gone else {}
-        values = forgetting.texts_of_tasks(tx, job, candidates)
+        values = forgetting.prepare(tx, job, ids, candidates)
         for document in gone:
             locked.move(1, document.state, None)
         tx.run(documents.delete().where(documents.c.job == job, tx.among(documents.c.id, ids)))

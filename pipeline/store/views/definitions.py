@@ -229,10 +229,15 @@ def _dependents(tx: Tx, name: str) -> list[str]:
     if not tx.is_sqlite:
         return list(tx.sql(_DEPENDENTS, quote(name)).scalars())
     others = tx.sql("SELECT name, sql FROM sqlite_master WHERE type = 'view' AND name <> ?", name)
-    mention = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
-    return [other for other, definition in others if mention.search(definition)]
+    return [
+        other
+        for other, definition in others
+        if any(word.strip("\"'`[]") == name.lower() for word in _WORD.findall(definition.lower()))
+    ]
 
 
+# A quoted name is one word, so that "extracted_a.naming" is no mention of extracted_a.
+_WORD = re.compile(r"""--.*|/\*[\s\S]*?\*/|"[^"]*"|'[^']*'|`[^`]*`|\[[^]]*]|\w+""")
 _DEPENDENTS = """
     SELECT DISTINCT coalesce(ev_class::regclass::text, pg_describe_object(classid, objid, 0))
     FROM pg_depend LEFT JOIN pg_rewrite ON classid = 'pg_rewrite'::regclass AND objid = oid
