@@ -13,6 +13,8 @@ def upgrade() -> None:
     documents = sa.Column("documents", sa.BigInteger(), server_default=ZERO, nullable=False)
     op.add_column("pipeline_group_values", documents)
     op.add_column("pipeline_group_values", sa.Column("sample", sa.Text()))
-    cost = sa.Column("encoder_cost", sa.Double(), server_default=ZERO, nullable=False)
+    cost: sa.Column[float] = sa.Column(
+        "encoder_cost", sa.Double(), server_default=ZERO, nullable=False
+    )
     op.add_column("pipeline_groupings", cost)
     op.add_column("pipeline_groupings", sa.Column("counted", sa.JSON()))

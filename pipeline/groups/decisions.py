@@ -1,5 +1,6 @@
 """What a person meant by a sheet: which groups are renamed or merged, and which values move."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -71,16 +72,23 @@ def _values_of(state: State, entries: Sequence[Entry], changes: Changes) -> dict
     """A row that gives no type is about every type. A value that is unknown is an example."""
     known: dict[str, list[Value]] = defaultdict(list)
     for value in state.values.values():
-        known[value.text.strip()].append(value)
-    rows = {}
+        known[_plain(value.text)].append(value)
+    rows, spelt = {}, {entry.text for entry in entries}
     for entry in entries:
-        alike = [v for v in known[entry.text.strip()] if entry.type in (None, v.type)]
-        meant = [value for value in alike if value.text == entry.text] or alike
+        alike = [v for v in known[_plain(entry.text)] if entry.type in (None, v.type)]
+        meant = [value for value in alike if value.text == entry.text] or [
+            value for value in alike if value.text not in spelt
+        ]
         if not meant and entry.group:
             meant = [Value(0, entry.text, entry.type or "")]
             changes.added += meant
         rows.update(dict.fromkeys(meant, entry))
     return rows
+
+
+def _plain(text: str) -> str:
+    """Without what an editor may change unasked: kinds of space, and how an accent is encoded."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _relabelled(

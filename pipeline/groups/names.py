@@ -54,12 +54,18 @@ def entities(
     """Every waiting value in its entity, the most mentioned first."""
     by_key, taken = _by_spelling(state)
     documents: Counter[Key] = Counter()
+    companies = set()
     for value in state.values.values():
-        documents[key_of(value.text, value.type)] += value.documents
+        documents[key := key_of(value.text, value.type)] += value.documents
+        if spelling_of(value.text, value.type).has_legal_suffix:
+            companies.add(key)
 
     stands_for: dict[Key, set[Key]] = defaultdict(set)
     shortened = set()
     for short, longer in short_forms.longer.items():
+        # Siemens beside Siemens Energy AG must not bring Siemens AG in.
+        if short in companies and any(long[0].startswith(short[0]) for long in longer):
+            continue
         # What mostly stands alone is a name in its own right, as Japan is beside Japan Air Lines.
         is_person = spelling_of(*short).sort == "person"
         if is_person or documents[short] <= (1 + _MOST_ALONE_FOR_ONE_BESIDE) * longer.total():

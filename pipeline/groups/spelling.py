@@ -16,7 +16,7 @@ _LEGAL_FORMS = (
     "llp|lp|ltd|ltda|nv|oy|oyj|plc|pte|pty|pvt|sa|sarl|sdn|se|spa|srl"
 )
 _LEGAL_SUFFIX = re.compile(
-    rf"(?<=\w\w|\w[+#])(( and)? ({_LEGAL_FORMS}))+$"
+    rf"((?<=\w\w|\w[+#])|(?<=\w \w))(( and)? ({_LEGAL_FORMS}))+$"
     r"|(?<=\w\w) ?((股份)?有限(责任)?)?(公司|株式会社)$"
 )
 _SILENT = re.compile(r"['’`]|(?<!\d)\.|\.(?!\d)")

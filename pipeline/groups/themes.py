@@ -1,5 +1,6 @@
 """Placing waiting values in themes, and founding themes from those that fit none."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from pipeline.store.groups.values import Changes, State, Value
 _LEAST_DOCUMENTS = 3
 _CLUSTERED_AT_ONCE = 3000
 _CORE_SHARE = 2 / 3
+_HAN = re.compile("[\u3400-\u9fff]")
 
 
 class Plan(NamedTuple):
@@ -97,12 +99,20 @@ class _Planner:
             order = np.argsort(-typicality, kind="stable").tolist()
             if self._can_ask:  # The edge is placed afterwards, and asked about if in doubt.
                 order = order[: max(_LEAST_DOCUMENTS, round(_CORE_SHARE * len(order)))]
-            group = self.changes.found(cluster[order[0]].text)
+            group = self.changes.found(_name_of([cluster[at] for at in order]))
             for at in order:
                 self.changes.place(cluster[at], group, "encoder", float(typicality[at]))
             new[group] = [cluster[at] for at in order]
         self.founded |= new
         return new
+
+
+def _name_of(most_typical_first: list[Value]) -> str:
+    """In the script of most of its documents, since the encoder finds Chinese the most typical."""
+    scripts: dict[bool, list[Value]] = defaultdict(list)
+    for value in most_typical_first:
+        scripts[bool(_HAN.search(value.text))].append(value)
+    return max(scripts.values(), key=_documents)[0].text
 
 
 def _documents(values: list[Value]) -> int:

@@ -22,6 +22,7 @@ ORG = "organization"
         ("Moody’s", "Moodys", True),
         ("玛拉·索恩", "瑪拉索恩", True),
         ("3M Co", "3M", True),
+        ("AT&T Inc.", "AT&T", True),
         ("中国银行", "中国人民银行", False),
         ("北京", "南京", False),
         ("C#", "C", False),
@@ -105,3 +106,9 @@ async def test_a_short_form_needs_its_long_form_beside_it_and_must_not_mostly_st
         ["Norvale"], ["Norvale Energy"], ["Japan", "Japan Air Co"], *[["Japan"]] * 4
     )
     assert (await desk.group(NAMES)).groups == 4
+
+
+async def test_a_short_form_does_not_join_a_parent_company_to_its_namesake(desk):
+    await desk.add_names(["Siemens AG"], ["Siemens Energy AG", "Siemens"])
+    await desk.group(NAMES)
+    assert desk.ids()["Siemens AG"] != desk.ids()["Siemens Energy AG"]

@@ -43,6 +43,13 @@ async def test_one_value_of_several_documents_is_a_theme_and_names_its_kin(desk)
     )
 
 
+async def test_a_theme_is_named_in_the_script_of_most_of_its_documents(desk):
+    desk.sim.embed = lambda text: embed(text.replace("太慢", "late"))
+    await desk.add_issues(*LATE, "太慢", *TORN)
+    await desk.group()
+    assert desk.names()["太慢"] in LATE
+
+
 @pytest.mark.parametrize("count", [1, 3, 50])
 async def test_a_count_gives_that_many_and_leaves_none_waiting(desk, count):
     await desk.add_issues(*LATE, *TORN, "rude")

@@ -58,6 +58,9 @@ async def group(runtime: Runtime, job: str, name: str, options: GroupOptions) ->
             result.renamed = sum(id > 0 for id in changes.names)
             await update.write(changes)
             entries.clear()
+            if changes.added:  # A spreadsheet may have made 7 of 007, which should not pass unseen.
+                unknown, first = counted(len(changes.added), "value"), changes.added[0].text
+                log.info("The sheet has %s that no record has, such as %r.", unknown, first)
         if has_work:
             await update.place_waiting(
                 has_new_count=settings.count != before.count or options.reset

@@ -58,11 +58,14 @@ def read(path: Path, options: SheetOptions) -> list[Entry]:
     for row in read_sheet(path, "value", options):
         if not row.cells:
             raise UsageError(f"{row.where} cannot be read: {row.problem}.")
-        cells = {name.strip().lower(): storable(text_of(cell)) for name, cell in row.cells.items()}
+        cells = {
+            "_".join(name.lower().split()): storable(text_of(cell))
+            for name, cell in row.cells.items()
+        }
         if "group" not in cells:
             raise UsageError(f"{path} needs one column named 'group': restore its header.")
         text, group = cells["value"][:VALUE_CHARS], cells["group"].strip()
-        size = cells.get("group_values", "")
+        size = cells.get("group_values", "").strip().partition(".")[0]
         # A cell that was empty when the sheet was written says nothing.
         if not text or (not group and not size and "group_values" in cells):
             continue
