@@ -13,6 +13,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Beside other tests, numpy's threads spend more time waiting for each other than working.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 
 def unavailable(reason):
     """A part that a contributor may lack, but CI may not."""
