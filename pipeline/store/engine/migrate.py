@@ -9,7 +9,7 @@ from pipeline.resources import MIGRATIONS
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import retyping
 
-HEAD = "0012"
+HEAD = "0013"
 """The newest revision. Known here so that an ordinary start need not load Alembic."""
 VERSION_TABLE = "pipeline_schema_version"
 _ONE_AT_A_TIME = threading.Lock()
