@@ -75,11 +75,7 @@ def flags_for(rows: Sequence[dict[str, Json]], options: ReadOptions) -> str:
     return _Columns("", names, Sample(rows), options).flags()
 
 
-def has_text_name(names: Iterable[str]) -> bool:
-    return bool(_text_names(names))
-
-
-def _text_names(names: Iterable[str]) -> list[str]:
+def text_names(names: Iterable[str]) -> list[str]:
     """Those of the best rank."""
     short = [name for name in names if len(name) <= _MAX_NAME_CHARS]
     ranks = ([name for name in short if rank.fullmatch(normal_name(name))] for rank in _TEXT_NAMES)
@@ -102,7 +98,7 @@ class _Columns:
     def texts(self) -> tuple[str, ...]:
         if self._options.text_field:
             return tuple(self.asked(name, "--text-field") for name in self._options.text_field)
-        if not (matches := _text_names(self._names)):
+        if not (matches := text_names(self._names)):
             raise NoTextColumn(
                 f"{self._source} has no column with a usual name for text: choose among "
                 f"{listed(self._offered)} with --text-field, as in {self.flags()}."
@@ -116,6 +112,11 @@ class _Columns:
             raise UsageError(
                 f"{self._source} has several columns that could be the text ({listed(sound)}): "
                 f"choose one, as in {self.flags(sound)}, or repeat that flag to send several."
+            )
+        if rivals := self._rivals_of_empty(sound[0]):
+            raise UsageError(
+                f"{self._source} has a column {quoted(sound[0])}, but it is empty in the first "
+                f"rows: name the text's column, as in {self.flags(rivals)}."
             )
         return (self.asked(sound[0], "--text-field"),)
 
@@ -169,7 +170,7 @@ class _Columns:
         return f"{flags} {self._id_flag(text)}" if is_doubted else flags
 
     def suggest_context(self, texts: Sequence[str]) -> None:
-        main = next(iter(_text_names(texts)), None) or self._sample.wordiest(texts)
+        main = next(iter(text_names(texts)), None) or self._sample.wordiest(texts)
         others = [name for name in texts if name != main]
         if not (main and self._sample.has_gaps(main)):
             others = [name for name in others if not self._sample.is_prose(name)]
@@ -189,7 +190,23 @@ class _Columns:
             return "objects"
         if sample.is_wordless(name) and (has_rival or not is_plain):
             return "no words"
-        return "labels" if has_rival and not is_plain and sample.holds_labels(name) else None
+        if is_plain or not has_rival:
+            return None
+        if sample.holds_labels(name) or (self._free_texts(name) and sample.holds_choices(name)):
+            return "labels"
+        return "codes or dates" if self._free_texts(name) and sample.holds_codes(name) else None
+
+    def _rivals_of_empty(self, name: str) -> list[str]:
+        """In a long file the words may come later, so a rival there needs a text's name too."""
+        if named(name, self._sample.filled) or normal_name(name) == "text":
+            return []
+        rivals = self._free_texts(name)
+        is_all_bad = self._sample.is_whole and not self._options.skip_empty
+        return rivals if is_all_bad else text_names(rivals)
+
+    def _free_texts(self, besides: str) -> list[str]:
+        sample = self._sample
+        return [name for name in sample.filled if name != besides and sample.is_free_text(name)]
 
     def _doubt_as_id(self, name: str, text: str) -> str | None:
         if self._sample.is_nested(name):

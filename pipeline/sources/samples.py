@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 # Enough that a bad first row does not decide the columns.
 SAMPLE_ROWS = 50
+# A table's header counts among its first rows.
+_HEADER_ROWS = 3
 _SAMPLE_CHARS = 2_000_000
 _SEEN_CHARS = 500
 # Scripts without spaces have about two characters to a word.
@@ -20,7 +22,15 @@ _WORD = re.compile(rf"[{_SPACELESS}]{{1,2}}|[^\W\d_][^\s{_SPACELESS}]*")
 _NO_WORDS = re.compile(
     r"(?i)true|false|yes|no|[yn是否]|https?://\S+|\d[\d/.:+ -]+(t[\d.:+z-]+|[ap]m)"
 )
+# An id, a file's name, a date in words or a rating in stars.
+_CODE = re.compile(
+    r"(?i)(?=.*\d)[!-~]+|[\d.]+ (out of \d+|stars?)( stars)?|[\d年月日: ]+"
+    r"|(\d+\w* )?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\.? (\d+\w*,? )?\d{4}"
+)
 _WORDS_IN_PROSE = 2.5
+_WORDS_IN_CHOICE = 4
+_MOST_CHOICES = 7
+_OFFERED_ITEMS = 10
 
 
 def first_rows(rows: Iterator[T]) -> list[T]:
@@ -41,11 +51,19 @@ def word_count(value: Json) -> int:
     return len(_WORD.findall(start))
 
 
+def _paths(row: dict[str, Json]) -> Iterator[tuple[str, Json]]:
+    for path, value in leaves(row):
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            yield from leaves({f"{path}.{at}": v for at, v in enumerate(value[:_OFFERED_ITEMS])})
+        else:
+            yield path, value
+
+
 class Sample:
     """Its columns are the rows' own and, in nested rows, the paths to their values."""
 
     def __init__(self, rows: Iterable[dict[str, Json]]) -> None:
-        self._rows = [dict(leaves(row)) for row in rows]
+        self._rows = [dict(_paths(row)) for row in rows]
         self._values: dict[str, list[Json]] = defaultdict(list)
         for row in self._rows:
             for name, value in row.items():
@@ -76,6 +94,11 @@ class Sample:
         counts = self._words.get(name, [0])
         return sum(counts) >= _WORDS_IN_PROSE * len(counts)
 
+    def is_free_text(self, name: str) -> bool:
+        """Prose that differs from row to row, as a product's name does not."""
+        values = self._values.get(name, ())
+        return self.is_prose(name) and len(set(map(str, values))) * 2 > max(len(values), 2)
+
     def is_nested(self, name: str) -> bool:
         return name not in self._words and any(each.startswith(f"{name}.") for each in self._words)
 
@@ -89,9 +112,26 @@ class Sample:
         values = self._values.get(name, ())
         return (
             len(values) * 2 >= len(self._rows)
-            and len(set(map(str, values))) < min(len(values), 8)
+            and len(set(map(str, values))) < min(len(values), _MOST_CHOICES + 1)
             and max(self._words[name]) <= 1
         )
+
+    def holds_choices(self, name: str) -> bool:
+        """A few short phrases over and over, such as `Very satisfied`."""
+        values = self._values.get(name, ())
+        distinct = len(set(map(str, values)))
+        return (
+            0 < distinct <= min(len(values) / 2, _MOST_CHOICES)
+            and max(self._words[name]) <= _WORDS_IN_CHOICE
+        )
+
+    def holds_codes(self, name: str) -> bool:
+        values = [str(value)[:_SEEN_CHARS].strip() for value in self._values.get(name, ())]
+        return len(values) > 1 and all(map(_CODE.fullmatch, values))
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self._rows) < SAMPLE_ROWS - _HEADER_ROWS
 
     def has_gaps(self, name: str) -> bool:
         return len(self._values.get(name, ())) < len(self._rows)

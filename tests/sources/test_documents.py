@@ -133,3 +133,28 @@ def test_a_missing_extra_gives_the_install_command(tmp_path, monkeypatch, extra,
     monkeypatch.setattr(files, "find_spec", lambda _: None)
     with pytest.raises(UsageError, match=rf"pip install.*\[{extra}\]"):
         read(tmp_path / "in", content, input_format=extra)
+
+
+PARTS = "Content-Type: multipart/{}; boundary=B\n\n--B\n{}\n--B\n{}\n--B--\n"
+FORWARDED = (
+    "Content-Type: message/rfc822\nContent-Disposition: inline\n\nSubject: Kettle\n\nBroken."
+)
+
+
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        (
+            PARTS.format("mixed", "\nSee below.", FORWARDED),
+            "See below.\n\nSubject: Kettle\n\nBroken.",
+        ),
+        (PARTS.format("alternative", "Content-Type: text/html\n\nRich", "\nPlain"), "Plain"),
+        ("Content-Type: text/plain; name=body.txt\n\nBroken.", "Broken."),
+        ("Content-Type: text/plain; format=flowed; delsp=yes\n\nBro \nken.\nSad.", "Broken.\nSad."),
+        ("Content-Type: text/html\n\n<pre>a\nb</pre>c\nd", "a\nb\nc d"),
+        ("Subject: =?ISO-8859-1?Q?It=92s?=\n\nx", "Subject: It\u2019s\n\nx"),
+        ("Subject: =?Shift_JIS?B?h0A=?=\n\nx", "Subject: ①\n\nx"),
+    ],
+)
+def test_a_mail_reads_as_a_mail_program_shows_it(tmp_path, written, text):
+    assert documents(read(tmp_path / "a.eml", written)) == [("a.eml", text)]

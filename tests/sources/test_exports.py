@@ -33,6 +33,22 @@ REFUSED = {
     "yes and no.csv": f"comment,words\nYes,{A}\nNo,{B}\n",
     "addresses.csv": f"article,story\nhttps://example.com/a,{A}\nhttps://example.com/b,{B}\n",
     "labels.csv": f"review,words\ngood,{A}\ngood,{B}\n",
+    "codes.csv": f"review,words\nR1XK29A,{A}\nimg_2.jpg,{B}\n",
+    "days in words.csv": f"Last review,words\n2 March 2024,{A}\nApr 3rd 2024,{B}\n",
+    "a scale.csv": f"Overall feedback,Why?\nVery satisfied,{A}\nVery satisfied,{B}\n",
+    "a Chinese scale.csv": f"总体评价,建议\n非常满意,{A}\n非常满意,{B}\n",
+    "stars.csv": f"review,words\n5.0 out of 5 stars,{A}\n1.0 out of 5 stars,{B}\n",
+    "an empty column.csv": f"Description,Satisfaction Comment\n{A},\n{B},\n",
+    "a status.json": json.dumps({"message": "ok", "data": {"list": [{"body": A}, {"body": B}]}}),
+    "a status on each page.jsonl": "\n".join(
+        json.dumps({"message": "ok", "results": [{"text": text}]}) for text in (A, B)
+    ),
+    "a described feed.json": json.dumps(
+        {"description": "All of our news", "by": [{"n": 1}], "items": [{"text": A}, {"text": B}]}
+    ),
+    "texts in lists.json": json.dumps(
+        [{"token": f"t{len(t)}", "answers": [{"number": 4}, {"text": t}]} for t in (A, B)]
+    ),
     "two texts.csv": f"review,comment\nFine,{A}\nBad,{B}\n",
     "equal names.csv": f"text,text\n{A},x\n{B},y\n",
     "no header.csv": f'"3","Mill","{A}"\n"2","Goal","{B}"\n',
@@ -170,3 +186,20 @@ def test_a_far_stray_cell_is_refused_but_a_far_format_is_not(tmp_path):
     with pytest.raises(UsageError, match="row 20,001 and column GS: delete the stray"):
         read(tmp_path / "in.xlsx", sheet="Stray")
     assert [row.text for row in read(tmp_path / "in.xlsx", sheet="Formatted")] == [A]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        {"a": {"text": A}, "b": {"text": B}, "c": {"text": A}},
+        {"id": {"0": 1, "1": 2}, "text": {"0": A, "1": B}},
+    ],
+)
+def test_rows_under_keys_are_not_offered_as_one_document(tmp_path, rows):
+    with pytest.raises(UsageError, match="as an array"):
+        read(tmp_path / "a.json", json.dumps(rows))
+
+
+def test_short_reviews_beside_a_long_product_name_are_still_the_text(tmp_path):
+    rows = read(tmp_path / "a.csv", f"product,review\n{A},Love it\n{A},Love it\n{A},Not bad\n")
+    assert [row.text for row in rows] == ["Love it", "Love it", "Not bad"]

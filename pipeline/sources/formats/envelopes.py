@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import flags_for, has_text_name
+from pipeline.sources.columns import flags_for, text_names
 from pipeline.sources.names import listed, named, quoted
 from pipeline.sources.paths import leaves, values_at
 from pipeline.sources.rows import Unreadable
-from pipeline.sources.samples import SAMPLE_ROWS, Sample
+from pipeline.sources.samples import SAMPLE_ROWS, Sample, word_count
 
 log = logging.getLogger("pipeline")
+
+_WORDS_IN_STATUS = 2
 
 
 def rows_path(first: list[Json], name: str, options: ReadOptions) -> str | None:
@@ -28,6 +30,11 @@ def rows_path(first: list[Json], name: str, options: ReadOptions) -> str | None:
         if any(isinstance(found, list | dict) for found in values_at(first, options.rows)):
             return options.rows
         raise _refusal(f"{name} has no rows at {quoted(options.rows)}", lists, options)
+    if not options.text_field and not first[1:] and _is_keyed(value):
+        raise UsageError(
+            f"{name} keeps its rows under keys: save them as an array, which in pandas is "
+            'to_json(orient="records").'
+        )
     texts = options.text_field or ["text"]
     if not lists or any([*values_at(value, text)] for text in texts):
         return None
@@ -35,10 +42,33 @@ def rows_path(first: list[Json], name: str, options: ReadOptions) -> str | None:
     if len(first) == 1 and not has_id and len(keys := [key for key in lists if key in value]) == 1:
         log.info("%s: the rows are those under %s.", name, quoted(keys[0]))
         return keys[0]
-    own = [key for key in value if not isinstance(value[key], dict | list)]
-    if first[1:] or has_text_name(own):
+    if _are_rows(first, lists, bool(has_id)):
         return None
     raise _refusal(f"{name} keeps its rows inside an object", lists, options)
+
+
+def _is_keyed(value: dict[str, Json]) -> bool:
+    """Objects of one shape, such as rows under their ids or columns of numbered cells."""
+    shapes = {tuple(each) if isinstance(each, dict) else () for each in value.values()}
+    if len(shapes) != 1 or len(value) < 2 or not (keys := shapes.pop()):
+        return False
+    return all(map(str.isdecimal, keys)) or (bool(text_names(keys)) and not text_names(value))
+
+
+def _are_rows(first: list[Json], lists: dict[str, list[Json]], has_id: bool) -> bool:
+    """A wrapper may have a text's name too, for a status such as `ok` or a feed's description."""
+    own = text_names(key for key, value in first[0].items() if not isinstance(value, dict | list))
+    if not own:
+        return len(first) > 1
+    samples = map(Sample, lists.values())
+    if not any(sample.is_prose(name) for sample in samples for name in sample.filled):
+        return True
+    said = first[0][own[0]]
+    is_status = word_count(said) <= _WORDS_IN_STATUS
+    if first[1:]:
+        is_repeated = isinstance(first[1], dict) and first[1].get(own[0]) == said
+        return has_id or not (is_status and is_repeated)
+    return not is_status and (has_id or own != ["description"])
 
 
 def rows_at(value: Json, path: str) -> Iterator[Json]:
