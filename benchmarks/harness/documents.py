@@ -29,7 +29,11 @@ def text_of(number):
     return " ".join([f"#{number}", *sentences])
 
 
-def write_documents(path, numbers):
+def short_text_of(number):
+    return f"#{number} {random.Random(number).choice(ENGLISH if number % 4 else CHINESE)}"
+
+
+def write_documents(path, numbers, text_of=text_of):
     with path.open("w", encoding="utf-8") as file:
         for number in numbers:
             row = {"id": f"d{number}", "text": text_of(number)}

@@ -18,9 +18,9 @@ class Script:
     file: str
     requirements: tuple[str, ...] = ()  # none: it runs in the project's environment
 
-    def run(self, documents, size, provider, concurrency):
+    def run(self, documents, size, provider, concurrency, variables=None):
         command = [self._python(), SCRIPTS / self.file, documents, provider.base_url, concurrency]
-        finished = run(command)
+        finished = run(command, variables=variables)
         expect(f"records from {self.name}", int(finished.stdout.split()[-1]), size)
         return finished
 

@@ -27,6 +27,19 @@ def test_the_same_command_finishes_after_kills_at_random_moments(site, sim):
     site.assert_finished(200, paid_twice=kills * 2 * concurrency)
 
 
+def test_a_kill_among_packs_pays_again_for_few(sqlite_site, sim):
+    site, concurrency, pack = sqlite_site, 2, 5
+    site.write_input(120)
+    process = site.run("--concurrency", concurrency, "--pack", pack)
+    site.hold_after(10)
+    sim.wait_for_calls(11)
+    process.kill()
+    sim.release()
+    site.run("--pack", pack).ends_with(0)
+    site.assert_finished(120)
+    assert 120 < sum(len(call.pack) or 1 for call in sim.calls) <= 120 + 2 * concurrency * pack
+
+
 KILL_BEFORE_A_STATEMENT = """
 from sqlalchemy import Engine, event
 

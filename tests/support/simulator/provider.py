@@ -16,6 +16,10 @@ from .wires import WIRES
 PATIENCE_SECONDS = 60
 
 
+def _first_words(text):
+    return " ".join(text.split()[:4])[: 24 if text.isascii() else 10]
+
+
 class Provider:
     def __init__(
         self,
@@ -143,7 +147,7 @@ class Provider:
             record = await record if inspect.isawaitable(record) else record
             if not isinstance(record, dict | list | str):
                 return record
-            items.append({"id": id, "quote": " ".join(text.split()[:4])[:24], "record": record})
+            items.append({"id": id, "quote": _first_words(text), "record": record})
         return self.edit_pack(items) if self.edit_pack else {"items": items}
 
     def _with_limit_headers(self, wire, answer):
