@@ -10,7 +10,9 @@ from pipeline.cli.command import Exit, Keywords, opened
 from pipeline.cli.output.summary import conclude
 from pipeline.errors import UsageError
 
-Working = Annotated[Keywords, o.ModelOptions, o.LimitOptions, o.WorkerOptions, o.BatchOptions]
+Working = Annotated[
+    Keywords, o.ModelOptions, o.LimitOptions, o.WorkerOptions, o.PackOptions, o.BatchOptions
+]
 
 
 async def run(
