@@ -72,8 +72,15 @@ def test_a_refused_breakpoint_is_dropped_for_one_call(sim, tmp_path, said):
 
 
 async def test_a_refused_document_does_not_cost_the_others_the_cache(sim):
-    sim.script(Error(400, "No."), Error(400, "No."), "{}", Error(400, "No."))
-    assert await marks(sim, 5) == [True, False, True, True, True]
+    sim.script(Error(400, "No."), Error(400, "No."), "{}", "{}", Error(400, "No."))
+    assert await marks(sim, 6) == [True, False, False, True, True, True]
+
+
+def test_a_refusal_of_every_call_is_not_blamed_on_the_breakpoint_for_ever(sim, tmp_path):
+    sim.respond = lambda call: Error(400, "No.")
+    options = {"model": "openai:gpt-6-luna", "base_url": sim.base_url(), "deadline": 20}
+    summary = run(job_of(10), rows(3), db=tmp_path / "p.db", **options)
+    assert (summary.stopped, summary.failed, summary.calls) == ("request_rejected", 0, 3)
 
 
 def test_the_summary_says_the_share(sim, tmp_path):

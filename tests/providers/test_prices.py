@@ -122,7 +122,7 @@ async def test_the_cost_that_a_provider_states_is_used(sim, provider, stated, do
     assert cost(f"{provider}:unlisted", usage) == dollars
 
 
-@pytest.mark.parametrize(("given", "waited"), [({}, 900), ({"timeout": 30}, 30)])
+@pytest.mark.parametrize(("given", "waited"), [({}, 900), ({"timeout": 120}, 120)])
 async def test_flex_is_waited_for_and_its_lack_of_capacity_fails_nothing(
     sim, monkeypatch, given, waited
 ):

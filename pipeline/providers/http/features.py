@@ -35,6 +35,8 @@ class _Breakpoint(Enum):
     UNTRIED = auto()
     SUSPECTED = auto()
     """It is left out, to see whether it drew a refusal that named no cause."""
+    POSTPONED = auto()
+    """The refusal came without it too. It is tried again once some request has been answered."""
     TAKEN = auto()
     REFUSED = auto()
 
@@ -68,6 +70,8 @@ class Features:
             self._breakpoint = _Breakpoint.TAKEN
         elif self._breakpoint is _Breakpoint.SUSPECTED:
             self._breakpoint = _Breakpoint.TAKEN if sent.breakpoint else _Breakpoint.REFUSED
+        elif self._breakpoint is _Breakpoint.POSTPONED:
+            self._breakpoint = _Breakpoint.UNTRIED
         elif self._breakpoint is _Breakpoint.UNWANTED and served_model:
             # A deployment or an alias shows only in a reply which model it stands for.
             models = self._settings.preset.breakpoint_models
@@ -102,8 +106,8 @@ class Features:
     def _drops_breakpoint(self, fault: Fault, sent: Form) -> bool:
         state = self._breakpoint
         if not sent.breakpoint:
-            if state is _Breakpoint.SUSPECTED:  # The refusal came without it too.
-                self._breakpoint = _Breakpoint.UNTRIED
+            if state is _Breakpoint.SUSPECTED:
+                self._breakpoint = _Breakpoint.POSTPONED
             return False
         if _NAMES_CACHE.search(fault.message):
             self._breakpoint = _Breakpoint.REFUSED

@@ -6,7 +6,7 @@ put any phrase into an error. It takes evidence to fail a document or to stop a 
 
 from pipeline.errors import Stopped
 from pipeline.extraction.attempts import Attempt, AttemptOutcome, failed
-from pipeline.extraction.messages import Reply
+from pipeline.extraction.messages import Reply, Strategy
 from pipeline.extraction.prompts import input_tokens
 from pipeline.providers.response import Fault, Remedy
 from pipeline.worker.calling.evidence import Evidence
@@ -16,6 +16,7 @@ from pipeline.worker.calling.strategy import StrategySelector
 
 _NEVER_REACHED_SECONDS = 30
 _SMALL_CAP = 256
+_ALL_REJECTED = "Every request is rejected, whatever its text. "
 _OF_A_REQUESTS_FORM = ("request_rejected", "too_long", "cap_too_high")
 
 
@@ -59,6 +60,7 @@ async def _triage_refusal(
             has_stepped_down = evidence.step.choice.strategy != selector.strategy
             if has_stepped_down or _fits_under_a_lower_cap(evidence):
                 return None
+            await _stop_if_nothing_passes(refusal, selector, evidence)
             if drawn := await evidence.drawn_by_all(refusal):
                 return await _blame_the_run(drawn, selector, evidence)
     if not _fits_under_a_lower_cap(evidence):
@@ -67,6 +69,22 @@ async def _triage_refusal(
         outcome = _outcome_of_own(refusal, attempt, evidence)
         attempt.verdict = failed(outcome, refusal.code, refusal.message)
     return None
+
+
+async def _stop_if_nothing_passes(
+    refusal: Fault, selector: StrategySelector, evidence: Evidence
+) -> None:
+    """After two refused calls, a wrong key may cost only one more: the plainest check."""
+    route = evidence.route
+    if route.traffic.sent == 2 and not route.largest_answered and refusal.remedy is Remedy.FAIL:
+        drawn = await evidence.check(*_plainest(selector, evidence))
+        if drawn and drawn.code == refusal.code:
+            raise Stopped(drawn.code, _ALL_REJECTED + drawn.message)
+
+
+def _plainest(selector: StrategySelector, evidence: Evidence) -> tuple[Strategy, int]:
+    strategy = "prompt" if selector.is_in_doubt else evidence.step.request.prompt.strategy
+    return strategy, min(_SMALL_CAP, evidence.route.endpoint.max_output_tokens)
 
 
 def _is_code_enough(refusal: Fault, evidence: Evidence) -> bool:
@@ -105,8 +123,7 @@ async def _blame_the_run(
     if _fits_under_a_lower_cap(evidence):
         return None
     if drawn.code in _OF_A_REQUESTS_FORM and not selector.has_proven(strategy):
-        plainest = "prompt" if selector.is_in_doubt else strategy
-        cap = min(_SMALL_CAP, endpoint.max_output_tokens)
+        plainest, cap = _plainest(selector, evidence)
         if not (drawn_by_plainest := await evidence.check(plainest, cap)):
             if plainest != strategy and await evidence.check(strategy, cap):
                 selector.note_rejection(strategy, drawn.message)
@@ -115,7 +132,7 @@ async def _blame_the_run(
                 return None
         elif drawn_by_plainest.remedy in PASSING:
             return drawn_by_plainest
-    lead = "" if drawn.remedy is Remedy.STOP else "Every request is rejected, whatever its text. "
+    lead = "" if drawn.remedy is Remedy.STOP else _ALL_REJECTED
     raise Stopped(drawn.code, lead + drawn.message)
 
 
