@@ -88,7 +88,7 @@ def assert_holds(estimate, real):
 
 @pytest.mark.parametrize(("job", "texts", "respond"), CASES.values(), ids=CASES)
 async def test_the_range_holds_the_bill_and_narrows_with_a_past(pipe, sim, job, texts, respond):
-    sim.respond, options = respond, to(sim) | PRICE
+    sim.respond, options = respond, to(sim, "openai:gpt-6-luna")
     half = len(texts) // 2
     widths = []
     for some in (texts[:half], texts[half:]):

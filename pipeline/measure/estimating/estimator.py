@@ -148,7 +148,9 @@ class Estimator:
             return outlook
         cacheable = input_factor * sum(max(0, n) * prompt_tokens(p) for p, n in repeats.items())
         hits = sum(call.cached_tokens or 0 for call in answered) / cacheable
-        return outlook._replace(cache_hits=min(1, hits), min_cached_tokens=self._shortest_cached)
+        # A prefix that is never read from the cache is not charged for being written either.
+        shortest = self._shortest_cached if hits else math.inf
+        return outlook._replace(cache_hits=min(1, hits), min_cached_tokens=shortest)
 
     def _written(self, work: Work, style: Style) -> float:
         return sum(each["output"] for each in self._totals(work, _Outlook(style)).values()) or 1
