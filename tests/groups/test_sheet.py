@@ -120,9 +120,9 @@ async def test_similar_names_are_shown_and_a_person_joins_them(desk):
 
 async def test_a_sheet_that_an_editor_has_respelt_means_the_same(desk):
     values = ["café cold", "café late", "café shut"]
-    await desk.add_issues(*values)
+    await desk.add_issues(*values, *TORN)
     await desk.group()
     respelt = [value.replace("é ", "e\u0301\xa0") for value in values[:2]]
     desk.write_sheet([{"Value": each, "Group": "Café", "Group Values": "2.0"} for each in respelt])
     done = await desk.group(from_=desk.sheet)
-    assert (done.renamed, done.moved, done.groups) == (1, 0, 1)
+    assert (done.renamed, done.moved, done.groups) == (1, 0, 2)
