@@ -12,7 +12,6 @@ from pipeline.store.engine.database import Database
 from pipeline.store.queries import reads
 from pipeline.store.queue import enqueue, jobs
 from pipeline.store.views import row_columns
-from pipeline.store.views.fields import fields_of
 
 # A job remembers its last frame as it does a query's position, under this key.
 _SOURCE = "data frame"
@@ -46,7 +45,6 @@ async def frame(database: Database, job: str, options: FrameOptions) -> Any:
         latest = list({item.id: item for item in items}.values())
         columns = [own.get(item.id, {}) for item in latest]
         layout = Layout(*json.loads(saved)) if saved else None
-        fields = fields_of(schema, schema)
-        return records_frame(latest, fields, columns, kinds, layout, options.backend)
+        return records_frame(latest, schema, columns, kinds, layout, options.backend)
 
     return await to_thread.run_sync(build)

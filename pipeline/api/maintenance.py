@@ -3,8 +3,6 @@
 import logging
 from datetime import timedelta
 
-from pydantic import BaseModel
-
 from pipeline.api.grouping import keep_current, work_with_groups
 from pipeline.api.masking import remember_mask
 from pipeline.api.results import Summary
@@ -13,11 +11,11 @@ from pipeline.api.work import WorkRequest
 from pipeline.contract.schema.walk import Json
 from pipeline.display import counted
 from pipeline.errors import UsageError
+from pipeline.extraction.corrections import judge_given
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.extraction.judge import judge_record, judge_stored
 from pipeline.options import ReplayOptions
 from pipeline.store.engine.database import Database
-from pipeline.store.queries import reads
+from pipeline.store.queries import reads, reviews
 from pipeline.store.queue import jobs, retention, rework
 
 log = logging.getLogger("pipeline")
@@ -62,9 +60,8 @@ async def replay(runtime: Runtime, job: CompiledJob, options: ReplayOptions) -> 
 async def resolve(runtime: Runtime, job: CompiledJob, id: str, record: Json) -> None:
     database = await database_at_version(runtime, job)
     text = (await database.read(reads.require_document, job.name, id)).text
-    # An instance of a model has been through its validators.
-    judge = judge_stored if isinstance(record, BaseModel) else judge_record
-    verdict = judge(job, text, job.contract.dump(record))
+    shown = (await database.read(reviews.shown, job.name, [id])).get(id)
+    verdict = judge_given(job, text, record, shown and shown.record, shown and shown.unabridged)
     if verdict.error:
         problems = "; ".join(str(verdict.error).splitlines())
         raise UsageError(f"Correct the record, which is not valid: {problems}")

@@ -4,22 +4,23 @@ import json
 import logging
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
 import narwhals
 import pyarrow
 
-from pipeline.contract.schema.walk import Json
+from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of
 from pipeline.display import as_text
 from pipeline.exports.cells import encodable
 from pipeline.sources.documents import id_text
 from pipeline.sources.frames import Layout
 from pipeline.sources.names import unique_names
 from pipeline.store.queries.reads import Item
-from pipeline.store.views.fields import Field
+from pipeline.store.views.fields import Field, fields_of
 from pipeline.store.views.row_columns import Kinds
 
 log = logging.getLogger("pipeline")
@@ -34,8 +35,14 @@ _TYPES: dict[str, tuple[Any, Callable[[Json], Any]]] = {
     "decimal": (None, lambda value: Decimal(str(value))),
     "boolean": (pyarrow.bool_(), lambda value: {"true": True, "false": False}[str(value).lower()]),
     "date": (pyarrow.date32(), date.fromisoformat),
-    "timestamp": (None, datetime.fromisoformat),
+    "timestamp": (None, lambda value: _in_utc(datetime.fromisoformat(value))),
     "json": (None, lambda value: value),
+}
+_FORMATS: dict[str, Callable[[Json], Any]] = {
+    "decimal": _TYPES["decimal"][1],
+    "date": date.fromisoformat,
+    "date-time": _TYPES["timestamp"][1],
+    "time": time.fromisoformat,
 }
 _WHEN_EMPTY = {"decimal": pyarrow.decimal128(38, 9), "timestamp": pyarrow.timestamp("us", "UTC")}
 _MISFITS = (ArithmeticError, KeyError, TypeError, ValueError, pyarrow.ArrowException)
@@ -43,7 +50,7 @@ _MISFITS = (ArithmeticError, KeyError, TypeError, ValueError, pyarrow.ArrowExcep
 
 def records_frame(
     items: Sequence[Item],
-    fields: Sequence[Field],
+    schema: Schema,
     own: Sequence[dict[str, str | None]],
     kinds: Kinds,
     layout: Layout | None,
@@ -54,7 +61,7 @@ def records_frame(
     id_names = dict.fromkeys(["id", layout.id_column if layout else "id"])
     columns = [
         *((name, ids) for name in id_names),
-        *((f.name, _array([f.value_in(item.record) for item in items], f.kind)) for f in fields),
+        *((f.name, _field_array(f, items, schema)) for f in fields_of(schema, schema)),
         *(
             (name, _array([values.get(name) for values in own], kind or "text"))
             for name, kind in kinds.items()
@@ -93,6 +100,46 @@ def _ids(ids: list[str], layout: Layout | None) -> Any:
     return texts
 
 
+def _field_array(field: Field, items: Sequence[Item], schema: Schema) -> Any:
+    values = [field.value_in(item.record) for item in items]
+    node = schema if field.key is None else properties_of(schema, schema)[field.key]
+    if field.kind in ("json", "text") and any(values):
+        with suppress(*_MISFITS):
+            typed = list(map(_converter(node, schema), values))
+            if typed != values and _holds(array := pyarrow.array(typed), typed):
+                return array
+    return _array(values, field.kind)
+
+
+def _converter(node: Schema, root: Schema) -> Callable[[Json], Any]:
+    """Gives the decimals, dates and times in a value their types, however deep they are."""
+    fields, items = properties_of(node, root), items_of(node, root)
+    formats = {each.get("format") for each in branches(node, root) if each.get("type") != "null"}
+    own = _FORMATS.get(str(formats.pop())) if len(formats) == 1 else None
+
+    @cache  # A schema may hold itself, so each part is looked at when a value needs it.
+    def part(key: str | None) -> Callable[[Json], Any]:
+        return _converter((items if key is None else fields.get(key)) or {}, root)
+
+    def convert(value: Json) -> Any:
+        if isinstance(value, dict):
+            return {key: part(key)(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(part(None), value))
+        return own(value) if own and value is not None else value
+
+    return convert
+
+
+def _in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC) if moment.tzinfo else moment
+
+
+def _holds(array: Any, values: list[Any]) -> bool:
+    """Arrow gives all objects the same keys and all times one zone. Polars takes 38 digits."""
+    return "decimal256" not in str(array.type) and bool(array.to_pylist() == values)
+
+
 def _array(values: list[Json], kind: str) -> Any:
     """No value is dropped: a column widens, to decimals and then to text, until all of them fit."""
     type, convert = _TYPES[kind]
@@ -101,11 +148,7 @@ def _array(values: list[Json], kind: str) -> Any:
     with suppress(*_MISFITS):
         wanted = [None if value is None else convert(value) for value in values]
         array = pyarrow.array(wanted, type)
-        if kind == "timestamp" and array.type.tz:
-            return array.cast(_WHEN_EMPTY[kind])
-        # Arrow gives all objects the same keys, and polars takes no decimal of over 38 digits.
-        is_changed = kind == "json" and array.to_pylist() != wanted
-        if not is_changed and not pyarrow.types.is_decimal256(array.type):
+        if type or _holds(array, wanted):
             return array
     if kind == "json":
         values = [None if v is None else json.dumps(v, ensure_ascii=False) for v in values]

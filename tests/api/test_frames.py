@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
 import narwhals
@@ -114,3 +114,27 @@ def test_a_mistyped_database_is_not_created(db):
     with pytest.raises(UsageError):
         pipeline.frame("echo", db=db)
     assert not db.exists()
+
+
+class Payment(BaseModel):
+    amount: Decimal
+    on: date
+    at: datetime
+
+
+class Account(BaseModel):
+    payments: list[Payment]
+    opens: time
+    seen: datetime
+
+
+@pytest.mark.parametrize("backend", MAKERS)
+def test_values_keep_their_types_inside_lists_and_no_zone_is_made_up(sim, db, backend):
+    seen = {"a": "2026-03-01T08:00:00+08:00", "b": "2026-03-01T08:00:00"}
+    paid = [{"amount": "0.10000000000000000001", "on": "2026-03-01", "at": seen["a"]}]
+    sim.respond = lambda call: {"payments": paid, "opens": "10:30:00", "seen": seen[call.document]}
+    pipeline.run(Job("account", Account), list(seen), db=db, **on(sim))
+    rows = narwhals.from_native(pipeline.frame("account", db=db, backend=backend)).rows(named=True)
+    assert rows[0]["payments"] == [Payment(**paid[0]).model_dump()]
+    assert rows[0]["opens"] == time(10, 30)
+    assert {row["text"]: row["seen"] for row in rows} == seen

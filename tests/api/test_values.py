@@ -301,3 +301,48 @@ async def test_each_chunk_of_a_table_has_the_header_and_knows_that_it_is_a_part(
     assert all(chunk.startswith(header) and len(chunk) <= 200 for chunk in chunks)
     assert sorted(row for chunk in chunks for row in chunk.strip().splitlines()[2:]) == sorted(rows)
     assert all("one part of a longer text" in json.dumps(call.body) for call in sim.calls)
+
+
+class Item(BaseModel):
+    name: str
+    cents: Cents
+    tax: int = Field(exclude=True)
+
+    @computed_field
+    def gross(self) -> int:
+        return self.cents + self.tax
+
+
+class Basket(Item):
+    items: list[Item]
+
+
+@pytest.mark.parametrize("way", ["record", "sheet"])
+async def test_a_corrected_record_keeps_the_values_that_were_left_alone(sim, db_url, tmp_path, way):
+    items = [{"name": "a", "cents": n, "tax": n} for n in (1, 2)]
+    sim.script({"name": "old", "cents": 4, "tax": 7, "items": items})
+    job, sheet = Job("basket", Basket), tmp_path / "sheet.jsonl"
+    async with Pipeline(db_url) as pipeline:
+        await pipeline.run(job, [("a", "A text.")], **on(sim))
+        [stored] = await records(db_url, "basket")
+        corrected = stored | {"name": "new", "items": stored["items"][1:]}
+        if way == "record":
+            await pipeline.resolve(job, "a", corrected)
+        else:
+            sheet.write_text(json.dumps({"id": "a"} | corrected))
+            assert (await pipeline.resolve(job, from_=sheet)).rejected == []
+    assert await records(db_url, "basket") == [corrected]
+    [typed] = await records(db_url, job)
+    assert (typed.cents, typed.tax, typed.items[0].tax) == (400, 7, 2)
+
+
+async def test_a_copy_of_a_stored_record_is_not_transformed_again(sim, db_url):
+    shout = Annotated[str, AfterValidator(lambda text: f"{text}!")]
+    job = Job("shout", create_model("Shout", word=(shout, ...), n=(int, ...)))
+    sim.script({"word": "a", "n": 1})
+    async with Pipeline(db_url) as pipeline:
+        await pipeline.run(job, [("a", "A text.")], **on(sim))
+        await pipeline.resolve(job, "a", {"word": "a!", "n": 2})
+        assert await records(db_url, "shout") == [{"word": "a!", "n": 2}]
+        await pipeline.resolve(job, "a", {"word": "b", "n": 2})
+        assert await records(db_url, "shout") == [{"word": "b!", "n": 2}]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from pipeline.contract.parsing.shapes import Shape
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
+from pipeline.extraction.corrections import judge_corrected
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.extraction.judge import judge_stored
 from pipeline.measure.review.cells import TRUTH, BadCell, FieldCells
 from pipeline.measure.review.respelling import date_order, is_respelled, is_same_text, text_of
 from pipeline.measure.review.sheet import Layout, Stamp, digest_of
@@ -109,7 +109,8 @@ class ReturnedSheet:
                     "invalid", "it is marked right but has no record: fill in its fields"
                 )
             return Decision(document, "right" if is_right else "wrong")
-        verdict = judge_stored(self._job, document.text, self._corrected(shown, changes), shown)
+        corrected = self._corrected(shown, changes)
+        verdict = judge_corrected(self._job, document.text, corrected, shown, document.unabridged)
         if verdict.error:
             raise _Rejected("invalid", "; ".join(str(verdict.error).splitlines()))
         if document.resolved and value_hash(verdict.record) == value_hash(document.record):

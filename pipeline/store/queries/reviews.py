@@ -39,6 +39,7 @@ class Shown(NamedTuple):
     context: dict[str, str] | None
     result_id: int | None
     record: Json
+    unabridged: Json = None
     history: Sequence[tuple[str, Json]] = ()
     """Each text's hash and record that an older sheet may show."""
 
@@ -107,7 +108,7 @@ def doubts(tx: Tx, job: str, after: str, count: int) -> list[Doubts]:
 
 def shown(tx: Tx, job: str, ids: Collection[str]) -> dict[str, Shown]:
     own = documents.c["id", "text", "text_hash", "resolved", "context"]
-    query = _with_record(job, *own, results.c.id, results.c.record)
+    query = _with_record(job, *own, *results.c["id", "record", "unabridged"])
     return {row[0]: Shown(*row) for row in tx.run(query.where(tx.among(documents.c.id, ids)))}
 
 
