@@ -6,9 +6,11 @@ from pipeline.extraction.messages import Request
 from pipeline.extraction.tokens import estimate_tokens
 
 _SMALLEST_WINDOW_TOKENS = 200  # A lower count is a placeholder, not a window.
-_USUAL_WINDOWS = tuple(2**power for power in range(9, 19))
 _TOKENS_KEPT = 6
 """A server that cuts to a window, or to half of it, is this close to it."""
+_NEAR_A_USUAL_WINDOW = frozenset(
+    2**power + off for power in range(9, 19) for off in range(-_TOKENS_KEPT, _TOKENS_KEPT + 1)
+)
 
 # The most characters that the thriftiest tokenizers put into a token, over a text of some length.
 _CHARACTERS_PER_TOKEN = (
@@ -31,7 +33,7 @@ def was_cut(request: Request, counted: int, cut_at: int | None = None) -> bool:
     if counted == cut_at:
         return True
     text = " ".join(message.content for message in request.messages)
-    if any(abs(counted - window) <= _TOKENS_KEPT for window in (*_USUAL_WINDOWS, cut_at or 0)):
+    if counted in _NEAR_A_USUAL_WINDOW or abs(counted - (cut_at or 0)) <= _TOKENS_KEPT:
         prefix = [request.prompt.system, *(turn.content for turn in request.prompt.examples)]
         return counted < _fewest_tokens(" ".join([*prefix, text]))
     # Any other count gets a wide margin, and some servers leave a cached prefix out of it.

@@ -83,11 +83,14 @@ class Limiter:
     def has_met_a_limit(self) -> bool:
         return bool(self._buckets) or self._paused_until > float("-inf")
 
+    def acquire_nowait(self, estimated_input: int, output_cap: int) -> Ticket | None:
+        return None if self._waiting else self._try(estimated_input, output_cap)[0]
+
     async def acquire(
         self, estimated_input: int, output_cap: int, gives_way: Callable[[], bool] = lambda: False
     ) -> Ticket:
         """Wait, first come first served, until a call of this size may go."""
-        if not self._waiting and (ticket := self._try(estimated_input, output_cap)[0]):
+        if ticket := self.acquire_nowait(estimated_input, output_cap):
             return ticket
         self._waiting += 1
         try:

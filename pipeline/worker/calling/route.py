@@ -72,8 +72,9 @@ class Route:
     @property
     def is_paused(self) -> bool:
         """For long, or again and again: a fallback should have the work meanwhile."""
-        seconds = self.limiter.pause_seconds
-        keeps_refusing = seconds > 0 and self.health.seconds_failing > _LONG_THROTTLED_SECONDS
+        if not (seconds := self.limiter.pause_seconds):
+            return False
+        keeps_refusing = self.health.seconds_failing > _LONG_THROTTLED_SECONDS
         return keeps_refusing or seconds > _LONG_PAUSE_SECONDS
 
     @property

@@ -72,11 +72,11 @@ class Sender:
         endpoint, budget = route.endpoint, self.budget
         reserved, spent, worst = None, 0.0, 0.0
         try:
-            with self.stop.scope():
-                if budget:
-                    worst = worst_cost(endpoint, request)
+            if budget:
+                worst = worst_cost(endpoint, request)
+                with self.stop.scope():
                     reserved = await budget.reserve(worst, uncapped_cost(endpoint))
-                ticket = await self._ticket(route, request, gives_way)
+            ticket = await self._ticket(route, request, gives_way)
             before_paying()
             spent = reserved or 0  # The worst case stands until a response shows otherwise.
             number, answered = route.traffic.begin(), None
@@ -106,13 +106,17 @@ class Sender:
         self, route: Route, request: Request, gives_way: Callable[[], bool]
     ) -> Ticket:
         """A ticket is good only at once: those kept through a wait would all be used together."""
-        tokens = input_tokens(request)
-        while True:
-            await self.storage_is_ready.wait()
-            ticket = await route.limiter.acquire(tokens, request.max_output_tokens, gives_way)
-            if self.storage_is_ready.is_set():
-                return ticket
-            route.limiter.refund(ticket)
+        size, is_ready = (input_tokens(request), request.max_output_tokens), self.storage_is_ready
+        self.stop.check()
+        if is_ready.is_set() and (ticket := route.limiter.acquire_nowait(*size)):
+            return ticket  # A scope costs CPU, so only a real wait gets one.
+        with self.stop.scope():
+            while True:
+                await is_ready.wait()
+                ticket = await route.limiter.acquire(*size, gives_way)
+                if is_ready.is_set():
+                    return ticket
+                route.limiter.refund(ticket)
 
     async def sleep(self, seconds: float) -> None:
         with self.stop.scope():
