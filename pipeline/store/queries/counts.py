@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from pipeline.errors import UsageError
-from pipeline.store.engine.dialect import Select, Tx
+from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import jobs
 from pipeline.store.tables import documents, groups, records
 from pipeline.store.views import paths, row_columns
@@ -61,32 +61,21 @@ class FieldCounts:
 
     def by_period(self) -> list[tuple[Key | None, int, int, str]]:
         """A key, a period's number, its documents there, and one of their ids."""
-        # Without the OFFSET, the planner would read the day out of its JSON again for every edge.
-        values = self._values()
-        wanted = values.with_only_columns(*values.selected_columns["key", "id", "day"])
-        found = (wanted.offset(0) if self.edges else wanted).subquery()
-        edges = [edge.isoformat() for edge in self.edges]
-        cases = [(found.c.day >= edge, number) for number, edge in enumerate(edges[1:])]
-        period = sa.case(*cases) if cases else sa.literal_column("0 + 0")
-        rows = (
-            sa.select(*found.c["key", "id"], period.label("period"))
-            .where(_within(found.c.day, self.edges))
-            .subquery()
-        )
+        rows = self._rows(len(self.edges) - 1)
         counted = sa.select(*rows.c["key", "period"], _documents(rows), sa.func.min(rows.c.id))
         return [(*row,) for row in self._tx.run(counted.group_by(*rows.c["key", "period"]))]
 
     def split(self, keys: Collection[Key], by: str) -> list[tuple[Key, object, int]]:
         """The latest period's documents for each key and each value of a column or field."""
         is_column = by in self._kinds
-        rows = self._latest(column=by) if is_column else self._latest(self._beside(by, "--by"))
+        rows = self._rows(1, column=by) if is_column else self._rows(1, self._beside(by, "--by"))
         counted = sa.select(*rows.c["key", "part"], _documents(rows)).where(rows.c.key.in_(keys))
         return [(*row,) for row in self._tx.run(counted.group_by(*rows.c["key", "part"]))]
 
     def examples(self, keys: Collection[Key], ids: Collection[str]) -> list[Example]:
         """The latest values of these keys, and then those of the documents `ids`."""
         quote = self._path.sibling(self._schema, "quote")
-        rows = self._latest(part=quote if quote and quote.kind == "text" else None)
+        rows = self._rows(1, part=quote if quote and quote.kind == "text" else None)
         wanted = sa.select(*rows.c["key", "id", "value", "part"]).where(rows.c.key.in_(keys))
         latest = wanted.order_by(rows.c.seq.desc()).limit(_LATEST_VALUES)
         queries = (latest, wanted.where(rows.c.id.in_(ids)))
@@ -102,28 +91,30 @@ class FieldCounts:
         query = sa.select(documents.c.text).filter_by(job=self._job, id=id)
         return str(self._tx.run(query).scalar_one())
 
-    def _latest(self, part: FieldPath | None = None, column: str | None = None) -> sa.Subquery:
-        query = self._values(part, column)
-        return query.where(_within(self._day, self.edges[:2])).subquery()
-
-    def _values(self, part: FieldPath | None = None, column: str | None = None) -> Select:
-        """Every value, with its `part`: a field, or a column."""
+    def _rows(
+        self, periods: int, part: FieldPath | None = None, column: str | None = None
+    ) -> sa.Subquery:
+        """The values in the latest `periods`, each with its `part`: a field, or a column."""
         tx, beside = self._tx, {"part": part} if part else {}
         beside |= {label: field for label, (field, _) in self._fields.items()}
         if self._grouped:
             found = self._grouped.rows(tx, **beside)
         else:
             found = paths.rows(tx, self._job, self._path, **beside)
+        edges = [edge.isoformat() for edge in self.edges[: periods + 1]]
+        cases = [(self._day >= edge, number) for number, edge in enumerate(edges[1:])]
         query = sa.select(
             found.c["group_id" if self._grouped else "value"].label("key"),
             found.c.document_id.label("id"),
             *found.c["seq", "value"],
             (found.c.part if part else _column(column) if column else sa.null()).label("part"),
-            (self._day if self.edges else sa.null()).label("day"),
+            (sa.case(*cases) if cases else sa.literal_column("0 + 0")).label("period"),
         ).where(*(_equals(found.c[label], *wanted) for label, wanted in self._fields.items()))
-        if self.edges or column or self._columns:
+        if edges or column or self._columns:
             query = query.join_from(found, documents, self._is(found)).where(self._is_chosen)
-        return query
+        if edges:
+            query = query.where(self._day >= edges[-1], self._day < edges[0])
+        return query.subquery()
 
     def _is(self, rows: sa.FromClause) -> sa.ColumnElement[bool]:
         return sa.and_(documents.c.job == self._job, documents.c.id == rows.c.document_id)
@@ -167,10 +158,6 @@ def _equals(value: sa.ColumnElement[object], field: FieldPath, text: str) -> sa.
         with suppress(ValueError):
             return sa.cast(value, sa.Double) == float(text)
     return written == text
-
-
-def _within(day: sa.ColumnElement[str], edges: Sequence[date]) -> sa.ColumnElement[bool]:
-    return (day >= edges[-1].isoformat()) & (day < edges[0].isoformat()) if edges else sa.true()
 
 
 def _documents(rows: sa.Subquery) -> sa.ColumnElement[int]:
