@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import zipfile
 
 import pyarrow
 import pyarrow.parquet
@@ -203,3 +204,35 @@ def test_rows_under_keys_are_not_offered_as_one_document(tmp_path, rows):
 def test_short_reviews_beside_a_long_product_name_are_still_the_text(tmp_path):
     rows = read(tmp_path / "a.csv", f"product,review\n{A},Love it\n{A},Love it\n{A},Not bad\n")
     assert [row.text for row in rows] == ["Love it", "Love it", "Not bad"]
+
+
+def write_ods(path, last_cell):
+    """As LibreOffice writes it: a run of equal rows or cells is one element with a count."""
+    word = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    gap = '<table:table-cell table:number-columns-repeated="200"/>'
+    rows = [(1, word.format("text")), (1, word.format(A)), (20_000, gap)]
+    rows.append((1, gap + (word.format(last_cell) if last_cell else "")))
+    table = "".join(
+        f'<table:table-row table:number-rows-repeated="{count}">{cells}</table:table-row>'
+        for count, cells in rows
+    )
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(path, "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="S">{table}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return path
+
+
+def test_a_far_stray_cell_in_an_open_document_is_refused(tmp_path):
+    assert [row.text for row in read(write_ods(tmp_path / "a.ods", None))] == [A]
+    with pytest.raises(UsageError, match="row 20,003 and column 201"):
+        read(write_ods(tmp_path / "b.ods", "x"))

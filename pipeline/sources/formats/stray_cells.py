@@ -19,6 +19,7 @@ _PLACES_FOR_A_CELL = 100
 # A cell that only has a format closes its own tag, and takes no place.
 _CELL = re.compile(rb'[<:]c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>(?!</)')
 _CHUNK_BYTES = 1 << 20
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def refuse_stray_cells(stream: IO[bytes], name: str, title: str) -> None:
@@ -32,12 +33,44 @@ def refuse_stray_cells(stream: IO[bytes], name: str, title: str) -> None:
             last_row = max([last_row, *(int(row) for _, row in found)])
             letters.update(column for column, _ in found)
     last_column = max(letters, key=_number, default=b"")
-    if last_row * _number(last_column) > max(_FREE_PLACES, _PLACES_FOR_A_CELL * cells):
-        raise UsageError(
-            f"{name} has only {cells:,} cells in the sheet {quoted(title)}, yet they reach to row "
-            f"{last_row:,} and column {last_column.decode()}: delete the stray ones far from the "
-            "table, or save the table as CSV."
-        )
+    if _is_sparse(cells, last_row, _number(last_column)):
+        raise _refusal(name, title, cells, last_row, last_column.decode())
+
+
+def refuse_stray_ods_cells(stream: IO[bytes], name: str) -> None:
+    """Calamine loads all the sheets of an .ods file as it opens it."""
+    cells = row = column = last_row = last_column = 0
+    with (
+        suppress(BadZipFile, KeyError, ValueError, ElementTree.ParseError),
+        ZipFile(stream) as book,
+        book.open("content.xml") as content,
+    ):
+        for _, element in ElementTree.iterparse(content):
+            if element.tag in (f"{_TABLE}table-cell", f"{_TABLE}covered-table-cell"):
+                column += int(element.get(f"{_TABLE}number-columns-repeated", 1))
+                if len(element):
+                    cells, last_row, last_column = cells + 1, row + 1, max(last_column, column)
+            elif element.tag == f"{_TABLE}table-row":
+                row, column = row + int(element.get(f"{_TABLE}number-rows-repeated", 1)), 0
+                element.clear()
+            elif element.tag == f"{_TABLE}table":
+                if _is_sparse(cells, last_row, last_column):
+                    title = element.get(f"{_TABLE}name", "")
+                    raise _refusal(name, title, cells, last_row, str(last_column))
+                cells = row = last_row = last_column = 0
+    stream.seek(0)
+
+
+def _is_sparse(cells: int, rows: int, columns: int) -> bool:
+    return rows * columns > max(_FREE_PLACES, _PLACES_FOR_A_CELL * cells)
+
+
+def _refusal(name: str, title: str, cells: int, row: int, column: str) -> UsageError:
+    return UsageError(
+        f"{name} has only {cells:,} cells in the sheet {quoted(title)}, yet they reach to row "
+        f"{row:,} and column {column}: delete the stray ones far from the table, or save the "
+        "table as CSV."
+    )
 
 
 def _chunks(book: ZipFile, title: str) -> Iterator[bytes]:

@@ -19,7 +19,7 @@ from pipeline.options import ReadOptions
 from pipeline.sources.documents import MAX_EXACT_NUMBER
 from pipeline.sources.formats.grid import table_rows
 from pipeline.sources.formats.header_row import SAMPLE_LINES, Line, find_header
-from pipeline.sources.formats.stray_cells import refuse_stray_cells
+from pipeline.sources.formats.stray_cells import refuse_stray_cells, refuse_stray_ods_cells
 from pipeline.sources.names import listed, named, quoted
 from pipeline.sources.rows import Origin, Row
 from pipeline.sources.values import json_safe
@@ -30,6 +30,7 @@ _Load: TypeAlias = Callable[[str], CalamineSheet]
 
 
 def read_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Row]:
+    refuse_stray_ods_cells(stream, name)
     try:
         with CalamineWorkbook.from_filelike(stream) as workbook:
 
