@@ -3,6 +3,8 @@
 import re
 import runpy
 import shlex
+from dataclasses import fields
+from itertools import chain
 from pathlib import Path
 from typing import get_args
 
@@ -10,7 +12,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from pipeline import load_job, run
+import pipeline
+from pipeline import Pipeline, load_job, run
+from pipeline.api.results import Summary
 from pipeline.cli import app
 from pipeline.extraction.attempts import AttemptOutcome, Reason
 from tests.support.helpers import on, sql
@@ -25,6 +29,11 @@ def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.fixture
 def desk(sim, tmp_path, monkeypatch):
     """A folder like a clone's, where OpenAI's address leads to the simulator."""
@@ -35,9 +44,11 @@ def desk(sim, tmp_path, monkeypatch):
     Path("jobs").symlink_to(ROOT / "jobs")
 
 
-def test_the_readme_and_the_command_page_run_as_written(desk, sim):
+def test_the_readme_and_the_pages_on_commands_run_as_written(desk, sim):
     ran = []
-    for language, source in blocks(PAGES[0]) + blocks(ROOT / "docs/commands.md"):
+    names = ("commands", "costs", "backfill", "exports", "failures", "report")
+    pages = [PAGES[0], *(ROOT / f"docs/{name}.md" for name in names)]
+    for language, source in chain.from_iterable(map(blocks, pages)):
         if language == "sh":
             for line in source.splitlines():
                 result = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
@@ -77,8 +88,23 @@ def test_commands_and_options_exist(page):
 
 @by_page
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_command_reference_is_complete():
+    page = (ROOT / "docs/commands.md").read_text()
+    commands, _, rest = page.partition("## Python")
+    python, _, summary = rest.partition("## The summary")
+    methods = [name for name in vars(Pipeline) if not name.startswith("_")]
+    for section, names in (
+        (commands, typer.main.get_command(app).commands),
+        (python, [*methods, *pipeline.__all__]),
+        (summary, [field.name for field in fields(Summary)]),
+    ):
+        assert set(names) <= set(re.findall(r"`(?:await )?(\w+)", section))
 
 
 def test_the_readme_lists_every_page():
