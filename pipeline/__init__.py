@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipeline.api.outcome import Outcome as Outcome
-    from pipeline.api.outcome import extract as extract
+    from pipeline.api.extract import Outcome as Outcome
+    from pipeline.api.extract import extract as extract
     from pipeline.api.pipeline import Pipeline as Pipeline
     from pipeline.api.pipeline import frame as frame
     from pipeline.api.pipeline import run as run
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `pipeline --help` loads no database or HTTP library.
 _HOMES = {
-    "api.outcome": ("Outcome", "extract"),
+    "api.extract": ("Outcome", "extract"),
     "api.pipeline": ("Pipeline", "frame", "run"),
     "contract.markers": ("Code", "Computed", "Grounded", "Mentions"),
     "contract.parsing.strict": ("parse_json",),

@@ -1,4 +1,4 @@
-"""What anyio leaves to its users: plain exceptions, sure clean-ups, flags and daemon threads."""
+"""What anyio leaves to its users: plain exceptions, sure clean-ups, gates and daemon threads."""
 
 import sys
 import threading
@@ -16,7 +16,7 @@ T = TypeVar("T")
 _GRACE_SECONDS = 5
 
 
-class Flag:
+class Gate:
     """An event that can be cleared, and that costs nothing to wait for while it is set."""
 
     def __init__(self, *, is_set: bool = False) -> None:

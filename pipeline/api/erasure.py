@@ -9,12 +9,13 @@ from pipeline.api.runtime import Runtime
 from pipeline.display import counted
 from pipeline.errors import UsageError
 from pipeline.options import DropOptions, ForgetOptions
-from pipeline.sources.names import listed, named
-from pipeline.sources.paths import with_paths
-from pipeline.sources.row_columns import cell_text
+from pipeline.sources.columns.dotted_paths import with_paths
+from pipeline.sources.columns.kept import cell_text
+from pipeline.sources.columns.names import listed, named
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Tx, storable
+from pipeline.store.erasure import barring, dropping, retention
 from pipeline.store.groups import questions
-from pipeline.store.queue import barring, dropping, jobs, retention
 
 log = logging.getLogger("pipeline")
 

@@ -11,9 +11,10 @@ from pipeline.measure.estimating.estimator import Estimator
 from pipeline.measure.estimating.texts import Past, Text
 from pipeline.options import ModelOptions, PromptOptions, WorkOptions
 from pipeline.providers.factory import open_endpoint
+from pipeline.store import jobs
 from pipeline.store.engine.database import Database
 from pipeline.store.queries import past_calls
-from pipeline.store.queue import jobs, refills
+from pipeline.store.queue import refills
 from pipeline.worker.calling.route import Route
 
 _NO_ADDRESS = "http://unused.invalid"

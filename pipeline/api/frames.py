@@ -8,9 +8,10 @@ from anyio import to_thread
 
 from pipeline.errors import UsageError, missing_extra
 from pipeline.options import FrameOptions
+from pipeline.store import jobs
 from pipeline.store.engine.database import Database
 from pipeline.store.queries import reads
-from pipeline.store.queue import enqueue, jobs
+from pipeline.store.queue import enqueue
 from pipeline.store.views import row_columns
 
 # A job remembers its last frame as it does a query's position, under this key.

@@ -25,21 +25,23 @@ from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.masking.mask import Mask
 from pipeline.measure.sampling import draw_ids
 from pipeline.options import BackfillOptions, EnqueueOptions, ReadOptions, RunOptions
-from pipeline.sources.names import named
+from pipeline.sources.columns.kept import fields_to_store
+from pipeline.sources.columns.names import named
 from pipeline.sources.reader import Rows, locations_of, read_into
-from pipeline.sources.row_columns import fields_to_store
 from pipeline.sources.rows import Row
 from pipeline.sources.spool import Spool
 from pipeline.sources.sql.cursors import before_any_row
 from pipeline.sources.sql.identity import was_ambiguous
 from pipeline.sources.sql.query import SqlSource
+from pipeline.store import jobs
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx, encode
+from pipeline.store.erasure import dropping
 from pipeline.store.queries import resolved
-from pipeline.store.queue import dropping, enqueue, jobs, rework
+from pipeline.store.queue import enqueue, rework
 from pipeline.store.queue.enqueue import Document
 from pipeline.store.queue.redos import Redo
-from pipeline.store.queue.transitions import Priority
+from pipeline.store.tables import Priority
 from pipeline.store.views.row_columns import kinds_of
 from pipeline.worker.stopping import STORAGE_CODES
 

@@ -14,9 +14,11 @@ from pipeline.errors import UsageError
 from pipeline.extraction.corrections import judge_given
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.options import ReplayOptions
+from pipeline.store import jobs
 from pipeline.store.engine.database import Database
+from pipeline.store.erasure import retention
 from pipeline.store.queries import reads, reviews
-from pipeline.store.queue import jobs, retention, rework
+from pipeline.store.queue import rework
 
 log = logging.getLogger("pipeline")
 

@@ -7,7 +7,7 @@ from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.subject import Subject
 from pipeline.options import MaskOptions
-from pipeline.sources.row_columns import cell_text
+from pipeline.sources.columns.kept import cell_text
 from pipeline.store.engine.database import Database
 from pipeline.store.queue import masks
 from pipeline.store.views.row_columns import require_columns

@@ -15,11 +15,11 @@ from pipeline.api import (
     grouping,
     intake,
     maintenance,
+    monitoring,
     preview,
     results,
     reviewing,
-    starting,
-    watching,
+    templates,
 )
 from pipeline.api.results import Progress, Summary
 from pipeline.api.runtime import Runtime
@@ -134,7 +134,7 @@ class Pipeline:
         With `format="prometheus"`, metrics are also written to `output` or to standard output.
         """
         name = None if job is None else _name(job)
-        found = await watching.statuses(self._runtime, name, StatusOptions(**options))
+        found = await monitoring.statuses(self._runtime, name, StatusOptions(**options))
         return found if job is None else found[0]
 
     async def failures(self, job: Job | str) -> list[FailureGroup]:
@@ -254,7 +254,7 @@ class Pipeline:
 
     async def init(self, file: str | Path) -> results.Started:
         """Write a working job to edit, as .py or .toml. It never replaces a file."""
-        return starting.init(Path(file))
+        return templates.init(Path(file))
 
     @takes(PromptOptions)
     async def prompt(

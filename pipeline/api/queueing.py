@@ -18,14 +18,15 @@ from pipeline.errors import UsageError
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.measure.estimating.texts import Texts
 from pipeline.options import BackfillOptions, EnqueueOptions, RunOptions
-from pipeline.sources.row_columns import cell_text
+from pipeline.sources.columns.kept import cell_text
+from pipeline.store import jobs
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx
-from pipeline.store.queue import enqueue, jobs, redos, refills
+from pipeline.store.queue import enqueue, redos, refills
 from pipeline.store.queue.enqueue import Document
 from pipeline.store.queue.redos import Redo
 from pipeline.store.queue.refills import Key, Refill
-from pipeline.store.queue.transitions import Priority
+from pipeline.store.tables import Priority
 from pipeline.store.views.row_columns import Kinds
 from pipeline.worker.refilling import Refiller
 

@@ -22,9 +22,10 @@ from pipeline.measure.review.verdicts import STALE, Rejection, ReturnedSheet
 from pipeline.options import ResolveOptions, ReviewOptions
 from pipeline.sources.rows import Row
 from pipeline.sources.sheets import read_sheet
+from pipeline.store import jobs
 from pipeline.store.engine.database import Database
 from pipeline.store.queries import reviews
-from pipeline.store.queue import jobs, reviewing
+from pipeline.store.queue import reviewing
 from pipeline.store.queue.reviewing import Decision
 
 Resolution: TypeAlias = Resolved | ResolvedSheet | Undone

@@ -8,10 +8,10 @@ from pipeline.contract.schema.changes import changed_fields
 from pipeline.contract.schema.walk import Schema
 from pipeline.display import counted
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.store import jobs
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queries import status
-from pipeline.store.queue import jobs
 from pipeline.store.views.fields import fields_of
 from pipeline.store.views.row_columns import Kinds
 

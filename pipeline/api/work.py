@@ -19,11 +19,12 @@ from pipeline.extraction.model import Model
 from pipeline.options import WorkOptions
 from pipeline.providers.factory import open_endpoint
 from pipeline.sources.spool import Spool
+from pipeline.store import jobs
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queries import reads, status
-from pipeline.store.queue import batches, jobs, runs
-from pipeline.store.queue.transitions import Priority
+from pipeline.store.queue import batches, runs
+from pipeline.store.tables import Priority
 from pipeline.worker.batch.worker import work_in_batches
 from pipeline.worker.calling.cache_advice import cache_advice
 from pipeline.worker.live import LiveWorker

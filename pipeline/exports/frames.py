@@ -16,9 +16,9 @@ import pyarrow
 from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of
 from pipeline.display import as_text
 from pipeline.exports.cells import encodable
+from pipeline.sources.columns.names import unique_names
 from pipeline.sources.documents import id_text
 from pipeline.sources.frames import Layout
-from pipeline.sources.names import unique_names
 from pipeline.store.queries.reads import Item
 from pipeline.store.views.fields import Field, fields_of
 from pipeline.store.views.row_columns import Kinds

@@ -14,13 +14,13 @@ from pipeline.exports.cells import Column
 from pipeline.exports.choice import Choice
 from pipeline.exports.writers import open_table
 from pipeline.options import ExportOptions
-from pipeline.sources.names import unique_names
+from pipeline.sources.columns.names import unique_names
 from pipeline.sources.rows import PASSED_OVER, Row
 from pipeline.sources.spool import Spool
+from pipeline.store import jobs
 from pipeline.store.engine.database import Database
 from pipeline.store.queries import reads
 from pipeline.store.queries.reads import Item
-from pipeline.store.queue import jobs
 from pipeline.store.views import row_columns
 from pipeline.store.views.fields import Field, fields_of
 

@@ -16,7 +16,7 @@ from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.measure.review.cells import BadCell, FieldCells
 from pipeline.options import EvaluateOptions
-from pipeline.sources.names import unique_names
+from pipeline.sources.columns.names import unique_names
 from pipeline.sources.rows import Row
 from pipeline.store.views.fields import fields_of
 

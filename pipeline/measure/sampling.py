@@ -9,8 +9,8 @@ from itertools import chain, cycle, islice
 from pipeline.errors import UsageError
 from pipeline.measure.estimating.texts import Texts
 from pipeline.options import ReadOptions
+from pipeline.sources.columns.kept import cell_text
 from pipeline.sources.reader import Rows, read_into
-from pipeline.sources.row_columns import cell_text
 from pipeline.sources.rows import PASSED_OVER, Row
 from pipeline.store.engine.database import Database
 

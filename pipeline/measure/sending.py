@@ -11,7 +11,7 @@ from pipeline.extraction.subject import Subject
 from pipeline.measure.series import Series, Terms
 from pipeline.measure.trial import Trial
 from pipeline.measure.variants import Variant
-from pipeline.sources.row_columns import fields_to_store
+from pipeline.sources.columns.kept import fields_to_store
 from pipeline.sources.rows import Row
 from pipeline.store.engine.database import Database
 from pipeline.worker.calling.cache_advice import cache_advice

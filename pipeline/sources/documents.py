@@ -8,8 +8,8 @@ from pipeline.display import as_text
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import document_hash
 from pipeline.options import ReadOptions
-from pipeline.sources.names import listed, named, quoted
-from pipeline.sources.row_columns import ColumnPicker
+from pipeline.sources.columns.kept import ColumnPicker
+from pipeline.sources.columns.names import listed, named, quoted
 from pipeline.sources.rows import PASSED_OVER, Origin, Row, Unreadable
 
 log = logging.getLogger("pipeline")

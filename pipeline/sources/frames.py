@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import narwhals
 
 from pipeline.options import ReadOptions
-from pipeline.sources.names import named
+from pipeline.sources.columns.names import named
 
 
 class Layout(NamedTuple):

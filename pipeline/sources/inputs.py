@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
+from pipeline.sources.columns.names import quoted
 from pipeline.sources.files import (
     FORMAT_OF_SUFFIX,
     MARKUP_NOTE,
@@ -18,7 +19,6 @@ from pipeline.sources.files import (
     read_file,
     suffix_of,
 )
-from pipeline.sources.names import quoted
 from pipeline.sources.rows import Row
 
 log = logging.getLogger("pipeline")

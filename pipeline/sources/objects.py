@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import find_columns
+from pipeline.sources.columns.detection import find_columns
+from pipeline.sources.columns.dotted_paths import with_paths
+from pipeline.sources.columns.first_rows import first_rows
+from pipeline.sources.columns.names import named, normal_name
 from pipeline.sources.documents import RowMaker
-from pipeline.sources.names import named, normal_name
-from pipeline.sources.paths import with_paths
 from pipeline.sources.rows import Origin, Row, Unreadable
-from pipeline.sources.samples import first_rows
 from pipeline.sources.values import json_safe
 
 InputRow: TypeAlias = str | tuple[Any, str] | Mapping[str, Any]

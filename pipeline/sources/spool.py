@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 from typing import Self
 
 from pipeline.errors import UsageError
-from pipeline.sources.names import quoted
+from pipeline.sources.columns.names import quoted
 from pipeline.sources.rows import PASSED_OVER, Row
 from pipeline.store.pages import PAGE_BYTES
 from pipeline.store.views.row_columns import Kinds, kind_of, widened

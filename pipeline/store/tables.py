@@ -5,10 +5,21 @@ There are no foreign keys: every change to a job's rows is made under the lock o
 """
 
 from datetime import UTC, datetime
+from enum import IntEnum
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import Boolean, Column, Double, Index, Integer, Table, Text
+
+FINISHED = ("succeeded", "failed")
+"""The states of a task whose round has ended."""
+
+
+class Priority(IntEnum):
+    REPLAY = 0
+    FRESH = 1
+    BACKFILL = 2
+
 
 metadata = sa.MetaData()
 

@@ -6,7 +6,7 @@ from pipeline.store.engine.database import Database
 from pipeline.store.queue import transitions
 from pipeline.store.queue.transitions import Claim, LeaseLost
 from pipeline.worker.session import Session
-from pipeline.worker.stalls import during_stalls
+from pipeline.worker.watchdog import during_stalls
 from pipeline.worker.writer import StoredJournal, Writer
 
 MOST_BYTES_IN_HAND = 16_000_000

@@ -10,13 +10,14 @@ from itertools import repeat
 import anyio
 from anyio.abc import TaskGroup
 
-from pipeline.concurrency import Flag, shielded, task_group
+from pipeline.concurrency import Gate, shielded, task_group
 from pipeline.errors import ExtractionError, Stopped
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import transitions
-from pipeline.store.queue.transitions import Claim, LeaseLost, Priority
+from pipeline.store.queue.transitions import Claim, LeaseLost
+from pipeline.store.tables import Priority
 from pipeline.worker.calling.packs import Member
 from pipeline.worker.leases import LeasedJournal, Leases
 from pipeline.worker.ready import Ready
@@ -55,7 +56,7 @@ class LiveWorker:
         self._suspects: deque[Claim] = deque()
         self._startable = anyio.Semaphore(0, fast_acquire=True)
         """It counts the ready claims, so that each wakes one slot."""
-        self._has_committed = Flag()
+        self._has_committed = Gate()
         self._slots = self._active = 0
         self._claimed = 0
         self._exchange_seconds = 0.0

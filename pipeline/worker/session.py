@@ -7,7 +7,7 @@ from copy import copy
 from typing import Self, TypeAlias
 
 from pipeline.clock import SYSTEM_CLOCK
-from pipeline.concurrency import Flag, shielded, task_group
+from pipeline.concurrency import Gate, shielded, task_group
 from pipeline.errors import Stopped, UsageError
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
@@ -78,7 +78,7 @@ class Session:
             self.budget = Budget(
                 settings.max_cost, settings.budget, self.database, lambda: self.run_id
             )
-        self._writable = self.database.writable if self.database else Flag(is_set=True)
+        self._writable = self.database.writable if self.database else Gate(is_set=True)
         self._call_on(routes)
 
     @property

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from pipeline.concurrency import Flag
+from pipeline.concurrency import Gate
 from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.store.engine.database import Database
@@ -22,7 +22,7 @@ class Writer:
         self.database = session.database or database
         self.written: Counter[str] = Counter()
         self.pending = Group()
-        self.has_news = Flag()
+        self.has_news = Gate()
         self._session = session
         self._alarm = None if session.settings.keep_going else FailureAlarm()
         self._commits = 0

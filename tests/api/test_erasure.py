@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pipeline import Job, Pipeline, SqlSource, UsageError
-from pipeline.store.queue import retention
+from pipeline.store.erasure import retention
 from pipeline.store.tables import metadata
 from tests.support.helpers import ECHO, Echo, assert_consistent, column, on, run_process, sql
 

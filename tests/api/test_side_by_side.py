@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from pipeline import Job, Pipeline, SideEffect, SqlSource, Stopped, UsageError
+from pipeline.store import jobs
 from pipeline.store.engine import database
 from pipeline.store.queries import reads
-from pipeline.store.queue import jobs, rework
+from pipeline.store.queue import rework
 from tests.support.helpers import ECHO, Echo, echo, on, rows, sql
 from tests.support.simulator import CallTools
 

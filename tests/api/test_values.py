@@ -32,8 +32,9 @@ from pipeline.contract.numbers import Written, as_written
 from pipeline.extraction.job.tool_specs import Tool
 from pipeline.providers.wires.base import tool_call
 from pipeline.providers.wires.json_codec import decode
+from pipeline.store import jobs
 from pipeline.store.engine.database import Database
-from pipeline.store.queue import jobs, retyping
+from pipeline.store.queue import retyping
 from tests.support.helpers import column, on, sql
 
 LONG = "A sentence of some length. " * 12

@@ -16,14 +16,15 @@ from pipeline.extraction.job.job import compiled_job
 from pipeline.extraction.messages import Reply
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.resources import MIGRATIONS
-from pipeline.store import tables
+from pipeline.store import jobs, tables
 from pipeline.store.engine import migrate
 from pipeline.store.engine.database import Database
+from pipeline.store.erasure import retention
 from pipeline.store.queries import reads
 from pipeline.store.queries.status import status
-from pipeline.store.queue import effects, enqueue, jobs, redos, retention, rework, runs, transitions
+from pipeline.store.queue import effects, enqueue, redos, rework, runs, transitions
 from pipeline.store.queue.commit import Group, commit
-from pipeline.store.queue.transitions import Priority
+from pipeline.store.tables import Priority
 from tests.support.clocks import VirtualClock
 from tests.support.helpers import ECHO, Echo, assert_consistent, column, sql
 

@@ -6,7 +6,7 @@ import logging
 import pytest
 
 from pipeline import Model, Pipeline, run
-from pipeline.concurrency import Flag
+from pipeline.concurrency import Gate
 from pipeline.extraction.messages import Reply
 from pipeline.options import WorkOptions
 from pipeline.providers.response import Limits, Response
@@ -95,7 +95,7 @@ async def test_status_tells_of_a_long_pause(sim, db_url):
 
 
 async def test_the_rate_holds_after_a_wait_for_the_database(sim):
-    clock, writable, settings = VirtualClock(), Flag(), WorkOptions(rpm=120)
+    clock, writable, settings = VirtualClock(), Gate(), WorkOptions(rpm=120)
     sender, sent_at = Sender(None, Stop(), writable, clock, settings), []
     async with endpoint_at(sim) as endpoint, asyncio.TaskGroup() as group:
         route = Route("sim", endpoint, settings, 64, clock)

@@ -17,14 +17,15 @@ from pipeline.groups.samples import Samples
 from pipeline.groups.settings import Settings
 from pipeline.options import LimitOptions, WorkOptions
 from pipeline.providers.factory import open_encoder
+from pipeline.store import jobs
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.groups import groupings, questions, vectors
 from pipeline.store.groups.questions import Asked
 from pipeline.store.groups.values import State, Value
-from pipeline.store.queue import enqueue, jobs
-from pipeline.store.queue.transitions import Priority
-from pipeline.worker import encoding
+from pipeline.store.queue import enqueue
+from pipeline.store.tables import Priority
+from pipeline.worker import embedding
 from pipeline.worker.session import Session, open_session
 
 log = logging.getLogger("pipeline")
@@ -124,7 +125,7 @@ class Calls:
                 samples = await self.database.read(Samples, field.job, batch)
                 texts = [samples.text(value) or value.text for value in batch]
             try:
-                found, tokens, cost = await encoding.encode(session, texts)
+                found, tokens, cost = await embedding.encode(session, texts)
             except Stopped as reason:
                 session.stop.request(reason)
                 data = {"event": "stopped", "code": reason.code}

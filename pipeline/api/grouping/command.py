@@ -21,9 +21,9 @@ from pipeline.groups.settings import Settings
 from pipeline.options import GroupOptions, WorkOptions
 from pipeline.providers.factory import open_encoder
 from pipeline.store.engine.dialect import Row, Tx
+from pipeline.store.erasure import retention
 from pipeline.store.groups import evidence, groupings, questions, values
 from pipeline.store.groups.values import State
-from pipeline.store.queue import retention
 from pipeline.store.views.grouped import GroupedField
 from pipeline.worker.session import check_models
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from pipeline.groups.top import Top, top
 from pipeline.options import Period, ReportOptions, TopOptions
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queries.counts import FieldCounts
-from pipeline.store.queue import jobs
 from pipeline.store.views import paths
 from pipeline.store.views.grouped import grouped_fields
 

@@ -10,10 +10,10 @@ from pipeline.measure.report.charts import Chart, charts
 from pipeline.measure.report.distributions import Distribution, distributions
 from pipeline.measure.report.exhibits import Exhibit
 from pipeline.options import ReportOptions
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queries import reads, statistics
 from pipeline.store.queries.status import Status, status
-from pipeline.store.queue import jobs
 
 _RECORDS_COUNTED = 10_000
 _MOST_CAUSES = 10

@@ -18,7 +18,7 @@ from pipeline.display import as_text
 from pipeline.exports.cells import encodable
 from pipeline.exports.writers import FORMULA_STARTS, unguarded
 from pipeline.exports.xlsx_writer import CUT_MARK
-from pipeline.sources.dates import read_date
+from pipeline.sources.columns.dates import read_date
 
 DateOrder: TypeAlias = Literal["dmy", "mdy"]
 

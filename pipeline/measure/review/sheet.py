@@ -11,7 +11,7 @@ from pipeline.exports.cells import Column, Form
 from pipeline.exports.writers import open_table
 from pipeline.extraction.hashing import value_hash
 from pipeline.measure.review.cells import FieldCells
-from pipeline.sources.names import unique_names
+from pipeline.sources.columns.names import unique_names
 from pipeline.store.queries.reviews import Shown
 from pipeline.store.views.fields import fields_of
 

@@ -12,7 +12,7 @@ from pipeline.extraction.job.job import CompiledJob
 from pipeline.measure.review.cells import TRUTH, BadCell, FieldCells
 from pipeline.measure.review.respelling import date_order, is_respelled, is_same_text, text_of
 from pipeline.measure.review.sheet import Layout, Stamp, digest_of
-from pipeline.sources.names import listed, named
+from pipeline.sources.columns.names import listed, named
 from pipeline.sources.rows import Row
 from pipeline.store.queries.reviews import Shown
 from pipeline.store.queue.reviewing import Decision

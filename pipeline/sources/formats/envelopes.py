@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import flags_for, text_names
-from pipeline.sources.names import listed, named, quoted
-from pipeline.sources.paths import leaves, values_at
+from pipeline.sources.columns.detection import flags_for, text_names
+from pipeline.sources.columns.dotted_paths import leaves, values_at
+from pipeline.sources.columns.first_rows import SAMPLE_ROWS, Sample, word_count
+from pipeline.sources.columns.names import listed, named, quoted
 from pipeline.sources.rows import Unreadable
-from pipeline.sources.samples import SAMPLE_ROWS, Sample, word_count
 
 log = logging.getLogger("pipeline")
 

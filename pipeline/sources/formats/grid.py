@@ -8,12 +8,12 @@ from statistics import mode
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import NoTextColumn, familiarity, find_columns
+from pipeline.sources.columns.detection import NoTextColumn, familiarity, find_columns
+from pipeline.sources.columns.first_rows import Sample, first_rows, word_count
+from pipeline.sources.columns.names import named, unique_names
 from pipeline.sources.documents import RowMaker
 from pipeline.sources.formats.header_row import SAMPLE_LINES, Line, extent, find_header, names_in
-from pipeline.sources.names import named, unique_names
 from pipeline.sources.rows import Origin, Row, Unreadable
-from pipeline.sources.samples import Sample, first_rows, word_count
 
 log = logging.getLogger("pipeline")
 

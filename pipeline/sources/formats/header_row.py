@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 from pipeline.contract.schema.walk import Json
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import familiarity
-from pipeline.sources.names import named, normal_name
+from pipeline.sources.columns.detection import familiarity
+from pipeline.sources.columns.names import named, normal_name
 from pipeline.sources.rows import Unreadable
 
 Line: TypeAlias = tuple[int, list[Json] | Unreadable]

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile
 
 from pipeline.errors import UsageError
-from pipeline.sources.names import quoted
+from pipeline.sources.columns.names import quoted
 
 _FREE_PLACES = 3_000_000
 _PLACES_FOR_A_CELL = 100

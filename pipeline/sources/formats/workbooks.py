@@ -16,11 +16,11 @@ from python_calamine import (
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
+from pipeline.sources.columns.names import listed, named, quoted
 from pipeline.sources.documents import MAX_EXACT_NUMBER
 from pipeline.sources.formats.grid import table_rows
 from pipeline.sources.formats.header_row import SAMPLE_LINES, Line, find_header
 from pipeline.sources.formats.stray_cells import refuse_stray_cells, refuse_stray_ods_cells
-from pipeline.sources.names import listed, named, quoted
 from pipeline.sources.rows import Origin, Row
 from pipeline.sources.values import json_safe
 

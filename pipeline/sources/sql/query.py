@@ -14,12 +14,12 @@ from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import value_hash
 from pipeline.options import ReadOptions
-from pipeline.sources.columns import find_columns
+from pipeline.sources.columns.detection import find_columns
+from pipeline.sources.columns.dotted_paths import with_paths
+from pipeline.sources.columns.first_rows import SAMPLE_ROWS
+from pipeline.sources.columns.names import listed, named, quoted, unique_names
 from pipeline.sources.documents import RowMaker
-from pipeline.sources.names import listed, named, quoted, unique_names
-from pipeline.sources.paths import with_paths
 from pipeline.sources.rows import Origin, Row
-from pipeline.sources.samples import SAMPLE_ROWS
 from pipeline.sources.sql.cursors import Cursor, LookBack, Since, load_position
 from pipeline.sources.sql.fetching import fetch_pages
 from pipeline.sources.sql.identity import former_identity, identity

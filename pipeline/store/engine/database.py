@@ -13,7 +13,7 @@ import anyio
 import tenacity
 
 from pipeline.clock import SYSTEM_CLOCK, Clock
-from pipeline.concurrency import Flag, shielded
+from pipeline.concurrency import Gate, shielded
 from pipeline.errors import NoDatabase, PipelineError, Stopped, UsageError
 from pipeline.store.engine import migrate
 from pipeline.store.engine.address import check_schema, describe, sqlite_path
@@ -95,7 +95,7 @@ class Database:
 
     def _set_patience(self, waits_for_ever: bool, is_hurried: Callable[[], bool] | None) -> None:
         self.troubled_at = self._gave_up_at = -math.inf
-        self.writable = Flag(is_set=True)
+        self.writable = Gate(is_set=True)
         """It is clear during a long wait: a model should not be paid for what cannot be stored."""
         self._waits_for_ever = waits_for_ever
         self._is_hurried = is_hurried

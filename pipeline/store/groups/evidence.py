@@ -8,9 +8,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Row, Tx
 from pipeline.store.groups.values import Key
-from pipeline.store.queue import jobs
 from pipeline.store.tables import documents
 from pipeline.store.views.grouped import GroupedField
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 import sqlalchemy as sa
 
 from pipeline.contract.schema.walk import Json
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.groups import counting, groupings, questions
-from pipeline.store.queue import jobs
 from pipeline.store.tables import group_values, groups, results, vectors
 from pipeline.store.tables import groupings as grouping_rows
 from pipeline.store.views.grouped import VALUE_CHARS, grouped_fields

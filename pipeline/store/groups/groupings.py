@@ -4,10 +4,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Row, Tx, encode
 from pipeline.store.groups import questions
-from pipeline.store.queue import jobs
-from pipeline.store.queue.jobs import LockedJob
+from pipeline.store.jobs import LockedJob
 from pipeline.store.tables import group_values, groupings, groups, vectors
 from pipeline.store.views.grouped import GroupedField, grouped_fields
 from pipeline.store.views.paths import text_path

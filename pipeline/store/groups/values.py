@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import sqlalchemy as sa
 
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.groups import counting, groupings
 from pipeline.store.groups.groupings import of_field
-from pipeline.store.queue import jobs
 from pipeline.store.tables import group_values, groups
 from pipeline.store.views.grouped import GroupedField
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.groups import groupings
 from pipeline.store.groups.groupings import of_field
-from pipeline.store.queue.jobs import LockedJob
+from pipeline.store.jobs import LockedJob
 from pipeline.store.tables import group_values, runs, vectors
 from pipeline.store.views.grouped import GroupedField
 

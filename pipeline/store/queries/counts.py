@@ -8,8 +8,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from pipeline.errors import UsageError
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Tx
-from pipeline.store.queue import jobs
 from pipeline.store.tables import documents, groups, records
 from pipeline.store.views import paths, row_columns
 from pipeline.store.views.grouped import grouped_fields

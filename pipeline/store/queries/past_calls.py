@@ -7,8 +7,7 @@ import sqlalchemy as sa
 from pipeline.extraction.attempts import WITHOUT_CALL, Attempt, Verdict
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.pages import within_bytes
-from pipeline.store.queue.transitions import FINISHED
-from pipeline.store.tables import attempts, documents, tasks
+from pipeline.store.tables import FINISHED, attempts, documents, tasks
 
 _MOST_TASKS = 200
 _FIGURES = ("input_tokens", "output_tokens", "cached_tokens", "cost", "batch_id", "pack_size")

@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.grounding.spans import Span
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Row, Select, Tx, storable
 from pipeline.store.pages import within_bytes
-from pipeline.store.queue import jobs
 from pipeline.store.tables import (
     attempts,
     documents,

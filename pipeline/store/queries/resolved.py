@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from pipeline.contract.parsing.mend import drop_absent_nulls
 from pipeline.display import clipped
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Row, Select, Tx
-from pipeline.store.queue import jobs
 from pipeline.store.tables import IS_RESOLVED, documents, labels, records, results, tasks
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.groups import groupings
 from pipeline.store.queries import resolved
 from pipeline.store.queries.last_runs import LastRun, last_record, last_run, last_success
-from pipeline.store.queue import jobs
-from pipeline.store.queue.transitions import Priority
 from pipeline.store.tables import (
+    Priority,
     batches,
     documents,
     records,

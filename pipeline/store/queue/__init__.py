@@ -1,1 +1,1 @@
-"""Every write to our tables."""
+"""Tasks, and all that workers and commands write about them."""

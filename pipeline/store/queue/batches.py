@@ -19,10 +19,10 @@ import sqlalchemy as sa
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Row, Tx
+from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import masks, runs, transitions
-from pipeline.store.queue.jobs import LockedJob
-from pipeline.store.queue.transitions import Claim, Priority
-from pipeline.store.tables import batches, documents, packs, task_is, tasks
+from pipeline.store.queue.transitions import Claim
+from pipeline.store.tables import Priority, batches, documents, packs, task_is, tasks
 
 Batch: TypeAlias = Row
 

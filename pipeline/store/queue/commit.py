@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from pipeline.extraction.attempts import Attempt, calls_behind
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.store.engine.dialect import Tx, encode, storable
+from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import batches, lineage, retyping, transitions
-from pipeline.store.queue.jobs import LockedJob
 from pipeline.store.queue.transitions import Claim
 from pipeline.store.tables import failures, results, runs
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from pipeline.errors import UsageError
 from pipeline.store.engine.dialect import Tx, storable
-from pipeline.store.queue.jobs import LockedJob
+from pipeline.store.jobs import LockedJob
 from pipeline.store.queue.transitions import LeaseLost
 from pipeline.store.tables import documents, effects, tasks
 

@@ -9,10 +9,18 @@ import sqlalchemy as sa
 
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Tx, encode
-from pipeline.store.queue import barring, redos, transitions
-from pipeline.store.queue.jobs import LockedJob
-from pipeline.store.queue.transitions import FINISHED, Priority
-from pipeline.store.tables import cursors, documents, earlier_texts, results, tasks
+from pipeline.store.erasure import barring
+from pipeline.store.jobs import LockedJob
+from pipeline.store.queue import redos, transitions
+from pipeline.store.tables import (
+    FINISHED,
+    Priority,
+    cursors,
+    documents,
+    earlier_texts,
+    results,
+    tasks,
+)
 
 
 class Document(NamedTuple):

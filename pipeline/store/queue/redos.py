@@ -12,9 +12,8 @@ import sqlalchemy as sa
 
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Tx
-from pipeline.store.queue.jobs import LockedJob
-from pipeline.store.queue.transitions import FINISHED
-from pipeline.store.tables import documents, redos, task_is, tasks
+from pipeline.store.jobs import LockedJob
+from pipeline.store.tables import FINISHED, documents, redos, task_is, tasks
 
 NOT_BEGUN = 2**62
 """Stands for the id of a redo that is only previewed. No task bears it."""

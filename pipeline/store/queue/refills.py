@@ -12,10 +12,10 @@ from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.job.same_request import asked_the_same, request_hash
 from pipeline.extraction.steps import Succeed
 from pipeline.store.engine.dialect import Row, Tx
+from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import commit, lineage, transitions
-from pipeline.store.queue.jobs import LockedJob
-from pipeline.store.queue.transitions import FINISHED, Claim
-from pipeline.store.tables import attempts, results, tasks, versions
+from pipeline.store.queue.transitions import Claim
+from pipeline.store.tables import FINISHED, attempts, results, tasks, versions
 
 Key: TypeAlias = tuple[str, str]
 """A text's hash, and the owner of its task."""

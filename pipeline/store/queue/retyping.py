@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from pipeline.contract.numbers import DECIMAL, as_decimal
 from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of
 from pipeline.errors import UsageError
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Tx, ViewInUse
-from pipeline.store.queue import jobs
 from pipeline.store.tables import jobs as jobs_table
 from pipeline.store.tables import records, results, versions
 from pipeline.store.views.fields import big_integers

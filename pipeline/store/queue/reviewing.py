@@ -8,13 +8,13 @@ import sqlalchemy as sa
 from pipeline.errors import UsageError
 from pipeline.extraction.attempts import Verdict
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Row, Tx
+from pipeline.store.jobs import LockedJob
 from pipeline.store.queries import reads, reviews
 from pipeline.store.queries.reviews import Shown
-from pipeline.store.queue import jobs, rework, transitions
-from pipeline.store.queue.jobs import LockedJob
-from pipeline.store.queue.transitions import Priority
-from pipeline.store.tables import documents, failures, labels, results
+from pipeline.store.queue import rework, transitions
+from pipeline.store.tables import Priority, documents, failures, labels, results
 
 
 class Decision(NamedTuple):

@@ -14,15 +14,16 @@ from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.steps import Fail, Succeed
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Select, Tx
+from pipeline.store.jobs import LockedJob
 from pipeline.store.pages import within_bytes
 from pipeline.store.queries import reads
-from pipeline.store.queue import commit, jobs, lineage, redos, transitions
+from pipeline.store.queue import commit, lineage, redos, transitions
 from pipeline.store.queue.enqueue import Document, enqueue
-from pipeline.store.queue.jobs import LockedJob
 from pipeline.store.queue.redos import Redo
-from pipeline.store.queue.transitions import Claim, Priority
-from pipeline.store.tables import documents, failures, records, results, tasks
+from pipeline.store.queue.transitions import Claim
+from pipeline.store.tables import FINISHED, Priority, documents, failures, records, results, tasks
 
 PERSON = "person"
 """Stands where a model's name would, on a record that came through `resolve`."""
@@ -84,7 +85,7 @@ def _still_outdated(
 
 
 def _outdated(job: CompiledJob, selection: Selection, *columns: Any) -> Select:
-    is_to_redo = tasks.c.state.in_(transitions.FINISHED) & (tasks.c.redo_id < selection.redo_id)
+    is_to_redo = tasks.c.state.in_(FINISHED) & (tasks.c.redo_id < selection.redo_id)
     query = (
         sa.select(*columns)
         .join_from(documents, tasks, tasks.c.id == documents.c.task_id)
@@ -225,7 +226,7 @@ def conclude_again(
         jobs.check_version(locked.row, job)
         query = sa.select(*tasks.c["id", "round"]).where(
             tx.among(tasks.c.id, [claim.task_id for claim, _ in reviews]),
-            tasks.c.state.in_(transitions.FINISHED),
+            tasks.c.state.in_(FINISHED),
         )
         rounds = {row.id: row.round for row in tx.run(query)}
         reviews = [(c, end) for c, end in reviews if rounds.get(c.task_id) == c.history.round - 1]

@@ -9,7 +9,6 @@ Claims and renewals skip locked rows, and so never wait. All else needs the job'
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from enum import IntEnum
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,21 +17,14 @@ from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.subject import Subject
 from pipeline.store.engine.dialect import Row, Select, Tx
+from pipeline.store.jobs import LockedJob
 from pipeline.store.pages import PAGE_BYTES, within_bytes
 from pipeline.store.queue import lineage, masks
-from pipeline.store.queue.jobs import LockedJob
-from pipeline.store.tables import documents, jobs, task_is, tasks
+from pipeline.store.tables import Priority, documents, jobs, task_is, tasks
 
-FINISHED = ("succeeded", "failed")
 _UNHELD = {"lease_expires_at": None, "batch_id": None}
 _SIZED = tasks.c["id", "priority", "text_bytes"]
 _IS_WANTED = sa.exists().where(documents.c.task_id == tasks.c.id)
-
-
-class Priority(IntEnum):
-    REPLAY = 0
-    FRESH = 1
-    BACKFILL = 2
 
 
 class LeaseLost(Exception):

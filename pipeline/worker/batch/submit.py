@@ -12,7 +12,8 @@ from pipeline.providers.batch.protocol import BatchCallFailed
 from pipeline.providers.response import Remedy
 from pipeline.store.queue import batches, transitions
 from pipeline.store.queue.batches import Batch, BatchOutcome
-from pipeline.store.queue.transitions import Claim, Priority
+from pipeline.store.queue.transitions import Claim
+from pipeline.store.tables import Priority
 from pipeline.worker.batch.carriers import RequestWriter
 from pipeline.worker.batch.context import PAGE, BatchContext
 from pipeline.worker.batch.history import is_least_possible, token_ceiling

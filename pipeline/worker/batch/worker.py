@@ -9,7 +9,7 @@ from pipeline.errors import Stopped
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.providers.batch.protocol import BatchCallFailed
 from pipeline.store.queue import batches
-from pipeline.store.queue.transitions import Priority
+from pipeline.store.tables import Priority
 from pipeline.worker.batch.collect import Collector
 from pipeline.worker.batch.context import BatchContext
 from pipeline.worker.batch.history import recall_strategies

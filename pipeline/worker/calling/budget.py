@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import anyio
 
-from pipeline.concurrency import Flag
+from pipeline.concurrency import Gate
 from pipeline.errors import Stopped
 from pipeline.store.engine.database import Database
 from pipeline.store.engine.dialect import Tx
@@ -41,7 +41,7 @@ class Budget:
         """The most by which a call has cost more than its worst case."""
         self.hindrance: str | None = None
         self._turn = anyio.Lock(fast_acquire=True)
-        self._settled = Flag()
+        self._settled = Gate()
 
     async def reserve(self, worst_case: float, uncapped: float = 0) -> float:
         """Before giving up, waits for calls in flight: most cost less than was set aside.

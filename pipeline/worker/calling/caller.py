@@ -7,7 +7,7 @@ from functools import partial
 import tenacity
 
 from pipeline.clock import Clock
-from pipeline.concurrency import Flag
+from pipeline.concurrency import Gate
 from pipeline.errors import Stopped
 from pipeline.extraction.attempts import Attempt, Verdict
 from pipeline.extraction.job.job import CompiledJob
@@ -39,7 +39,7 @@ class Caller:
         settings: WorkOptions,
         budget: Budget | None,
         stop: Stop,
-        storage_is_ready: Flag,
+        storage_is_ready: Gate,
         clock: Clock,
     ) -> None:
         self.routes = routes

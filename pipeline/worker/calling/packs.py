@@ -19,7 +19,7 @@ from pipeline.extraction.plan import Part
 from pipeline.extraction.steps import CallModel, Policy, next_step
 from pipeline.extraction.subject import Subject
 from pipeline.options import PackOptions
-from pipeline.sources.row_columns import cell_text
+from pipeline.sources.columns.kept import cell_text
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import packs
 from pipeline.store.queue.transitions import Claim, LeaseLost

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import anyio
 
 from pipeline.clock import Clock
-from pipeline.concurrency import Flag
+from pipeline.concurrency import Gate
 from pipeline.extraction.attempts import MAY_BE_BILLED
 from pipeline.extraction.messages import Reply, Request
 from pipeline.extraction.prompts import input_tokens
@@ -28,7 +28,7 @@ class Sender:
 
     budget: Budget | None
     stop: Stop
-    storage_is_ready: Flag
+    storage_is_ready: Gate
     clock: Clock
     settings: LimitOptions
 

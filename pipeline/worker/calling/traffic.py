@@ -6,7 +6,7 @@ from statistics import fmean
 import anyio
 
 from pipeline.clock import Clock
-from pipeline.concurrency import Flag
+from pipeline.concurrency import Gate
 from pipeline.extraction.messages import Prompt
 
 _SAMPLES = 200
@@ -24,7 +24,7 @@ class Traffic:
         self._clock = clock
         self._last_answered: dict[Prompt, int] = {}
         self._reply_seconds: deque[float] = deque(maxlen=_SAMPLES)
-        self._has_news = Flag()
+        self._has_news = Gate()
 
     def begin(self) -> int:
         self.sent += 1

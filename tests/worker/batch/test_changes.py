@@ -6,7 +6,7 @@ import pytest
 
 from pipeline import Job
 from pipeline.store.engine.database import Database
-from pipeline.store.queue import retention
+from pipeline.store.erasure import retention
 from tests.support.helpers import ECHO, Echo, rows
 
 EDITED = Job("echo", Echo, instructions="Be brief.")

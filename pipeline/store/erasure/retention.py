@@ -8,10 +8,11 @@ import sqlalchemy as sa
 from pipeline.contract.schema.walk import Json
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.groups import forgetting
+from pipeline.store.jobs import LockedJob
 from pipeline.store.queries import reads
 from pipeline.store.queue import transitions
-from pipeline.store.queue.jobs import LockedJob
 from pipeline.store.tables import (
+    FINISHED,
     attempts,
     documents,
     earlier_texts,
@@ -82,7 +83,7 @@ def prune(tx: Tx, age: timedelta, job: str | None, after: int, count: int) -> li
             attempts.c.id > after,
             attempts.c.created_at < tx.now - age,
             attempts.c.reply.is_not(None),
-            tasks.c.state.in_([*transitions.FINISHED, "parked"]),
+            tasks.c.state.in_([*FINISHED, "parked"]),
             attempts.c.job == job if job else sa.true(),
         )
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from pipeline.contract.schema.walk import Json
-from pipeline.sources.paths import leaves
+from pipeline.sources.columns.dotted_paths import leaves
 
 T = TypeVar("T")
 

@@ -8,9 +8,9 @@ from difflib import get_close_matches
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.names import listed, named, normal_name, quoted, unique_names
+from pipeline.sources.columns.first_rows import Sample
+from pipeline.sources.columns.names import listed, named, normal_name, quoted, unique_names
 from pipeline.sources.rows import Origin
-from pipeline.sources.samples import Sample
 
 log = logging.getLogger("pipeline")
 

@@ -7,8 +7,8 @@ from pipeline.display import as_text, clipped
 from pipeline.errors import UsageError
 from pipeline.extraction.masking.mask import Mask
 from pipeline.options import ReadOptions
-from pipeline.sources.dates import AmbiguousDate, read_date
-from pipeline.sources.names import named
+from pipeline.sources.columns.dates import AmbiguousDate, read_date
+from pipeline.sources.columns.names import named
 from pipeline.sources.rows import Row
 from pipeline.store.engine.dialect import storable
 from pipeline.store.views.row_columns import DATE

@@ -5,8 +5,8 @@ from anyio import to_thread
 from pipeline.api.runtime import Runtime
 from pipeline.exports.destination import open_destination
 from pipeline.options import StatusOptions
+from pipeline.store import jobs
 from pipeline.store.queries.status import Status, status
-from pipeline.store.queue import jobs
 
 
 async def statuses(runtime: Runtime, job: str | None, options: StatusOptions) -> list[Status]:

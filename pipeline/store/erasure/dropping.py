@@ -3,13 +3,15 @@
 import sqlalchemy as sa
 
 from pipeline.errors import UsageError
+from pipeline.store import jobs
 from pipeline.store.engine.dialect import Row, Tx
+from pipeline.store.erasure import retention
 from pipeline.store.groups import questions
+from pipeline.store.jobs import LockedJob
 from pipeline.store.queries import reads
-from pipeline.store.queue import batches, jobs, retention
-from pipeline.store.queue.jobs import LockedJob
-from pipeline.store.queue.transitions import Priority
+from pipeline.store.queue import batches
 from pipeline.store.tables import (
+    Priority,
     barred,
     cursors,
     documents,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from pipeline.contract.schema.walk import Json
-from pipeline.sources.names import named
+from pipeline.sources.columns.names import named
 
 # Deeper values can be asked for, but are not offered.
 _DEEPEST = 6

@@ -1,0 +1,1 @@
+"""Which of a row's columns are the id, the text, the context and the date."""

@@ -1,0 +1,1 @@
+"""Removing documents, replies and whole jobs."""
