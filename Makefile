@@ -13,7 +13,7 @@ demo: .venv/installed
 	$(BIN)/pipeline top feedback key_issues --period week --by item --db demo.db
 
 test: lint
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 3
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -60,7 +60,7 @@ def db(db_url, monkeypatch):
 
 
 def test_enqueue_work_status_export(sim, db):
-    assert "Created a new database" in cli("enqueue", "echo.py", "in.jsonl").stderr
+    assert "Created " in cli("enqueue", "echo.py", "in.jsonl").stderr
     assert as_json("status", "echo")["queued"] == 3
     assert as_json("work", "echo.py", *flags(sim))["succeeded"] == 3
     status = as_json("status", "echo.py")

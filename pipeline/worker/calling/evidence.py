@@ -192,7 +192,11 @@ class BatchEvidence(Evidence):
             return drawn
         if batch.replies and self._may_have_been_put_right(refusal):
             return Fault(Remedy.RESEND, refusal.code, refusal.message)
-        is_well = batch.has_answered_lately or not drawn
+        # A live check cannot clear the batch API itself, so several like refusals still blame it.
+        points_at_the_text = batch.requests == 1 or refusal.code != "request_rejected"
+        is_well = batch.has_answered_lately or (
+            not drawn and (points_at_the_text or bool(self.step.read_pack))
+        )
         is_few = batch.requests <= _FEW_REQUESTS or refusal.remedy is Remedy.SHORTEN
         if batch.replies or (is_well and (is_few or self.step.read_pack)):
             return None
