@@ -119,7 +119,7 @@ def _lines(summary: "Summary", worked: bool, is_backfill: bool) -> list[str]:
         f"{s.refilled:,} {'would be ' * s.dry_run}filled from an earlier version's replies, "
         "with no call.": s.refilled,
         f"{s.skipped:,} {done}.": s.skipped,
-        f"{counted(s.replaced, 'id')} had the text replaced; "
+        f"{counted(s.replaced, 'id')} had the text or context replaced; "
         "if these are other documents, keep them apart with --id-prefix.": s.replaced,
         f"{counted(s.bad_rows, 'bad row')} left out.": s.bad_rows,
         f"{counted(s.empty_rows, 'row')} without text passed over.": s.empty_rows,
