@@ -51,7 +51,8 @@ class Tx:
         if self.is_sqlite:
             listed = sa.func.json_each(sa.literal(encode(list(values))))
             return column.in_(sa.select(sa.column("value")).select_from(listed))
-        return column == sa.any_(sa.literal(list(values), ARRAY(column.type)))
+        # `sa.any_` would tie the list into a cycle, and keep every page until a rare collection.
+        return column == sa.func.ANY(sa.literal(list(values), ARRAY(column.type)))
 
     def new_ids(self, table: sa.Table, count: int) -> Sequence[int]:
         """Ascending ids for rows that this transaction inserts before it asks again."""
