@@ -3,19 +3,16 @@
 from collections.abc import Mapping
 from math import isfinite
 
-import anyio
-
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.messages import Reply, Request
 from pipeline.extraction.model import Model
 from pipeline.providers.endpoint import Endpoint
-from pipeline.providers.http.faults import NETWORK_ERRORS, error_in
+from pipeline.providers.http.faults import error_in
 from pipeline.providers.http.reply import MALFORMED
-from pipeline.providers.http.transport import read_body
 from pipeline.providers.presets import PRESETS, split_name
 from pipeline.providers.response import Fault, Response
-from pipeline.providers.wires.json_codec import decode, encode
+from pipeline.providers.wires.json_codec import encode
 
 
 class Encoder(Endpoint):
@@ -33,17 +30,13 @@ class Encoder(Endpoint):
         texts = [message.content for message in request.messages]
         settings, url = self._settings, self._access.url("/embeddings")
         payload = encode({"model": settings.remote_name, "input": texts, **settings.params})
-        try:
-            with anyio.fail_after(timeout_seconds):
-                async with await self._http.request("POST", url, payload) as answer:
-                    data = await read_body(answer)
-        except NETWORK_ERRORS as error:
-            return Response(self._http.faults.of_exception(error, timeout_seconds))
-        body = decode(data) or data
-        result = self._read(answer.status, body, answer.headers, len(texts))
+        if isinstance(posted := await self._post(url, payload, timeout_seconds), Fault):
+            return Response(posted)
+        status, body, headers = posted
+        result = self._read(status, body, headers, len(texts))
         usage = self._wire.usage(body) if isinstance(result, Reply) else None
-        limits = self._wire.limits(answer.headers)
-        return Response(result, usage, status=answer.status, limits=limits)
+        limits = self._wire.limits(headers)
+        return Response(result, usage, status=status, limits=limits)
 
     def _read(
         self, status: int, body: Json, headers: Mapping[str, str], count: int

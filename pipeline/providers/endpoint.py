@@ -1,13 +1,15 @@
 """One model at one address."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Self
 
 import anyio
+from yarl import URL
 
 from pipeline.concurrency import shielded
-from pipeline.contract.schema.walk import Schema
+from pipeline.contract.schema.walk import Json, Schema
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.messages import Prompt, Reply, Request, Strategy
@@ -123,16 +125,11 @@ class Endpoint:
         """Make exactly one request. Whatever the network or the provider does is a response."""
         template, payload = self._builder.template(request.prompt), self.payload(request)
         url = self._url_for(template.form.wire)
-        try:
-            with anyio.fail_after(timeout_seconds):
-                async with await self._http.request("POST", url, payload) as answer:
-                    data = await read_body(answer)
-        except NETWORK_ERRORS as error:
-            return Response(self._http.faults.of_exception(error, timeout_seconds))
-        headers = answer.headers
-        body = decode(data) or data
+        if isinstance(posted := await self._post(url, payload, timeout_seconds), Fault):
+            return Response(posted)
+        status, body, headers = posted
         response = self._reader.read(
-            request.prompt, template, answer.status, body, headers, request.messages
+            request.prompt, template, status, body, headers, request.messages
         )
         response.result = self._in_view_of(request, response)
         response.limits = self._wire.limits(headers)
@@ -152,6 +149,18 @@ class Endpoint:
                 f"or use a model of {others}."
             )
         return _BATCH_APIS[settings.preset.wire](self._wire, self._builder, lambda: self._http)
+
+    async def _post(
+        self, url: URL, payload: bytes, timeout_seconds: float
+    ) -> tuple[int, Json, Mapping[str, str]] | Fault:
+        """The answer's status, body and headers, or why none came."""
+        try:
+            with anyio.fail_after(timeout_seconds):
+                async with await self._http.request("POST", url, payload) as answer:
+                    data = await read_body(answer)
+        except NETWORK_ERRORS as error:
+            return self._http.faults.of_exception(error, timeout_seconds)
+        return answer.status, decode(data) or data, answer.headers
 
     def _in_view_of(self, request: Request, response: Response) -> Reply | Fault:
         result, usage = response.result, response.usage
