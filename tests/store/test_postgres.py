@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
@@ -12,6 +13,7 @@ from sqlalchemy import Engine, event, make_url
 from pipeline import Job, Pipeline, SqlSource, Stopped, UsageError, run
 from pipeline.store.engine import database
 from pipeline.store.engine.address import describe, postgres_parameters, sqlite_path
+from pipeline.store.engine.dialect import HOLD_BACK
 from tests.scenarios.processes import wait_until
 from tests.support.helpers import ECHO, Echo, column, on, rows, sql
 from tests.support.postgres import free_port
@@ -109,6 +111,31 @@ def test_a_far_database_gets_every_record(sim, postgres_url):
     with far_away(postgres_url, 0.012) as far:
         assert run(ECHO, rows(25), db=far, concurrency=4, **on(sim)).succeeded == 24
     assert len(sim.calls) == 25
+
+
+async def test_a_claim_and_a_commit_each_wait_for_the_server_four_times(sim, postgres_url):
+    transactions = defaultdict(list)
+
+    def note(connection, cursor, statement, values, context, _):
+        transactions[connection].append((statement, HOLD_BACK not in context.execution_options))
+
+    def most_round_trips(words):
+        return max(
+            sum(waits for _, waits in statements)
+            for statements in transactions.values()
+            if any(words in statement for statement, _ in statements)
+        )
+
+    async with Pipeline(postgres_url) as pipeline:
+        await pipeline.enqueue(ECHO, rows(30))
+        event.listen(Engine, "before_cursor_execute", note)
+        try:
+            assert (await pipeline.work(ECHO, concurrency=4, **on(sim))).succeeded == 30
+        finally:
+            event.remove(Engine, "before_cursor_execute", note)
+    assert most_round_trips("INSERT INTO pipeline_results") == 4
+    # A look for expired leases, which is rare, adds one to a claim.
+    assert most_round_trips("pipeline_masks") == 4 + 1
 
 
 async def test_idle_jobs_cost_a_worker_no_statements(sim, db_url):

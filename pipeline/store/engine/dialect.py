@@ -1,8 +1,8 @@
 """Where SQLite and PostgreSQL differ for the queue: bulk writes, long lists and new ids."""
 
 import json
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain
 from typing import Any, TypeAlias
@@ -15,8 +15,10 @@ from pipeline.contract.schema.walk import Json
 
 Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 Select: TypeAlias = sa.Select[*tuple[Any, ...]]
+Answer: TypeAlias = Callable[[], Sequence[Sequence[Any]]]
 
-NO_ANSWER_NEEDED = "no_answer_needed"
+HOLD_BACK = "hold_back"
+"""An execution option: None, or a function that is given the statement's rows once they come."""
 _BUNDLE_ROWS = 25
 
 
@@ -31,6 +33,7 @@ class Tx:
     connection: sa.Connection
     now: datetime
     """By the database's clock."""
+    _reserved_ids: dict[sa.Table, Answer] = field(default_factory=dict)
 
     @property
     def is_sqlite(self) -> bool:
@@ -44,7 +47,22 @@ class Tx:
 
     def send(self, statement: sa.Executable, **values: Any) -> None:
         """Like `run`, with no answer and so no round trip. An error shows at a later statement."""
-        self.connection.execute(statement, values, execution_options={NO_ANSWER_NEEDED: True})
+        self.connection.execute(statement, values, execution_options={HOLD_BACK: None})
+
+    def ask(self, statement: sa.Executable, **values: Any) -> Answer:
+        """Like `send`, for rows that are wanted later. They are plain tuples from the driver."""
+        if self.is_sqlite:
+            rows = self.run(statement, **values).all()
+            return lambda: rows
+        arrived: list[Sequence[Sequence[Any]]] = []
+        self.connection.execute(statement, values, execution_options={HOLD_BACK: arrived.append})
+
+        def answer() -> Sequence[Sequence[Any]]:
+            if not arrived:
+                self.sql("SELECT 1")
+            return arrived[0]
+
+        return answer
 
     def among(self, column: sa.ColumnElement[Any], values: Collection[Any]) -> Any:
         """`column IN values` with one parameter, however many values there are."""
@@ -54,6 +72,14 @@ class Tx:
         # `sa.any_` would tie the list into a cycle, and keep every page until a rare collection.
         return column == sa.func.ANY(sa.literal(list(values), ARRAY(column.type)))
 
+    def reserve_ids(self, table: sa.Table, most: int) -> None:
+        """Spare the next `new_ids` its round trip."""
+        if most and not self.is_sqlite:
+            query = (
+                f"SELECT array(SELECT nextval('{table.name}_id_seq') FROM generate_series(1, :n))"
+            )
+            self._reserved_ids[table] = self.ask(sa.text(query), n=most)
+
     def new_ids(self, table: sa.Table, count: int) -> Sequence[int]:
         """Ascending ids for rows that this transaction inserts before it asks again."""
         if not count:
@@ -61,8 +87,10 @@ class Tx:
         if self.is_sqlite:
             last = self.sql("SELECT seq FROM sqlite_sequence WHERE name = ?", table.name).scalar()
             return range((last or 0) + 1, (last or 0) + 1 + count)
-        query = f"SELECT array(SELECT nextval('{table.name}_id_seq') FROM generate_series(1, $1))"
-        return sorted(self.sql(query, count).scalar_one())
+        if table not in self._reserved_ids:
+            self.reserve_ids(table, count)
+        [[ids]] = self._reserved_ids.pop(table)()
+        return sorted(ids)[:count]
 
     def insert(
         self,
@@ -96,7 +124,7 @@ class Tx:
         self.connection.exec_driver_sql(
             f"INSERT {into} SELECT {selected} FROM jsonb_array_elements($1::jsonb) AS row {tail}",
             (to_json(rows, inf_nan_mode="strings").decode(), *constants.values()),
-            {NO_ANSWER_NEEDED: True},
+            {HOLD_BACK: None},
         )
 
     def _insert_in_bundles(

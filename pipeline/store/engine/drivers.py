@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from pipeline.clock import SYSTEM_CLOCK, Clock
 from pipeline.store.engine import stalls
 from pipeline.store.engine.connect import engine_for
-from pipeline.store.engine.dialect import NO_ANSWER_NEEDED, Tx, ViewInUse
+from pipeline.store.engine.dialect import HOLD_BACK, Tx, ViewInUse
 
 T = TypeVar("T")
 Trouble: TypeAlias = Literal[
@@ -244,7 +244,7 @@ class PostgresDriver:
         self, connection: sa.Connection, isolation: str, opening: str, work: Callable[[Tx], T]
     ) -> T:
         connection.exec_driver_sql(
-            f"BEGIN ISOLATION LEVEL {isolation}", execution_options={NO_ANSWER_NEEDED: True}
+            f"BEGIN ISOLATION LEVEL {isolation}", execution_options={HOLD_BACK: None}
         )
         began = self._clock.monotonic()
         now = connection.exec_driver_sql(opening, (self._schema,)).scalar_one()

@@ -1,19 +1,20 @@
 """Sending PostgreSQL several statements in one round trip, for a server that is far away."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 from psycopg import AsyncConnection, AsyncRawCursor
 from sqlalchemy.engine.default import DefaultExecutionContext
 
-from pipeline.store.engine.dialect import NO_ANSWER_NEEDED
+from pipeline.store.engine.dialect import HOLD_BACK
 
 
 class Connection(AsyncConnection[Any]):
-    """Holds back statements whose answers nobody needs, and sends them with the next."""
+    """Holds back statements whose answers can wait, and sends them with the next."""
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
-        self.held_back: list[tuple[str, Any]] = []
+        self.held_back: list[tuple[str, Any, Callable[[Any], None] | None]] = []
         self.cursor_factory = _Cursor
 
     async def rollback(self) -> None:
@@ -29,16 +30,22 @@ class _Cursor(AsyncRawCursor[Any]):
         if not earlier:
             return await super().execute(query, params, **options)
         async with connection.pipeline():
-            for statement, values in earlier:
-                await AsyncRawCursor(connection).execute(statement, values)
-            return await super().execute(query, params, **options)
+            sent = [
+                (await AsyncRawCursor(connection).execute(statement, values), deliver)
+                for statement, values, deliver in earlier
+            ]
+            await super().execute(query, params, **options)
+        for cursor, deliver in sent:
+            if deliver:
+                deliver(await cursor.fetchall())
+        return self
 
 
 def hold_back(_: object, statement: str, values: Any, context: DefaultExecutionContext) -> bool:
     """Listens for SQLAlchemy's `do_execute`, where True says that nothing is left to do."""
-    if not context.execution_options.get(NO_ANSWER_NEEDED):
+    if HOLD_BACK not in context.execution_options:
         return False
     connection = context.root_connection.connection.driver_connection
     assert isinstance(connection, Connection)
-    connection.held_back.append((statement, values))
+    connection.held_back.append((statement, values, context.execution_options[HOLD_BACK]))
     return True

@@ -9,11 +9,11 @@ import sqlalchemy as sa
 
 from pipeline.extraction.attempts import Attempt, calls_behind
 from pipeline.extraction.steps import Fail, Succeed
-from pipeline.store.engine.dialect import Tx, encode, storable
+from pipeline.store.engine.dialect import Answer, Tx, encode, storable
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import batches, lineage, retyping, transitions
 from pipeline.store.queue.transitions import Claim
-from pipeline.store.tables import failures, results, runs
+from pipeline.store.tables import attempts, failures, results, runs
 
 
 @dataclass
@@ -35,6 +35,7 @@ _COUNT_COMMIT = (
     runs.update()
     .where(runs.c.id == _RUN, runs.c.commits < sa.bindparam("number"))
     .values(commits=sa.bindparam("number"))
+    .returning(runs.c.id)
 )
 _RUN_COUNTERS = ("succeeded", "failed", "calls", "cost")
 _ADD_TO_RUN = (
@@ -46,35 +47,44 @@ _ADD_TO_RUN = (
 
 def commit(tx: Tx, run_id: int, number: int, group: Group) -> None:
     """`number` counts the run's commits, so that one whose answer was lost is not made twice."""
-    if not tx.run(_COUNT_COMMIT, run=run_id, number=number).rowcount:
-        return
+    is_new = tx.ask(_COUNT_COMMIT, run=run_id, number=number)
     by_job: defaultdict[str, Group] = defaultdict(Group)
     for made in group.attempts:
         by_job[made[0].job.name].attempts.append(made)
     for ending in group.endings:
         by_job[ending[0].job.name].endings.append(ending)
-    group.written = Counter()
+    written: Counter[str] = Counter()
     for name in sorted(by_job):  # One order of locks for everyone.
         with LockedJob(tx, name) as locked:
+            if not is_new():
+                return
             calls = _commit_job(locked, run_id, by_job[name])
-        group.written.update(locked.added)
-        group.written["cached_tokens"] += sum(call.cached_tokens or 0 for call in calls)
-    more = {f"more_{name}": group.written[name] for name in _RUN_COUNTERS}
-    tx.send(_ADD_TO_RUN, run=run_id, **more)
+        written.update(locked.added)
+        written["cached_tokens"] += sum(call.cached_tokens or 0 for call in calls)
+    group.written = written
+    tx.send(_ADD_TO_RUN, run=run_id, **{f"more_{name}": written[name] for name in _RUN_COUNTERS})
 
 
 def conclude(
-    locked: LockedJob, run_id: int | None, endings: Sequence[tuple[Claim, Succeed | Fail | None]]
+    locked: LockedJob,
+    run_id: int | None,
+    endings: Sequence[tuple[Claim, Succeed | Fail | None]],
+    waiting: Answer | None = None,
 ) -> None:
     """End tasks that the caller is known to hold, and whose attempts are stored."""
-    _succeed(locked, run_id, [(c, end) for c, end in endings if isinstance(end, Succeed)])
-    _fail(locked, run_id, [(c, end) for c, end in endings if isinstance(end, Fail)])
+    waiting = waiting or transitions.ask_waiting(locked, [claim.task_id for claim, _ in endings])
+    _succeed(locked, run_id, [(c, end) for c, end in endings if isinstance(end, Succeed)], waiting)
+    _fail(locked, run_id, [(c, end) for c, end in endings if isinstance(end, Fail)], waiting)
     transitions.release(locked, [claim.task_id for claim, end in endings if end is None])
 
 
 def _commit_job(locked: LockedJob, run_id: int, group: Group) -> list[Attempt]:
     """Returns the calls that were counted."""
     claims = {claim for claim, _ in group.attempts} | {claim for claim, _ in group.endings}
+    # All that is to be read is asked for now, and shares the tokens' round trip.
+    waiting = transitions.ask_waiting(locked, [claim.task_id for claim, _ in group.endings])
+    locked.tx.reserve_ids(attempts, len(group.attempts))
+    locked.tx.reserve_ids(results, sum(isinstance(end, Succeed) for _, end in group.endings))
     tokens = transitions.tokens(locked, {claim.task_id for claim in claims})
     held = {claim for claim in claims if tokens.get(claim.task_id) == claim.token}
     endings = [ending for ending in group.endings if ending[0] in held]
@@ -90,7 +100,7 @@ def _commit_job(locked: LockedJob, run_id: int, group: Group) -> list[Attempt]:
         late={attempt for claim, attempt in made if claim not in held},
         concluding={end.attempt for _, end in endings if isinstance(end, Succeed)},
     )
-    conclude(locked, run_id, endings)
+    conclude(locked, run_id, endings, waiting)
     return calls
 
 
@@ -110,7 +120,9 @@ def _count_calls(locked: LockedJob, calls: list[Attempt]) -> None:
         batches.add_cost(locked.tx, batch_id, cost)
 
 
-def _succeed(locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Succeed]]) -> None:
+def _succeed(
+    locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Succeed]], waiting: Answer
+) -> None:
     tx = locked.tx
     ids = dict(zip([c.task_id for c, _ in ended], tx.new_ids(results, len(ended)), strict=True))
     encoded = [encode(end.verdict.record) for _, end in ended]
@@ -129,12 +141,14 @@ def _succeed(locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Suc
         retyping.widen(tx, locked.name, (end.verdict.record for _, end in ended))
     columns = f"id {_ENDING} record unabridged warnings spans"
     tx.insert(results, columns, rows, job=locked.name, run_id=run_id, created_at=tx.now)
-    waiting = transitions.finish(locked, ids, "succeeded")
+    finished = transitions.finish(locked, ids, "succeeded", waiting)
     versions = {claim.task_id: claim.job.version for claim, _ in ended}
-    locked.repoint([(id, ids[task_id], versions[task_id]) for id, task_id in waiting])
+    locked.repoint([(id, ids[task_id], versions[task_id]) for id, task_id in finished])
 
 
-def _fail(locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Fail]]) -> None:
+def _fail(
+    locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Fail]], waiting: Answer
+) -> None:
     rows = [
         (
             *_ending(claim, end.attempt),
@@ -147,7 +161,7 @@ def _fail(locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Fail]]
     ]
     tx, columns = locked.tx, f"{_ENDING} code path message errors"
     tx.insert(failures, columns, rows, job=locked.name, run_id=run_id, created_at=tx.now)
-    transitions.finish(locked, [claim.task_id for claim, _ in ended], "failed")
+    transitions.finish(locked, {claim.task_id for claim, _ in ended}, "failed", waiting)
 
 
 def _explained(end: Fail) -> str:

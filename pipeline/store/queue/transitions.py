@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.subject import Subject
-from pipeline.store.engine.dialect import Row, Select, Tx
+from pipeline.store.engine.dialect import Answer, Row, Select, Tx
 from pipeline.store.jobs import LockedJob
 from pipeline.store.pages import PAGE_BYTES, within_bytes
 from pipeline.store.queue import lineage, masks
@@ -163,17 +163,22 @@ def tokens(locked: LockedJob, ids: Collection[int]) -> dict[int, int | None]:
     return {id: token if state in ("running", "batched") else None for id, token, state in rows}
 
 
-def finish(locked: LockedJob, ids: Collection[int], state: str) -> list[tuple[str, int]]:
-    """End held tasks, and return the documents that waited for them, each with its task."""
+def ask_waiting(locked: LockedJob, ids: Collection[int]) -> Answer:
+    """The documents that wait for these tasks, each with its task."""
+    query = sa.select(*documents.c["id", "task_id"])
+    return locked.tx.ask(query.where(locked.tx.among(documents.c.task_id, ids)))
+
+
+def finish(
+    locked: LockedJob, ids: Collection[int], state: str, waiting: Answer
+) -> list[tuple[str, int]]:
+    """End held tasks, and return those of the waiting documents that are theirs."""
     if not ids:
         return []
     _update(locked.tx, ids, state=state, **_UNHELD)
-    query = sa.select(*documents.c["id", "task_id"]).where(
-        locked.tx.among(documents.c.task_id, ids)
-    )
-    waiting = [(id, task_id) for id, task_id in locked.tx.run(query).all()]
-    locked.move(len(waiting), "running", state)
-    return waiting
+    finished = [(id, task_id) for id, task_id in waiting() if task_id in ids]
+    locked.move(len(finished), "running", state)
+    return finished
 
 
 def release(locked: LockedJob, ids: Collection[int]) -> None:
@@ -269,8 +274,9 @@ def claims_for(
     firsts = sa.select(sa.func.min(each.c.id)).group_by(each.c.task_id)
     firsts = firsts.where(tx.among(each.c.task_id, [row[0] for row in rows]))
     query = query.where(documents.c.job == job.name, documents.c.id.in_(firsts))
-    found = {row[0]: row for row in tx.run(query).all()}
+    texts = tx.ask(query)
     mask = masks.in_force(tx, job, batch_id)
+    found = {row[0]: row for row in texts()}
     fields: dict[int, list[Any]] = {}
     if mask.fields:
         of_tasks = tx.among(documents.c.task_id, found)
