@@ -1,8 +1,9 @@
 """The tasks that a live worker holds, and whether it can still be sure of that."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from pipeline.store.engine.database import Database
+from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import transitions
 from pipeline.store.queue.transitions import Claim, LeaseLost
 from pipeline.worker.session import Session
@@ -36,7 +37,7 @@ class Leases:
     def task_ids(self) -> Collection[int]:
         return self._claims.keys()
 
-    def add(self, claim: Claim) -> None:
+    def _add(self, claim: Claim) -> None:
         # A task can come back by way of another worker, with our first call for it still out.
         if earlier := self._claims.get(claim.task_id):
             earlier.is_lost = True
@@ -50,25 +51,46 @@ class Leases:
             del self._claims[claim.task_id], self._taken_at[claim.task_id]
             self.free_bytes += claim.text_bytes
 
+    async def take(self, claiming: Callable[[Tx], list[Claim]]) -> list[Claim]:
+        """Claim more. A renewal that is due shares the transaction, to spare round trips."""
+        if self._is_due():
+            claims = await self._renew(self._database, claiming)
+        else:
+            claims = await self._database.write_briefly(claiming)
+        for claim in claims:
+            self._add(claim)
+        return claims
+
     async def renew_if_due(self) -> None:
-        now = self._session.clock.monotonic()
-        gap = min(self._seconds / 3, _LONGEST_UNCHECKED_SECONDS)
-        if now - self._renewed_at < gap:
-            return
-        # The first claim is the oldest. While replies are quick, none lasts long enough to matter.
-        if now - next(iter(self._taken_at.values()), now) >= gap / 2:
+        if self._is_due():
             await self._renew(self._database)
-        self._renewed_at = now
 
     async def keep_through_stalls(self) -> None:
         await during_stalls(self._database, max(self._seconds / 8, 0.05), self._renew)
 
-    async def _renew(self, database: Database) -> None:
+    def _is_due(self) -> bool:
+        now = self._session.clock.monotonic()
+        gap = min(self._seconds / 3, _LONGEST_UNCHECKED_SECONDS)
+        if now - self._renewed_at < gap:
+            return False
+        # The first claim is the oldest. While replies are quick, none lasts long enough to matter.
+        if now - next(iter(self._taken_at.values()), now) < gap / 2:
+            self._renewed_at = now
+            return False
+        return True
+
+    async def _renew(
+        self, database: Database, claiming: Callable[[Tx], list[Claim]] = lambda _: []
+    ) -> list[Claim]:
         now, claims = self._session.clock.monotonic(), self._claims.copy()
         held = (self._session.run_id, list(claims), self._seconds)
-        for task_id in await database.write(transitions.renew_if_held, *held):
+        kept, taken = await database.write_briefly(
+            lambda tx: (transitions.renew_if_held(tx, *held), claiming(tx))
+        )
+        for task_id in claims.keys() - {id for (id,) in kept()}:
             claims[task_id].is_lost = True
         self._renewed_at = now
+        return taken
 
     def check(self, claim: Claim) -> None:
         """Raise if nothing new should be started for a task."""

@@ -117,7 +117,6 @@ class LiveWorker:
         for claim in ended:
             self._in_hand.drop(claim)
         self._has_committed.set()
-        await self._in_hand.renew_if_due()
         return len(ended)
 
     async def _claim(self, just_finished: int) -> None:
@@ -131,10 +130,10 @@ class LiveWorker:
         if limit is not None:
             count = min(count, limit - self._claimed)
         if min(count, self._in_hand.free_bytes) <= 0 or self._suspects or self._session.stop.reason:
+            await self._in_hand.renew_if_due()
             return
         self._jobs.rotate()
-        for claim in await self._database.write_briefly(self._take, count):
-            self._in_hand.add(claim)
+        for claim in await self._in_hand.take(partial(self._take, count=count)):
             self._claimed += 1
             if claim.crashes >= _CRASHES_TO_RUN_ALONE:
                 self._suspects.append(claim)
@@ -320,6 +319,7 @@ class LiveWorker:
             if self._session.stop.is_only_deadline and now < self._session.deadline_at:
                 until = now + DRAIN_SECONDS
             await self._commit()
+            await self._in_hand.renew_if_due()
             if self._active:
                 await self._wait_for_news()
 

@@ -15,7 +15,7 @@ LONGEST_STALL_SECONDS = 600
 
 
 async def during_stalls(
-    database: Database, seconds: float, action: Callable[[Database], Awaitable[None]]
+    database: Database, seconds: float, action: Callable[[Database], Awaitable[object]]
 ) -> None:
     """Until cancelled, run `action` every `seconds` in a thread whenever this loop stands still.
 

@@ -128,16 +128,15 @@ async def test_a_lease_holds_while_it_is_renewed(clerk, database):
     await clerk.add({"a": "text"})
     [claim], other = await clerk.claim(), await clerk_on(database)
     await database.clock.sleep(20)
-    assert (
-        await database.write(transitions.renew_if_held, clerk.run_id, [claim.task_id], 30) == set()
-    )
+    kept = await database.write(transitions.renew_if_held, clerk.run_id, [claim.task_id], 30)
+    assert kept() == [(claim.task_id,)]
     await database.clock.sleep(20)
     assert await other.claim() == []
     await database.clock.sleep(11)
     [taken] = await other.claim()
     assert (taken.token, taken.crashes) == (claim.token + 1, 1)
-    lost = await database.write(transitions.renew_if_held, clerk.run_id, [claim.task_id], 30)
-    assert lost == {claim.task_id}
+    kept = await database.write(transitions.renew_if_held, clerk.run_id, [claim.task_id], 30)
+    assert kept() == []
 
 
 async def test_a_late_reply_is_an_attempt_and_a_cost_but_no_result(clerk, database, db_url):

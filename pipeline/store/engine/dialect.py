@@ -50,7 +50,10 @@ class Tx:
         self.connection.execute(statement, values, execution_options={HOLD_BACK: None})
 
     def ask(self, statement: sa.Executable, **values: Any) -> Answer:
-        """Like `send`, for rows that are wanted later. They are plain tuples from the driver."""
+        """Like `send`, for rows that are wanted later, even after the commit.
+
+        On PostgreSQL they are plain tuples, which SQLAlchemy has not converted.
+        """
         if self.is_sqlite:
             rows = self.run(statement, **values).all()
             return lambda: rows

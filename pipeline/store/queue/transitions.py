@@ -133,15 +133,15 @@ def in_batch(tx: Tx, job: CompiledJob, batch_id: int, count: int) -> list[Claim]
     )
 
 
-def renew_if_held(tx: Tx, run_id: int, ids: Collection[int], lease_seconds: float) -> set[int]:
-    """Extend the leases, and return the ids that the run has lost or that no document wants."""
+def renew_if_held(tx: Tx, run_id: int, ids: Collection[int], lease_seconds: float) -> Answer:
+    """Extend the leases. The answer has the ids that the run still holds and a document wants."""
     held = sa.select(tasks.c.id).where(
         tx.among(tasks.c.id, ids), tasks.c.state == "running", tasks.c.run_id == run_id
     )
     unlocked = held.with_for_update(skip_locked=True, key_share=True)
     until = tx.now + timedelta(seconds=lease_seconds)
     tx.send(tasks.update().where(tasks.c.id.in_(unlocked)).values(lease_expires_at=until))
-    return set(ids) - set(tx.run(held.where(_IS_WANTED)).scalars())
+    return tx.ask(held.where(_IS_WANTED))
 
 
 def expire_leases(tx: Tx, run_ids: Collection[int]) -> None:
