@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-TIMEOUT_SECONDS = 600
+TIMEOUT_SECONDS = 3600
 
 
 class RunError(Exception):
@@ -27,7 +27,7 @@ class Run:
     stderr: str
 
 
-def run(command, *, variables=None, open_files=None, timeout_seconds=TIMEOUT_SECONDS):
+def run(command, *, variables=None, open_files=None):
     """`open_files` is a soft and a hard limit."""
     command = [str(part) for part in command]
     limit = open_files and partial(resource.setrlimit, resource.RLIMIT_NOFILE, open_files)
@@ -44,7 +44,7 @@ def run(command, *, variables=None, open_files=None, timeout_seconds=TIMEOUT_SEC
                 stderr=err,
                 preexec_fn=limit,
             )
-        usage = _wait(process, timeout_seconds)
+        usage = _wait(process)
         if process.returncode:
             ending = f"ended with status {process.returncode}"
             raise RunError(f"{shlex.join(command)} {ending}:\n{stderr.read_text()[-2000:]}")
@@ -67,8 +67,8 @@ def _clean_environment(home):
     return {"PATH": os.environ["PATH"], "HOME": home, "LANG": "C.UTF-8", "OPENAI_API_KEY": "none"}
 
 
-def _wait(process, timeout_seconds):
-    watchdog = threading.Timer(timeout_seconds, process.kill)
+def _wait(process):
+    watchdog = threading.Timer(TIMEOUT_SECONDS, process.kill)
     watchdog.start()
     try:
         _, status, usage = os.wait4(process.pid, 0)

@@ -10,13 +10,12 @@ from ..harness.provider import simulated_provider
 SMALL = 100
 PEAK_MEGABYTES = 150
 FLAT = 1.1
-TIMEOUT_SECONDS = 3600
 
 
 def fresh_run(bench, size):
     product = bench.product(bench.scale_on)
     with simulated_provider() as provider:
-        finished = product.run(bench.documents(size), provider, timeout_seconds=TIMEOUT_SECONDS)
+        finished = product.run(bench.documents(size), provider)
     product.expect_records(size)
     return product, finished
 
