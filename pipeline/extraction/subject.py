@@ -53,7 +53,11 @@ class Subject:
             return Shown(text, self.context)
         hidden = self.placeholders.for_one_request()
         start, end, is_merge = (part and part.extent) or (0, len(text), 0)
-        text = hidden.hide(text) if is_merge else hidden.hide_range(start, end)
+        if is_merge:
+            text = hidden.hide(text)
+        else:
+            header = text[: len(text) - (end - start)]  # A chunk of a table repeats it.
+            text = (header and hidden.hide(header)) + hidden.hide_range(start, end)
         context = {name: hidden.hide(value) for name, value in (self.context or {}).items()}
         return Shown(text, context, hidden)
 

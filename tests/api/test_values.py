@@ -293,15 +293,25 @@ async def test_a_name_inside_a_longer_one_is_not_a_mention(sim):
     assert {"path": "/1/name", "start": 14, "end": 19} in outcome.spans
 
 
-async def test_each_chunk_of_a_table_has_the_header_and_knows_that_it_is_a_part(sim):
+@pytest.mark.parametrize("mask", [None, "email"])
+async def test_each_chunk_of_a_table_has_the_header_and_knows_that_it_is_a_part(sim, mask):
     header = "| Item | Price |\n|---|--:|\n"
     rows = [f"| Thing no. {n} | {n}.50 |" for n in range(40)]
     sim.respond = lambda call: []
-    await extract(Job("rows", list[str], chunk_size=200), header + "\n".join(rows), **on(sim))
+    job = Job("rows", list[str], chunk_size=200)
+    await extract(job, header + "\n".join(rows), mask=mask, **on(sim))
     chunks = [call.document for call in sim.calls]
     assert all(chunk.startswith(header) and len(chunk) <= 200 for chunk in chunks)
     assert sorted(row for chunk in chunks for row in chunk.strip().splitlines()[2:]) == sorted(rows)
     assert all("one part of a longer text" in json.dumps(call.body) for call in sim.calls)
+
+
+async def test_a_repeated_header_is_masked_too(sim):
+    text = "| Item | ann@example.com |\n|---|--:|\n" + "| Thing | 1.50 |\n" * 40
+    sim.respond = lambda call: []
+    await extract(Job("rows", list[str], chunk_size=200), text, mask="email", **on(sim))
+    assert len(sim.calls) > 1
+    assert all(call.document.startswith("| Item | [EMAIL_1] |") for call in sim.calls)
 
 
 class Item(BaseModel):
