@@ -7,7 +7,7 @@ import tenacity
 
 from pipeline.errors import Stopped
 from pipeline.extraction.messages import Message, Prompt, Reply, Request
-from pipeline.providers.response import Fault, Remedy, Response, Usage
+from pipeline.providers.response import Fault, Response, Usage
 from pipeline.worker.calling.route import PASSING
 from pipeline.worker.calling.triage import stop_if_outage_is_long
 from pipeline.worker.session import Session
@@ -32,8 +32,7 @@ async def encode(session: Session, texts: Sequence[str]) -> Encoded:
         if isinstance(fault := response.result, Fault):
             if fault.remedy not in PASSING:
                 raise Stopped(fault.code, f"The encoder {route.name} refuses. {fault.message}")
-            if fault.remedy is not Remedy.THROTTLE:
-                stop_if_outage_is_long(route.health, fault, session.settings.max_outage)
+            stop_if_outage_is_long(route.health, fault, session.settings.max_outage)
         return response
 
     has_failed = tenacity.retry_if_result(lambda response: isinstance(response.result, Fault))

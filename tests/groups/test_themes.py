@@ -99,6 +99,12 @@ async def test_passing_faults_are_retried_and_a_bad_key_stops_with_nothing_lost(
     assert desk.partition() == [sorted([*LATE, "late still"]), TORN]
 
 
+async def test_an_encoder_that_only_ever_throttles_stops_the_run(desk):
+    await desk.add_issues(*LATE)
+    desk.sim.embed = lambda text: Error(429, "Rate limit reached.")
+    assert (await desk.group(max_outage=0, deadline=5)).stopped == "outage"
+
+
 async def test_the_budget_holds_for_the_encoder(desk):
     await desk.add_issues(*LATE)
     assert (await desk.group(max_cost=1e-9)).stopped == "max_cost"
