@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
+from anyio.lowlevel import checkpoint
+
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.attempts import REPAIRABLE, Attempt, Verdict
 from pipeline.extraction.history import History
@@ -26,10 +28,10 @@ async def revalidate(database: Database, job: CompiledJob, *, successes: bool) -
     after = 0
     while page := await database.read(rework.finished, job, states, after, _PAGE):
         after = page[-1][0].task_id
-        looks = {
-            claim: _second_look(claim, has_failed, shown if successes else None)
-            for claim, has_failed, shown in page
-        }
+        looks = {}
+        for claim, has_failed, shown in page:
+            looks[claim] = _second_look(claim, has_failed, shown if successes else None)
+            await checkpoint()  # In a thread, a check could not use its own SQLite connection.
         changed = [(claim, ending) for claim, (_, ending) in looks.items() if ending]
         stored = await database.write(rework.conclude_again, job, changed) if changed else set()
         tally.update(

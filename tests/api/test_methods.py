@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 from contextlib import closing
+from dataclasses import replace
 
 import anyio
 import pytest
@@ -56,6 +57,22 @@ async def test_the_hosts_loop_runs_while_the_input_is_read(pipe):
     async with anyio.create_task_group() as group:
         group.start_soon(answer)
         assert (await pipe.enqueue(ECHO, slow_rows())).enqueued == 1
+
+
+async def test_the_hosts_loop_runs_while_stored_replies_are_judged(pipe, sim):
+    turns, judged_in = [], set()
+
+    async def count_turns():
+        while True:
+            turns.append(await anyio.lowlevel.checkpoint())
+
+    await pipe.run(ECHO, rows(3), **on(sim))
+    job = replace(ECHO, checks=[lambda record, text: judged_in.add(len(turns))])
+    async with anyio.create_task_group() as group:
+        group.start_soon(count_turns)
+        await pipe.revalidate(job, successes=True)
+        group.cancel_scope.cancel()
+    assert len(judged_in) == 3
 
 
 async def test_rows_may_come_from_a_cursor_that_belongs_to_the_callers_thread(pipe):
