@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from pipeline.errors import ExtractionError
@@ -89,12 +90,12 @@ def next_step(
     before: Sequence[Message] = (),
 ) -> Step:
     """`before` is an earlier transcript that this conversation continues."""
-    progress = [attempt for attempt in attempts if attempt.outcome not in NO_PROGRESS]
-    if progress and (ending := _ending(job, progress[-1])):
+    if ending := ending_of(job, attempts):
         return ending
+    progress = [attempt for attempt in attempts if attempt.outcome not in NO_PROGRESS]
     failure = None
     # A model that is down gets its turn only once the others have had theirs.
-    for choice in sorted(policy.choices, key=lambda choice: choice.is_down):
+    for choice in sorted(policy.choices, key=attrgetter("is_down")):
         own = [attempt for attempt in progress if attempt.model == choice.model]
         strategy = choice.strategy
         if misguessed := [attempt for attempt in own if _ignores_a_guess(choice, attempt)]:
@@ -156,8 +157,13 @@ def ignores_strategy(attempt: Attempt) -> bool:
     return attempt.strategy != "prompt" and error is not None and error.code == "no_json"
 
 
-def _ending(job: CompiledJob, last: Attempt) -> Succeed | Fail | None:
-    """The outcomes after which no other model is asked."""
+def ending_of(job: CompiledJob, attempts: Sequence[Attempt]) -> Succeed | Fail | None:
+    """The outcomes after which no other model is asked, whatever the policy."""
+    for last in reversed(attempts):
+        if last.outcome not in NO_PROGRESS:
+            break
+    else:
+        return None
     error = last.verdict.error
     if last.outcome == "ok":
         return Succeed(last.verdict, last)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cache
 from typing import Self
 
-import anyio
 from yarl import URL
 
 from pipeline.concurrency import shielded
@@ -123,8 +122,8 @@ class Endpoint:
 
     async def call(self, request: Request, timeout_seconds: float) -> Response:
         """Make exactly one request. Whatever the network or the provider does is a response."""
-        template, payload = self._builder.template(request.prompt), self.payload(request)
-        url = self._url_for(template.form.wire)
+        template = self._builder.template(request.prompt)
+        url, payload = self._url_for(template.form.wire), self._builder.fill(template, request)
         if isinstance(posted := await self._post(url, payload, timeout_seconds), Fault):
             return Response(posted)
         status, body, headers = posted
@@ -155,9 +154,8 @@ class Endpoint:
     ) -> tuple[int, Json, Mapping[str, str]] | Fault:
         """The answer's status, body and headers, or why none came."""
         try:
-            with anyio.fail_after(timeout_seconds):
-                async with await self._http.request("POST", url, payload) as answer:
-                    data = await read_body(answer)
+            async with await self._http.request("POST", url, payload, timeout_seconds) as answer:
+                data = await read_body(answer)
         except NETWORK_ERRORS as error:
             return self._http.faults.of_exception(error, timeout_seconds)
         return answer.status, decode(data) or data, answer.headers

@@ -11,7 +11,15 @@ from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Message
 from pipeline.extraction.plan import must_be_cut, plan
-from pipeline.extraction.steps import CallModel, CallTools, Fail, Policy, Succeed, next_step
+from pipeline.extraction.steps import (
+    CallModel,
+    CallTools,
+    Fail,
+    Policy,
+    Succeed,
+    ending_of,
+    next_step,
+)
 from pipeline.extraction.subject import Subject
 from pipeline.worker.journal import Conversation, Journal
 from pipeline.worker.tools import call_tool
@@ -41,13 +49,15 @@ async def extract_document(
     """Go on from `history`, adding to it, until the document has its end."""
     if subject.mask and len(subject.text) > _LONGEST_MASKED_IN_LOOP:
         await to_thread.run_sync(lambda: subject.placeholders)
-    while isinstance(parts := plan(job, carrier.policy(job), subject.text, history), list):
+    while True:
+        policy = carrier.policy(job)
+        if not isinstance(parts := plan(job, policy, subject.text, history), list):
+            return parts
         conversations = [Conversation(part, history, journal, before) for part in parts]
         if parts[0].extent is not None:
             await _converse_side_by_side(job, subject, conversations, carrier)
-        elif ending := await _converse(job, subject, conversations[0], carrier):
+        elif ending := await _converse(job, subject, conversations[0], carrier, policy):
             return ending
-    return parts
 
 
 async def _converse_side_by_side(
@@ -58,7 +68,7 @@ async def _converse_side_by_side(
 
     async def converse(number: int) -> None:
         try:
-            await _converse(job, subject, conversations[number], carrier)
+            await _converse(job, subject, conversations[number], carrier, carrier.policy(job))
         except Exception as error:
             errors[number] = error
 
@@ -70,11 +80,10 @@ async def _converse_side_by_side(
 
 
 async def _converse(
-    job: CompiledJob, subject: Subject, conversation: Conversation, carrier: Carrier
+    job: CompiledJob, subject: Subject, conversation: Conversation, carrier: Carrier, policy: Policy
 ) -> Succeed | Fail | None:
     """None if the part is to be cut smaller, or may be, since more is known of the window."""
     part, history = conversation.part, conversation.history
-    policy = carrier.policy(job)
     window = policy.choices[0].context_window
     while not must_be_cut(part, policy, history) and window == policy.choices[0].context_window:
         step = next_step(part.job, policy, part.text, conversation.attempts, conversation.before)
@@ -84,5 +93,7 @@ async def _converse(
             await call_tool(step, conversation, carrier.clock)
         else:
             return step
+        if ending := ending_of(part.job, conversation.attempts):
+            return ending
         policy = carrier.policy(job)
     return None

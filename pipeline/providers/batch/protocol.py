@@ -197,8 +197,9 @@ class BatchApi(ABC):
             headers = {"Content-Type": body.content_type, "Content-Length": str(body.size)}
             seconds = _UPLOAD_SECONDS
         content = body.chunks() if isinstance(body, Upload) else body
-        with self._network(seconds), anyio.fail_after(seconds):
-            async with await self._transport().request(method, url, content, headers) as answer:
+        with self._network(seconds):
+            answer = await self._transport().request(method, url, content, seconds, headers)
+            async with answer:
                 data = await read_body(answer, self.max_answer_bytes)
         if (parsed := await anyio.to_thread.run_sync(decode, data)) is None:
             parsed = data

@@ -1,14 +1,21 @@
 """HTTP to one endpoint."""
 
-from collections.abc import AsyncIterable, Mapping
+import math
+from collections.abc import AsyncIterable, Awaitable, Mapping
+from functools import lru_cache
+from typing import TypeAlias
 
 import aiohttp
+import anyio
 from multidict import CIMultiDict
 from yarl import URL
 
 from pipeline.providers.http.auth import Access, credentials_in, find_proxy
 from pipeline.providers.http.faults import Faults
+from pipeline.providers.http.google_token import GoogleToken
 from pipeline.providers.presets import Preset
+
+Body: TypeAlias = bytes | AsyncIterable[bytes] | aiohttp.Payload | None
 
 _CONNECT_SECONDS = 20
 MAX_BODY_BYTES = 32 * 2**20
@@ -34,26 +41,41 @@ class Transport:
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
             proxy=proxy,
         )
 
-    async def request(
+    def request(
         self,
         method: str,
         url: URL,
-        body: bytes | AsyncIterable[bytes] | aiohttp.Payload | None = None,
+        body: Body = None,
+        seconds: float | None = None,
         extra_headers: Mapping[str, str] | None = None,
-    ) -> aiohttp.ClientResponse:
-        """Returns once the headers are in. Enter the response, so that it is released."""
+    ) -> Awaitable[aiohttp.ClientResponse]:
+        """Done once the headers are in. Enter the response, so that it is released.
+
+        `seconds` bound the reading of the answer too.
+        """
         if (tokens := self.access.token) is None:
-            return await self._send(method, url, body, extra_headers)
+            return self._send(method, url, body, seconds, extra_headers)
+        return self._send_with_token(tokens, method, url, body, seconds, extra_headers)
+
+    async def _send_with_token(
+        self,
+        tokens: GoogleToken,
+        method: str,
+        url: URL,
+        body: Body,
+        seconds: float | None,
+        extra_headers: Mapping[str, str] | None,
+    ) -> aiohttp.ClientResponse:
         # A token can lapse before its time, as when the machine slept. It is replaced once.
         may_renew = self._token_has_passed and isinstance(body, bytes | None)
         while True:
-            self.faults.add_secret(token := await tokens.current())
+            with anyio.fail_after(seconds):
+                self.faults.add_secret(token := await tokens.current())
             headers = {**(extra_headers or {}), "Authorization": f"Bearer {token}"}
-            response = await self._send(method, url, body, headers)
+            response = await self._send(method, url, body, seconds, headers)
             self._token_has_passed = response.status != 401
             if self._token_has_passed or not may_renew:
                 return response
@@ -61,24 +83,36 @@ class Transport:
             tokens.note_refusal(token)
             may_renew = False
 
-    async def _send(
+    def _send(
         self,
         method: str,
         url: URL,
-        body: bytes | AsyncIterable[bytes] | aiohttp.Payload | None,
+        body: Body,
+        seconds: float | None,
         extra_headers: Mapping[str, str] | None,
-    ) -> aiohttp.ClientResponse:
+    ) -> Awaitable[aiohttp.ClientResponse]:
         headers = self._headers
         if extra_headers:
             headers = headers.copy()
             headers.update(extra_headers)
         # A redirect would carry the key to wherever it points.
-        return await self._session.request(
-            method, url, data=body, headers=headers, allow_redirects=False
+        return self._session.request(
+            method,
+            url,
+            data=body,
+            headers=headers,
+            allow_redirects=False,
+            timeout=_limit(seconds),
         )
 
     async def close(self) -> None:
         await self._session.close()
+
+
+@lru_cache(maxsize=16)
+def _limit(seconds: float | None) -> aiohttp.ClientTimeout:
+    """This costs a call far less CPU than a cancel scope with a deadline does."""
+    return aiohttp.ClientTimeout(seconds, sock_connect=_CONNECT_SECONDS, ceil_threshold=math.inf)
 
 
 async def read_body(response: aiohttp.ClientResponse, most_bytes: int = MAX_BODY_BYTES) -> bytes:

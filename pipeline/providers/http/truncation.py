@@ -1,8 +1,9 @@
 """Noticing that a server silently dropped part of the prompt, from the tokens that it counted."""
 
 import re
+from functools import lru_cache
 
-from pipeline.extraction.messages import Request
+from pipeline.extraction.messages import Prompt, Request
 from pipeline.extraction.tokens import estimate_tokens
 
 _SMALLEST_WINDOW_TOKENS = 200  # A lower count is a placeholder, not a window.
@@ -34,10 +35,14 @@ def was_cut(request: Request, counted: int, cut_at: int | None = None) -> bool:
         return True
     text = " ".join(message.content for message in request.messages)
     if counted in _NEAR_A_USUAL_WINDOW or abs(counted - (cut_at or 0)) <= _TOKENS_KEPT:
-        prefix = [request.prompt.system, *(turn.content for turn in request.prompt.examples)]
-        return counted < _fewest_tokens(" ".join([*prefix, text]))
+        return counted < _fewest_tokens_in_prefix(request.prompt) + _fewest_tokens(text)
     # Any other count gets a wide margin, and some servers leave a cached prefix out of it.
     return counted < 0.6 * estimate_tokens(text) and counted < _fewest_tokens(text, 0.5) * 0.8
+
+
+@lru_cache(maxsize=256)
+def _fewest_tokens_in_prefix(prompt: Prompt) -> float:
+    return _fewest_tokens(" ".join([prompt.system, *(turn.content for turn in prompt.examples)]))
 
 
 def _fewest_tokens(text: str, weight_of_scripts: float = 1) -> float:
