@@ -109,9 +109,10 @@ async def _take_in(
         await _warn_of_unnamed(database, job, spool, mask)
 
     async def pages() -> AsyncIterator[list[Document]]:
-        documents = ([_document(row, mask) for row in page] for page in spool.document_pages())
-        while page := await to_thread.run_sync(next, documents, None):
-            yield page
+        spooled = spool.document_pages()
+        while page := await to_thread.run_sync(next, spooled, None):
+            page = page if options.redo else await _as_read_before(database, job, page)
+            yield await to_thread.run_sync(_documents, page, mask)
 
     def write(tx: Tx, page: list[Document], redo_id: int) -> Counter[str]:
         sure = page
@@ -227,6 +228,23 @@ async def _warn_of_unnamed(database: Database, job: CompiledJob, spool: Spool, m
     for name in mask.fields:
         if "." not in name and not named(name, spool.columns):
             log.warning("The job masks %s, but this input has no such column.", name)
+
+
+async def _as_read_before(database: Database, job: CompiledJob, page: list[Row]) -> list[Row]:
+    """A row keeps the text that release 0.1.0 made of it, until it is to be paid for anyway."""
+    if not (ids := [row.id for row in page if row.former_hash]):
+        return page
+    stored = await database.read(enqueue.stored_hashes, job, ids)
+    return [
+        row._replace(text_hash=former)
+        if (former := row.former_hash) and former == stored.get(row.id)
+        else row
+        for row in page
+    ]
+
+
+def _documents(page: list[Row], mask: Mask) -> list[Document]:
+    return [_document(row, mask) for row in page]
 
 
 def _document(row: Row, mask: Mask) -> Document:

@@ -112,9 +112,7 @@ def document_row(
     if isinstance(content, Unreadable):
         return RowMaker(origin, options).bad_row(number, content.problem)
     id = id or content.get("id")
-    # Saving a file again in another editor must not make it a new text, to be paid for again.
-    text = content["text"].replace("\r\n", "\n").replace("\r", "\n").rstrip()
-    cells = {"id": id} | content | {"id": id, "text": text}
+    cells = {"id": id} | content | {"id": id, "text": normalised(content["text"])}
     if not id:
         del cells["id"]
     for flag, wanted in options.named_columns:
@@ -127,6 +125,11 @@ def document_row(
         options = options.model_copy(update={"date_field": "date"})
     origin = origin._replace(id_column="id" if id else None, text_columns=("text",))
     return RowMaker(origin, options).row(number, cells)
+
+
+def normalised(text: str) -> str:
+    """Saving a file again in another editor must not make it a new text, to be paid for again."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
 
 
 def _is_blank(value: Json) -> bool:

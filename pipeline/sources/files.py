@@ -14,8 +14,9 @@ from typing import IO, cast
 
 from pipeline.encoding import find_encoding
 from pipeline.errors import UsageError, missing_extra
+from pipeline.extraction.hashing import text_hash
 from pipeline.options import INPUT_FORMATS, ReadOptions
-from pipeline.sources.documents import Content, document_row
+from pipeline.sources.documents import Content, document_row, normalised
 from pipeline.sources.formats.delimited import read_delimited, sniff
 from pipeline.sources.formats.json_files import read_json
 from pipeline.sources.formats.text import numbered_lines, open_text, whole_text
@@ -149,7 +150,8 @@ def _read(
         case "eml":
             from pipeline.sources.formats.mail import read_mail
 
-            yield document_row(read_mail(stream), id, Origin(name), 1, options)
+            row = document_row(read_mail(stream), id, Origin(name), 1, options)
+            yield row._replace(former_hash=None if row.context else _hash_as_text(stream, options))
         case "mbox":
             from pipeline.sources.formats.mail import read_mailbox
 
@@ -165,6 +167,12 @@ def _read(
                 log.info("%s is read as %s; if that is wrong, give --encoding.", name, encoding)
             with open_text(stream, encoding) as text:
                 yield from _read_text(text, kind, path, id, options)
+
+
+def _hash_as_text(stream: IO[bytes], options: ReadOptions) -> str | None:
+    with open_text(stream, find_encoding(stream, options.encoding)) as text:
+        whole = whole_text(text, options.max_document_bytes, options)
+    return None if isinstance(whole, Unreadable) else text_hash(normalised(whole))
 
 
 def _require(module: str, purpose: str, extra: str) -> None:

@@ -38,6 +38,8 @@ class Row(NamedTuple):
     """What the model sees beside the text. `text_hash` covers it."""
     columns: dict[str, str | None] | None = None
     """What the views show: the context, the columns and the date."""
+    former_hash: str | None = None
+    """The `text_hash` that release 0.1.0 gave this row, if it read the row's text otherwise."""
 
     @property
     def fields(self) -> dict[str, Json]:

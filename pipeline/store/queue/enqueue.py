@@ -41,7 +41,7 @@ def task_key(job: CompiledJob, document: Document) -> tuple[str, str]:
 
 
 @dataclass
-class Changes:
+class Admission:
     """What enqueueing some documents comes to."""
 
     tally: Counter[str] = field(default_factory=Counter)
@@ -66,14 +66,14 @@ def preview(
     priority: Priority,
     redo_id: int,
     refilled: Collection[tuple[str, str]] = (),
-) -> Changes:
+) -> Admission:
     """With a `redo_id`, finished tasks are opened again unless that redo has had them already.
 
     The tasks whose keys are in `refilled` will need no call.
     """
     stored = _stored(tx, job.name, [document.id for document in given])
     known = _tasks(tx, job, [document.text_hash for document in given])
-    changes = Changes()
+    changes = Admission()
     tally = changes.tally
     barred = barring.barred_among(tx, job.name, (document.id for document in given))
     for document in given:
@@ -133,6 +133,12 @@ def without_replacements(tx: Tx, job: str, given: Sequence[Document]) -> list[Do
     return [d for d in given if d.id not in stored or stored[d.id].text_hash == d.text_hash]
 
 
+def stored_hashes(tx: Tx, job: CompiledJob, ids: list[str]) -> dict[str, str]:
+    """Of those of the documents that are at this version of the job."""
+    stored = _stored(tx, job.name, ids).values()
+    return {row.id: row.text_hash for row in stored if row.job_version == job.version}
+
+
 def position(tx: Tx, job: str, source: str, former: str) -> str | None:
     """How far a source has been read, by its key or else by the one that it had before."""
     query = sa.select(cursors.c.position).filter_by(job=job)
@@ -157,10 +163,12 @@ def mark_settled(tx: Tx, job: str, source: str, position: str, is_behind: bool) 
 
 
 def _attach(
-    locked: LockedJob, job: CompiledJob, changes: Changes, added: dict[tuple[str, str], int]
+    locked: LockedJob, job: CompiledJob, changes: Admission, added: dict[tuple[str, str], int]
 ) -> None:
     tx = locked.tx
-    rows, replaced, left = [], [], set()
+    replaced, left = [], set()
+    with_new_text: list[tuple[Any, ...]] = []
+    with_same_text: list[tuple[Any, ...]] = []
     finished: list[tuple[str, int]] = []
     counts: Counter[tuple[str | None, str]] = Counter()
 
@@ -171,6 +179,8 @@ def _attach(
         id = task.task_id if task else added[task_key(job, document)]
         is_resolved = before is not None and task is before
         columns = _columns(document, before)
+        is_same_text = before is not None and before.text_hash == document.text_hash
+        rows = with_same_text if is_same_text else with_new_text
         rows.append((*document[:-1], columns and encode(columns), id, is_resolved))
         if before is None:
             counts[None, state_of(task)] += 1
@@ -179,20 +189,22 @@ def _attach(
         else:
             counts[state_of(before), state_of(task)] += 1
             left.add(before.task_id)
-            if before.text_hash != document.text_hash:
+            if not is_same_text:
                 replaced.append(document.id)
         if task and state_of(task) == "succeeded":
             finished.append((document.id, id))
 
     _keep_texts(tx, job.name, replaced)
-    tx.insert(
-        documents,
-        "id text_hash fields text context columns task_id resolved",
-        rows,
-        on_conflict=("text_hash", "fields", "text", "context", "columns", "task_id", "resolved"),
-        job=job.name,
-        created_at=tx.now,
-    )
+    # An equal hash leaves the stored text as it is, since the record's spans refer to that.
+    for rows, text in ((with_same_text, ()), (with_new_text, ("text_hash", "text"))):
+        tx.insert(
+            documents,
+            "id text_hash fields text context columns task_id resolved",
+            rows,
+            on_conflict=(*text, "fields", "context", "columns", "task_id", "resolved"),
+            job=job.name,
+            created_at=tx.now,
+        )
     for (before_state, after_state), count in counts.items():
         locked.move(count, before_state, after_state)
     if finished:
@@ -217,7 +229,7 @@ def _stored(tx: Tx, job: str, ids: list[str]) -> dict[str, Any]:
         sa.select(
             *documents.c["id", "text_hash", "task_id", "resolved", "columns"],
             sa.cast(documents.c.fields, sa.Text).label("fields"),
-            tasks.c.state,
+            *tasks.c["state", "job_version"],
         )
         .join(tasks, tasks.c.id == documents.c.task_id)
         .where(documents.c.job == job, tx.among(documents.c.id, ids))
