@@ -18,6 +18,11 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def as_cell(value: object) -> str:
+    """Like `as_text`, but None is empty."""
+    return "" if value is None else as_text(value)
+
+
 def clipped(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[:length]}…"
 

@@ -19,6 +19,7 @@ from pipeline.extraction.masking.mask import KINDS, Mask
 from pipeline.extraction.messages import Strategy
 from pipeline.extraction.model import Model
 from pipeline.keywords import Flag, Options, action, setting
+from pipeline.paths import user_path
 
 Names: TypeAlias = Annotated[
     Sequence[str], BeforeValidator(lambda given: (given,) if isinstance(given, str) else given)
@@ -275,11 +276,20 @@ class LimitOptions(Options):
             raise UsageError("--budget needs --max-cost: the dollars that the budget holds.")
         return self
 
+    @property
+    def given_limits(self) -> dict[str, Any]:
+        """Without the defaults, since a number that was given means more than the same default."""
+        return self.model_dump(include=set(LimitOptions.model_fields), exclude_unset=True)
+
 
 class PackOptions(Options):
     title = "Packing"
     pack: int = setting(1, "At most this many short documents in a call.", "N", ge=1)
     pack_by: str | None = setting(None, "Pack only documents that agree in this.", "COLUMN")
+
+    def warn_of_unused(self) -> None:
+        if self.pack == 1:
+            self.warn_if_given(["pack_by"], "without --pack")
 
 
 class WorkerOptions(Options):
@@ -318,7 +328,7 @@ class OutputOptions(Options):
 
     @property
     def path(self) -> Path | None:
-        return None if self.output is None else Path(self.output)
+        return None if self.output is None else user_path(self.output)
 
 
 class TableOptions(OutputOptions):
@@ -361,8 +371,7 @@ class WorkOptions(
         return self
 
     def warn_of_unused(self) -> None:
-        if self.pack == 1:
-            self.warn_if_given(["pack_by"], "without --pack")
+        super().warn_of_unused()
         if self.uses_batches:
             self.warn_if_given(("rpm", "tpm", "timeout"), "with provider batches")
         else:
@@ -469,6 +478,14 @@ class SheetOptions(Options):
     delimiter: str | None = action(None, "One character, or tab.")
     sheet: str | None = action(None, "A workbook's sheet.", "NAME")
 
+    @property
+    def source(self) -> Path | None:
+        return None if self.from_ is None else user_path(self.from_)
+
+    def warn_of_unused(self) -> None:
+        if self.from_ is None:
+            self.warn_if_given(SheetOptions.model_fields, "without --from")
+
 
 class GroupOptions(LimitOptions, ModelOptions, SheetOptions, TableOptions):
     title = "Grouping"
@@ -489,8 +506,7 @@ class GroupOptions(LimitOptions, ModelOptions, SheetOptions, TableOptions):
     )
 
     def warn_of_unused(self) -> None:
-        if self.from_ is None:
-            self.warn_if_given(SheetOptions.model_fields, "without --from")
+        super().warn_of_unused()
         if self.output is None:
             self.warn_if_given(["format"], "without -o")
 
@@ -578,6 +594,12 @@ class EvaluateOptions(ExperimentOptions):
     @property
     def dotted_paths(self) -> list[str]:
         return super().dotted_paths + [self.expected_field] * ("." in self.expected_field)
+
+    def warn_of_unused(self) -> None:
+        super().warn_of_unused()
+        if self.resolved:
+            reading = ReadOptions.model_fields.keys() - MaskOptions.model_fields.keys()
+            self.warn_if_given(sorted(reading), "with --resolved")
 
 
 class PeriodOptions(Options):

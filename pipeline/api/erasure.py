@@ -127,4 +127,4 @@ def _to_drop(tx: Tx, job: str, options: DropOptions) -> Dropped:
     if options.queued:
         return Dropped(job, dropping.count_waiting(tx, job), 0, [], options.dry_run)
     views = dropping.check_droppable(tx, job)
-    return Dropped(job, stored.documents, dropping.count_records(tx, job), views, options.dry_run)
+    return Dropped(job, stored.documents, jobs.count_records(tx, job), views, options.dry_run)

@@ -12,7 +12,7 @@ from anyio import to_thread
 from pipeline.api.masking import mask_for
 from pipeline.api.results import Progress, Report
 from pipeline.api.runtime import Runtime
-from pipeline.errors import NoDatabase, UsageError
+from pipeline.errors import UsageError
 from pipeline.exports.destination import open_destination
 from pipeline.exports.writers import format_of
 from pipeline.extraction.job.job import Job
@@ -36,6 +36,7 @@ from pipeline.options import (
 )
 from pipeline.sources.reader import Rows, locations_of
 from pipeline.sources.rows import Origin, Row
+from pipeline.store.cells import cells_of
 from pipeline.store.queries import resolved
 from pipeline.worker.session import check_models
 
@@ -51,8 +52,10 @@ async def probe(
     drawn = sample.repeated_to(options.trials)
     measured = await _send(runtime, "probe", options, variants, drawn, options.repeat)
     if options.path:
-        write_readout(options.path, measured, None)
-    return Comparison.of(measured, lambda series: Probe.of(series, sample, batch=options.batch))
+        await to_thread.run_sync(write_readout, options.path, measured, None)
+    return await to_thread.run_sync(
+        Comparison.of, measured, lambda series: Probe.of(series, sample, batch=options.batch)
+    )
 
 
 async def evaluate(
@@ -72,8 +75,11 @@ async def evaluate(
         labelling.check(drawn)
     measured = await _send(runtime, "eval", options, variants, drawn)
     if options.path:
-        write_readout(options.path, measured, labellings[variants[0].job].written)
-    return Comparison.of(measured, lambda series: Evaluation.of(series, labellings[series.job]))
+        expected_of = labellings[variants[0].job].written
+        await to_thread.run_sync(write_readout, options.path, measured, expected_of)
+    return await to_thread.run_sync(
+        Comparison.of, measured, lambda series: Evaluation.of(series, labellings[series.job])
+    )
 
 
 async def _resolved_rows(runtime: Runtime, job: str, column: str) -> list[Row]:
@@ -86,7 +92,7 @@ async def _resolved_rows(runtime: Runtime, job: str, column: str) -> list[Row]:
             document.id,
             document.text,
             document.text_hash,
-            document.fields | {column: document.record},
+            cells_of(document) | {column: document.record},
             Origin(f"document {document.id}"),
             number,
             context=document.context,
@@ -102,16 +108,18 @@ async def report(runtime: Runtime, job: str, options: ReportOptions) -> Report:
     output = options.path or Path(f"{job}-report.html")
     runtime.check_output(output)
     contents = await (await runtime.database()).read(gather, job, options)
-    page = (await to_thread.run_sync(render, contents)).encode()
-    with open_destination(output) as stream:
-        stream.write(page)
-    return Report(job, output, len(page))
+
+    def write() -> int:
+        with open_destination(output) as stream:
+            return stream.write(render(contents).encode())
+
+    return Report(job, output, await to_thread.run_sync(write))
 
 
 def _checked_variants(
     runtime: Runtime, job: Job | str, rows: Rows, options: ExperimentOptions
 ) -> list[Variant]:
-    runtime.check_output(options.path, *locations_of(rows))
+    runtime.check_output(options.path, *locations_of(rows, options.path, options))
     if options.path:
         format_of(options.path, None)
     return variants_of(job, options)
@@ -135,10 +143,8 @@ async def _send(
             runtime.on_progress(Progress(ended[True], ended[False], remaining, per_second))
 
     # Workers share quotas through the database, but only a named budget is reason to create one.
-    try:
-        database = await runtime.database(create=variants[0].settings.budget is not None)
-    except NoDatabase:
-        database = None
+    has_budget = variants[0].settings.budget is not None
+    database = await (runtime.database(create=True) if has_budget else runtime.database_if_any())
     # Whatever one of the jobs masks stays masked, or to compare two would undo it.
     mask = reduce(or_, [await mask_for(database, variant.job, options) for variant in variants])
     variants = [replace(variant, mask=mask) for variant in variants]

@@ -52,7 +52,7 @@ _BACKFILL_PAGE = 1000
 
 async def run(runtime: Runtime, job: CompiledJob, rows: Rows, options: RunOptions) -> Summary:
     output, format = options.path, options.path and format_of(options.path, options.format)
-    runtime.check_output(output, *locations_of(rows))
+    runtime.check_output(output, *locations_of(rows, output, options))
     request = None if options.dry_run else WorkRequest.of([job], options, "run")
     with Spool() as spool:
         summary, queueing = await _take_in(runtime, job, spool, rows, options, request)

@@ -4,7 +4,7 @@ from asyncio import get_running_loop
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar, overload
+from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack, overload
 
 import anyio
 
@@ -57,6 +57,7 @@ from pipeline.options import (
     TopOptions,
     WorkOptions,
 )
+from pipeline.paths import user_path
 from pipeline.sources.reader import Rows
 from pipeline.store.engine.migrate import HEAD
 from pipeline.store.queries import reads
@@ -69,6 +70,13 @@ from pipeline.worker.stopping import Stop
 __all__ = ["CommandPipeline", "Lineage", "Pipeline", "Status", "TaskLineage", "frame", "run"]
 
 T = TypeVar("T")
+
+
+class _Metrics(TypedDict, total=False):
+    """`StatusOptions` for editors, since `takes` cannot keep a method's overloads."""
+
+    format: Literal["prometheus"] | None
+    output: str | Path | None
 
 
 class Pipeline:
@@ -123,12 +131,14 @@ class Pipeline:
             yield item
 
     @overload
-    async def status(self, job: Job | str, **options: Any) -> Status: ...
+    async def status(self, job: Job | str, **options: Unpack[_Metrics]) -> Status: ...
 
     @overload
-    async def status(self, job: None = None, **options: Any) -> list[Status]: ...
+    async def status(self, job: None = None, **options: Unpack[_Metrics]) -> list[Status]: ...
 
-    async def status(self, job: Job | str | None = None, **options: Any) -> Status | list[Status]:
+    async def status(
+        self, job: Job | str | None = None, **options: Unpack[_Metrics]
+    ) -> Status | list[Status]:
         """How one job stands, or with none named, each of them.
 
         With `format="prometheus"`, metrics are also written to `output` or to standard output.
@@ -254,7 +264,7 @@ class Pipeline:
 
     async def init(self, file: str | Path) -> results.Started:
         """Write a working job to edit, as .py or .toml. It never replaces a file."""
-        return templates.init(Path(file))
+        return templates.init(user_path(file))
 
     @takes(PromptOptions)
     async def prompt(

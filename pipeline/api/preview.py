@@ -8,7 +8,7 @@ from pipeline.api.masking import mask_for, subject_of
 from pipeline.api.results import Preview
 from pipeline.api.runtime import Runtime
 from pipeline.clock import SYSTEM_CLOCK
-from pipeline.errors import NoDatabase, UsageError
+from pipeline.errors import UsageError
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Request
@@ -16,6 +16,7 @@ from pipeline.extraction.steps import CallModel, Fail, Policy
 from pipeline.extraction.subject import Subject
 from pipeline.measure.estimating.texts import Texts
 from pipeline.options import PromptOptions
+from pipeline.store.cells import cells_of
 from pipeline.store.engine.database import Database
 from pipeline.store.queries import reads
 from pipeline.worker.calling.route import Route
@@ -49,10 +50,7 @@ class _Collector:
 async def prompt(
     runtime: Runtime, job: CompiledJob, text: str | None, options: PromptOptions
 ) -> Preview:
-    try:
-        database = await runtime.database()
-    except NoDatabase:
-        database = None
+    database = await runtime.database_if_any()
     subject = await _subject(runtime, database, job, text, options)
     route = idle_route(await model_for(database, job, options), options)
     collector = _Collector(route)
@@ -89,7 +87,7 @@ async def _subject(
         document = await (await runtime.database()).read(
             reads.require_document, job.name, options.id
         )
-        return Subject(document.text, document.context, mask, [document.fields])
+        return Subject(document.text, document.context, mask, [cells_of(document)])
     if text is not None and not text.strip():
         raise UsageError("The text is blank: give some words, or leave it out.")
     return subject_of(job, text or _STAND_IN, options.context, mask)

@@ -25,7 +25,7 @@ from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import enqueue, redos, refills
 from pipeline.store.queue.enqueue import Document
 from pipeline.store.queue.redos import Redo
-from pipeline.store.queue.refills import Key, Refill
+from pipeline.store.queue.refills import Refill, TaskKey
 from pipeline.store.tables import Priority
 from pipeline.store.views.row_columns import Kinds
 from pipeline.worker.refilling import Refiller
@@ -86,7 +86,8 @@ class Queueing:
                 "add --yes to go ahead, or --dry-run to see the likely cost."
             )
         # A reader of the views can keep this waiting, but not beyond the deadline.
-        until = database.clock.monotonic() + (options.deadline or math.inf)
+        seconds = math.inf if options.deadline is None else options.deadline
+        until = database.clock.monotonic() + seconds
         waiting = database.for_session(False, lambda: database.clock.monotonic() > until)
         await versions.make_current(waiting, job, kinds, is_backfill=self._is_backfill)
         if self.redo and not self.is_resumed:
@@ -95,7 +96,7 @@ class Queueing:
             await database.write(redos.mark_waiting, job, self.redo_id)
 
         def write_and_refill(
-            tx: Tx, page: list[Document], refilled: dict[Key, Refill]
+            tx: Tx, page: list[Document], refilled: dict[TaskKey, Refill]
         ) -> Counter[str]:
             """In one transaction, so that no worker can claim a task in between and pay for it."""
             tally = write(tx, page, self.redo_id)
@@ -152,7 +153,7 @@ class Queueing:
         most = math.inf if options.limit is None else options.limit
         seen: set[int] = set()
 
-        def collect(texts: Texts, documents: list[Document], free: set[Key]) -> None:
+        def collect(texts: Texts, documents: list[Document], free: set[TaskKey]) -> None:
             for document in documents:
                 key = enqueue.task_key(job, document)
                 if key not in free and hash(key) not in seen and len(seen) < most:

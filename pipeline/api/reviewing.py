@@ -54,10 +54,10 @@ async def review(runtime: Runtime, job: str, options: ReviewOptions) -> ReviewSh
 async def resolve(
     runtime: Runtime, job: CompiledJob, id: str | None, record: Json, options: ResolveOptions
 ) -> Resolution:
-    if options.from_ is not None:
+    if options.source:
         if id is not None or options.undo:
             raise UsageError("--from takes a whole sheet: give no id and no --undo with it.")
-        return await _resolve_sheet(runtime, job, Path(options.from_).expanduser(), options)
+        return await _resolve_sheet(runtime, job, options.source, options)
     if id is None or (options.undo and record is not None):
         raise UsageError("Give an id with its record, an id with --undo, or --from with a sheet.")
     if options.undo:

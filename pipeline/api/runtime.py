@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pipeline.api.results import Progress
-from pipeline.errors import UsageError
+from pipeline.errors import NoDatabase, UsageError
 from pipeline.exports.destination import check_writable
 from pipeline.store.engine.address import check_schema, sqlite_path
 from pipeline.store.engine.database import Database
@@ -33,6 +33,12 @@ class Runtime:
             opening = Database(self.location, schema=self.schema, create=create)
             self._database = await self.resources.enter_async_context(opening)
         return self._database
+
+    async def database_if_any(self) -> Database | None:
+        try:
+            return await self.database()
+        except NoDatabase:
+            return None
 
     async def database_to_queue_in(self, dry_run: bool) -> Database:
         """A dry run creates no file, so it may get an empty stand-in."""

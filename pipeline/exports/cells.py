@@ -8,7 +8,7 @@ from pipeline.contract.schema.walk import Json
 WriteRow: TypeAlias = Callable[[Sequence[Json]], None]
 
 
-class Form(NamedTuple):
+class ColumnStyle(NamedTuple):
     """How a workbook shows a column that a person reads and fills in."""
 
     width: int
@@ -18,7 +18,7 @@ class Form(NamedTuple):
 class Column(NamedTuple):
     name: str
     type: Literal["text", "integer", "number", "decimal", "boolean", "json", "any"]
-    form: Form | None = None
+    form: ColumnStyle | None = None
 
 
 def encodable(text: str) -> str:

@@ -13,10 +13,8 @@ from typing import IO
 from pipeline.errors import UsageError
 
 
-def check_writable(path: Path | None) -> None:
+def check_writable(path: Path) -> None:
     """Finds before the work what would otherwise fail after it."""
-    if path is None:
-        return
     try:
         if path.is_dir():
             raise UsageError(f"{path} is a folder: give -o the name of a file.")

@@ -11,7 +11,7 @@ from anyio import from_thread, to_thread
 
 from pipeline.contract.schema.walk import Json
 from pipeline.exports.cells import Column
-from pipeline.exports.choice import Choice
+from pipeline.exports.where import Where
 from pipeline.exports.writers import open_table
 from pipeline.options import ExportOptions
 from pipeline.sources.columns.names import unique_names
@@ -66,8 +66,8 @@ async def export(
         await to_thread.run_sync(_write_removals, gone, path, format)
         return len(gone), gone[-1].seq if gone else after
     fields = await _fields(database, job)
-    choice = Choice(options.where or {}, fields)
-    await database.read(row_columns.require_columns, [job], where := choice.columns)
+    wanted = Where(options.where or {}, fields)
+    await database.read(row_columns.require_columns, [job], where := wanted.columns)
 
     def items() -> Iterator[Item]:
         nonlocal count, after
@@ -76,7 +76,7 @@ async def export(
                 if count == options.limit:
                     return
                 after = item.seq
-                if choice.admits(item):
+                if wanted.admits(item):
                     count += 1
                     yield item
 

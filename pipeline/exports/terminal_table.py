@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pipeline.contract.schema.walk import Json
-from pipeline.display import as_text, clipped, printable
+from pipeline.display import as_cell, clipped, printable
 from pipeline.exports.cells import Column, WriteRow
 
 _PAGE_ROWS = 200
@@ -54,4 +54,4 @@ def _words(value: Json) -> str:
         return " · ".join(filter(None, map(_words, value.values())))
     if isinstance(value, list):
         return ", ".join(map(_words, value))
-    return "" if value is None else as_text(value)
+    return as_cell(value)

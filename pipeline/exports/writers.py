@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import IO
 
 from pipeline.contract.schema.walk import Json
-from pipeline.display import as_text, printable
+from pipeline.display import as_cell, printable
 from pipeline.errors import UsageError, missing_extra
 from pipeline.exports.cells import Column, WriteRow
 from pipeline.exports.destination import open_destination
@@ -90,7 +90,7 @@ def _csv_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[WriteRo
 def _csv_cell(value: Json, column_type: str) -> str:
     """An apostrophe keeps a spreadsheet from running a text as a formula."""
     if not isinstance(value, str):
-        return "" if value is None else as_text(value)
+        return as_cell(value)
     if not value.startswith(FORMULA_STARTS):
         return value
     # The numbers of a CSV input are strings here.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from pipeline.extraction.subject import Subject
+from pipeline.store.cells import cells_by_task
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.groups import evidence
 from pipeline.store.groups.values import Value
@@ -21,7 +22,7 @@ class Samples:
         self._mask = masks.stored(tx, job)
         ids = {value.sample for value in values if value.sample and (self._mask or with_mentions)}
         found = evidence.documents_among(tx, job, ids)
-        rows = evidence.rows_of_tasks(tx, {each.task_id for each in found if self._mask.fields})
+        rows = cells_by_task(tx, {each.task_id for each in found if self._mask.fields})
         self._subjects = {
             each.id: Subject(each.text, each.context, self._mask, rows[each.task_id])
             for each in found

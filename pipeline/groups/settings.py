@@ -8,7 +8,7 @@ from yarl import URL
 from pipeline.errors import UsageError
 from pipeline.extraction.model import Model
 from pipeline.options import GroupOptions, ModelOptions
-from pipeline.store.engine.dialect import Row
+from pipeline.store.engine.dialect import DbRow
 
 _NONE = "none"
 _REMEMBERED = (
@@ -31,7 +31,7 @@ class Settings:
     count: int | None
 
     @classmethod
-    def stored(cls, row: Row) -> Self:
+    def stored(cls, row: DbRow) -> Self:
         kept = row.settings
         return cls(
             row.kind, Model(**kept["encoder"]), [Model(**m) for m in kept["models"]], kept["count"]

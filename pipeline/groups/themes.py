@@ -18,7 +18,7 @@ _CORE_SHARE = 2 / 3
 _HAN = re.compile("[\u3400-\u9fff]")
 
 
-class Plan(NamedTuple):
+class Placement(NamedTuple):
     changes: Changes
     doubts: dict[Value, Fit]
 
@@ -28,7 +28,7 @@ def examples(state: State) -> dict[int, list[Value]]:
     return {group: examples_of(values, len(members)) for group, values in members.items()}
 
 
-def plan(state: State, vectors: Vectors, count: int | None, *, can_ask: bool) -> Plan:
+def plan(state: State, vectors: Vectors, count: int | None, *, can_ask: bool) -> Placement:
     """With a `count`, that many themes are founded, and no value is left to wait.
 
     With `can_ask`, a value whose theme is in doubt is set aside for a model.
@@ -54,7 +54,9 @@ def plan(state: State, vectors: Vectors, count: int | None, *, can_ask: bool) ->
         left = [v for v in left if v not in planner.changes.placed and not v.placed_by]
         planner.place(left, known | planner.founded, is_forced=bool(count))
     placed = planner.changes.placed
-    return Plan(planner.changes, {v: fit for v, fit in planner.doubts.items() if v not in placed})
+    return Placement(
+        planner.changes, {v: fit for v, fit in planner.doubts.items() if v not in placed}
+    )
 
 
 class _Planner:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 
-from pipeline.display import as_text
+from pipeline.display import as_cell
 from pipeline.groups.periods import edges_of
 from pipeline.groups.trends import rising
 from pipeline.options import TopOptions
@@ -60,7 +60,7 @@ class Top:
 
 
 def top(tx: Tx, job: str, field: str, options: TopOptions) -> Top:
-    where = {name: "" if value is None else as_text(value) for name, value in options.where.items()}
+    where = {name: as_cell(value) for name, value in options.where.items()}
     source = FieldCounts(tx, job, field, where)
     by_day = source.documents_by_day()
     source.edges = edges = edges_of([day for day in by_day if day], options)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from pipeline.measure.intervals import Rate, trials_to_reach
 from pipeline.measure.trial import Trial
 
-Trouble: TypeAlias = Literal["parsing", "contract", "output_cap", "refusals"]
+Weakness: TypeAlias = Literal["parsing", "contract", "output_cap", "refusals"]
 
 
 class _Tier(NamedTuple):
@@ -23,7 +23,7 @@ _TIERS = (
     _Tier(0.60, "simplify", "Simplify the schema."),
     _Tier(0.00, "change_model", "Change the model."),
 )
-_REMEDIES: dict[Trouble, str] = {
+_REMEDIES: dict[Weakness, str] = {
     "parsing": (
         "The trouble is parsing: replies are not well-formed JSON. "
         "A strategy that the provider enforces (native or tool) helps most."
@@ -41,12 +41,12 @@ _REMEDIES: dict[Trouble, str] = {
 class Advice:
     verdict: str
     text: str
-    trouble: Trouble | None = None
+    trouble: Weakness | None = None
     trials_needed: int | None = None
     """Set when the same rate over this many trials would earn a better verdict."""
 
 
-def advise(conformance: Rate, trouble: Trouble | None) -> Advice:
+def advise(conformance: Rate, trouble: Weakness | None) -> Advice:
     if conformance.value is None:
         return Advice("unmeasured", "No document got a reply, so nothing was measured.")
     tier = next(tier for tier in _TIERS if conformance.lower >= tier.lower_bound)
@@ -58,12 +58,12 @@ def advise(conformance: Rate, trouble: Trouble | None) -> Advice:
     return Advice(tier.verdict, text, trouble)
 
 
-def main_trouble(trials: Sequence[Trial]) -> Trouble | None:
+def main_trouble(trials: Sequence[Trial]) -> Weakness | None:
     troubles = Counter(_trouble(trial) for trial in trials if not trial.conformed)
     return troubles.most_common(1)[0][0] if troubles else None
 
 
-def _trouble(trial: Trial) -> Trouble:
+def _trouble(trial: Trial) -> Weakness:
     outcomes = {reply.outcome for reply in trial.first_replies}
     if "refused" in outcomes:
         return "refusals"

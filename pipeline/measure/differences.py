@@ -13,7 +13,7 @@ _EXAMPLES = 3
 
 
 @dataclass(frozen=True)
-class Example:
+class Disagreement:
     id: str
     text: str
     before: Json
@@ -23,7 +23,7 @@ class Example:
 @dataclass(frozen=True)
 class FieldDifference:
     differs: Rate
-    examples: list[Example]
+    examples: list[Disagreement]
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Differences:
         )
         pairs = [(ours[text], theirs[text]) for text in reversed(ours) if text in theirs]
         both = [(old, new) for old, new in pairs if old.succeeded and new.succeeded]
-        found: dict[str, list[Example]] = {
+        found: dict[str, list[Disagreement]] = {
             name: [] for pair in both for trial in pair for name in _fields(trial.record)
         }
         differing = 0
@@ -56,7 +56,7 @@ class Differences:
             changes = list(differing_fields(old.record, new.record))
             differing += bool(changes)
             for name, before, after in changes:
-                found[name].append(Example(old.row.id, old.row.text, before, after))
+                found[name].append(Disagreement(old.row.id, old.row.text, before, after))
         return cls(
             baseline=baseline.label,
             variant=variant.label,

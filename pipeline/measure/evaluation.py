@@ -7,7 +7,7 @@ from typing import Self
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.schema.walk import Json, value_at
 from pipeline.measure import intervals, reasons
-from pipeline.measure.intervals import Estimate, Rate
+from pipeline.measure.intervals import Interval, Rate
 from pipeline.measure.labels import Labelling, field_name
 from pipeline.measure.scoring import Answer, Difference, LabelScore, ListScore, score_field
 from pipeline.measure.series import Series
@@ -72,7 +72,7 @@ class Evaluation:
         return self.series.label
 
     @property
-    def score(self) -> Estimate:
+    def score(self) -> Interval:
         """The mean over the fields, of accuracy for a single value and F1 for a list."""
         return intervals.mean([score.headline for score in self.fields.values()])
 

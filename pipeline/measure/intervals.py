@@ -9,19 +9,19 @@ _Z_95 = 1.959964
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Interval:
     """A share between 0 and 1 with its 95% interval. Without a sample it has no value."""
 
     value: float | None
     lower: float
     upper: float
 
-    def overlaps(self, other: "Estimate") -> bool:
+    def overlaps(self, other: "Interval") -> bool:
         return self.lower <= other.upper and other.lower <= self.upper
 
 
 @dataclass(frozen=True)
-class Rate(Estimate):
+class Rate(Interval):
     hits: int
     total: int
 
@@ -36,17 +36,17 @@ class Rate(Estimate):
         return cls.counted(sum(listed), len(listed))
 
 
-UNKNOWN = Estimate(None, 0.0, 1.0)
+UNKNOWN = Interval(None, 0.0, 1.0)
 
 
-def wilson(share: float, trials: float) -> Estimate:
+def wilson(share: float, trials: float) -> Interval:
     """Wilson's score interval, which unlike the normal one holds up near 0 and 1."""
     weight = _Z_95**2 / trials
     centre = (share + weight / 2) / (1 + weight)
     margin = sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
     lower = centre - margin if share > 0 else 0.0
     upper = centre + margin if share < 1 else 1.0
-    return Estimate(share, lower, upper)
+    return Interval(share, lower, upper)
 
 
 def trials_to_reach(bound: float, share: float) -> int | None:
@@ -56,7 +56,7 @@ def trials_to_reach(bound: float, share: float) -> int | None:
     return int(_Z_95**2 * bound * (1 - bound) / (share - bound) ** 2) + 1
 
 
-def clustered(documents: Sequence[tuple[int, int]]) -> Estimate:
+def clustered(documents: Sequence[tuple[int, int]]) -> Interval:
     """The share of hits among items, given (hits, items) for each document.
 
     The items of one document tend to fail together, so they count as fewer independent trials:
@@ -74,9 +74,9 @@ def clustered(documents: Sequence[tuple[int, int]]) -> Estimate:
     return wilson(share, min(total, share * (1 - share) / variance) if variance else total)
 
 
-def mean(estimates: Sequence[Estimate]) -> Estimate:
+def mean(estimates: Sequence[Interval]) -> Interval:
     """Averaging the bounds errs on the wide side."""
     known = [(each.value, each.lower, each.upper) for each in estimates if each.value is not None]
     if not known:
         return UNKNOWN
-    return Estimate(*(sum(column) / len(known) for column in zip(*known, strict=True)))
+    return Interval(*(sum(column) / len(known) for column in zip(*known, strict=True)))

@@ -7,7 +7,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.extraction.hashing import value_hash
 from pipeline.measure import reasons
 from pipeline.measure.advice import Advice, advise, main_trouble
-from pipeline.measure.intervals import Estimate, Rate
+from pipeline.measure.intervals import Interval, Rate
 from pipeline.measure.projection import Projection, project
 from pipeline.measure.sampling import Sample
 from pipeline.measure.series import Series
@@ -67,7 +67,7 @@ class Probe:
         return self.series.label
 
     @property
-    def score(self) -> Estimate:
+    def score(self) -> Interval:
         return self.conformance
 
     @property

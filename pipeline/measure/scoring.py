@@ -10,7 +10,7 @@ from pipeline.contract.numbers import as_decimal
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.prompts import compact
-from pipeline.measure.intervals import Estimate, Rate, clustered
+from pipeline.measure.intervals import Interval, Rate, clustered
 from pipeline.measure.labels import ItemFilter
 
 FAILED = "(failed)"
@@ -39,21 +39,21 @@ class LabelScore:
     """Counts by expected, then by predicted value. None for free text."""
 
     @property
-    def headline(self) -> Estimate:
+    def headline(self) -> Interval:
         return self.accuracy
 
 
 @dataclass(frozen=True)
 class ListScore:
-    precision: Estimate
-    recall: Estimate
-    f1: Estimate
+    precision: Interval
+    recall: Interval
+    f1: Interval
     matched: int
     missing: int
     spurious: int
 
     @property
-    def headline(self) -> Estimate:
+    def headline(self) -> Interval:
         return self.f1
 
 
@@ -105,14 +105,14 @@ def score_lists(differences: Sequence[Difference]) -> ListScore:
     )
 
 
-def _f1_from_jaccard(overlap: Estimate) -> Estimate:
+def _f1_from_jaccard(overlap: Interval) -> Interval:
     """F1 is no share of anything, but it rises with one that is: matches among all items."""
 
     def f1(jaccard: float) -> float:
         return 2 * jaccard / (1 + jaccard)
 
     value = None if overlap.value is None else f1(overlap.value)
-    return Estimate(value, f1(overlap.lower), f1(overlap.upper))
+    return Interval(value, f1(overlap.lower), f1(overlap.upper))
 
 
 def _confusion(answers: Sequence[Answer]) -> dict[str, dict[str, int]] | None:

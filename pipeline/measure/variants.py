@@ -7,7 +7,7 @@ from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
 from pipeline.extraction.job.loading import load_job
 from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.model import Model
-from pipeline.options import ExperimentOptions, LimitOptions, WorkOptions
+from pipeline.options import ExperimentOptions, WorkOptions
 from pipeline.worker.session import announce_local, check_models
 
 
@@ -26,7 +26,6 @@ def variants_of(job: Job | str, options: ExperimentOptions) -> list[Variant]:
     versus = options.versus if isinstance(options.versus, list | tuple) else [options.versus]
     jobs = dict(map(_labelled, (job, *versus)))
     strategies = list(dict.fromkeys(options.strategy)) or ["auto"]
-    limits = {name: getattr(options, name) for name in LimitOptions.model_fields}
     if not options.model and not all(job.models for job in jobs.values()):
         announce_local()
     variants = []
@@ -35,7 +34,7 @@ def variants_of(job: Job | str, options: ExperimentOptions) -> list[Variant]:
         # A job's further models are its fallbacks, and not what a run mostly uses.
         for model, strategy in product(chosen if options.model else chosen[:1], strategies):
             suffix = f", {strategy}" if len(strategies) > 1 else ""
-            working = WorkOptions.model_validate(limits | {"strategy": strategy})
+            working = WorkOptions.model_validate(options.given_limits | {"strategy": strategy})
             check_models([model], working, [compiled])
             variants.append(
                 Variant(f"{label} on {model.name}{suffix}", compiled, model, working, compiled.mask)

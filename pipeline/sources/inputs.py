@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
+from pipeline.paths import user_path
 from pipeline.sources.columns.names import quoted
 from pipeline.sources.files import (
     FORMAT_OF_SUFFIX,
@@ -31,7 +32,7 @@ _ABOUT_THE_DATA = re.compile(
 
 def read_inputs(inputs: Sequence[str | Path], options: ReadOptions) -> Iterator[Row]:
     """Every row of every input, in order. All paths are checked before any is read."""
-    paths = [None if str(given) == "-" else _checked(Path(given).expanduser()) for given in inputs]
+    paths = [None if str(given) == "-" else _checked(user_path(given)) for given in inputs]
     if paths.count(None) > 1:
         raise UsageError("Standard input can be read only once: give - once.")
     return chain.from_iterable(
@@ -40,6 +41,11 @@ def read_inputs(inputs: Sequence[str | Path], options: ReadOptions) -> Iterator[
             for path in paths
         ]
     )
+
+
+def files_read_in(folder: Path, options: ReadOptions) -> list[Path]:
+    documents, tables = _choose(folder, list(_file_names(folder)), options.input_format)
+    return [folder / name for name in (*documents, *tables)]
 
 
 def _checked(path: Path) -> Path:

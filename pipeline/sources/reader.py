@@ -17,7 +17,8 @@ import anyio
 from pipeline.concurrency import in_daemon_thread
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.inputs import read_inputs
+from pipeline.paths import user_path
+from pipeline.sources.inputs import files_read_in, read_inputs
 from pipeline.sources.objects import read_objects
 from pipeline.sources.rows import Row
 from pipeline.sources.sql.query import SqlReader, SqlSource
@@ -41,8 +42,14 @@ def files_of(rows: Rows) -> list[Path]:
     return list(rows) if is_list and all(isinstance(row, Path) for row in rows) else []  # type: ignore
 
 
-def locations_of(rows: Rows) -> list[str | Path]:
-    return [rows.url] if isinstance(rows, SqlSource) else [*files_of(rows)]
+def locations_of(rows: Rows, output: Path | None, options: ReadOptions) -> list[str | Path]:
+    """What an output must not replace. Only a folder that holds the output is looked into."""
+    if isinstance(rows, SqlSource):
+        return [rows.url]
+    paths = list(map(user_path, files_of(rows)))
+    holders = output.resolve().parents if output and output.exists() else ()
+    folders = [path for path in paths if path.resolve() in holders]
+    return [*paths, *(file for folder in folders for file in files_read_in(folder, options))]
 
 
 async def read_into(

@@ -60,9 +60,6 @@ class Spool:
         self._index.close()
         self._file.close()
 
-    def __contains__(self, id: str) -> bool:
-        return self._index.execute("SELECT 1 FROM ids WHERE id = ?", (id,)).fetchone() is not None
-
     @property
     def columns(self) -> list[str]:
         """The rows' own columns, in the order of their first appearance."""

@@ -9,7 +9,7 @@ from pipeline.contract.schema.walk import Schema
 from pipeline.errors import Stopped, UsageError
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.job.same_request import request_hash
-from pipeline.store.engine.dialect import Row, Tx, encode, storable
+from pipeline.store.engine.dialect import DbRow, Tx, encode, storable
 from pipeline.store.tables import jobs, records, removals, versions
 from pipeline.store.views import definitions
 from pipeline.store.views.row_columns import Kinds, widened
@@ -83,20 +83,25 @@ class LockedJob:
         return range(first, first + count)
 
 
-def find(tx: Tx, name: str) -> Row | None:
+def find(tx: Tx, name: str) -> DbRow | None:
     return tx.run(_FIND, job=name).first()
 
 
-def counters(tx: Tx, wanted: Collection[str]) -> Sequence[Row]:
+def counters(tx: Tx, wanted: Collection[str]) -> Sequence[DbRow]:
     query = sa.select(*jobs.c["name", "documents", "succeeded", "failed"])
     return tx.run(query.where(tx.among(jobs.c.name, wanted))).all()
+
+
+def count_records(tx: Tx, job: str, *conditions: sa.ColumnElement[bool]) -> int:
+    query = sa.select(sa.func.count()).where(records.c.job == job, *conditions)
+    return int(tx.run(query).scalar_one())
 
 
 def names(tx: Tx) -> list[str]:
     return list(tx.run(sa.select(jobs.c.name).order_by(jobs.c.name)).scalars())
 
 
-def require(tx: Tx, name: str) -> Row:
+def require(tx: Tx, name: str) -> DbRow:
     if row := find(tx, name):
         return row
     known = ", ".join(names(tx))
@@ -104,7 +109,7 @@ def require(tx: Tx, name: str) -> Row:
     raise UsageError(f"This database has no job {name}: {remedy}, or check --db.")
 
 
-def check_version(stored: Row, job: CompiledJob) -> None:
+def check_version(stored: DbRow, job: CompiledJob) -> None:
     if stored.version != job.version:
         raise UsageError(str(overtaken(job, stored.version)))
 
@@ -129,7 +134,7 @@ def current_schema(tx: Tx, name: str) -> Schema:
     return schema
 
 
-def create_and_lock(tx: Tx, job: CompiledJob) -> Row:
+def create_and_lock(tx: Tx, job: CompiledJob) -> DbRow:
     # A job that was dropped goes on from its last removal, so that consumers need not start again.
     seq = tx.run(sa.select(sa.func.max(removals.c.seq)).filter_by(job=job.name)).scalar() or 0
     tx.insert(jobs, "name version seq", [(job.name, job.version, seq)], on_conflict=())

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from pipeline.store.engine.dialect import Row
+from pipeline.store.engine.dialect import DbRow
 
 PAGE_BYTES = 8_000_000
 
 
-def within_bytes(rows: Iterable[Row]) -> list[Row]:
+def within_bytes(rows: Iterable[DbRow]) -> list[DbRow]:
     """The first rows, up to the one whose `text_bytes` fill a page."""
     page, room = [], PAGE_BYTES
     for row in rows:

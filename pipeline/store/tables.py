@@ -11,6 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Boolean, Column, Double, Index, Integer, Table, Text
 
+UNFINISHED = ("queued", "running", "batched")
 FINISHED = ("succeeded", "failed")
 """The states of a task whose round has ended."""
 

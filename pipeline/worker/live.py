@@ -289,7 +289,8 @@ class LiveWorker:
     async def _wait_for_tasks(self) -> bool:
         """With nothing in hand: wait a moment if more may come, or return False."""
         await self._session.set_busy(False)
-        has_queued, has_running = await self._database.read(self._what_is_left)
+        read = self._database.read
+        has_queued, has_running = await read(transitions.what_is_left, self._jobs, self._lowest)
         limit = self._settings.limit
         if limit is not None and self._claimed >= limit:
             if has_queued:
@@ -306,12 +307,6 @@ class LiveWorker:
         with suppress(Stopped), self._session.stop.scope():
             await self._clock.sleep(_GATHER_SECONDS if has_queued else _POLL_SECONDS)
         return True
-
-    def _what_is_left(self, tx: Tx) -> list[bool]:
-        return [
-            bool(transitions.with_work(tx, self._jobs, state, self._lowest))
-            for state in ("queued", "running")
-        ]
 
     async def _drain(self) -> None:
         until = self._clock.monotonic() + DRAIN_SECONDS

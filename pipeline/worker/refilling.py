@@ -17,7 +17,7 @@ from pipeline.extraction.steps import Succeed
 from pipeline.store.engine.database import Database
 from pipeline.store.queue import refills
 from pipeline.store.queue.enqueue import Document, task_key
-from pipeline.store.queue.refills import Key, Refill, Source
+from pipeline.store.queue.refills import Refill, Source, TaskKey
 from pipeline.store.queue.transitions import Claim
 from pipeline.worker.revalidation import review
 
@@ -46,7 +46,7 @@ class Refiller:
     def has_sampled(self) -> bool:
         return self._met > _JUDGED_IN_FULL
 
-    async def refills(self, page: Sequence[Document]) -> dict[Key, Refill]:
+    async def refills(self, page: Sequence[Document]) -> dict[TaskKey, Refill]:
         made = await self._judge(page, await self._find(page))
         self._made.update(map(hash, made))
         return made
@@ -55,7 +55,7 @@ class Refiller:
         """How many of these documents have a text that was refilled with an earlier page."""
         return sum(hash(task_key(self._job, document)) in self._made for document in page)
 
-    async def likely(self, page: Sequence[Document]) -> set[Key]:
+    async def likely(self, page: Sequence[Document]) -> set[TaskKey]:
         """For an estimate: after the first thousands, one verdict stands for those that follow."""
         found = await self._find(page)
         numbered = enumerate(found.items(), self._met)
@@ -68,15 +68,17 @@ class Refiller:
                 likely.add(key)
         return likely
 
-    async def _find(self, page: Sequence[Document]) -> dict[Key, int]:
+    async def _find(self, page: Sequence[Document]) -> dict[TaskKey, int]:
         keys = {task_key(self._job, document) for document in page}
         return await self._database.read(refills.find, self._job, self._dropped, keys)
 
-    async def _judge(self, page: Sequence[Document], found: dict[Key, int]) -> dict[Key, Refill]:
+    async def _judge(
+        self, page: Sequence[Document], found: dict[TaskKey, int]
+    ) -> dict[TaskKey, Refill]:
         texts = {task_key(self._job, document): document.text for document in page}
         sources = await self._database.read(refills.sources, list(found.values()))
 
-        def judge_all() -> dict[Key, Refill]:
+        def judge_all() -> dict[TaskKey, Refill]:
             return {
                 key: refill
                 for key, id in found.items()

@@ -32,17 +32,56 @@ def test_a_wrong_option_is_named_before_anything_is_made(tmp_path, option, compl
 
 async def test_an_option_that_does_nothing_draws_a_warning(sim, tmp_path, caplog):
     async with Pipeline(tmp_path / "p.db") as pipeline:
-        await pipeline.run(ECHO, ["a"], concurrency=3, **on(sim))
+        await pipeline.run(ECHO, [("1", "a")], concurrency=3, **on(sim))
         assert not caplog.messages
         await pipeline.run(ECHO, ["b"], batch_size=5, sheet="x", **on(sim))
         await pipeline.enqueue(ECHO, ["c"], rpm=5)
         await extract(ECHO, "d", limit=1, **on(sim))
+        await pipeline.probe(ECHO, [{"text": "e", "shop": 1}], trials=1, pack_by="shop", **on(sim))
+        await pipeline.resolve(ECHO, "1", {"said": "a"}, sheet="x")
+        await pipeline.evaluate(ECHO, [], resolved=True, text_field="body", **on(sim))
     assert caplog.messages == [
         "--batch-size does nothing without --batch.",
         "--sheet does nothing for rows that are not in a file.",
         "--rpm does nothing in enqueue without --dry-run.",
         "--limit does nothing in extract(), which has no queue.",
+        "--pack-by does nothing without --pack.",
+        "--sheet does nothing without --from.",
+        "--text-field does nothing with --resolved.",
     ]
+
+
+def test_a_tilde_is_the_home_folder_in_every_path(sim, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "in.csv").write_text("id,text\n1,a\n")
+    run(ECHO, "~/in.csv", db="~/p.db", output="~/out.csv", **on(sim))
+    assert "1,a,a" in (tmp_path / "out.csv").read_text()
+
+
+def test_a_files_name_may_begin_with_a_tilde(sim, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~in.csv").write_text("id,text\n1,a\n")
+    run(ECHO, "~in.csv", db="~p.db", output="~out.csv", **on(sim))
+    assert "1,a,a" in (tmp_path / "~out.csv").read_text()
+
+
+@pytest.mark.parametrize("given", ["~/data/in.csv", "~/data"])
+def test_an_output_never_replaces_an_input(sim, tmp_path, monkeypatch, given):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "data").mkdir()
+    (table := tmp_path / "data" / "in.csv").write_text("id,text\n1,a\n")
+    with pytest.raises(UsageError, match="would overwrite"):
+        run(ECHO, given, db="~/p.db", output=table, **on(sim))
+    assert table.read_text() == "id,text\n1,a\n"
+
+
+def test_an_output_may_lie_among_the_documents_of_a_folder(sim, tmp_path):
+    (folder := tmp_path / "data").mkdir()
+    for name in "ab":
+        (folder / f"{name}.txt").write_text(name)
+    for _ in range(2):
+        summary = run(ECHO, folder, db=tmp_path / "p.db", output=folder / "out.csv", **on(sim))
+        assert summary.documents == 2
 
 
 def test_reaching_ones_own_limit_is_no_error(sim, tmp_path, caplog):

@@ -107,6 +107,16 @@ async def test_the_mask_covers_what_a_model_and_a_hosted_encoder_are_sent(desk):
     assert desk.ids()["Zelda"] != desk.ids()["Zeldas"]
 
 
+async def test_a_masked_column_stays_hidden_once_the_input_lacks_it(desk):
+    row = {"id": "a", "text": json.dumps({"issues": [*TORN, "late Zelda"]})}
+    await desk.pipeline.enqueue(NOTES, [row | {"who": "Zelda"}], column="who", mask_field="who")
+    await desk.pipeline.run(NOTES, [row], **on(desk.sim))
+    await desk.group()
+    preview = await desk.pipeline.prompt(NOTES, id="a", **on(desk.sim))
+    for sent in map(repr, (desk.sim.calls[0].body, desk.sim.encoded, preview.requests)):
+        assert "[WHO_1]" in sent and "Zelda" not in sent
+
+
 def everything_in(db):
     tables = ("groups", "group_values", "documents", "results", "attempts")
     return repr([[tuple(row) for row in sql(db, f"SELECT * FROM pipeline_{t}")] for t in tables])

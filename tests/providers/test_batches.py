@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from pipeline.errors import UsageError
-from pipeline.providers.batch.protocol import BatchCallFailed, Found
+from pipeline.providers.batch.protocol import BatchCallFailed, BatchSearch
 from pipeline.providers.response import Remedy
 from tests.providers.support import KEY, endpoint_at, prompt, request
 from tests.support.simulator import Disconnect, Error, Raw
@@ -137,7 +137,7 @@ async def test_a_lost_batch_is_found_by_its_key_even_pages_down(sim, api):
     for number in range(101):
         await submit(api, "a", f"other-{number}")
     assert (await api.find("lost", started, 3)).id.endswith(sim.batches[0].id)
-    assert await api.find("never", started, 3) == Found(None, [])
+    assert await api.find("never", started, 3) == BatchSearch(None, [])
 
 
 @only_openai
@@ -146,8 +146,8 @@ async def test_a_lost_batch_is_found_by_its_file_where_metadata_is_not_kept(sim,
     ids = [await submit(api, key=key) for key in ("lost", "other")]
     for batch in sim.batches:
         del batch.body["metadata"]
-    assert await api.find("lost", started, 3) == Found(ids[0], [])
-    assert await api.find("never", started, 3) == Found(None, [])
+    assert await api.find("lost", started, 3) == BatchSearch(ids[0], [])
+    assert await api.find("never", started, 3) == BatchSearch(None, [])
 
 
 @only_anthropic
@@ -155,8 +155,8 @@ async def test_a_lost_batch_can_only_be_guessed_by_time_and_size(api):
     started = datetime.now(UTC)
     likely = await submit(api, "abc")
     await submit(api, "ab")
-    assert await api.find("lost", started, 3) == Found(None, [likely])
-    assert await api.find("lost", started + timedelta(hours=1), 3) == Found(None, [])
+    assert await api.find("lost", started, 3) == BatchSearch(None, [likely])
+    assert await api.find("lost", started + timedelta(hours=1), 3) == BatchSearch(None, [])
 
 
 @only_openai

@@ -4,7 +4,7 @@ import sys
 import genai_prices
 import pytest
 
-from pipeline import extract
+from pipeline import Pipeline, extract
 from pipeline.extraction.model import Model
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.response import Usage
@@ -124,7 +124,7 @@ async def test_the_cost_that_a_provider_states_is_used(sim, provider, stated, do
 
 @pytest.mark.parametrize(("given", "waited"), [({}, 900), ({"timeout": 120}, 120)])
 async def test_flex_is_waited_for_and_its_lack_of_capacity_fails_nothing(
-    sim, monkeypatch, given, waited
+    sim, monkeypatch, tmp_path, given, waited
 ):
     timeouts, send = set(), Endpoint.call
 
@@ -138,6 +138,8 @@ async def test_flex_is_waited_for_and_its_lack_of_capacity_fails_nothing(
     options = {"base_url": sim.base_url(), "params": {"service_tier": "flex"}, **given}
     outcome = await extract(ECHO, "Bob", model="openai:gpt-6-luna", **options)
     inputs, outputs = sim.calls[-1].usage
+    async with Pipeline(tmp_path / "p.db") as pipeline:
+        await pipeline.probe(ECHO, ["Bob"], trials=1, model="openai:gpt-6-luna", **options)
     assert (outcome.record.said, timeouts) == ("Bob", {waited})
     assert outcome.attempts[-1].cost == pytest.approx((inputs * 0.05 + outputs * 0.25) / 1e6)
 

@@ -29,7 +29,6 @@ def test_each_id_is_one_document_and_every_row_is_kept(spool):
     assert [row.id for row in rows] == list("112131")
     assert "another text at input row 1" in rows[3].problem
     assert spool.columns == ["id", "text", "stars"]
-    assert [id in spool for id in "123"] == [True, False, True]
 
 
 def test_two_files_that_number_alike_name_the_prefix(spool, tmp_path, caplog):

@@ -106,6 +106,16 @@ def test_a_long_reader_holds_up_only_the_edited_job(sim, postgres_url, caplog):
     assert "more" in json.dumps(column(postgres_url, "SELECT to_json(e) FROM extracted_echo e"))
 
 
+def test_a_deadline_of_nothing_ends_the_wait_for_a_reader(sim, postgres_url, monkeypatch):
+    monkeypatch.setattr("pipeline.store.engine.database._HURRIED_SECONDS", 0)
+    run(ECHO, rows(1), db=postgres_url, **on(sim))
+    edited = Job("echo", {"properties": {"more": {"type": "string"}}})
+    with ThreadPoolExecutor(1) as thread, psycopg.connect(postgres_url) as reader:
+        reader.execute("SELECT * FROM extracted_echo")
+        editing = thread.submit(run, edited, rows(1), db=postgres_url, deadline=0, **on(sim))
+        assert "another program is reading" in str(editing.exception(30))
+
+
 def test_a_far_database_gets_every_record(sim, postgres_url):
     run(ECHO, rows(1), db=postgres_url, **on(sim))
     with far_away(postgres_url, 0.012) as far:

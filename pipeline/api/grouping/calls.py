@@ -142,13 +142,12 @@ class Calls:
                 log.info("Encoded %d of %s.", start + len(batch), counted(len(values), "value"))
 
     def _limits_left(self) -> WorkOptions:
-        left = {name: getattr(self._limits, name) for name in LimitOptions.model_fields}
-        if left["max_cost"] is not None and not left["budget"]:  # A named one keeps its own count.
-            left["max_cost"] = max(0, left["max_cost"] - (self.spent.cost or 0))
-        if left["deadline"] is not None:
-            left["deadline"] = max(
-                0, left["deadline"] - self.database.clock.monotonic() + self._began
-            )
+        limits, left = self._limits, self._limits.given_limits
+        if limits.max_cost is not None and not limits.budget:  # A named one keeps its own count.
+            left["max_cost"] = max(0, limits.max_cost - (self.spent.cost or 0))
+        if limits.deadline is not None:
+            elapsed = self.database.clock.monotonic() - self._began
+            left["deadline"] = max(0, limits.deadline - elapsed)
         return WorkOptions(**left)
 
 

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from pathlib import Path
 
 from anyio import to_thread
 
@@ -20,7 +19,7 @@ from pipeline.groups.decisions import decide
 from pipeline.groups.settings import Settings
 from pipeline.options import GroupOptions, WorkOptions
 from pipeline.providers.factory import open_encoder
-from pipeline.store.engine.dialect import Row, Tx
+from pipeline.store.engine.dialect import DbRow, Tx
 from pipeline.store.erasure import retention
 from pipeline.store.groups import evidence, groupings, questions, values
 from pipeline.store.groups.values import State
@@ -45,7 +44,7 @@ async def group(runtime: Runtime, job: str, name: str, options: GroupOptions) ->
     check_models(settings.models, limits)
     if settings.kind == "themes" or settings.models or output:
         check_models([settings.encoder], limits, opener=open_encoder)
-    source = options.from_ and Path(options.from_)
+    source = options.source
     entries = await to_thread.run_sync(sheet.read, source, options) if source else []
     await database.write(_save, field, settings, options.reset)
     result = Grouped(job, name, settings.kind)
@@ -77,7 +76,7 @@ async def group(runtime: Runtime, job: str, name: str, options: GroupOptions) ->
 
 
 async def catch_up(
-    runtime: Runtime, grouping: Row, request: WorkRequest, summary: Summary
+    runtime: Runtime, grouping: DbRow, request: WorkRequest, summary: Summary
 ) -> Grouped:
     """Adds its calls and their cost to the summary."""
     database, settings = (

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pipeline.errors import UsageError
-from pipeline.exports.cells import Column, Form
+from pipeline.exports.cells import Column, ColumnStyle
 from pipeline.exports.writers import open_table
 from pipeline.groups.decisions import Entry
 from pipeline.measure.review.respelling import text_of
@@ -14,14 +14,14 @@ from pipeline.store.groups.values import State
 from pipeline.store.views.grouped import TYPE_CHARS, VALUE_CHARS
 
 _COLUMNS = [
-    Column("group", "text", Form(36)),
-    Column("value", "text", Form(50)),
+    Column("group", "text", ColumnStyle(36)),
+    Column("value", "text", ColumnStyle(50)),
     Column("documents", "integer"),
-    Column("type", "text", Form(14)),
-    Column("similar", "text", Form(36)),
+    Column("type", "text", ColumnStyle(14)),
+    Column("similar", "text", ColumnStyle(36)),
     Column("group_id", "integer"),
-    Column("group_documents", "integer", Form(17)),
-    Column("group_values", "integer", Form(14)),
+    Column("group_documents", "integer", ColumnStyle(17)),
+    Column("group_values", "integer", ColumnStyle(14)),
 ]
 
 

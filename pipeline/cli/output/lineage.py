@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 from rich.tree import Tree
 
-from pipeline.display import dollars, printable
+from pipeline.display import clipped, dollars, printable
 
 if TYPE_CHECKING:
     from pipeline.api.pipeline import Lineage, TaskLineage
@@ -83,7 +83,7 @@ def _attempt(attempt: dict[str, Any]) -> Text:
     label = _text(f"#{attempt['id']} {attempt['reason']}: {attempt['outcome']}", "bold")
     lines = [label + _text(f" ({', '.join(filter(None, facts))})")]
     if reply := attempt["reply"]:
-        lines.append(_text(reply[:_LONGEST_REPLY] + "…" * (len(reply) > _LONGEST_REPLY), "dim"))
+        lines.append(_text(clipped(reply, _LONGEST_REPLY), "dim"))
     if attempt["code"]:
         lines.append(_text(f"{attempt['code']}: {attempt['message']}", "red"))
     return Text("\n").join(lines)

@@ -18,7 +18,7 @@ from pipeline.extraction.prompts import compact
 from pipeline.measure.comparison import Comparison
 from pipeline.measure.differences import Differences
 from pipeline.measure.evaluation import Evaluation, Miss
-from pipeline.measure.intervals import Estimate, Rate
+from pipeline.measure.intervals import Interval, Rate
 from pipeline.measure.packing import Packing
 from pipeline.measure.probe import Probe
 from pipeline.measure.projection import Projection
@@ -239,11 +239,11 @@ def _heading(series: Series, size: str) -> Text:
     return Text.assemble(_text(f"{series.label}: {size}{stopped}", "bold"), _text(note, "dim"))
 
 
-def _share(estimate: Estimate) -> str:
+def _share(estimate: Interval) -> str:
     return "–" if estimate.value is None else f"{estimate.value:.3f}"
 
 
-def _estimate(estimate: Estimate) -> str:
+def _estimate(estimate: Interval) -> str:
     if estimate.value is None:
         return "–"
     return f"{estimate.value:.3f} [{estimate.lower:.3f}–{estimate.upper:.3f}]"

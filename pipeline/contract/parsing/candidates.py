@@ -50,7 +50,7 @@ _SKETCH = re.compile(
 
 
 @dataclass(frozen=True)
-class Span:
+class Stretch:
     """A stretch of the reply that is, or sets out to be, one JSON value."""
 
     reply: str = field(repr=False)
@@ -77,7 +77,7 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Broken(Span):
+class Broken(Stretch):
     fault: JsonSyntaxError
 
     @property
@@ -107,7 +107,7 @@ class Broken(Span):
 
 
 @dataclass(frozen=True)
-class Found(Span):
+class Found(Stretch):
     value: Json
     mends: dict[str, int] = field(default_factory=dict)
 

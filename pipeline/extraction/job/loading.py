@@ -10,6 +10,7 @@ from pipeline.errors import UsageError
 from pipeline.extraction.hashing import text_hash
 from pipeline.extraction.job.job import Job
 from pipeline.extraction.job.toml_job import job_from_toml
+from pipeline.paths import user_path
 from pipeline.resources import JOBS
 
 BUILT_IN = ("feedback", "news", "ticket", "aspects", "coverage")
@@ -27,7 +28,7 @@ def load_job(name: str | Path) -> Job:
             f"There is no job {name} to load: name one of {', '.join(BUILT_IN)}, or a .py, .toml "
             "or .json job file. A stored job's name is not enough here."
         )
-    path = JOBS / f"{name}.py" if name in BUILT_IN else Path(name)
+    path = JOBS / f"{name}.py" if name in BUILT_IN else user_path(name)
     try:
         source = path.read_text(encoding="utf-8-sig")
     except OSError as error:

@@ -16,7 +16,7 @@ from pipeline.extraction.masking.mask import USUAL_REGIONS, Mask
 from pipeline.extraction.masking.phones import is_phone
 
 
-class Found(NamedTuple):
+class Identifier(NamedTuple):
     start: int
     end: int
     kind: str
@@ -67,14 +67,16 @@ def plain(text: str) -> str:
     return _JSON_ESCAPE.sub(lambda escape: "\n" * len(escape[0]), text)
 
 
-def find_identifiers(text: str, mask: Mask) -> Iterator[Found]:
+def find_identifiers(text: str, mask: Mask) -> Iterator[Identifier]:
     """`text` is `plain`. What is found may overlap."""
     if "email" in mask.kinds and "@" in text:
-        yield from (Found(*match.span(1), "email") for match in _EMAIL.finditer(text))
+        yield from (Identifier(*match.span(1), "email") for match in _EMAIL.finditer(text))
     if "iban" in mask.kinds:
         yield from _ibans(text)
     if "national_id" in mask.kinds:
-        yield from (Found(*m.span(), "national_id") for m in _UK_INSURANCE_NUMBER.finditer(text))
+        yield from (
+            Identifier(*m.span(), "national_id") for m in _UK_INSURANCE_NUMBER.finditer(text)
+        )
     if {"phone", "card", "national_id"}.intersection(mask.kinds):
         undated = _DATE.sub(lambda date: "\n" * len(date[0]), text)
         for run in _DIGIT_RUN.finditer(undated):
@@ -82,16 +84,16 @@ def find_identifiers(text: str, mask: Mask) -> Iterator[Found]:
                 yield from _numbers(text, run.start(), run.end(), mask)
 
 
-def _ibans(text: str) -> Iterator[Found]:
+def _ibans(text: str) -> Iterator[Identifier]:
     for match in _IBAN.finditer(text):
         # The pattern runs on into the words that follow, so each of their ends is tried.
         for word in reversed(list(re.finditer(r"\w+", match[1]))):
             if word.end() >= 15 and iban.is_valid(match[1][: word.end()], check_country=False):
-                yield Found(match.start(), match.start() + word.end(), "iban")
+                yield Identifier(match.start(), match.start() + word.end(), "iban")
                 break
 
 
-def _numbers(text: str, start: int, end: int, mask: Mask) -> Iterator[Found]:
+def _numbers(text: str, start: int, end: int, mask: Mask) -> Iterator[Identifier]:
     """A run may hold several numbers, so from each word on the longest identifier is taken.
 
     That goes for the words within one too, since it may be a chance match that cuts a real one.
@@ -104,7 +106,7 @@ def _numbers(text: str, start: int, end: int, mask: Mask) -> Iterator[Found]:
             begin = first + (text.count("(", first, last) > text.count(")", first, last))
             kind = _kind_of(text, begin, last, mask) if last > reached else None
             if kind and (kind != "phone" or first >= checked):
-                yield Found(begin, last, kind)
+                yield Identifier(begin, last, kind)
                 reached, checked = last, checked if kind == "phone" else last
 
 

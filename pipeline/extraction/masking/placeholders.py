@@ -14,7 +14,7 @@ from typing import Self
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
-from pipeline.extraction.masking.identifiers import LETTERS, Found, find_identifiers, plain
+from pipeline.extraction.masking.identifiers import LETTERS, Identifier, find_identifiers, plain
 from pipeline.extraction.masking.mask import KINDS, Mask
 from pipeline.extraction.messages import Message, Reply
 
@@ -64,7 +64,7 @@ class Placeholders:
             elif found.start < end < found.end:
                 end = found.start
             elif start <= found.start < end:
-                inside.append(Found(found.start - start, found.end - start, found.kind))
+                inside.append(Identifier(found.start - start, found.end - start, found.kind))
         return self._replace(self._text[start:end], inside)
 
     def hide(self, text: str) -> str:
@@ -113,30 +113,30 @@ class Placeholders:
         self._literals.add(name)
         return match[0]
 
-    def _detect(self, text: str) -> Iterator[Found]:
+    def _detect(self, text: str) -> Iterator[Identifier]:
         text = plain(text)
         yield from find_identifiers(text, self._mask)
         for secret, label in self._secrets.items():
-            yield from (Found(*place, label) for place in _whole_words(plain(secret), text))
+            yield from (Identifier(*place, label) for place in _whole_words(plain(secret), text))
 
-    def _repeats(self, text: str) -> Iterator[Found]:
+    def _repeats(self, text: str) -> Iterator[Identifier]:
         if known := [value for value, kind in self._kinds.items() if kind in KINDS]:
             finder = AhoCorasick(known, matchkind=MatchKind.LeftmostLongest)
             readable = text.encode(errors="replace").decode()
             for number, start, end in finder.find_matches_as_indexes(readable):
-                yield Found(start, end, self._kinds[known[number]])
+                yield Identifier(start, end, self._kinds[known[number]])
 
-    def _clipped(self, text: str) -> Iterator[Found]:
+    def _clipped(self, text: str) -> Iterator[Identifier]:
         """An error that quotes a long value leaves out its middle, and may cut an identifier."""
         for gap in re.finditer("…", text):
             for value, kind in self._kinds.items():
                 for length in range(_SHORTEST_TELLING_PART, len(value)):
                     if text.endswith(value[:length], 0, gap.start()):
-                        yield Found(gap.start() - length, gap.start(), kind)
+                        yield Identifier(gap.start() - length, gap.start(), kind)
                     if text.startswith(value[-length:], gap.end()):
-                        yield Found(gap.end(), gap.end() + length, kind)
+                        yield Identifier(gap.end(), gap.end() + length, kind)
 
-    def _replace(self, text: str, places: list[Found]) -> str:
+    def _replace(self, text: str, places: list[Identifier]) -> str:
         pieces, reached = [], 0
         for start, end, kind in places:
             pieces += [text[reached:start], f"[{self._name(text[start:end], kind)}]"]
@@ -161,9 +161,9 @@ def _whole_words(secret: str, text: str) -> Iterator[tuple[int, int]]:
             yield match.span()
 
 
-def _merged(places: Iterable[Found]) -> list[Found]:
+def _merged(places: Iterable[Identifier]) -> list[Identifier]:
     """In order, with those that overlap made one, so that no part of either shows."""
-    merged: list[Found] = []
+    merged: list[Identifier] = []
     for place in sorted(places, key=lambda place: (place.start, -place.end)):
         if merged and place.start < merged[-1].end:
             merged[-1] = merged[-1]._replace(end=max(merged[-1].end, place.end))

@@ -17,7 +17,7 @@ _START = re.compile(r"""\{\s*+["'“]?(?:id|quote|record)["'”]?\s*+[:：]""")
 _PROPER_END = re.compile(r"\s*+,?\s*+(?:[{\]]|```|\Z)")
 
 
-class Item(NamedTuple):
+class PackItem(NamedTuple):
     id: str
     quote: str
     record: Json
@@ -25,7 +25,7 @@ class Item(NamedTuple):
 
 
 class Items(NamedTuple):
-    whole: list[Item]
+    whole: list[PackItem]
     answer: str
     """The reply without its reasoning, broken items included."""
 
@@ -54,7 +54,7 @@ def _without_reasoning(text: str) -> str:
     return text
 
 
-def _scan(text: str) -> Iterator[Item]:
+def _scan(text: str) -> Iterator[PackItem]:
     position = broken = 0
     while broken < _MOST_BROKEN and (start := _START.search(text, position)):
         try:
@@ -66,11 +66,11 @@ def _scan(text: str) -> Iterator[Item]:
             yield item
 
 
-def _item(value: Json, mends: tuple[str, ...] = ()) -> Item | None:
+def _item(value: Json, mends: tuple[str, ...] = ()) -> PackItem | None:
     """A further key may be a field that has slipped out of the record, so it spoils the item."""
     if not isinstance(value, dict) or value.keys() != {"id", "quote", "record"}:
         return None
     id, quote = value["id"], value["quote"]
     if not (isinstance(id, str) and isinstance(quote, str)):
         return None
-    return Item(id.strip(), quote, value["record"], mends)
+    return PackItem(id.strip(), quote, value["record"], mends)

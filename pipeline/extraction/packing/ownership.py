@@ -4,16 +4,16 @@ import re
 from collections.abc import Mapping
 
 from pipeline.extraction.grounding.mentions import fold
-from pipeline.extraction.packing.items import Item, Items
+from pipeline.extraction.packing.items import Items, PackItem
 
 _AROUND_A_QUOTE = " .\"'"
 
 
-def sort_out(items: Items, texts: Mapping[str, str]) -> dict[str, Item | str]:
+def sort_out(items: Items, texts: Mapping[str, str]) -> dict[str, PackItem | str]:
     """For each id, its item or else the code for why it has none. `texts` are folded."""
     named = {item.id: item for item in items.whole}
-    found: dict[str, Item | str] = {}
-    quoted: dict[str, Item] = {}
+    found: dict[str, PackItem | str] = {}
+    quoted: dict[str, PackItem] = {}
     for id, text in texts.items():
         if (item := named.get(id)) is None:
             found[id] = "item_missing"
@@ -31,7 +31,7 @@ def _bare(quote: str) -> str:
     return folded.strip(_AROUND_A_QUOTE) or folded
 
 
-def _interchangeable(items: Mapping[str, Item], texts: Mapping[str, str]) -> set[str]:
+def _interchangeable(items: Mapping[str, PackItem], texts: Mapping[str, str]) -> set[str]:
     """The items whose quote also fits a document that has no sure item, and no equal record."""
     everything = "\n".join(texts.values())
     rivals = {

@@ -10,7 +10,7 @@ from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.judge import is_too_large, judge
 from pipeline.extraction.messages import Reply, Request
-from pipeline.extraction.packing.items import Item, Items, read_items
+from pipeline.extraction.packing.items import Items, PackItem, read_items
 from pipeline.extraction.packing.ownership import sort_out
 from pipeline.extraction.packing.wording import pack_message, pack_prompt
 from pipeline.extraction.prompts import compact
@@ -79,12 +79,12 @@ class Pack:
         absence = {"length": "output_cut_off", "refusal": "refused"}.get(reply.finish)
         return [
             self._judge(id, found, reply)
-            if isinstance(found, Item)
+            if isinstance(found, PackItem)
             else _miss(absence if absence and found == "item_missing" else found)
             for id, found in sort_out(self._items, self._folded).items()
         ]
 
-    def _judge(self, id: str, item: Item, whole: Reply) -> tuple[Reply | None, Verdict]:
+    def _judge(self, id: str, item: PackItem, whole: Reply) -> tuple[Reply | None, Verdict]:
         job, record = self._job, item.record
         if (item.mends and not job.definition.mend) or (job.is_text and type(record) is not str):
             return _miss("malformed_json")

@@ -17,7 +17,7 @@ from pipeline.extraction.plan import Part, plan
 from pipeline.extraction.prompts import document_message, prompt_for
 from pipeline.extraction.steps import Choice, Policy
 from pipeline.extraction.tokens import estimate_tokens
-from pipeline.measure.estimating.replies import USUAL, Size, Style, reply_size
+from pipeline.measure.estimating.replies import USUAL, ReplySize, Style, reply_size
 from pipeline.measure.estimating.texts import Text, Texts
 
 _CHARACTERS_PER_TOKEN = 4
@@ -115,7 +115,7 @@ class Planner:
             return None
         return settling_job(self._job, disputed)
 
-    def _reply_size(self, job: CompiledJob, style: Style) -> Size:
+    def _reply_size(self, job: CompiledJob, style: Style) -> ReplySize:
         size = reply_size(job.contract.asked, style)
         if style is not USUAL or not job.examples:
             return size

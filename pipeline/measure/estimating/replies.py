@@ -28,7 +28,7 @@ USUAL = Style(1, 1 / 60, 0.5, 8, 4, 0.02, 0.7)
 WORDY = Style(4, 1 / 8, 3, 30, 12, 1.2, 1)
 
 
-class Size(NamedTuple):
+class ReplySize(NamedTuple):
     """A reply's tokens: `fixed`, and `rate` more for each token of the text."""
 
     fixed: float
@@ -38,7 +38,7 @@ class Size(NamedTuple):
         return self.fixed + self.rate * text_tokens
 
 
-def reply_size(schema: Schema, style: Style) -> Size:
+def reply_size(schema: Schema, style: Style) -> ReplySize:
     has_prose = False
     lists: list[float] = []
 
@@ -76,4 +76,4 @@ def reply_size(schema: Schema, style: Style) -> Size:
     fixed = tokens(schema, 0, False)
     # A text has only so much to list, so further lists share it rather than multiply it.
     listed = style.items_rate * max(lists, default=0)
-    return Size(fixed, listed + style.echo_rate * has_prose)
+    return ReplySize(fixed, listed + style.echo_rate * has_prose)

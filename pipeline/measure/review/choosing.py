@@ -9,7 +9,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.display import clipped
 from pipeline.extraction.prompts import compact
 from pipeline.measure.differences import differing_fields
-from pipeline.measure.review.sheet import Entry
+from pipeline.measure.review.sheet import ReviewEntry
 from pipeline.measure.sampling import draw_ids
 from pipeline.store.engine.database import Database
 from pipeline.store.queries import resolved, reviews
@@ -19,14 +19,16 @@ _PAGE = 1000
 _LONGEST_DETAIL = 200
 
 
-async def choose(database: Database, job: str, sample: int, suspect: int, seed: int) -> list[Entry]:
+async def choose(
+    database: Database, job: str, sample: int, suspect: int, seed: int
+) -> list[ReviewEntry]:
     """The suspects come first, the most doubtful at the top. One that is also drawn comes once."""
     drawn = await draw_ids(database, partial(reviews.unreviewed, job=job), sample, seed)
     reasons = await _suspects(database, job, suspect) if suspect else {}
     for id in drawn:
         reasons.setdefault(id, []).append("random sample")
     found, sampled = await database.read(reviews.shown, job, list(reasons)), set(drawn)
-    return [Entry(found[id], id in sampled, reasons[id]) for id in reasons if id in found]
+    return [ReviewEntry(found[id], id in sampled, reasons[id]) for id in reasons if id in found]
 
 
 async def _suspects(database: Database, job: str, count: int) -> dict[str, list[str]]:

@@ -14,7 +14,7 @@ from decimal import Decimal
 from typing import Literal, TypeAlias, get_args
 
 from pipeline.contract.schema.walk import Json
-from pipeline.display import as_text
+from pipeline.display import as_cell
 from pipeline.exports.cells import encodable
 from pipeline.exports.writers import FORMULA_STARTS, unguarded
 from pipeline.exports.xlsx_writer import CUT_MARK
@@ -40,7 +40,7 @@ _DIGITS_IN_A_SAVED_NUMBER = 9
 
 
 def text_of(cell: Json) -> str:
-    return unguarded("" if cell is None else as_text(cell)).replace("\r\n", "\n").strip()
+    return unguarded(as_cell(cell)).replace("\r\n", "\n").strip()
 
 
 def is_same_text(written: str, cell: Json) -> bool:
@@ -48,7 +48,7 @@ def is_same_text(written: str, cell: Json) -> bool:
     ours, theirs = _plain(encodable(written)), _plain(text_of(cell))
     if theirs.endswith(CUT_MARK):
         return ours.startswith(theirs.removesuffix(CUT_MARK).rstrip())
-    if ours == theirs or ours == _plain("" if cell is None else as_text(cell)):
+    if ours == theirs or ours == _plain(as_cell(cell)):
         return True
     lost = {ord(character): "?" for character in set(ours) - set(theirs) if not character.isascii()}
     return bool(lost) and re.sub(r"\?+", "?", ours.translate(lost)) == re.sub(r"\?+", "?", theirs)

@@ -7,12 +7,12 @@ from typing import NamedTuple, Self
 from urllib.parse import quote, unquote
 
 from pipeline.contract.schema.walk import Json, Schema
-from pipeline.exports.cells import Column, Form
+from pipeline.exports.cells import Column, ColumnStyle
 from pipeline.exports.writers import open_table
 from pipeline.extraction.hashing import value_hash
 from pipeline.measure.review.cells import FieldCells
 from pipeline.sources.columns.names import unique_names
-from pipeline.store.queries.reviews import Shown
+from pipeline.store.queries.reviews import Reviewable
 from pipeline.store.views.fields import fields_of
 
 VERDICTS = ("right", "wrong")
@@ -40,13 +40,13 @@ def digest_of(text_hash: str, record: Json) -> str:
     return value_hash([text_hash, record])[:12]
 
 
-class Entry(NamedTuple):
-    document: Shown
+class ReviewEntry(NamedTuple):
+    document: Reviewable
     is_sampled: bool
     reasons: Sequence[str]
 
 
-class Layout:
+class SheetLayout:
     """The columns' names. A field keeps its own, and one of ours that clashes is numbered."""
 
     def __init__(self, schema: Schema) -> None:
@@ -57,15 +57,15 @@ class Layout:
         self.fields = {n: FieldCells(f, schema) for n, f in zip(names, fields, strict=True)}
 
 
-def write_sheet(path: Path, format: str, schema: Schema, entries: Sequence[Entry]) -> None:
-    layout, has_context = Layout(schema), any(entry.document.context for entry in entries)
+def write_sheet(path: Path, format: str, schema: Schema, entries: Sequence[ReviewEntry]) -> None:
+    layout, has_context = SheetLayout(schema), any(entry.document.context for entry in entries)
     columns = [
-        Column("id", "text", Form(14)),
-        Column(layout.text, "text", Form(70)),
-        *[Column(layout.context, "text", Form(24))] * has_context,
+        Column("id", "text", ColumnStyle(14)),
+        Column(layout.text, "text", ColumnStyle(70)),
+        *[Column(layout.context, "text", ColumnStyle(24))] * has_context,
         *(_column(name, cells) for name, cells in layout.fields.items()),
-        Column(layout.verdict, "text", Form(10, VERDICTS)),
-        Column(layout.reason, "text", Form(40)),
+        Column(layout.verdict, "text", ColumnStyle(10, VERDICTS)),
+        Column(layout.reason, "text", ColumnStyle(40)),
         Column(layout.stamp, "text"),
     ]
     with open_table(path, format, columns) as write:
@@ -88,5 +88,5 @@ def _unmistakable(cells: FieldCells, value: Json) -> Json:
 
 def _column(name: str, cells: FieldCells) -> Column:
     kind = cells.field.kind
-    form = Form(36 if kind in ("text", "json") and not cells.choices else 16, cells.choices)
+    form = ColumnStyle(36 if kind in ("text", "json") and not cells.choices else 16, cells.choices)
     return Column(name, "text" if kind == "text" else "any", form)

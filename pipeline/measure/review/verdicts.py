@@ -11,10 +11,10 @@ from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.measure.review.cells import TRUTH, BadCell, FieldCells
 from pipeline.measure.review.respelling import date_order, is_respelled, is_same_text, text_of
-from pipeline.measure.review.sheet import Layout, Stamp, digest_of
+from pipeline.measure.review.sheet import SheetLayout, Stamp, digest_of
 from pipeline.sources.columns.names import listed, named
 from pipeline.sources.rows import Row
-from pipeline.store.queries.reviews import Shown
+from pipeline.store.queries.reviews import Reviewable
 from pipeline.store.queue.reviewing import Decision
 
 _IS_RIGHT = TRUTH | {
@@ -40,7 +40,7 @@ class ReturnedSheet:
     def __init__(self, job: CompiledJob, rows: Sequence[Row]) -> None:
         self._job = job
         self._shape = Shape.of(job.contract.stored_schema)
-        layout = Layout(job.contract.stored_schema)
+        layout = SheetLayout(job.contract.stored_schema)
         names = list(dict.fromkeys(name for row in rows for name in row.cells))
 
         def column(wanted: str) -> str:
@@ -68,7 +68,7 @@ class ReturnedSheet:
             return stamp.id
         return text_of(cell)
 
-    def learn_date_order(self, rows: Sequence[Row], documents: Mapping[str, Shown]) -> None:
+    def learn_date_order(self, rows: Sequence[Row], documents: Mapping[str, Reviewable]) -> None:
         order = date_order(
             (cells.field.value_in(documents[self.id_of(row)].record), row.cells.get(name))
             for name, cells in self._fields.items()
@@ -79,7 +79,7 @@ class ReturnedSheet:
         for cells in self._fields.values():
             cells.date_order = order
 
-    def decide(self, row: Row, document: Shown | None) -> Decision | Rejection | None:
+    def decide(self, row: Row, document: Reviewable | None) -> Decision | Rejection | None:
         """None for a row that was neither changed nor marked."""
         if row.problem and document is None:
             return Rejection("invalid", row.problem)
@@ -92,7 +92,7 @@ class ReturnedSheet:
         except _Rejected as error:
             return Rejection(*error.args)
 
-    def _decide(self, row: Row, document: Shown) -> Decision | None:
+    def _decide(self, row: Row, document: Reviewable) -> Decision | None:
         text_hash, shown = self._what_it_showed(row, document)
         changes, is_right = self._changes(row, shown), self._is_right(row)
         if not changes and is_right is None:
@@ -119,7 +119,7 @@ class ReturnedSheet:
             raise _overtaken(document)
         return Decision(document, "corrected", verdict)
 
-    def _what_it_showed(self, row: Row, document: Shown) -> tuple[str, Json]:
+    def _what_it_showed(self, row: Row, document: Reviewable) -> tuple[str, Json]:
         """A row that was written by hand has no stamp, and is held against today's record."""
         if not text_of(row.cells.get(self._stamp)):
             return document.text_hash, document.record
@@ -150,7 +150,7 @@ class ReturnedSheet:
             raise BadCell(f"{self._verdict}: write right or wrong, not {word[:60]!r}")
         return _IS_RIGHT.get(word.lower())
 
-    def _check_text(self, row: Row, document: Shown, changes: dict[FieldCells, Json]) -> None:
+    def _check_text(self, row: Row, document: Reviewable, changes: dict[FieldCells, Json]) -> None:
         """The text shows whether the sheet has kept its characters, and its rows whole."""
         if not text_of(cell := row.cells.get(self._text)):
             return
@@ -179,7 +179,7 @@ class ReturnedSheet:
         }
 
 
-def _overtaken(document: Shown) -> _Rejected:
+def _overtaken(document: Reviewable) -> _Rejected:
     resolved = (
         "it has been resolved otherwise since: to use this row, first `resolve JOB ID --undo`"
     )

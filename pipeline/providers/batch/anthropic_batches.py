@@ -13,8 +13,8 @@ from pipeline.providers.batch.protocol import (
     CLOCK_SLACK,
     EXPIRED,
     BatchApi,
+    BatchSearch,
     BatchStatus,
-    Found,
     as_one_list,
     below,
 )
@@ -32,7 +32,7 @@ class AnthropicBatches(BatchApi):
     async def create(self, lines: BinaryIO, file_id: str | None, key: str) -> str:
         return await self._post_for_id(self._url(), as_one_list(_HEAD, lines, _TAIL))
 
-    async def find(self, key: str, since: datetime, requests: int) -> Found:
+    async def find(self, key: str, since: datetime, requests: int) -> BatchSearch:
         candidates = []
         async for batch in self._pages(self._url(), "after_id"):
             with self._reading(batch):
@@ -40,7 +40,7 @@ class AnthropicBatches(BatchApi):
                     break
                 if sum(batch["request_counts"].values()) == requests:
                     candidates.append(batch["id"])
-        return Found(None, candidates)
+        return BatchSearch(None, candidates)
 
     async def poll(self, batch_id: str) -> BatchStatus:
         batch = await self._call("GET", self._batch_url(batch_id))

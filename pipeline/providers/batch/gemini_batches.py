@@ -12,8 +12,8 @@ from pipeline.providers.batch.protocol import (
     CANCELLED,
     BatchApi,
     BatchCallFailed,
+    BatchSearch,
     BatchStatus,
-    Found,
     as_one_list,
     below,
 )
@@ -51,16 +51,16 @@ class GeminiBatches(BatchApi):
         with self._reading(created):
             return str(created["name"])
 
-    async def find(self, key: str, since: datetime, requests: int) -> Found:
+    async def find(self, key: str, since: datetime, requests: int) -> BatchSearch:
         url = self._url("batches").update_query(pageSize=100)
         while True:
             page = await self._call("GET", url)
             with self._reading(page):
                 for batch in page.get("operations", ()):
                     if value_at(batch, ["metadata", "displayName"]) == key:
-                        return Found(batch["name"], [])
+                        return BatchSearch(batch["name"], [])
                 if not (token := page.get("nextPageToken")):
-                    return Found(None, [])
+                    return BatchSearch(None, [])
             url = url.update_query(pageToken=token)
 
     async def poll(self, batch_id: str) -> BatchStatus:

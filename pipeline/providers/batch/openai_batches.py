@@ -17,8 +17,8 @@ from pipeline.providers.batch.protocol import (
     CLOCK_SLACK,
     EXPIRED,
     BatchApi,
+    BatchSearch,
     BatchStatus,
-    Found,
     below,
 )
 from pipeline.providers.response import Fault
@@ -67,20 +67,20 @@ class OpenAIBatches(BatchApi):
         }
         return await self._post_for_id(self._url("batches"), encode(order))
 
-    async def find(self, key: str, since: datetime, requests: int) -> Found:
+    async def find(self, key: str, since: datetime, requests: int) -> BatchSearch:
         earliest = (since - CLOCK_SLACK).timestamp()
         unlabelled: dict[str, str] = {}
         async for batch in self._pages(self._url("batches"), "after"):
             with self._reading(batch):
                 if (label := value_at(batch, ["metadata", _KEY_FIELD])) == key:
-                    return Found(batch["id"], [])
+                    return BatchSearch(batch["id"], [])
                 if batch["created_at"] < earliest:
                     break
                 if label is None:
                     unlabelled[batch.get("input_file_id")] = batch["id"]
         # Not every provider keeps metadata, but the input file is named after the key too.
         uploads = await self._uploads(key) if unlabelled else []
-        return Found(next(filter(None, map(unlabelled.get, uploads)), None), [])
+        return BatchSearch(next(filter(None, map(unlabelled.get, uploads)), None), [])
 
     async def poll(self, batch_id: str) -> BatchStatus:
         batch = await self._call("GET", self._batch_url(batch_id))

@@ -49,7 +49,7 @@ class BatchCallFailed(PipelineError):
         self.queue_full = words in fault.message.lower()
 
 
-class Found(NamedTuple):
+class BatchSearch(NamedTuple):
     """With neither an id nor candidates, the provider lists no such batch."""
 
     id: str | None
@@ -128,7 +128,7 @@ class BatchApi(ABC):
         """Start the batch and return its id."""
 
     @abstractmethod
-    async def find(self, key: str, since: datetime, requests: int) -> Found:
+    async def find(self, key: str, since: datetime, requests: int) -> BatchSearch:
         """Look for a batch whose `create` was never seen to end."""
 
     @abstractmethod

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import aiohttp
 
 from pipeline.contract.schema.walk import Json
-from pipeline.display import as_text, clipped
+from pipeline.display import as_cell, clipped
 from pipeline.providers.http.error_patterns import ADVICE, ERROR_PATTERNS
 from pipeline.providers.http.google_token import NoToken
 from pipeline.providers.limits.headers import duration_seconds, reset_in, retry_after_in
@@ -59,7 +59,7 @@ class Faults:
         """Classify by the body (parsed, or else its bytes) before the status."""
         error = error_in(body)
         message = _message(error) if error else self._page_text(body)
-        labels = " ".join(_as_text(error.get(field)) for field in _LABEL_FIELDS)
+        labels = " ".join(as_cell(error.get(field)) for field in _LABEL_FIELDS)
         words = f"{labels[:_MAX_READ_CHARACTERS]} {message[:_MAX_READ_CHARACTERS]}".lower()
         meant = _status_meant(status, error)
         pattern, found = next((p, m) for p in self._patterns if (m := p.find(meant, words)))
@@ -74,7 +74,7 @@ class Faults:
         if meant == 402 and code == "no_credit" and delay and not found[0]:
             remedy, code = Remedy.THROTTLE, "rate_limited"  # Waiting brings no new credit.
         fault = self.make(remedy, code, f"{source}: {message or 'no explanation'}", delay)
-        codes = " ".join(_as_text(error.get(field)) for field in _CODE_FIELDS).lower()
+        codes = " ".join(as_cell(error.get(field)) for field in _CODE_FIELDS).lower()
         is_coded = pattern.pattern and pattern.find(meant, codes[:_MAX_READ_CHARACTERS])
         return replace(fault, is_certain=bool(is_coded), wording=found[0])
 
@@ -105,7 +105,7 @@ class Faults:
 
     def _page_text(self, body: Json) -> str:
         if not isinstance(body, bytes):
-            return _as_text(body)
+            return as_cell(body)
         page = self._secrets.sub("[hidden]", body.decode(errors="replace"))
         return _MARKUP.sub(" ", page[:_MAX_READ_CHARACTERS]).strip()
 
@@ -126,11 +126,11 @@ def error_in(body: Json) -> dict[str, Json]:
 
 
 def _message(error: dict[str, Json]) -> str:
-    message = _as_text(error.get("message") or error.get("detail") or error.get("code"))
+    message = as_cell(error.get("message") or error.get("detail") or error.get("code"))
     metadata = error.get("metadata")
     if isinstance(metadata, dict) and (upstream := metadata.get("raw")):  # OpenRouter
         inner = error_in(decode(upstream) if isinstance(upstream, str) else upstream)
-        message += f": {_as_text(inner.get('code'))} {_as_text(inner.get('message', upstream))}"
+        message += f": {as_cell(inner.get('code'))} {as_cell(inner.get('message', upstream))}"
     return message
 
 
@@ -150,10 +150,6 @@ _STATUS_OF_TYPE = {
     "not_found_error": 404,
     "timeout_error": 408,
 }
-
-
-def _as_text(value: Json) -> str:
-    return "" if value is None else as_text(value)
 
 
 def _pattern_for(secrets: Iterable[str]) -> re.Pattern[str]:

@@ -14,7 +14,7 @@ from safetensors import safe_open
 from pipeline.providers.local import convert_encoder
 
 Tensor: TypeAlias = NDArray[np.float32]
-Settings: TypeAlias = dict[str, Any]
+ModelConfig: TypeAlias = dict[str, Any]
 
 _ARCHITECTURE = gguf.MODEL_ARCH.LLAMA
 _QUANTIZATION = gguf.GGMLQuantizationType.Q8_0
@@ -41,7 +41,7 @@ def convert(files: Mapping[str, Path], target: Path) -> None:
         writer.close()
 
 
-def _add_dimensions(writer: gguf.GGUFWriter, config: Settings) -> None:
+def _add_dimensions(writer: gguf.GGUFWriter, config: ModelConfig) -> None:
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -50,13 +50,13 @@ def _add_dimensions(writer: gguf.GGUFWriter, config: Settings) -> None:
     writer.add_head_count(config["num_attention_heads"])
 
 
-def _add_llama_settings(writer: gguf.GGUFWriter, config: Settings) -> None:
+def _add_llama_settings(writer: gguf.GGUFWriter, config: ModelConfig) -> None:
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_freq_base(config["rope_theta"])
 
 
-def _add_tokenizer(writer: gguf.GGUFWriter, files: Mapping[str, Path], config: Settings) -> None:
+def _add_tokenizer(writer: gguf.GGUFWriter, files: Mapping[str, Path], config: ModelConfig) -> None:
     tokenizer = json.loads(files["tokenizer.json"].read_bytes())
     vocabulary = tokenizer["model"]["vocab"]
     tokens = sorted(vocabulary, key=vocabulary.get)
@@ -76,7 +76,7 @@ def _add_tokenizer(writer: gguf.GGUFWriter, files: Mapping[str, Path], config: S
     )
 
 
-def _add_tensors(writer: gguf.GGUFWriter, weights: Path, config: Settings) -> None:
+def _add_tensors(writer: gguf.GGUFWriter, weights: Path, config: ModelConfig) -> None:
     names = gguf.get_tensor_name_map(_ARCHITECTURE, config["num_hidden_layers"])
     for name, tensor in _read_tensors(weights):
         layer = name.removesuffix(".weight")

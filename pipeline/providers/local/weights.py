@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from pipeline.errors import Stopped, UsageError, missing_extra
+from pipeline.paths import user_path
 
 log = logging.getLogger("pipeline")
 
@@ -93,7 +94,7 @@ def weights_named(model_name: str, default: str = DEFAULT_REPOSITORY) -> Weights
     name = model_name.partition(":")[2] or default
     if name == default or name in _DOWNLOAD_MEGABYTES:
         return Checkpoint(name)
-    if (path := Path(os.path.expanduser(name))).is_file():  # noqa: PTH111 (pathlib's may raise)
+    if (path := user_path(name)).is_file():
         _require_gguf(path)
         return OwnFile(path.resolve())
     # A misspelt file in a folder that exists is not a question for the Hub.

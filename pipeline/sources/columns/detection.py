@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
-from pipeline.sources.columns.first_rows import Sample
+from pipeline.sources.columns.first_rows import FirstRows
 from pipeline.sources.columns.names import listed, named, normal_name, quoted, unique_names
 from pipeline.sources.rows import Origin
 
@@ -52,7 +52,7 @@ def find_columns(
     origin: Origin, names: Sequence[str], rows: Iterable[dict[str, Json]], options: ReadOptions
 ) -> Origin:
     """The origin with its columns filled in, which is also logged. `rows` are its first few."""
-    columns = _Columns(origin.name, names, Sample(rows), options)
+    columns = _Columns(origin.name, names, FirstRows(rows), options)
     texts = columns.texts()
     id = columns.id(texts[0])
     for flag, wanted in options.named_columns:
@@ -72,7 +72,7 @@ def find_columns(
 def flags_for(rows: Sequence[dict[str, Json]], options: ReadOptions) -> str:
     """The field options with which these rows could be read."""
     names = list(dict.fromkeys(name for row in rows for name in row))
-    return _Columns("", names, Sample(rows), options).flags()
+    return _Columns("", names, FirstRows(rows), options).flags()
 
 
 def text_names(names: Iterable[str]) -> list[str]:
@@ -86,7 +86,7 @@ class _Columns:
     """A doubtful guess is refused, never replaced: the ids and texts must not hang on a sample."""
 
     def __init__(
-        self, source: str, names: Sequence[str], sample: Sample, options: ReadOptions
+        self, source: str, names: Sequence[str], sample: FirstRows, options: ReadOptions
     ) -> None:
         self._source = source
         self._names = names

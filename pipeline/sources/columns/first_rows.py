@@ -59,7 +59,7 @@ def _paths(row: dict[str, Json]) -> Iterator[tuple[str, Json]]:
             yield path, value
 
 
-class Sample:
+class FirstRows:
     """Its columns are the rows' own and, in nested rows, the paths to their values."""
 
     def __init__(self, rows: Iterable[dict[str, Json]]) -> None:

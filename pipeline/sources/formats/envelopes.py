@@ -8,7 +8,7 @@ from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
 from pipeline.sources.columns.detection import flags_for, text_names
 from pipeline.sources.columns.dotted_paths import leaves, values_at
-from pipeline.sources.columns.first_rows import SAMPLE_ROWS, Sample, word_count
+from pipeline.sources.columns.first_rows import SAMPLE_ROWS, FirstRows, word_count
 from pipeline.sources.columns.names import listed, named, quoted
 from pipeline.sources.rows import Unreadable
 
@@ -60,7 +60,7 @@ def _are_rows(first: list[Json], lists: dict[str, list[Json]], has_id: bool) -> 
     own = text_names(key for key, value in first[0].items() if not isinstance(value, dict | list))
     if not own:
         return len(first) > 1
-    samples = map(Sample, lists.values())
+    samples = map(FirstRows, lists.values())
     if not any(sample.is_prose(name) for sample in samples for name in sample.filled):
         return True
     said = first[0][own[0]]
@@ -81,7 +81,7 @@ def rows_at(value: Json, path: str) -> Iterator[Json]:
 def _refusal(cause: str, lists: dict[str, list[Json]], options: ReadOptions) -> UsageError:
     if not lists:
         return UsageError(f"{cause}: remove --rows.")
-    path = max(lists, key=lambda path: Sample(lists[path]).word_count)
+    path = max(lists, key=lambda path: FirstRows(lists[path]).word_count)
     others = f" It has lists at {listed(list(lists))}." if len(lists) > 1 else ""
     flags = f"--rows {quoted(path)} {flags_for(lists[path], options)}"
     return UsageError(f"{cause}: give {flags}.{others}")

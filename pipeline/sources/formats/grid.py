@@ -9,7 +9,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.options import ReadOptions
 from pipeline.sources.columns.detection import NoTextColumn, familiarity, find_columns
-from pipeline.sources.columns.first_rows import Sample, first_rows, word_count
+from pipeline.sources.columns.first_rows import FirstRows, first_rows, word_count
 from pipeline.sources.columns.names import named, unique_names
 from pipeline.sources.documents import RowMaker
 from pipeline.sources.formats.header_row import SAMPLE_LINES, Line, extent, find_header, names_in
@@ -77,7 +77,7 @@ def _with_columns(
     """Adds to `find_columns` the chance that the first row is no header."""
     if options.header_rows is not None:
         return find_columns(origin, names, rows, options)
-    sample, unique = Sample(rows), unique_names(names)
+    sample, unique = FirstRows(rows), unique_names(names)
     text = unique.index(sample.wordiest(unique) or unique[0])
     headless = f"--header-rows 0 --text-field {text + 1}"
     if len(names) == 1 and origin.unit == "line":

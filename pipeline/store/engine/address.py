@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from pipeline.errors import UsageError
+from pipeline.paths import user_path
 
 _URL = re.compile(r"(\w+)(?:\+\w+)?://(.*)", re.DOTALL)
 # A colon, digits and a slash are a port. Any other text between a colon and an @ is a password.
@@ -35,7 +36,7 @@ def sqlite_path(location: str | Path) -> Path | None:
             raise UsageError(_UNREADABLE)
     if path in ("", ":memory:"):
         raise UsageError("A SQLite database must be a file: give its path.")
-    return Path(path).expanduser().resolve()
+    return user_path(path).resolve()
 
 
 def postgres_parameters(address: str | Path) -> dict[str, str]:

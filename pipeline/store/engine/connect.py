@@ -17,36 +17,16 @@ _KEEPALIVE = {
     "keepalives_count": "3",
     "tcp_user_timeout": "30000",
 }
-# The wait is short because it cannot be interrupted; the caller tries again.
-_BUSY_TIMEOUT_SECONDS = 2
 
 
 def engine_for(location: str | Path, *, read_only: bool = False, **options: Any) -> AsyncEngine:
     """An engine that has not connected yet. Its errors never quote a statement's values."""
     options["hide_parameters"] = True
-    if path := sqlite_path(location):
-        return _sqlite_engine(path, read_only, options)
-    return _postgres_engine(postgres_parameters(location), read_only, options)
-
-
-def _sqlite_engine(path: Path, read_only: bool, options: dict[str, Any]) -> AsyncEngine:
-    url = URL.create(
-        "sqlite+aiosqlite",
-        database=path.as_uri(),
-        query={"uri": "true", "mode": "ro" if read_only else "rwc"},
-    )
-    # Left to itself the driver begins transactions late, and not at all for DDL.
-    arguments = {"timeout": _BUSY_TIMEOUT_SECONDS, "isolation_level": None}
-    engine = create_async_engine(url, connect_args=arguments, **options)
-
-    @event.listens_for(engine.sync_engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        cursor = connection.cursor()
-        cursor.execute("PRAGMA synchronous = FULL")
-        cursor.execute("PRAGMA secure_delete = ON")  # What `forget` removes must leave the file.
-        cursor.close()
-
-    return engine
+    if not (path := sqlite_path(location)):
+        return _postgres_engine(postgres_parameters(location), read_only, options)
+    query = {"uri": "true", "mode": "ro" if read_only else "rwc"}
+    url = URL.create("sqlite+aiosqlite", database=path.as_uri(), query=query)
+    return create_async_engine(url, **options)
 
 
 def _postgres_engine(

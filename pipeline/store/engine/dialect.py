@@ -13,9 +13,9 @@ from sqlalchemy.dialects.postgresql import ARRAY
 
 from pipeline.contract.schema.walk import Json
 
-Row: TypeAlias = sa.Row[*tuple[Any, ...]]
+DbRow: TypeAlias = sa.Row[*tuple[Any, ...]]
 Select: TypeAlias = sa.Select[*tuple[Any, ...]]
-Answer: TypeAlias = Callable[[], Sequence[Sequence[Any]]]
+LaterRows: TypeAlias = Callable[[], Sequence[Sequence[Any]]]
 
 HOLD_BACK = "hold_back"
 """An execution option: None, or a function that is given the statement's rows once they come."""
@@ -33,7 +33,7 @@ class Tx:
     connection: sa.Connection
     now: datetime
     """By the database's clock."""
-    _reserved_ids: dict[sa.Table, Answer] = field(default_factory=dict)
+    _reserved_ids: dict[sa.Table, LaterRows] = field(default_factory=dict)
 
     @property
     def is_sqlite(self) -> bool:
@@ -49,7 +49,7 @@ class Tx:
         """Like `run`, with no answer and so no round trip. An error shows at a later statement."""
         self.connection.execute(statement, values, execution_options={HOLD_BACK: None})
 
-    def ask(self, statement: sa.Executable, **values: Any) -> Answer:
+    def ask(self, statement: sa.Executable, **values: Any) -> LaterRows:
         """Like `send`, for rows that are wanted later, even after the commit.
 
         On PostgreSQL they are plain tuples, which SQLAlchemy has not converted.

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from pipeline.errors import UsageError
 from pipeline.store import jobs
-from pipeline.store.engine.dialect import Row, Tx
+from pipeline.store.engine.dialect import DbRow, Tx
 from pipeline.store.erasure import retention
 from pipeline.store.groups import questions
 from pipeline.store.jobs import LockedJob
@@ -57,10 +57,6 @@ def drop(tx: Tx, job: str) -> None:
         if jobs.find(tx, asking):
             drop(tx, asking)
             tx.run(removals.delete().filter_by(job=asking))
-
-
-def count_records(tx: Tx, job: str) -> int:
-    return int(tx.run(sa.select(sa.func.count()).where(records.c.job == job)).scalar_one())
 
 
 def count_waiting(tx: Tx, job: str) -> int:
@@ -133,7 +129,7 @@ def _close_rounds(locked: LockedJob, ids: set[int]) -> set[int]:
     return set(latest)
 
 
-def _move_back(locked: LockedJob, document: Row) -> bool:
+def _move_back(locked: LockedJob, document: DbRow) -> bool:
     """To the task of its record or else its last finished one, with the text that it then had."""
     tx, own = locked.tx, {"job": document.job, "id": document.id}
     shown = _with_records().join(results, results.c.id == records.c.result_id)

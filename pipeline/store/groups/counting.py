@@ -6,9 +6,10 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from pipeline.extraction.hashing import text_hash
-from pipeline.store.engine.dialect import Row, Tx
+from pipeline.store.engine.dialect import DbRow, Tx
 from pipeline.store.groups import groupings
 from pipeline.store.groups.groupings import of_field
+from pipeline.store.jobs import count_records
 from pipeline.store.tables import group_values, records
 from pipeline.store.tables import groupings as grouping_rows
 from pipeline.store.views import paths
@@ -27,7 +28,7 @@ class Mark(NamedTuple):
 
 def mark_at(tx: Tx, field: GroupedField, seq: int) -> Mark:
     query = text_hash(field.rows_sql(paths.dialect_of(tx)))
-    return Mark(seq, _count_records(tx, field, records.c.seq <= seq), query)
+    return Mark(seq, count_records(tx, field.job, records.c.seq <= seq), query)
 
 
 def stored_mark(tx: Tx, field: GroupedField) -> Mark | None:
@@ -41,7 +42,7 @@ def save_mark(tx: Tx, field: GroupedField, mark: Mark) -> None:
     tx.run(grouping_rows.update().where(of_field(grouping_rows, field)).values(counted=list(mark)))
 
 
-def beyond(tx: Tx, field: GroupedField, mark: Mark | None) -> list[Row]:
+def beyond(tx: Tx, field: GroupedField, mark: Mark | None) -> list[DbRow]:
     """The text, type, count and one document's id of each value in the records not yet counted."""
     rows = field.rows(tx)
     usage = sa.func.count(rows.c.document_id.distinct()), sa.func.min(rows.c.document_id)
@@ -75,9 +76,6 @@ def leave_out(tx: Tx, field: GroupedField, ids: Collection[str]) -> None:
         fewer = group_values.c.documents - count
         tx.run(group_values.update().filter_by(id=id).values(documents=fewer))
     is_gone = records.c.document_id.in_(ids) & (records.c.seq + 0 <= mark.seq)
-    save_mark(tx, field, mark._replace(records=mark.records - _count_records(tx, field, is_gone)))
-
-
-def _count_records(tx: Tx, field: GroupedField, which: sa.ColumnElement[bool]) -> int:
-    query = sa.select(sa.func.count()).where(records.c.job == field.job, which)
-    return int(tx.run(query).scalar_one())
+    save_mark(
+        tx, field, mark._replace(records=mark.records - count_records(tx, field.job, is_gone))
+    )

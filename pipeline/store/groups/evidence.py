@@ -1,15 +1,13 @@
 """What the records and documents say about a field's values."""
 
 import json
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import groupby
-from typing import Any
 
 import sqlalchemy as sa
 
 from pipeline.store import jobs
-from pipeline.store.engine.dialect import Row, Tx
+from pipeline.store.engine.dialect import DbRow, Tx
 from pipeline.store.groups.values import Key
 from pipeline.store.tables import documents
 from pipeline.store.views.grouped import GroupedField
@@ -40,18 +38,9 @@ def aliases(tx: Tx, field: GroupedField) -> set[tuple[Key, str]]:
     }
 
 
-def documents_among(tx: Tx, job: str, ids: Collection[str]) -> list[Row]:
+def documents_among(tx: Tx, job: str, ids: Collection[str]) -> list[DbRow]:
     query = sa.select(*documents.c["id", "text", "context", "task_id"]).filter_by(job=job)
     return list(tx.run(query.where(tx.among(documents.c.id, ids))))
-
-
-def rows_of_tasks(tx: Tx, ids: Collection[int]) -> dict[int, list[Any]]:
-    """The other fields of all the documents that share each task."""
-    found = defaultdict(list)
-    query = sa.select(*documents.c["task_id", "fields"]).where(tx.among(documents.c.task_id, ids))
-    for id, fields in tx.run(query):
-        found[id].append(fields)
-    return found
 
 
 def documents_by_group(tx: Tx, field: GroupedField) -> dict[int | None, int]:

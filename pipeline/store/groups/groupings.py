@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from pipeline.store import jobs
-from pipeline.store.engine.dialect import Row, Tx, encode
+from pipeline.store.engine.dialect import DbRow, Tx, encode
 from pipeline.store.groups import questions
 from pipeline.store.jobs import LockedJob
 from pipeline.store.tables import group_values, groupings, groups, vectors
@@ -24,15 +24,15 @@ def of_field(table: sa.Table, field: GroupedField) -> sa.ColumnElement[bool]:
     return sa.and_(table.c.job == field.job, table.c.field == field.path.name)
 
 
-def find(tx: Tx, job: str, field: str) -> Row | None:
+def find(tx: Tx, job: str, field: str) -> DbRow | None:
     return tx.run(sa.select(groupings).filter_by(job=job, field=field)).first()
 
 
-def of_job(tx: Tx, job: str) -> list[Row]:
+def of_job(tx: Tx, job: str) -> list[DbRow]:
     return list(tx.run(sa.select(groupings).filter_by(job=job).order_by("field")))
 
 
-def behind(tx: Tx, job: str) -> list[Row]:
+def behind(tx: Tx, job: str) -> list[DbRow]:
     """The fields of the current schema that have records to look at."""
     if not (found := of_job(tx, job)):
         return []

@@ -13,7 +13,7 @@ from pipeline.store.engine.dialect import Tx
 from pipeline.store.tables import documents, groups, records
 from pipeline.store.views import paths, row_columns
 from pipeline.store.views.grouped import grouped_fields
-from pipeline.store.views.paths import FieldPath
+from pipeline.store.views.paths import ViewPath
 from pipeline.store.views.row_columns import DATE
 
 Key = int | str
@@ -92,7 +92,7 @@ class FieldCounts:
         return str(self._tx.run(query).scalar_one())
 
     def _rows(
-        self, periods: int, part: FieldPath | None = None, column: str | None = None
+        self, periods: int, part: ViewPath | None = None, column: str | None = None
     ) -> sa.Subquery:
         """The values in the latest `periods`, each with its `part`: a field, or a column."""
         tx, beside = self._tx, {"part": part} if part else {}
@@ -131,7 +131,7 @@ class FieldCounts:
         in_utc = time if self._tx.is_sqlite else sa.func.timezone("UTC", time)
         return sa.func.substr(sa.cast(in_utc, sa.Text), 1, 10)
 
-    def _beside(self, name: str, flag: str) -> FieldPath:
+    def _beside(self, name: str, flag: str) -> ViewPath:
         path, fields = self._path, paths.paths_of(self._schema)
         usable = [f for f in fields if f.kind != "json" and f.to_list in (None, path.to_list)]
         for field in (path.sibling(self._schema, name), paths.find_path(self._schema, name)):
@@ -148,7 +148,7 @@ def _column(name: str) -> sa.ColumnElement[str]:
     return sa.cast(documents.c["columns"][name].as_string(), sa.Text)
 
 
-def _equals(value: sa.ColumnElement[object], field: FieldPath, text: str) -> sa.ColumnElement[bool]:
+def _equals(value: sa.ColumnElement[object], field: ViewPath, text: str) -> sa.ColumnElement[bool]:
     """An empty text stands for no value."""
     written = sa.func.coalesce(sa.cast(value, sa.Text), "")
     if field.kind == "boolean":

@@ -11,7 +11,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.grounding.spans import Span
 from pipeline.store import jobs
-from pipeline.store.engine.dialect import Row, Select, Tx, storable
+from pipeline.store.engine.dialect import DbRow, Select, Tx, storable
 from pipeline.store.pages import within_bytes
 from pipeline.store.tables import (
     attempts,
@@ -137,7 +137,7 @@ def _items(tx: Tx, *conditions: Any, count: int) -> list[Item]:
     return [Item(*row[:-1], _unabridged=row.unabridged) for row in tx.run(query)]
 
 
-def removals_after(tx: Tx, job: str, seq: int, count: int | None) -> list[Row]:
+def removals_after(tx: Tx, job: str, seq: int, count: int | None) -> list[DbRow]:
     """The documents that have lost their record, and have not had a new one since."""
     is_back = sa.exists().where(
         records.c.job == job, records.c.document_id == removals.c.document_id
@@ -147,7 +147,7 @@ def removals_after(tx: Tx, job: str, seq: int, count: int | None) -> list[Row]:
     return list(tx.run(query.order_by(removals.c.seq).limit(count)))
 
 
-def outcomes(tx: Tx, job: str, ids: Collection[str]) -> dict[str, Row]:
+def outcomes(tx: Tx, job: str, ids: Collection[str]) -> dict[str, DbRow]:
     """For each document, its `state`, and the `record` or the `code` and `message` behind it."""
     query = (
         sa.select(documents.c.id, tasks.c.state, results.c.record, *failures.c["code", "message"])
@@ -159,7 +159,7 @@ def outcomes(tx: Tx, job: str, ids: Collection[str]) -> dict[str, Row]:
     return {row.id: row for row in tx.run(query)}
 
 
-def count_failed(tx: Tx, job: str, ids: Collection[str], but_in_run: int | None) -> int:
+def count_failed(tx: Tx, job: str, ids: Collection[str], but_in_run: int) -> int:
     """How many of these documents are failed, leaving out those that one run has counted."""
     query = (
         sa.select(sa.func.count())
@@ -167,9 +167,8 @@ def count_failed(tx: Tx, job: str, ids: Collection[str], but_in_run: int | None)
         .join(tasks, tasks.c.id == documents.c.task_id)
         .join(failures, _LATEST_FAILURE)
         .where(documents.c.job == job, tx.among(documents.c.id, ids))
+        .where(failures.c.run_id.is_distinct_from(but_in_run))
     )
-    if but_in_run:
-        query = query.where(failures.c.run_id.is_distinct_from(but_in_run))
     return int(tx.run(query).scalar_one())
 
 
@@ -203,7 +202,7 @@ def failure_groups(tx: Tx, job: str) -> list[FailureGroup]:
     return sorted(groups, key=lambda group: -group.count)
 
 
-def require_document(tx: Tx, job: str, id: str) -> Row:
+def require_document(tx: Tx, job: str, id: str) -> DbRow:
     jobs.require(tx, job)
     query = (
         sa.select(documents, tasks.c.state)
@@ -215,7 +214,7 @@ def require_document(tx: Tx, job: str, id: str) -> Row:
     raise UsageError(f"The job {job} has no document {id!r}: check the id, and any --id-prefix.")
 
 
-def tasks_of(tx: Tx, first: Row, *others: Row) -> list[Row]:
+def tasks_of(tx: Tx, first: DbRow, *others: DbRow) -> list[DbRow]:
     """The tasks for every text that these documents of one job have had, under every version."""
     ids, hashes = zip(*((each.id, each.text_hash) for each in (first, *others)), strict=True)
     earlier = sa.select(earlier_texts.c.text_hash).filter_by(job=first.job)

@@ -9,11 +9,11 @@ from pipeline.contract.parsing.mend import drop_absent_nulls
 from pipeline.display import clipped
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store import jobs
-from pipeline.store.engine.dialect import Row, Select, Tx
+from pipeline.store.engine.dialect import DbRow, Select, Tx
 from pipeline.store.tables import IS_RESOLVED, documents, labels, records, results, tasks
 
 
-def expected(tx: Tx, job: str) -> list[Row]:
+def expected(tx: Tx, job: str) -> list[DbRow]:
     """Each document with the `record` that a person wrote for its text, or marked as right."""
     jobs.require(tx, job)
     labelled = (

@@ -29,7 +29,7 @@ _IS_LABELLED = sa.exists().where(
 )
 
 
-class Shown(NamedTuple):
+class Reviewable(NamedTuple):
     """A document as a sheet shows it. A record of an earlier text is none."""
 
     id: str
@@ -106,13 +106,13 @@ def doubts(tx: Tx, job: str, after: str, count: int) -> list[Doubts]:
     return [Doubts(*row) for row in tx.run(_page(query, after, count))]
 
 
-def shown(tx: Tx, job: str, ids: Collection[str]) -> dict[str, Shown]:
+def shown(tx: Tx, job: str, ids: Collection[str]) -> dict[str, Reviewable]:
     own = documents.c["id", "text", "text_hash", "resolved", "context"]
     query = _with_record(job, *own, *results.c["id", "record", "unabridged"])
-    return {row[0]: Shown(*row) for row in tx.run(query.where(tx.among(documents.c.id, ids)))}
+    return {row[0]: Reviewable(*row) for row in tx.run(query.where(tx.among(documents.c.id, ids)))}
 
 
-def shown_with_history(tx: Tx, job: str, ids: Collection[str]) -> dict[str, Shown]:
+def shown_with_history(tx: Tx, job: str, ids: Collection[str]) -> dict[str, Reviewable]:
     found = shown(tx, job, ids)
     texts = {id: [document.text_hash] for id, document in found.items()}
     earlier = sa.select(*earlier_texts.c["document_id", "text_hash"]).filter_by(job=job)

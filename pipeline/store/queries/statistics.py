@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.attempts import REPAIRABLE, WITHOUT_CALL
 from pipeline.store.engine.dialect import Select, Tx
+from pipeline.store.jobs import count_records
 from pipeline.store.queries.reads import current_failures
 from pipeline.store.tables import attempts, documents, failures, records, results
 
@@ -26,7 +27,7 @@ _IS_CALL = attempts.c.tool.is_(None) & attempts.c.reason.not_in(WITHOUT_CALL)
 _GOLDEN_STEP, _CIRCLE = 1_327_217_885, 2**31
 
 
-class Period(NamedTuple):
+class PeriodTotals(NamedTuple):
     start: datetime
     succeeded: int
     failed: int
@@ -42,7 +43,7 @@ class Period(NamedTuple):
 class Timeline(NamedTuple):
     seconds: int
     """The length of each period."""
-    periods: list[Period]
+    periods: list[PeriodTotals]
 
 
 @dataclass
@@ -83,7 +84,7 @@ def timeline(tx: Tx, job: str) -> Timeline:
         [good], [bad] = succeeded.get(number, [0]), failed.get(number, [0])
         calls, used, cost = spent.get(number, [0, 0, 0])
         start = datetime.fromtimestamp(number * seconds, UTC)
-        periods.append(Period(start, good, bad, calls, int(used or 0), cost or 0))
+        periods.append(PeriodTotals(start, good, bad, calls, int(used or 0), cost or 0))
     return Timeline(seconds, periods)
 
 
@@ -107,7 +108,7 @@ def model_tallies(tx: Tx, job: str) -> list[ModelTally]:
 
 def sample_records(tx: Tx, job: str, size: int) -> tuple[list[Json], int]:
     """About `size` current records from all over the job's history, and how many there are."""
-    total = _count_records(tx, job)
+    total = count_records(tx, job)
     chosen = _scattered(job, size, total).subquery()
     query = sa.select(results.c.record).where(results.c.id == chosen.c.result_id)
     found = tx.run(sa.select(query.scalar_subquery()).select_from(chosen)).scalars()
@@ -125,7 +126,7 @@ def sample_documents(tx: Tx, job: str, size: int) -> list[str]:
     ]
     ids = dict.fromkeys(id for query in queries for id in tx.run(query).scalars())
     if room := max(0, size - len(ids)):
-        ids |= dict.fromkeys(tx.run(_scattered(job, room, _count_records(tx, job))).scalars())
+        ids |= dict.fromkeys(tx.run(_scattered(job, room, count_records(tx, job))).scalars())
     others = sa.select(documents.c.id).filter_by(job=job).order_by(documents.c.id).limit(size)
     return list(ids | dict.fromkeys(tx.run(others).scalars()))[:size]
 
@@ -153,10 +154,6 @@ def _rounds_with_bad_answers(job: str) -> Select:
         .where(version.is_not(None))
         .group_by(*groups)
     )
-
-
-def _count_records(tx: Tx, job: str) -> int:
-    return int(tx.run(sa.select(sa.func.count()).where(records.c.job == job)).scalar_one())
 
 
 def _scattered(job: str, size: int, total: int) -> Select:

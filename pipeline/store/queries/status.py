@@ -12,6 +12,7 @@ from pipeline.store.groups import groupings
 from pipeline.store.queries import resolved
 from pipeline.store.queries.last_runs import LastRun, last_record, last_run, last_success
 from pipeline.store.tables import (
+    UNFINISHED,
     Priority,
     batches,
     documents,
@@ -136,7 +137,7 @@ def count_queued(tx: Tx, name: str, version: str) -> int:
 
 def count_unfinished(tx: Tx, name: str, version: str) -> int:
     own = tasks.c.job == name, tasks.c.job_version == version
-    return sum(_documents(tx, *own, task_is(state)) for state in ("queued", "running", "batched"))
+    return sum(_documents(tx, *own, task_is(state)) for state in UNFINISHED)
 
 
 def version_names(tx: Tx, name: str) -> set[str]:

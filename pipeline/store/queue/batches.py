@@ -18,13 +18,13 @@ import sqlalchemy as sa
 
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.store.engine.dialect import Row, Tx
+from pipeline.store.engine.dialect import DbRow, Tx
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import masks, runs, transitions
 from pipeline.store.queue.transitions import Claim
 from pipeline.store.tables import Priority, batches, documents, packs, task_is, tasks
 
-Batch: TypeAlias = Row
+Batch: TypeAlias = DbRow
 
 _HAS_ENDED = batches.c.state.in_(["collected", "closed"])
 _LONGEST_IN_QUEUE = timedelta(hours=24)

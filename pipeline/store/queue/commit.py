@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from pipeline.extraction.attempts import Attempt, calls_behind
 from pipeline.extraction.steps import Fail, Succeed
-from pipeline.store.engine.dialect import Answer, Tx, encode, storable
+from pipeline.store.engine.dialect import LaterRows, Tx, encode, storable
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import batches, lineage, retyping, transitions
 from pipeline.store.queue.transitions import Claim
@@ -69,7 +69,7 @@ def conclude(
     locked: LockedJob,
     run_id: int | None,
     endings: Sequence[tuple[Claim, Succeed | Fail | None]],
-    waiting: Answer | None = None,
+    waiting: LaterRows | None = None,
 ) -> None:
     """End tasks that the caller is known to hold, and whose attempts are stored."""
     waiting = waiting or transitions.ask_waiting(locked, [claim.task_id for claim, _ in endings])
@@ -121,7 +121,7 @@ def _count_calls(locked: LockedJob, calls: list[Attempt]) -> None:
 
 
 def _succeed(
-    locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Succeed]], waiting: Answer
+    locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Succeed]], waiting: LaterRows
 ) -> None:
     tx = locked.tx
     ids = dict(zip([c.task_id for c, _ in ended], tx.new_ids(results, len(ended)), strict=True))
@@ -147,7 +147,7 @@ def _succeed(
 
 
 def _fail(
-    locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Fail]], waiting: Answer
+    locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Fail]], waiting: LaterRows
 ) -> None:
     rows = [
         (

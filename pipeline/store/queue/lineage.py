@@ -10,7 +10,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.errors import Issue
 from pipeline.extraction.attempts import Attempt, Extent, Verdict, restore_error
 from pipeline.extraction.messages import Reply, ToolCall
-from pipeline.store.engine.dialect import Row, Tx, encode, storable
+from pipeline.store.engine.dialect import DbRow, Tx, encode, storable
 from pipeline.store.tables import attempts
 
 # These columns are attributes of `Attempt`, stored as they are.
@@ -121,7 +121,7 @@ def _reply_parts(attempt: Attempt) -> dict[str, Json]:
     return parts
 
 
-def _attempt(row: Row) -> Attempt:
+def _attempt(row: DbRow) -> Attempt:
     parts = dict(row.reply_parts or {})
     answers = parts.pop("answers", None)
     parts["tool_calls"] = tuple(ToolCall(*call) for call in parts.get("tool_calls", ()))

@@ -1,23 +1,15 @@
-"""What packing reads of documents, and which of a batch's tasks share a request."""
+"""Which of a batch's tasks share a request."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Mapping
 
 import sqlalchemy as sa
 
-from pipeline.contract.schema.walk import Json
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.queue.transitions import CLAIMED, Claim, claims_for
-from pipeline.store.tables import documents, packs, task_is, tasks
+from pipeline.store.tables import packs, task_is, tasks
 
 _PAGE = 32
-
-
-def rows_of(tx: Tx, task_ids: Collection[int]) -> Iterator[tuple[int, dict[str, Json]]]:
-    """The stored cells of each document that waits for one of the tasks, after its task's id."""
-    cells = sa.select(*documents.c["task_id", "fields", "columns"])
-    for id, fields, columns in tx.run(cells.where(tx.among(documents.c.task_id, task_ids))).all():
-        yield id, fields | (columns or {})
 
 
 def add(tx: Tx, batch_id: int, made: Mapping[int, Mapping[str, Claim]]) -> None:

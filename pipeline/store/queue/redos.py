@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.jobs import LockedJob
-from pipeline.store.tables import FINISHED, documents, redos, task_is, tasks
+from pipeline.store.tables import FINISHED, UNFINISHED, documents, redos, task_is, tasks
 
 NOT_BEGUN = 2**62
 """Stands for the id of a redo that is only previewed. No task bears it."""
@@ -41,7 +41,7 @@ def unfinished(tx: Tx, job: CompiledJob, redo: Redo, ids: Collection[str] | None
     latest = sa.select(sa.func.max(tasks.c.redo_id)).where(tasks.c.redo_id.in_(same))
     if ids is None:
         of_job = latest.filter_by(job=job.name, job_version=job.version)
-        waiting = [of_job.where(task_is(state)) for state in ("queued", "running", "batched")]
+        waiting = [of_job.where(task_is(state)) for state in UNFINISHED]
     else:
         given = latest.join_from(documents, tasks, tasks.c.id == documents.c.task_id)
         given = given.where(documents.c.job == job.name, tx.among(documents.c.id, ids))
@@ -59,7 +59,7 @@ def mark_waiting(tx: Tx, job: CompiledJob, redo_id: int) -> None:
     """What is about to be extracted anyway must not be redone when the redo goes on."""
     LockedJob(tx, job.name)
     own = tasks.update().filter_by(job=job.name, job_version=job.version)
-    for state in ("queued", "running", "batched"):
+    for state in UNFINISHED:
         tx.run(own.where(task_is(state), tasks.c.redo_id < redo_id).values(redo_id=redo_id))
 
 

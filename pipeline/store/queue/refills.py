@@ -11,13 +11,13 @@ from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.job.same_request import asked_the_same, request_hash
 from pipeline.extraction.steps import Succeed
-from pipeline.store.engine.dialect import Row, Tx
+from pipeline.store.engine.dialect import DbRow, Tx
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import commit, lineage, transitions
 from pipeline.store.queue.transitions import Claim
 from pipeline.store.tables import FINISHED, attempts, results, tasks, versions
 
-Key: TypeAlias = tuple[str, str]
+TaskKey: TypeAlias = tuple[str, str]
 """A text's hash, and the owner of its task."""
 
 _ANSWERS_TO_LOOK_AT = 50
@@ -53,7 +53,9 @@ def versions_like(tx: Tx, job: CompiledJob) -> dict[str, Schema]:
     }
 
 
-def find(tx: Tx, job: CompiledJob, alike: Collection[str], keys: Collection[Key]) -> dict[Key, int]:
+def find(
+    tx: Tx, job: CompiledJob, alike: Collection[str], keys: Collection[TaskKey]
+) -> dict[TaskKey, int]:
     """For each key that is new to this version, the task whose record is the latest."""
     latest = sa.select(sa.func.max(results.c.id)).where(results.c.task_id == tasks.c.id)
     query = sa.select(
@@ -78,7 +80,7 @@ def sources(tx: Tx, ids: Collection[int]) -> dict[int, Source]:
         *results.c["attempt_id", "record", "warnings", "unabridged"],
     ).outerjoin(results, last_round)
 
-    def source(row: Row) -> Source:
+    def source(row: DbRow) -> Source:
         history = History(made.get(row.id, ()), row.round, row.first_round)
         last = next((each for each in history.attempts if each.id == row.attempt_id), None)
         warnings = lineage.issues(row.warnings or [])
@@ -88,7 +90,7 @@ def sources(tx: Tx, ids: Collection[int]) -> dict[int, Source]:
     return {row.id: source(row) for row in tx.run(query.where(tx.among(tasks.c.id, ids)))}
 
 
-def conclude(tx: Tx, job: CompiledJob, refills: Mapping[Key, Refill]) -> int:
+def conclude(tx: Tx, job: CompiledJob, refills: Mapping[TaskKey, Refill]) -> int:
     """End the tasks that no worker has had yet, and return how many documents that finishes."""
     if not refills:
         return 0

@@ -9,16 +9,16 @@ from pipeline.errors import UsageError
 from pipeline.extraction.attempts import Verdict
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store import jobs
-from pipeline.store.engine.dialect import Row, Tx
+from pipeline.store.engine.dialect import DbRow, Tx
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queries import reads, reviews
-from pipeline.store.queries.reviews import Shown
+from pipeline.store.queries.reviews import Reviewable
 from pipeline.store.queue import rework, transitions
 from pipeline.store.tables import Priority, documents, failures, labels, results
 
 
 class Decision(NamedTuple):
-    document: Shown
+    document: Reviewable
     kind: Literal["right", "wrong", "corrected", "stored"]
     """`wrong` comes with no correction, and `stored` is one that was taken in before."""
     verdict: Verdict | None = None
@@ -74,7 +74,7 @@ def undo(tx: Tx, job: CompiledJob, id: str) -> None:
             locked.withdraw([id])
 
 
-def _models_tasks(locked: LockedJob, document: Row) -> list[Row]:
+def _models_tasks(locked: LockedJob, document: DbRow) -> list[DbRow]:
     """For the document's text: that of the current version first, and then the newest."""
     own = [
         task
@@ -84,7 +84,7 @@ def _models_tasks(locked: LockedJob, document: Row) -> list[Row]:
     return sorted(own, key=lambda task: (task.job_version != locked.row.version, -task.id))
 
 
-def _result_to_show(tx: Tx, own: Sequence[Row]) -> tuple[int, str] | None:
+def _result_to_show(tx: Tx, own: Sequence[DbRow]) -> tuple[int, str] | None:
     """Its id and its version."""
     for task in own:
         # A failure outside any run is a revalidation's, which has withdrawn the record.

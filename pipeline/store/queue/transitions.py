@@ -16,7 +16,8 @@ import sqlalchemy as sa
 from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.subject import Subject
-from pipeline.store.engine.dialect import Answer, Row, Select, Tx
+from pipeline.store.cells import cells_by_task
+from pipeline.store.engine.dialect import DbRow, LaterRows, Select, Tx
 from pipeline.store.jobs import LockedJob
 from pipeline.store.pages import PAGE_BYTES, within_bytes
 from pipeline.store.queue import lineage, masks
@@ -46,8 +47,6 @@ class Claim:
     solo_runs: int = 0
     subject: Subject | None = None
     """The text with its context and mask."""
-    columns: dict[str, str | None] | None = None
-    """Those of one of its documents, as text."""
     text_bytes: int = 0
     company: str | None = None
     """It may share a call with the claims that have the same one."""
@@ -133,7 +132,7 @@ def in_batch(tx: Tx, job: CompiledJob, batch_id: int, count: int) -> list[Claim]
     )
 
 
-def renew_if_held(tx: Tx, run_id: int, ids: Collection[int], lease_seconds: float) -> Answer:
+def renew_if_held(tx: Tx, run_id: int, ids: Collection[int], lease_seconds: float) -> LaterRows:
     """Extend the leases. The answer has the ids that the run still holds and a document wants."""
     held = sa.select(tasks.c.id).where(
         tx.among(tasks.c.id, ids), tasks.c.state == "running", tasks.c.run_id == run_id
@@ -163,14 +162,14 @@ def tokens(locked: LockedJob, ids: Collection[int]) -> dict[int, int | None]:
     return {id: token if state in ("running", "batched") else None for id, token, state in rows}
 
 
-def ask_waiting(locked: LockedJob, ids: Collection[int]) -> Answer:
+def ask_waiting(locked: LockedJob, ids: Collection[int]) -> LaterRows:
     """The documents that wait for these tasks, each with its task."""
     query = sa.select(*documents.c["id", "task_id"])
     return locked.tx.ask(query.where(locked.tx.among(documents.c.task_id, ids)))
 
 
 def finish(
-    locked: LockedJob, ids: Collection[int], state: str, waiting: Answer
+    locked: LockedJob, ids: Collection[int], state: str, waiting: LaterRows
 ) -> list[tuple[str, int]]:
     """End held tasks, and return those of the waiting documents that are theirs."""
     if not ids:
@@ -233,8 +232,9 @@ def park_unwanted(tx: Tx, ids: Collection[int]) -> None:
     _update(tx, ids, tasks.c.state == "queued", ~_IS_WANTED, state="parked")
 
 
-def has_work(tx: Tx, job: CompiledJob, state: str, lowest: Priority = Priority.BACKFILL) -> bool:
-    return bool(with_work(tx, [job], state, lowest))
+def what_is_left(tx: Tx, among: Collection[CompiledJob], lowest: Priority) -> list[bool]:
+    """Whether any task is queued, and whether any is running."""
+    return [bool(with_work(tx, among, state, lowest)) for state in ("queued", "running")]
 
 
 def with_work(
@@ -260,7 +260,7 @@ def with_work(
 def claims_for(
     tx: Tx,
     job: CompiledJob,
-    rows: Sequence[Row],
+    rows: Sequence[DbRow],
     batch_id: int | None = None,
     *,
     all_attempts: bool = False,
@@ -268,7 +268,7 @@ def claims_for(
     """`rows` hold the columns of `CLAIMED`. On its first claim a task has no attempts to load."""
     if not rows:
         return []
-    query = sa.select(*documents.c["task_id", "text", "context", "columns"])
+    query = sa.select(*documents.c["task_id", "text", "context"])
     # Many documents may share a task, and its text is read once.
     each = documents.alias()
     firsts = sa.select(sa.func.min(each.c.id)).group_by(each.c.task_id)
@@ -277,20 +277,15 @@ def claims_for(
     texts = tx.ask(query)
     mask = masks.in_force(tx, job, batch_id)
     found = {row[0]: row for row in texts()}
-    fields: dict[int, list[Any]] = {}
-    if mask.fields:
-        of_tasks = tx.among(documents.c.task_id, found)
-        cells = sa.select(*documents.c["task_id", "fields", "columns"]).where(of_tasks)
-        for id, others, columns in tx.run(cells):
-            fields.setdefault(id, []).append((columns or {}) | others)
+    cells = cells_by_task(tx, found if mask.fields else ())
     attempts = lineage.attempts_of(tx, [row[0] for row in rows if all_attempts or row[1] > 1])
     claims = []
     for id, token, owner, round, first_round, crashes, solo_runs, size, _ in rows:
         history = History(attempts.get(id, ()), round, first_round)
-        _, text, context, columns = found.get(id) or (id, None, None, None)
-        subject = None if text is None else Subject(text, context, mask, fields.get(id, ()))
+        _, text, context = found.get(id) or (id, None, None)
+        subject = None if text is None else Subject(text, context, mask, cells.get(id, ()))
         claims.append(
-            Claim(job, id, token, owner, text, history, crashes, solo_runs, subject, columns, size)
+            Claim(job, id, token, owner, text, history, crashes, solo_runs, subject, size)
         )
     return claims
 

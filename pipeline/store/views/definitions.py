@@ -22,26 +22,26 @@ log = logging.getLogger("pipeline")
 _LONGEST_NAME_BYTES = 63
 
 
-class Column(NamedTuple):
+class ViewColumn(NamedTuple):
     name: str
     kind: str
     sql: str
 
 
 class View(NamedTuple):
-    columns: list[Column]
+    columns: list[ViewColumn]
     source: str
 
 
 Built: TypeAlias = dict[str, list[list[str]]]
 """The columns of each view that a job has, as kept in its row."""
 
-_DOCUMENT = Column("document_id", "own", "pointer.document_id")
+_DOCUMENT = ViewColumn("document_id", "own", "pointer.document_id")
 _PROVENANCE = [
-    Column("extracted_at", "own", "result.created_at"),
-    Column("extracted_by", "own", "result.model"),
-    Column("extracted_version", "own", "result.job_version"),
-    Column("extracted_seq", "own", "pointer.seq"),
+    ViewColumn("extracted_at", "own", "result.created_at"),
+    ViewColumn("extracted_by", "own", "result.model"),
+    ViewColumn("extracted_version", "own", "result.job_version"),
+    ViewColumn("extracted_seq", "own", "pointer.seq"),
 ]
 
 
@@ -61,7 +61,7 @@ def bring_up_to_date(
             _alter(tx, name, f"DROP VIEW {quote(name)}")
     for name, view in wanted.items():
         if name in built and name in present:
-            view = _replace(tx, name, view, [Column(*column) for column in built[name]])
+            view = _replace(tx, name, view, [ViewColumn(*column) for column in built[name]])
         elif name in present or (tx.is_sqlite and name.lower() in map(str.lower, present)):
             raise UsageError(f"The job {job} needs the name {name} for a view: rename the job.")
         else:
@@ -85,7 +85,7 @@ def drop(tx: Tx, names: Iterable[str]) -> None:
 
 
 def _views(
-    sql: Sqlite | Postgres, job: str, schema: Schema, of_row: list[Column], big: Collection[str]
+    sql: Sqlite | Postgres, job: str, schema: Schema, of_row: list[ViewColumn], big: Collection[str]
 ) -> dict[str, View]:
     joined = "pipeline_records AS pointer JOIN pipeline_results AS result ON result.id = result_id"
     if of_row:
@@ -96,12 +96,12 @@ def _views(
     of_job = f"WHERE pointer.job = {sql.literal(job)}"
     fields = fields_of(schema, schema)
 
-    def column(field: Field, source: str, list_name: str = "") -> Column:
+    def column(field: Field, source: str, list_name: str = "") -> ViewColumn:
         is_big = field.kind == "integer" and list_name + field.name in big
         kind: ColumnKind = "big_integer" if is_big else field.kind
         if list_name and field.key is None:
-            return Column("value", kind, sql.whole_item(kind))
-        return Column(field.name, kind, sql.member(source, field.key, kind))
+            return ViewColumn("value", kind, sql.whole_item(kind))
+        return ViewColumn(field.name, kind, sql.member(source, field.key, kind))
 
     parsing, record = sql.parse("result.record")
     columns = _named([_DOCUMENT], [column(field, record) for field in fields], of_row)
@@ -111,7 +111,7 @@ def _views(
         if field.items is None:
             continue
         columns = [column(part, item, f"{field.name}.") for part in fields_of(field.items, schema)]
-        leading = [_DOCUMENT, Column("item_index", "own", sql.position)]
+        leading = [_DOCUMENT, ViewColumn("item_index", "own", sql.position)]
         items = sql.each_item("result.record", field.key)
         source = f"{joined} CROSS JOIN {items} {parsing} {of_job}"
         views.append(
@@ -124,24 +124,26 @@ def _views(
 def _grouped_view(tx: Tx, job: str, fields: dict[str, grouped.GroupedField], kinds: Kinds) -> View:
     source = grouped.view_source(dialect_of(tx), job, fields)
     own = [
-        Column("document_id", "own", "placed.document_id"),
+        ViewColumn("document_id", "own", "placed.document_id"),
         # A view is replaced when its columns change, so one of them bears the mark of the source.
-        Column("field", "own", f"placed.field /* {text_hash(source)[:8]} */"),
-        Column("value", "own", "placed.value"),
-        Column("group_id", "own", "placed.group_id"),
-        Column("group_name", "own", "named.name"),
+        ViewColumn("field", "own", f"placed.field /* {text_hash(source)[:8]} */"),
+        ViewColumn("value", "own", "placed.value"),
+        ViewColumn("group_id", "own", "placed.group_id"),
+        ViewColumn("group_name", "own", "named.name"),
         *_row_columns(tx, {DATE: "date", **kinds}),
     ]
     names = _distinct_names(column.name for column in own)
     return View([each._replace(name=name) for each, name in zip(own, names, strict=True)], source)
 
 
-def _row_columns(tx: Tx, kinds: Kinds) -> list[Column]:
+def _row_columns(tx: Tx, kinds: Kinds) -> list[ViewColumn]:
     typed = typed_sql(tx, kinds, "document")
-    return [Column(name, kinds[name] or "text", sql) for name, sql in typed.items()]
+    return [ViewColumn(name, kinds[name] or "text", sql) for name, sql in typed.items()]
 
 
-def _named(leading: list[Column], fields: list[Column], of_row: list[Column]) -> list[Column]:
+def _named(
+    leading: list[ViewColumn], fields: list[ViewColumn], of_row: list[ViewColumn]
+) -> list[ViewColumn]:
     """Our own columns keep their names; a field that clashes with one is numbered.
 
     The row's columns come last, so that adding one moves and renames no other.
@@ -188,7 +190,7 @@ def _alter(tx: Tx, name: str, statement: str) -> None:
         raise
 
 
-def _replace(tx: Tx, name: str, view: View, before: list[Column]) -> View:
+def _replace(tx: Tx, name: str, view: View, before: list[ViewColumn]) -> View:
     if view.columns == before:
         return view
     dependents = _dependents(tx, name)

@@ -10,7 +10,7 @@ from pipeline.store.engine.dialect import Tx
 from pipeline.store.tables import groupings
 from pipeline.store.views import paths
 from pipeline.store.views.json_sql import Postgres, Sqlite, quote
-from pipeline.store.views.paths import FieldPath
+from pipeline.store.views.paths import ViewPath
 
 VALUE_CHARS = 500
 """A value is known by this much of its beginning, since PostgreSQL indexes no long text."""
@@ -23,16 +23,16 @@ class GroupedField:
     """A field of a job, and for names the field beside it that tells the entity's type."""
 
     job: str
-    path: FieldPath
-    type: FieldPath | None
+    path: ViewPath
+    type: ViewPath | None
 
     @classmethod
-    def of(cls, job: str, schema: Schema, path: FieldPath, kind: str) -> Self:
+    def of(cls, job: str, schema: Schema, path: ViewPath, kind: str) -> Self:
         beside = (path.sibling(schema, key) for key in _TYPE_KEYS if kind == "names")
         types = (each for each in beside if each and each.kind == "text" and each != path)
         return cls(job, path, next(types, None))
 
-    def rows_sql(self, sql: Sqlite | Postgres, **beside: FieldPath) -> str:
+    def rows_sql(self, sql: Sqlite | Postgres, **beside: ViewPath) -> str:
         if self.type:
             beside = {**beside, "entity_type": self.type}
         type = f"substr(coalesce(found.entity_type, ''), 1, {TYPE_CHARS})" if self.type else "''"
@@ -46,7 +46,7 @@ class GroupedField:
             f"AND known.value = substr(found.value, 1, {VALUE_CHARS}) AND known.type = {type}"
         )
 
-    def rows(self, tx: Tx, **beside: FieldPath) -> sa.Subquery:
+    def rows(self, tx: Tx, **beside: ViewPath) -> sa.Subquery:
         """Those of `paths.rows`, with the stored `key`, `type`, `value_id` and `group_id`."""
         names = (*paths.ROW_COLUMNS, *beside, "key", "type", "value_id", "group_id")
         listed = ", ".join(map(quote, names))

@@ -20,7 +20,7 @@ CURRENT_RECORDS = (
 
 
 @dataclass(frozen=True)
-class FieldPath:
+class ViewPath:
     name: str
     kind: Kind
     to_list: tuple[str | None, ...] | None
@@ -28,7 +28,7 @@ class FieldPath:
     keys: tuple[str | None, ...]
     """The keys from an item of that list, or else from the record. None is the thing itself."""
 
-    def sibling(self, schema: Schema, key: str) -> "FieldPath | None":
+    def sibling(self, schema: Schema, key: str) -> "ViewPath | None":
         """Another field of the object that holds this one."""
         place = (self.to_list, (*self.keys[:-1], key))
         return next((p for p in paths_of(schema) if (p.to_list, p.keys) == place), None)
@@ -48,7 +48,7 @@ class FieldPath:
         return f"CROSS JOIN {sql.each_item(holder, self.to_list[-1])}"
 
 
-def paths_of(schema: Schema) -> list[FieldPath]:
+def paths_of(schema: Schema) -> list[ViewPath]:
     """Every field that goes through at most one list. A list within that has the kind `json`."""
 
     def under(
@@ -56,7 +56,7 @@ def paths_of(schema: Schema) -> list[FieldPath]:
         names: list[str],
         to_list: tuple[str | None, ...] | None,
         keys: tuple[str | None, ...],
-    ) -> Iterator[FieldPath]:
+    ) -> Iterator[ViewPath]:
         properties = properties_of(node, schema)
         for field in fields_of(node, schema) if len(names) < _MOST_STEPS else ():
             named = names if names and field.key is None else [*names, field.name]
@@ -65,16 +65,16 @@ def paths_of(schema: Schema) -> list[FieldPath]:
             elif field.key is not None and properties_of(properties[field.key], schema):
                 yield from under(properties[field.key], named, to_list, (*keys, field.key))
             else:
-                yield FieldPath(".".join(named), field.kind, to_list, (*keys, field.key))
+                yield ViewPath(".".join(named), field.kind, to_list, (*keys, field.key))
 
     return list(under(schema, [], None, ()))
 
 
-def find_path(schema: Schema, name: str) -> FieldPath | None:
+def find_path(schema: Schema, name: str) -> ViewPath | None:
     return next((path for path in paths_of(schema) if path.name == name), None)
 
 
-def text_path(schema: Schema, name: str) -> FieldPath:
+def text_path(schema: Schema, name: str) -> ViewPath:
     if (path := find_path(schema, name)) and path.kind == "text":
         return path
     known = ", ".join(path.name for path in paths_of(schema) if path.kind == "text")
@@ -82,7 +82,7 @@ def text_path(schema: Schema, name: str) -> FieldPath:
     raise UsageError(f"The job has no text field {name}: {remedy}.")
 
 
-def rows_sql(sql: Sqlite | Postgres, job: str, path: FieldPath, **beside: FieldPath) -> str:
+def rows_sql(sql: Sqlite | Postgres, job: str, path: ViewPath, **beside: ViewPath) -> str:
     """A SELECT of each value of each current record, with the fields `beside` it.
 
     Those belong to the same item of the list, or go through no list.
@@ -103,7 +103,7 @@ def rows_sql(sql: Sqlite | Postgres, job: str, path: FieldPath, **beside: FieldP
     )
 
 
-def rows(tx: Tx, job: str, path: FieldPath, **beside: FieldPath) -> sa.Subquery:
+def rows(tx: Tx, job: str, path: ViewPath, **beside: ViewPath) -> sa.Subquery:
     """`document_id`, `seq`, `result_id`, `item_index`, `value` and a column for each `beside`."""
     return subquery(rows_sql(dialect_of(tx), job, path, **beside), *ROW_COLUMNS, *beside)
 

@@ -17,7 +17,7 @@ from pipeline.extraction.steps import CallModel, Choice, Policy
 from pipeline.providers.response import Fault, Remedy, Response
 from pipeline.store.queue.batches import Batch, Size
 from pipeline.worker.calling.calls import attempt_from, worst_cost
-from pipeline.worker.calling.evidence import BatchEvidence, BatchFindings, Check
+from pipeline.worker.calling.evidence import BatchEvidence, BatchFindings, HealthCheck
 from pipeline.worker.calling.packs import PackJournal
 from pipeline.worker.calling.route import PASSING
 from pipeline.worker.calling.triage import triage
@@ -170,7 +170,7 @@ class ResultReader(_BatchCarrier):
             conversation.add(made)
 
     async def _check_once(
-        self, step: CallModel, check: Check, strategy: Strategy, cap: int
+        self, step: CallModel, check: HealthCheck, strategy: Strategy, cap: int
     ) -> Fault | None:
         known = self._findings.checks
         if (strategy, cap) not in known:

@@ -10,7 +10,7 @@ import tenacity
 
 from pipeline.concurrency import task_group
 from pipeline.errors import PipelineError, Stopped, UsageError
-from pipeline.providers.batch.protocol import BatchApi, BatchCallFailed, BatchStatus, Found
+from pipeline.providers.batch.protocol import BatchApi, BatchCallFailed, BatchSearch, BatchStatus
 from pipeline.store.queue import batches, runs, transitions
 from pipeline.store.queue.batches import Batch, BatchOutcome
 from pipeline.store.queue.transitions import Claim
@@ -104,13 +104,13 @@ class Collector:
             return
         if batch.state == "creating":
             # The provider may still be at work on the request whose answer was lost.
-            found: Found = await tenacity.AsyncRetrying(
+            found: BatchSearch = await tenacity.AsyncRetrying(
                 retry=tenacity.retry_if_result(lambda found: not (found.id or found.candidates)),
                 wait=tenacity.wait_chain(*map(tenacity.wait_fixed, SECONDS_BETWEEN_LOOKS)),
                 stop=tenacity.stop_after_attempt(1 + len(SECONDS_BETWEEN_LOOKS)),
                 sleep=self._session.caller.sender.sleep,
                 before_sleep=lambda _: log.info("The provider does not list %s yet.", batch.key),
-                retry_error_callback=lambda _: Found(None, []),
+                retry_error_callback=lambda _: BatchSearch(None, []),
             )(self._look_for, batch, api)
             # The operator cannot have meant a doubt that arose after the command began.
             adopt = None if is_ours else self._session.settings.adopt
@@ -119,11 +119,11 @@ class Collector:
                 return
         await self._database.write(batches.end, batch, batch.state)
 
-    async def _look_for(self, batch: Batch, api: BatchApi) -> Found:
+    async def _look_for(self, batch: Batch, api: BatchApi) -> BatchSearch:
         with self._session.stop.scope():
             found = await api.find(batch.key, batch.created_at, batch.requests)
         known = await self._database.read(batches.known_among, found.candidates)
-        return Found(found.id, [id for id in found.candidates if id not in known])
+        return BatchSearch(found.id, [id for id in found.candidates if id not in known])
 
     async def _collect_if_ended(self, batch: Batch, api: BatchApi) -> None:
         with self._session.stop.scope():

@@ -66,10 +66,8 @@ class Submitter:
 
     async def _has_work(self) -> bool:
         """A running task may be that of a live worker that has died."""
-        job, read = self._context.job, self._database.read
-        return any(
-            [await read(transitions.has_work, job, s, self._lowest) for s in ("queued", "running")]
-        )
+        jobs = [self._context.job]
+        return any(await self._database.read(transitions.what_is_left, jobs, self._lowest))
 
     async def _submit_one(self, model: str) -> bool:
         """Returns whether it is worth trying for another batch."""

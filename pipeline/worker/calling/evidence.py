@@ -23,7 +23,7 @@ _BATCH_ERRORS_TO_FAIL = 3
 _FEW_REFUSALS = 3
 _FEW_REQUESTS = 10
 
-Check: TypeAlias = Callable[[Strategy, int], Awaitable[Fault | None]]
+HealthCheck: TypeAlias = Callable[[Strategy, int], Awaitable[Fault | None]]
 """Sends the job's prompt with a harmless document, under a strategy and an output cap."""
 
 
@@ -33,7 +33,7 @@ class Evidence(ABC):
 
     route: Route
     step: CallModel
-    check: Check
+    check: HealthCheck
 
     @property
     def may_be_too_long(self) -> bool:

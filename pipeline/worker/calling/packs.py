@@ -20,8 +20,8 @@ from pipeline.extraction.steps import CallModel, Policy, next_step
 from pipeline.extraction.subject import Subject
 from pipeline.options import PackOptions
 from pipeline.sources.columns.kept import cell_text
+from pipeline.store.cells import cells_by_task
 from pipeline.store.engine.dialect import Tx
-from pipeline.store.queue import packs
 from pipeline.store.queue.transitions import Claim, LeaseLost
 from pipeline.worker.calling.caller import Caller
 from pipeline.worker.journal import Conversation, Journal
@@ -148,12 +148,10 @@ class Packer:
         """A text that several tenants have sent is in the company of none of them."""
         if self._options.pack == 1:
             return
-        found: dict[int, set[str | None]] = {}
-        if self._options.pack_by is not None and claims:
-            for id, row in packs.rows_of(tx, [claim.task_id for claim in claims]):
-                found.setdefault(id, set()).add(self.company_of(row))
+        ids = [claim.task_id for claim in claims] if self._options.pack_by is not None else []
+        cells = cells_by_task(tx, ids)
         for claim in claims:
-            companies = found.get(claim.task_id, {""})
+            companies = set(map(self.company_of, cells[claim.task_id])) or {""}
             claim.company = companies.pop() if len(companies) == 1 else None
 
     def size(self, job: CompiledJob) -> PackSize:

@@ -17,7 +17,6 @@ class Slots:
     def __init__(self, size: int, *, is_fixed: bool, endpoints: int = 1) -> None:
         self.size = self._least = size
         self.most = size if is_fixed else MOST_SLOTS
-        self.is_fixed = is_fixed
         self._endpoints = endpoints
         self._has_files = is_fixed
         self._free = anyio.Semaphore(size, fast_acquire=True)

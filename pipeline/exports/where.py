@@ -5,18 +5,18 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from pipeline.contract.schema.walk import Json
-from pipeline.display import as_text
+from pipeline.display import as_cell, as_text
 from pipeline.store.queries.reads import Item
 from pipeline.store.views.fields import Field
 
 _PROVENANCE = ("id", "model", "job_version")
 
 
-class Choice:
+class Where:
     """The conditions of `--where`. A record's own field comes before a column of that name."""
 
     def __init__(self, where: Mapping[str, Any], fields: Sequence[Field]) -> None:
-        wanted = {name: "" if value is None else as_text(value) for name, value in where.items()}
+        wanted = {name: as_cell(value) for name, value in where.items()}
         self._fields = [(field, wanted.pop(field.name)) for field in fields if field.name in wanted]
         self._provenance = {name: wanted.pop(name) for name in _PROVENANCE if name in wanted}
         self.columns = wanted
