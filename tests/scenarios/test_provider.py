@@ -43,7 +43,8 @@ def test_an_outage_pauses_the_run_until_a_probe_is_answered(site, sim):
     process = site.run("--concurrency", 4)
     process.wait_for_log("is down")
     sim.wait_for_calls(len(sim.calls) + 1)
-    assert len({call.document for call in sim.calls}) <= 3 + 4 + 1  # One is the health check.
+    # Until the outage is known, each of the 4 slots may be lent while its call waits for a retry.
+    assert len({call.document for call in sim.calls} - {"Hello."}) <= 3 + 2 * 4
     sim.respond = echo
     process.ends_with(0)
     assert "answers again" in process.log
