@@ -24,7 +24,7 @@ sys.path.insert(0, str(CHECKOUT))
 
 import pipeline  # noqa: E402
 from tests.release import saved, surface  # noqa: E402
-from tests.release.scenario import User, source_key  # noqa: E402
+from tests.release.scenario import source_key  # noqa: E402
 from tests.support.helpers import column, sql  # noqa: E402
 from tests.support.postgres import find_binaries, temporary_postgres  # noqa: E402
 from tests.support.simulator import Simulator  # noqa: E402
@@ -37,7 +37,7 @@ LONG_AGO = "2025-01-15"
 @contextmanager
 def new_user(db="pipeline.db"):
     with tempfile.TemporaryDirectory() as folder, chdir(folder), Simulator() as sim:
-        yield User(db, sim)
+        yield saved.user_of(VERSION)(db, sim)
 
 
 def dump(db):
@@ -54,19 +54,25 @@ def save_database(db, copy):
     kind = saved.kind_of(db)
     with new_user(db) as user:
         user.fill()
-        assert column(db, "SELECT source FROM pipeline_cursors") == [source_key()]
+        assert source_key() in column(db, "SELECT source FROM pipeline_cursors")
         sql(db, "UPDATE pipeline_runs SET host = 'host', pid = 1, pid_space = NULL")
         script = dump(db).replace(source_key(), saved.SOURCE_KEY)
+        script = script.replace(user.sim.base_url("openai"), saved.PROVIDER)
         # Every lease has then run out, whatever the clock of the machine that tests.
         script = script.replace(str(datetime.now(UTC).date()), LONG_AGO)
         assert str(Path.cwd()) not in script and "127.0.0.1" not in script
         (FOLDER / f"{kind}.sql").write_text(script, "utf-8")
-        (batch,) = user.sim.batches
-        file = user.sim.files[batch.body["input_file_id"]].content.decode()
+        pending = {
+            name: {"id": batch.id, "body": batch.body, "file": requests_of(batch, user.sim)}
+            for name, batch in zip(("batch", "packed batch"), user.sim.batches, strict=True)
+        }
     with new_user(copy) as user:
-        saved.load_dump(VERSION, copy)
-        pending = {"id": batch.id, "body": batch.body, "file": file}
-        save_json(kind, {"batch": pending, "readings": user.readings()})
+        saved.load_dump(VERSION, copy, user.sim)
+        save_json(kind, pending | {"readings": user.readings()})
+
+
+def requests_of(batch, sim):
+    return sim.files[batch.body["input_file_id"]].content.decode()
 
 
 def save_surface():

@@ -10,12 +10,18 @@ from urllib.parse import urlsplit
 
 import asyncpg
 
+from tests.release import scenario, second_scenario
 from tests.release.scenario import source_key
 from tests.support.simulator.openai_batches import File
 
 DATA = Path(__file__).parent / "data"
 RELEASES = sorted(folder.name for folder in DATA.glob("*"))
 SOURCE_KEY = "SOURCE-KEY"
+PROVIDER = "PROVIDER-ADDRESS"
+
+
+def user_of(release):
+    return scenario.User if release == "0.1.0" else second_scenario.User
 
 
 def kind_of(db):
@@ -26,9 +32,9 @@ def read_json(release, name):
     return json.loads((DATA / release / f"{name}.json").read_text("utf-8"))
 
 
-def load_dump(release, db):
+def load_dump(release, db, sim):
     script = (DATA / release / f"{kind_of(db)}.sql").read_text("utf-8")
-    script = script.replace(SOURCE_KEY, source_key())
+    script = script.replace(SOURCE_KEY, source_key()).replace(PROVIDER, sim.base_url("openai"))
     if kind_of(db) == "postgresql":
         asyncio.run(_execute(db, script))
         return

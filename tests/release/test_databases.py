@@ -1,19 +1,25 @@
 """Databases that a release wrote open whole, and nothing in them is paid for again."""
 
+import json
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from tests.release.saved import kind_of, load_dump, part_like, read_json, restore_batch
-from tests.release.scenario import INPUTS, User, add_review, note
+import pipeline
+from tests.release.saved import kind_of, load_dump, part_like, read_json, restore_batch, user_of
+from tests.release.scenario import INPUTS, add_review, note, write_lines
+from tests.release.second_scenario import CASES, PACKED, case
 from tests.support.helpers import column, sql
+
+PENDING = ("extracted_batched", "extracted_packed")
+since_0_2 = pytest.mark.parametrize("release", ["0.2.0"])
 
 
 @pytest.fixture
 def user(release, db_url, sim):
-    load_dump(release, db_url)
-    return User(db_url, sim)
+    load_dump(release, db_url, sim)
+    return user_of(release)(db_url, sim)
 
 
 @pytest.fixture
@@ -24,12 +30,12 @@ def saved(release, db_url):
 def view_columns(db):
     query = """
         SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c
-        WHERE m.name LIKE 'extracted%'
+        WHERE m.name LIKE 'extracted%' OR m.name LIKE 'grouped%'
     """
     if kind_of(db) == "postgresql":
         query = """
             SELECT table_name, column_name FROM information_schema.columns
-            WHERE table_name LIKE 'extracted%'
+            WHERE table_name LIKE 'extracted%' OR table_name LIKE 'grouped%'
         """
     found = {}
     for view, name in sql(db, query):
@@ -39,13 +45,13 @@ def view_columns(db):
 
 def contents(db, columns):
     quoted = {table: ", ".join(f'"{name}"' for name in names) for table, names in columns.items()}
-    return {table: Counter(sql(db, f"SELECT {quoted[table]} FROM {table}")) for table in columns}
+    return {name: Counter(sql(db, f'SELECT {quoted[name]} FROM "{name}"')) for name in columns}
 
 
 def test_every_documented_value_is_kept(release, user):
     columns = read_json(release, "surface")["columns"] | view_columns(user.db)
     before = contents(user.db, columns)
-    assert all(rows for table, rows in before.items() if table != "extracted_batched")
+    assert all(rows for table, rows in before.items() if not table.startswith(PENDING))
     user.ask("migrate")
     assert contents(user.db, columns) == before
 
@@ -100,3 +106,46 @@ def test_failures_can_be_replayed_and_the_resolved_record_holds(user, sim, saved
     user.run("feedback", "--redo")
     by_hand = "SELECT document_id, sentiment FROM extracted_feedback WHERE extracted_by = 'person'"
     assert sql(user.db, by_hand) == [("resolved", "neutral")]
+
+
+@since_0_2
+def test_groups_labels_corrections_and_removals_hold_at_no_cost(user, sim):
+    columns = view_columns(user.db) | {"pipeline_labels": ["document_id", "result_id"]}
+    before = contents(user.db, columns)
+    assert user.run_cases()["forgotten_rows"] == 1
+    assert user.ask("group", "cases", "issues")["calls"] == 0
+    assert sim.calls == []
+    assert contents(user.db, columns) == before
+    assert user.ask("eval", "cases.py", "--resolved", *user.model)["documents"] == 2
+
+
+@since_0_2
+def test_the_mask_and_the_groups_apply_to_a_new_document(user, sim):
+    new = {"id": "new", "text": "late late1 bo@example.com; Bo Ek", "customer": "Bo Ek"}
+    write_lines("cases.jsonl", [CASES[0] | new])
+    assert user.run_cases()["succeeded"] == 1
+    sent = json.dumps([call.body for call in sim.calls])
+    assert "bo@example.com" not in sent and "Bo Ek" not in sent
+    placed = "SELECT group_name FROM grouped_cases WHERE field = 'issues' AND document_id = 'new'"
+    assert column(user.db, placed) == ["Late"]
+
+
+@since_0_2
+def test_rows_are_still_chosen_by_their_columns(user):
+    chosen = user.ask("forget", "cases", "--where", "account.number=72", "--dry-run")
+    assert chosen["ids"] == {"cases": ["c2"]}
+
+
+@since_0_2
+def test_a_frame_of_records_still_joins_to_its_input(user):
+    frame = pipeline.frame("framed", db=user.db)
+    assert sorted(frame["key"].tolist()) == [7, 8]
+
+
+@since_0_2
+def test_the_packed_and_masked_batch_is_collected_and_restored(user, sim, saved):
+    restore_batch(sim, saved["packed batch"])
+    assert user.run_packed()["succeeded"] == len(PACKED)
+    assert (len(sim.batches), len(sim.calls)) == (1, 1)
+    records = {line["id"]: line["record"] for line in user.export("packed")}
+    assert records == {row["id"]: case(row["text"]) for row in PACKED}
