@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from pipeline.extraction.job.loading import load_job as load_job
     from pipeline.extraction.job.tool_specs import SideEffect as SideEffect
     from pipeline.extraction.model import Model as Model
-    from pipeline.sources.sql.query import SqlSource as SqlSource
+    from pipeline.intake.sql.query import SqlSource as SqlSource
 
 # Imported on first use, so that `pipeline --help` loads no database or HTTP library.
 _HOMES = {
@@ -49,7 +49,7 @@ _HOMES = {
     "extraction.job.loading": ("load_job",),
     "extraction.model": ("Model",),
     "extraction.job.tool_specs": ("SideEffect",),
-    "sources.sql.query": ("SqlSource",),
+    "intake.sql.query": ("SqlSource",),
 }
 
 if not TYPE_CHECKING:

@@ -1,6 +1,7 @@
 """Time, as something that tests can replace."""
 
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 import anyio
@@ -10,8 +11,7 @@ class Clock:
     def now(self) -> datetime:
         return datetime.now(UTC)
 
-    def monotonic(self) -> float:
-        return time.monotonic()
+    monotonic: Callable[[], float] = staticmethod(time.monotonic)
 
     async def sleep(self, seconds: float) -> None:
         await anyio.sleep(seconds)

@@ -1,9 +1,13 @@
 import logging
 import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 
+import anyio
 import pytest
 from hypothesis import HealthCheck, settings
 
+from pipeline.store.database import Database
 from tests.support.helpers import echo
 from tests.support.postgres import Server, find_binaries, temporary_postgres
 from tests.support.simulator import Simulator
@@ -55,18 +59,49 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    """Copying a database is far quicker than running the migrations for each test."""
+    return migrated(tmp_path_factory.mktemp("template") / "pipeline.db")
+
+
+@pytest.fixture(scope="session")
+def migrated_postgres(postgres):
+    yield (url := migrated(postgres.create_database()))
+    postgres.drop_database(url)
+
+
+def migrated(location):
+    async def create():
+        async with Database(location, announce=False):
+            pass
+
+    # A test that asks for this may be inside an event loop already.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(anyio.run, create).result()
+    return location
+
+
 @pytest.fixture
-def postgres_url(postgres):
-    url = postgres.create_database()
+def has_tables(request):
+    """Whether the test's database starts with the pipeline's tables."""
+    return not request.node.get_closest_marker("empty_database")
+
+
+@pytest.fixture
+def postgres_url(postgres, has_tables, request):
+    url = postgres.create_database(has_tables and request.getfixturevalue("migrated_postgres"))
     yield url
     postgres.drop_database(url)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def db_url(request, tmp_path):
-    if request.param == "sqlite":
-        return str(tmp_path / "pipeline.db")
-    return request.getfixturevalue("postgres_url")
+def db_url(request, has_tables, tmp_path):
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgres_url")
+    if has_tables:
+        shutil.copy(request.getfixturevalue("migrated_sqlite"), tmp_path / "pipeline.db")
+    return str(tmp_path / "pipeline.db")
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 
 import pipeline
 from pipeline import Pipeline, load_job, run
-from pipeline.api.results import Summary
 from pipeline.cli import app
 from pipeline.extraction.attempts import AttemptOutcome, Reason
+from pipeline.worker.summary import Summary
 from tests.support.helpers import on, sql
 from tests.support.simulator import FEEDBACK
 

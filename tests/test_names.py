@@ -18,3 +18,9 @@ def test_no_two_shared_types_have_one_name():
     names = Counter(name for path in files for name in types_in(path) if name[0] != "_")
     assert "Pipeline" in names
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_no_two_modules_outside_the_command_line_have_one_name():
+    root = Path(pipeline.__file__).parent
+    names = Counter(path.stem for path in root.rglob("*.py") if root / "cli" not in path.parents)
+    assert [name for name, count in names.items() if count > 1] == ["__init__"]

@@ -6,6 +6,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from .peers import SCRIPTS
 from .processes import RunError, expect, run
 
 EXECUTABLE = Path(sys.executable).with_name("pipeline")
@@ -19,6 +20,12 @@ class Product:
 
     def run(self, documents, provider, concurrency=CONCURRENCY, **limits):
         return self._command("run", documents, *_model_options(provider, concurrency), **limits)
+
+    def count(self, documents, provider):
+        """Run on SQLite under a profiler, and return what that counted."""
+        command = [sys.executable, SCRIPTS / "counting.py", "run", JOB, documents, "--db", self.db]
+        finished = run([*command, *_model_options(provider, CONCURRENCY)])
+        return json.loads(finished.stdout.splitlines()[-1])
 
     def enqueue(self, documents):
         return self._command("enqueue", documents, "--json")

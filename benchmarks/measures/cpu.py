@@ -16,6 +16,7 @@ WARM_UP_SIZE = 10
 
 def measure(bench):
     with simulated_provider() as provider:
+        yield from counts_a_document(bench, provider)
         bare = {BARE_LOOP.name: partial(run_script, bench, provider, BARE_LOOP, CONCURRENCY)}
         ours = {f"pipeline on {db}": partial(run_product, bench, provider, db) for db in DATABASES}
         peers = dict(at_its_best(bench, provider, peer) for peer in PEERS if bench.with_peers)
@@ -24,13 +25,26 @@ def measure(bench):
     floor = costs[BARE_LOOP.name]
     for name, cost in costs.items():
         ratio = cost / floor
-        target = ("≤ 2× bare loop; goal 1.25×", ratio <= 2) if name in ours else ()
+        target = ("≤ 1.4× bare loop", ratio <= 1.4) if name in ours else ()
         yield Figure(f"CPU a document, {name}", milliseconds(cost), ratio, *target)
     if peers:
         best = min(peers, key=costs.get)
         for name in ours:
             ratio = costs[name] / costs[best]
             yield Figure(f"{name} against the best peer", best, ratio, "< 1×", ratio < 1)
+
+
+def counts_a_document(bench, provider):
+    """Unlike times, these do not drift with the machine."""
+    small, large = (bench.product().count(bench.documents(n), provider) for n in bench.sizes.cpu)
+    documents = bench.sizes.cpu[1] - bench.sizes.cpu[0]
+    calls = [(n - small["calls"].get(file, 0)) / documents for file, n in large["calls"].items()]
+    for name, count, most in (
+        ("Python calls in pipeline/", sum(calls), 210),
+        ("Files of pipeline/ that run", sum(each >= 0.5 for each in calls), 50),
+        ("SQLite steps", (large["steps"] - small["steps"]) / documents, 600),
+    ):
+        yield Figure(f"{name} for a document", f"{count:.0f}", None, f"≤ {most}", count <= most)
 
 
 def run_script(bench, provider, script, concurrency, size):

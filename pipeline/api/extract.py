@@ -3,19 +3,18 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pipeline.api.masking import subject_of
 from pipeline.errors import ExtractionError, UsageError
-from pipeline.extraction.attempts import Attempt
+from pipeline.extraction.attempts import Attempt, History
 from pipeline.extraction.grounding.spans import Span
-from pipeline.extraction.history import History
 from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
 from pipeline.extraction.messages import Message
 from pipeline.extraction.prompts import compact, document_message
+from pipeline.extraction.prompts import transcript as transcript_of
 from pipeline.extraction.steps import Fail, Succeed
-from pipeline.extraction.transcript import transcript as transcript_of
-from pipeline.keywords import takes
-from pipeline.options import ExtractOptions
+from pipeline.options.keywords import takes
+from pipeline.options.methods import ExtractOptions
 from pipeline.worker.journal import Journal
+from pipeline.worker.runtime import subject_of
 from pipeline.worker.session import announce_local, open_session
 
 
@@ -45,7 +44,9 @@ async def extract(job: Job, text: str, options: ExtractOptions) -> Outcome:
         raise UsageError(f"{missing[0]} is to be masked: give its value in context={{…}}.")
     subject = subject_of(compiled, text, options.context, mask)
     models = options.models(compiled.models)
-    async with open_session(models, options, None, command="extract", is_shared=True) as session:
+    async with open_session(
+        models, options.for_session, None, command="extract", is_shared=True
+    ) as session:
         ending = await session.extract(compiled, subject, history, Journal(), transcript)
     asked = [*transcript, document_message(text, subject.context)]
     if isinstance(ending, Fail):

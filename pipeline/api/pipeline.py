@@ -2,38 +2,24 @@
 
 from asyncio import get_running_loop
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack, overload
 
 import anyio
 
-from pipeline.api import (
-    erasure,
-    experiments,
-    frames,
-    grouping,
-    intake,
-    maintenance,
-    monitoring,
-    preview,
-    results,
-    reviewing,
-    templates,
-)
-from pipeline.api.results import Progress, Summary
-from pipeline.api.runtime import Runtime
-from pipeline.api.work import WorkRequest
-from pipeline.errors import ContractError, UsageError
-from pipeline.exports.records import current_items, export
-from pipeline.exports.writers import format_of
-from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
-from pipeline.groups.top import Top, top
-from pipeline.keywords import takes
-from pipeline.measure.comparison import Comparison
-from pipeline.measure.evaluation import Evaluation
-from pipeline.measure.probe import Probe
-from pipeline.options import (
+from pipeline.api import results, running
+from pipeline.erasure import drop, forget, prune
+from pipeline.errors import UsageError
+from pipeline.exports import records
+from pipeline.extraction.job import loading
+from pipeline.extraction.job.job import Job, compiled_job
+from pipeline.groups import upkeep
+from pipeline.groups.top import top
+from pipeline.intake.reader import Rows
+from pipeline.measure import experiments, metrics, preview
+from pipeline.measure.report import page
+from pipeline.options.keywords import takes
+from pipeline.options.methods import (
     BackfillOptions,
     BlockingFrameOptions,
     BlockingRunOptions,
@@ -58,16 +44,15 @@ from pipeline.options import (
     WorkOptions,
 )
 from pipeline.paths import user_path
-from pipeline.sources.reader import Rows
-from pipeline.store.engine.migrate import HEAD
-from pipeline.store.queries import reads
-from pipeline.store.queries.reads import FailureGroup, Item, Lineage, TaskLineage
-from pipeline.store.queries.status import Status
+from pipeline.review import choosing, resolving
+from pipeline.rework import stored
+from pipeline.rework.revalidate import revalidate
+from pipeline.store import reads
+from pipeline.store.database import Database
+from pipeline.store.migrate import HEAD
 from pipeline.store.queue import effects
-from pipeline.worker.revalidation import revalidate
+from pipeline.worker.runtime import Runtime, database_at_version
 from pipeline.worker.stopping import Stop
-
-__all__ = ["CommandPipeline", "Lineage", "Pipeline", "Status", "TaskLineage", "frame", "run"]
 
 T = TypeVar("T")
 
@@ -101,92 +86,90 @@ class Pipeline:
         await runtime.resources.aclose()
 
     @takes(EnqueueOptions)
-    async def enqueue(self, job: Job, rows: Rows, options: EnqueueOptions) -> Summary:
+    async def enqueue(self, job: Job, rows: Rows, options: EnqueueOptions) -> results.Summary:
         """`rows` are texts, `(id, text)` pairs or dicts; a frame; a path; or a `SqlSource`."""
-        return await intake.take_in(self._runtime, compiled_job(job), rows, options)
+        return await running.enqueue(self._runtime, compiled_job(job), rows, options)
 
     @takes(WorkOptions)
-    async def work(self, job: Job | Sequence[Job], options: WorkOptions) -> Summary:
+    async def work(self, job: Job | Sequence[Job], options: WorkOptions) -> results.Summary:
         """Work until nothing is left. If that cannot be, the summary's `stopped` says why."""
         listed: list[Any] = list(job) if isinstance(job, list | tuple) else [job]
-        request = WorkRequest.of([compiled_job(each) for each in listed], options, "work")
-        await request.check(await self._runtime.database(create=True))
-        summary = await grouping.work_with_groups(self._runtime, request, Summary())
-        return await grouping.keep_current(self._runtime, request, summary)
+        return await running.work(self._runtime, list(map(compiled_job, listed)), options)
 
     @takes(RunOptions)
-    async def run(self, job: Job, rows: Rows, options: RunOptions) -> Summary:
+    async def run(self, job: Job, rows: Rows, options: RunOptions) -> results.Summary:
         """`enqueue`, then `work`. `output` gets the input back with the new fields."""
-        return await intake.run(self._runtime, compiled_job(job), rows, options)
+        return await running.run(self._runtime, compiled_job(job), rows, options)
 
-    async def records(self, job: Job | str, *, after: int | None = None) -> AsyncIterator[Item]:
+    async def records(
+        self, job: Job | str, *, after: int | None = None
+    ) -> AsyncIterator[results.Item]:
         """Each document's current record, in the order of `seq`, from beyond `after`.
 
         Given a `Job`, records are of its own type. One from an earlier version with other
         fields than that type stays plain JSON, as all do when only the job's name is given.
         """
-        async for item in current_items(await self._runtime.database(), _name(job), after or 0):
-            if not isinstance(job, str):
-                item.record = _typed(compiled_job(job), item)
-            yield item
+        async for items in records.current_items(await self._database(), _name(job), after or 0):
+            for item in items:
+                if not isinstance(job, str):
+                    item.record = records.typed_record(compiled_job(job), item)
+                yield item
 
     @overload
-    async def status(self, job: Job | str, **options: Unpack[_Metrics]) -> Status: ...
+    async def status(self, job: Job | str, **options: Unpack[_Metrics]) -> results.Status: ...
 
     @overload
-    async def status(self, job: None = None, **options: Unpack[_Metrics]) -> list[Status]: ...
+    async def status(
+        self, job: None = None, **options: Unpack[_Metrics]
+    ) -> list[results.Status]: ...
 
     async def status(
         self, job: Job | str | None = None, **options: Unpack[_Metrics]
-    ) -> Status | list[Status]:
+    ) -> results.Status | list[results.Status]:
         """How one job stands, or with none named, each of them.
 
         With `format="prometheus"`, metrics are also written to `output` or to standard output.
         """
-        name = None if job is None else _name(job)
-        found = await monitoring.statuses(self._runtime, name, StatusOptions(**options))
+        found = await metrics.statuses(self._runtime, _name(job), StatusOptions(**options))
         return found if job is None else found[0]
 
-    async def failures(self, job: Job | str) -> list[FailureGroup]:
+    async def failures(self, job: Job | str) -> list[results.FailureGroup]:
         """Failed documents by code and field, the largest group first."""
-        return await (await self._runtime.database()).read(reads.failure_groups, _name(job))
+        return await (await self._database()).read(reads.failure_groups, _name(job))
 
     @takes(ReplayOptions)
-    async def replay(self, job: Job, options: ReplayOptions) -> Summary:
+    async def replay(self, job: Job, options: ReplayOptions) -> results.Summary:
         """Queue failed documents again. Given a model, also work through them, and them alone."""
-        return await maintenance.replay(self._runtime, compiled_job(job), options)
+        return await running.replay(self._runtime, compiled_job(job), options)
 
     @takes(BackfillOptions)
-    async def backfill(self, job: Job, options: BackfillOptions) -> Summary:
+    async def backfill(self, job: Job, options: BackfillOptions) -> results.Summary:
         """Queue, behind fresh work, the documents that have no record of this version."""
-        return await intake.backfill(self._runtime, compiled_job(job), options)
+        return await stored.backfill(await self._database(), compiled_job(job), options)
 
     @takes(ExportOptions)
     async def export(self, job: Job | str, options: ExportOptions) -> results.Exported:
         """Write each document's current record to `output`, or else to standard output."""
-        output = None if str(options.output) == "-" else options.path
-        self._runtime.check_output(output)
-        format, database = format_of(output, options.format), await self._runtime.database()
-        return results.Exported(*await export(database, _name(job), output, format, options))
+        return await records.export(self._runtime, _name(job), options)
 
     @takes(GroupOptions)
     async def group(self, job: Job | str, field: str, options: GroupOptions) -> results.Grouped:
         """Map each new value of a field to a theme or an entity, whose id never changes."""
-        return await grouping.group(self._runtime, _name(job), field, options)
+        return await upkeep.group(self._runtime, _name(job), field, options)
 
     @takes(FrameOptions)
     async def frame(self, job: Job | str, options: FrameOptions) -> Any:
         """Each document's current record in a data frame, whose `id` joins to the input's."""
-        return await frames.frame(await self._runtime.database(), _name(job), options)
+        return await records.frame(await self._database(), _name(job), options)
 
-    async def show(self, job: Job | str, id: str) -> Lineage:
+    async def show(self, job: Job | str, id: str) -> results.Lineage:
         """One document's text and record, with every task and attempt behind it."""
-        return await (await self._runtime.database()).read(reads.lineage_of, _name(job), str(id))
+        return await (await self._database()).read(reads.lineage_of, _name(job), str(id))
 
     @takes(ReviewOptions)
     async def review(self, job: Job | str, options: ReviewOptions) -> results.ReviewSheet:
         """Write a sheet of records beside their texts, for a person to mark and correct."""
-        return await reviewing.review(self._runtime, _name(job), options)
+        return await choosing.review(self._runtime, _name(job), options)
 
     @takes(ResolveOptions)
     async def resolve(
@@ -195,23 +178,22 @@ class Pipeline:
         id: str | None = None,
         record: object = None,
         options: ResolveOptions = ...,  # type: ignore[assignment]
-    ) -> reviewing.Resolution:
+    ) -> results.Resolution:
         """Store a person's record, plain or of the job's type. It holds until the text changes.
 
         `from_` takes in a whole review sheet, and `undo` gives a document back to the model.
         """
-        return await reviewing.resolve(self._runtime, compiled_job(job), id, record, options)
+        return await resolving.resolve(self._runtime, compiled_job(job), id, record, options)
 
     @takes(RevalidateOptions)
     async def revalidate(self, job: Job, options: RevalidateOptions) -> results.Revalidated:
         """Judge stored replies by today's parser and checks, with no calls."""
-        database = await maintenance.database_at_version(self._runtime, compiled_job(job))
-        tally = await revalidate(database, compiled_job(job), successes=options.successes)
-        return results.Revalidated(**tally)
+        database = await database_at_version(self._runtime, compiled_job(job))
+        return await revalidate(database, compiled_job(job), successes=options.successes)
 
     async def settle(self, job: Job | str, id: str, *, happened: bool) -> results.Settled:
         """Say whether a side effect that a crash left unknown took place. Then `replay`."""
-        database = await self._runtime.database()
+        database = await self._database()
         return results.Settled(await database.write(effects.settle, _name(job), str(id), happened))
 
     @takes(ForgetOptions)
@@ -223,22 +205,22 @@ class Pipeline:
     ) -> results.Forgotten:
         """Remove documents with their texts, replies and records, but for what others still use."""
         listed = None if ids is None else [ids] if isinstance(ids, str) else list(map(str, ids))
-        name = None if job is None else _name(job)
-        return await erasure.forget(self._runtime, name, listed, options)
+        return await forget.forget(self._runtime, _name(job), listed, options)
 
     @takes(DropOptions)
     async def drop(self, job: Job | str, options: DropOptions) -> results.Dropped:
         """Remove a job with its views, or with `queued` only its waiting work. It takes `yes`."""
-        return await erasure.drop(self._runtime, _name(job), options)
+        return await drop.drop(self._runtime, _name(job), options)
 
     @takes(PruneOptions)
     async def prune(self, job: Job | str | None = None, options: Any = None) -> results.Pruned:
         """Drop the old raw replies of one job or of all, and keep the lineage."""
-        name = None if job is None else _name(job)
-        return results.Pruned(await maintenance.prune(self._runtime, name, options.age))
+        return await prune.prune(await self._database(), _name(job), options.age)
 
     @takes(ProbeOptions)
-    async def probe(self, job: Job | str, rows: Rows, options: ProbeOptions) -> Comparison[Probe]:
+    async def probe(
+        self, job: Job | str, rows: Rows, options: ProbeOptions
+    ) -> results.Comparison[results.Probe]:
         """Send a sample, to learn how often replies conform and what all the rows would cost."""
         return await experiments.probe(self._runtime, job, rows, options)
 
@@ -248,23 +230,23 @@ class Pipeline:
         job: Job | str,
         rows: Rows = (),
         options: EvaluateOptions = ...,  # type: ignore[assignment]
-    ) -> Comparison[Evaluation]:
+    ) -> results.Comparison[results.Evaluation]:
         """Score a job against rows that have an expected record, or against what is `resolved`."""
         return await experiments.evaluate(self._runtime, job, rows, options)
 
     @takes(TopOptions)
-    async def top(self, job: Job | str, field: str, options: TopOptions) -> Top:
+    async def top(self, job: Job | str, field: str, options: TopOptions) -> results.Top:
         """A field's groups by documents, with their change, their split and a quote."""
-        return await (await self._runtime.database()).read(top, _name(job), field, options)
+        return await (await self._database()).read(top, _name(job), field, options)
 
     @takes(ReportOptions)
     async def report(self, job: Job | str, options: ReportOptions) -> results.Report:
         """Write one HTML page about a job; by default, JOB-report.html."""
-        return await experiments.report(self._runtime, _name(job), options)
+        return await page.report(self._runtime, _name(job), options)
 
     async def init(self, file: str | Path) -> results.Started:
         """Write a working job to edit, as .py or .toml. It never replaces a file."""
-        return templates.init(user_path(file))
+        return loading.init(user_path(file))
 
     @takes(PromptOptions)
     async def prompt(
@@ -280,6 +262,9 @@ class Pipeline:
         """Create the tables or bring them up to date, which entering a `Pipeline` also does."""
         return results.Migrated((await self._runtime.database(create=True)).name, HEAD)
 
+    async def _database(self) -> Database:
+        return await self._runtime.database()
+
     @property
     def _runtime(self) -> Runtime:
         if self._opened is None:
@@ -294,7 +279,7 @@ class CommandPipeline(Pipeline):
     """
 
     def __init__(
-        self, db: str, schema: str | None, on_progress: Callable[[Progress], None]
+        self, db: str, schema: str | None, on_progress: Callable[[results.Progress], None]
     ) -> None:
         self.stop = Stop()
         self._opened = Runtime(db, schema, stop=self.stop, on_progress=on_progress)
@@ -304,12 +289,12 @@ class CommandPipeline(Pipeline):
 
 
 @takes(BlockingRunOptions)
-def run(job: Job, rows: Rows, options: BlockingRunOptions) -> Summary:
+def run(job: Job, rows: Rows, options: BlockingRunOptions) -> results.Summary:
     """`Pipeline.run`, blocking until it is done. It also works inside a notebook."""
 
-    async def go() -> Summary:
+    async def go() -> results.Summary:
         async with Pipeline(options.db, schema=options.schema) as pipeline:
-            return await intake.run(pipeline._runtime, compiled_job(job), rows, options)
+            return await running.run(pipeline._runtime, compiled_job(job), rows, options)
 
     return _blocking(go)
 
@@ -321,7 +306,7 @@ def frame(job: Job | str, options: BlockingFrameOptions) -> Any:
     async def go() -> Any:
         runtime = Runtime(options.db, options.schema)
         async with runtime.resources:
-            return await frames.frame(await runtime.database(), _name(job), options)
+            return await records.frame(await runtime.database(), _name(job), options)
 
     return _blocking(go)
 
@@ -338,17 +323,9 @@ def _blocking(function: Callable[[], Awaitable[T]]) -> T:
     return anyio.run(function)
 
 
-def _typed(job: CompiledJob, item: Item) -> Any:
-    with suppress(ContractError):
-        loaded = job.contract.load(item._unabridged or item.record)
-        # A field added since must not get its default, as if that had been extracted.
-        if item.job_version == job.version:
-            return loaded
-        published = job.contract.publish(written := job.contract.dump(loaded))
-        if item.record in (written, published and published.record):
-            return loaded
-    return item.record
-
-
-def _name(job: Job | str) -> str:
-    return job if isinstance(job, str) else compiled_job(job).name
+@overload
+def _name(job: Job | str) -> str: ...
+@overload
+def _name(job: None) -> None: ...
+def _name(job: Job | str | None) -> str | None:
+    return job if job is None or isinstance(job, str) else compiled_job(job).name

@@ -9,7 +9,7 @@ import typer
 
 import pipeline
 from pipeline.errors import UsageError
-from pipeline.options import QueryFlags
+from pipeline.options.sections import QueryFlags
 
 if TYPE_CHECKING:
     from pipeline import Job, SqlSource

@@ -7,7 +7,6 @@ import sys
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, redirect_stdout
-from enum import IntEnum
 from typing import TYPE_CHECKING, Any, TypeAlias, get_args, get_origin
 
 import anyio
@@ -17,23 +16,17 @@ from typer.core import TyperCommand
 from pipeline.cli.flags import flags_of, keywords_from
 from pipeline.cli.output import terminal
 from pipeline.cli.output.progress import showing_progress
+from pipeline.cli.output.terminal import Exit
 from pipeline.cli.signals import interrupted, signals_interrupt, stopping_on_signal
 from pipeline.errors import Stopped, UsageError
-from pipeline.keywords import Options
-from pipeline.options import CommonFlags
+from pipeline.options.keywords import Options
+from pipeline.options.sections import CommonFlags
 
 if TYPE_CHECKING:
     from pipeline.api.pipeline import Pipeline
 
+
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-
-
-class Exit(IntEnum):
-    DONE = 0
-    USAGE = 2
-    STOPPED = 3
-    FAILURES = 4
-
 
 Command: TypeAlias = Callable[..., Awaitable[Exit | None]]
 Keywords: TypeAlias = dict[str, Any]

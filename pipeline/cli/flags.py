@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from pipeline.errors import UsageError
-from pipeline.keywords import Options
+from pipeline.options.keywords import Options
 
 _METAVARS = {int: "N", float: "NUMBER", str: "TEXT"}
 

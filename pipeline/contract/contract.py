@@ -1,7 +1,7 @@
 """What a record must be."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -103,7 +103,7 @@ class Contract:
 
     def validate(self, value: Json, text: str) -> Json:
         """The record for a model's `value` about `text`. Raises ContractError."""
-        if _require_storable(value, ()):
+        if _require_storable(value):
             value = self._with_digits(value)
         marks = self._marks
         if not (marks.code or marks.computed or marks.mentions):
@@ -152,7 +152,7 @@ class Contract:
             is_stable = made_from and all(self._is_stable(each, text) for each in made_from)
             if is_stable or not (self._type.runs_users_code or self._type.excludes):
                 raise
-        _require_storable(record := copy_of(record), ())
+        _require_storable(record := copy_of(record))
         self._fill_computed(record, text)
         return self._type.write(self.load(record))
 
@@ -174,6 +174,11 @@ class Contract:
     def load(self, record: Json) -> Any:
         """A validated record as the user's type, with each value as it is."""
         return self._validator.load(record)
+
+    @property
+    def is_stored_otherwise(self) -> bool:
+        """Whether the record's type renames or excludes fields when it is written."""
+        return self._type is not None and self._type.is_stored_otherwise
 
     def publish(self, record: Json) -> Published | None:
         """A validated record as it is stored, or None if that is how it is."""
@@ -269,19 +274,29 @@ def _unwrap_code(value: Json, marks: Marks) -> list[Issue]:
     return issues
 
 
-def _require_storable(value: Json, steps: Steps) -> bool:
-    """Returns whether the value holds a `Written` number, which saves a second walk."""
-    found = isinstance(value, Written)
-    if isinstance(value, str):
-        if _UNSTORABLE.search(value):
-            path = _UNSTORABLE.sub("\ufffd", pointer(steps))
-            message = "Text must not hold NUL or half of a surrogate pair"
-            raise ContractError([Issue(path, "invalid_character", message)])
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            _require_storable(key, steps)
-            found |= _require_storable(item, (*steps, key))
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            found |= _require_storable(item, (*steps, index))
-    return found
+def _require_storable(record: Json) -> bool:
+    """Refuse text that no database takes. Returns whether the record holds a `Written` number."""
+    values, has_written = [record], False
+    for value in values:
+        if isinstance(value, str):
+            if not (value.isascii() and "\0" not in value) and _UNSTORABLE.search(value):
+                path = _UNSTORABLE.sub("\ufffd", pointer(next(_unstorable_in(record, ()))))
+                message = "Text must not hold NUL or half of a surrogate pair"
+                raise ContractError([Issue(path, "invalid_character", message)])
+        elif isinstance(value, dict):
+            values += value
+            values += value.values()
+        elif isinstance(value, list):
+            values += value
+        elif isinstance(value, Written):
+            has_written = True
+    return has_written
+
+
+def _unstorable_in(value: Json, steps: Steps) -> Iterator[Steps]:
+    if isinstance(value, str) and _UNSTORABLE.search(value):
+        yield steps
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _unstorable_in(key, steps)
+            yield from _unstorable_in(item, (*steps, key))

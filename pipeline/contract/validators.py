@@ -1,29 +1,43 @@
 """The second gate, for Python types and for plain JSON Schemas."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import jsonschema_rs
+import pydantic_core
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
-from pipeline.contract.dates import is_date, numbers_for_dates
+from pipeline.contract import core_schemas
 from pipeline.contract.markers import KEYWORDS
 from pipeline.contract.numbers import DECIMAL, is_decimal
 from pipeline.contract.parsing.mend import drop_absent_nulls
-from pipeline.contract.record_type import RecordType
 from pipeline.contract.schema.defaults import with_defaults, without_defaults
 from pipeline.contract.schema.upgrade import modernise
-from pipeline.contract.schema.walk import Json, Schema, copy_of, pointer, rewrite, walk
+from pipeline.contract.schema.walk import (
+    Json,
+    Schema,
+    Steps,
+    branches,
+    copy_of,
+    items_of,
+    pointer,
+    properties_of,
+    rewrite,
+    walk,
+)
 from pipeline.contract.typed_dicts import for_pydantic
 from pipeline.errors import ContractError, Issue, UsageError
 
 _MOST_ISSUES = 20
 _LONGEST_QUOTE = 200
+
+_BARE_NUMBER = re.compile(r"[-+]?[0-9.]+")
 
 
 class SchemaValidator:
@@ -196,3 +210,86 @@ def _extra(path: list[str | int]) -> Issue:
 def _shorten(text: str) -> str:
     half = _LONGEST_QUOTE // 2
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:half]}…{text[-half:]}"
+
+
+class RecordType:
+    def __init__(self, adapter: TypeAdapter[Any]) -> None:
+        self._adapter = adapter
+        self._core: core_schemas.Core = dict(adapter.core_schema)
+        nodes, fields = core_schemas.nodes(self._core), list(core_schemas.fields(self._core))
+        names = ((core_schemas.asked_name(*f), core_schemas.stored_name(*f)) for f in fields)
+        self.renamed = {asked: stored for asked, stored in names if asked != stored}
+        self.excludes = any(core_schemas.is_excluded(field) for _, field in fields)
+        self.is_stored_otherwise = bool(
+            self.renamed or self.excludes or any(node.get("computed_fields") for node in nodes)
+        )
+        self.runs_users_code = any(map(core_schemas.runs_users_code, nodes))
+        self.reads_raw_values = any(
+            core_schemas.is_users_validator(node) and node["type"] != "function-after"
+            for node in nodes
+        )
+        self.has_serializers = any("function" in node.get("serialization", ()) for node in nodes)
+
+    def write(self, instance: Any, **options: Any) -> Json:
+        return self._writer.to_python(
+            instance, mode="json", by_alias=True, round_trip=True, warnings=False, **options
+        )
+
+    def publish(self, instance: Any) -> Json:
+        return self._adapter.dump_python(instance, mode="json", by_alias=True, warnings=False)
+
+    def read(self, record: Json) -> Any:
+        """Raises ValidationError."""
+        encoded = to_json(record)
+        if not (self.runs_users_code or self.is_stored_otherwise):
+            return self._adapter.validate_json(encoded)
+        # Where a validator undoes a serializer, or changes a value's type, it is needed after all.
+        try:
+            instance = self._loader.validate_json(encoded, strict=False, by_alias=True)
+        except ValidationError as error:
+            with suppress(Exception):
+                return self._adapter.validate_json(encoded)
+            raise error
+        if self.has_serializers and not self._is_written_as(instance, record):
+            with suppress(Exception):
+                if self._is_written_as(validated := self._adapter.validate_json(encoded), record):
+                    return validated
+        return instance
+
+    def _is_written_as(self, instance: Any, record: Json) -> bool:
+        with suppress(pydantic_core.PydanticSerializationError):
+            return bool(self.write(instance) == record or self.publish(instance) == record)
+        return False
+
+    # Left to itself, pydantic would use each class's own validator and serializer in these two.
+    @cached_property
+    def _loader(self) -> pydantic_core.SchemaValidator:
+        core: Any = core_schemas.for_loading(self._core)
+        return pydantic_core.SchemaValidator(core, _use_prebuilt=False)
+
+    @cached_property
+    def _writer(self) -> pydantic_core.SchemaSerializer:
+        if not (self.renamed or self.excludes):
+            return self._adapter.serializer
+        core: Any = core_schemas.for_writing_as_asked(self._core)
+        return pydantic_core.SchemaSerializer(core, _use_prebuilt=False)
+
+
+def is_date(node: Schema) -> bool:
+    return node.get("format") in ("date", "date-time")
+
+
+def numbers_for_dates(
+    value: Json, node: Schema, root: Schema, steps: Steps = ()
+) -> Iterator[Issue]:
+    if isinstance(value, dict):
+        for name, child in properties_of(node, root).items():
+            yield from numbers_for_dates(value.get(name), child, root, (*steps, name))
+    elif isinstance(value, list) and (items := items_of(node, root)):
+        for index, item in enumerate(value):
+            yield from numbers_for_dates(item, items, root, (*steps, index))
+    elif isinstance(value, str) and _BARE_NUMBER.fullmatch(value):
+        texts = [branch for branch in branches(node, root) if branch.get("type") == "string"]
+        if texts and all(map(is_date, texts)):
+            message = f'Input should be a whole date in ISO 8601 form, got "{value}"'
+            yield Issue(pointer(steps), "date_parsing", message)

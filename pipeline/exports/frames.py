@@ -4,8 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
-from decimal import Decimal
+from datetime import time
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -14,37 +13,20 @@ import narwhals
 import pyarrow
 
 from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of
-from pipeline.display import as_text
-from pipeline.exports.cells import encodable
-from pipeline.sources.columns.names import unique_names
-from pipeline.sources.documents import id_text
-from pipeline.sources.frames import Layout
-from pipeline.store.queries.reads import Item
+from pipeline.exports.arrow import ArrowColumn, converted, to_array
+from pipeline.intake.documents import id_text
+from pipeline.store.cells import unique_names
+from pipeline.store.job_settings import FrameLayout, JobSettings
+from pipeline.store.reads import Item
 from pipeline.store.views.fields import Field, fields_of
-from pipeline.store.views.row_columns import Kinds
 
 log = logging.getLogger("pipeline")
 
 _BACKENDS = ("pandas", "polars", "pyarrow")
 _PROVENANCE = {"model": "text", "job_version": "text", "seq": "integer"}
-# Each kind's type, and how to get a value of it. None leaves the precision or the zone to Arrow.
-_TYPES: dict[str, tuple[Any, Callable[[Json], Any]]] = {
-    "text": (pyarrow.string(), lambda value: encodable(as_text(value))),
-    "integer": (pyarrow.int64(), lambda value: int(str(value).removesuffix(".0"))),
-    "number": (pyarrow.float64(), float),
-    "decimal": (None, lambda value: Decimal(str(value))),
-    "boolean": (pyarrow.bool_(), lambda value: {"true": True, "false": False}[str(value).lower()]),
-    "date": (pyarrow.date32(), date.fromisoformat),
-    "timestamp": (None, lambda value: _in_utc(datetime.fromisoformat(value))),
-    "json": (None, lambda value: value),
-}
-_FORMATS: dict[str, Callable[[Json], Any]] = {
-    "decimal": _TYPES["decimal"][1],
-    "date": date.fromisoformat,
-    "date-time": _TYPES["timestamp"][1],
-    "time": time.fromisoformat,
-}
-_WHEN_EMPTY = {"decimal": pyarrow.decimal128(38, 9), "timestamp": pyarrow.timestamp("us", "UTC")}
+_KIND_OF_FORMAT = {"decimal": "decimal", "date": "date", "date-time": "timestamp"}
+_MOST_DIGITS = 38
+"""Polars has no wider decimal."""
 _MISFITS = (ArithmeticError, KeyError, TypeError, ValueError, pyarrow.ArrowException)
 
 
@@ -52,18 +34,18 @@ def records_frame(
     items: Sequence[Item],
     schema: Schema,
     own: Sequence[dict[str, str | None]],
-    kinds: Kinds,
-    layout: Layout | None,
+    settings: JobSettings,
     backend: str | None,
 ) -> Any:
-    """`own` holds each item's context, columns and date, which are of these `kinds`."""
+    """`own` holds each item's context, columns and date."""
+    kinds, layout = settings.column_kinds, settings.frame
     ids = _ids([item.id for item in items], layout)
     id_names = dict.fromkeys(["id", layout.id_column if layout else "id"])
     columns = [
         *((name, ids) for name in id_names),
         *((f.name, _field_array(f, items, schema)) for f in fields_of(schema, schema)),
         *(
-            (name, _array([values.get(name) for values in own], kind or "text"))
+            (name, _column_array([values.get(name) for values in own], kind or "text"))
             for name, kind in kinds.items()
             if name not in id_names
         ),
@@ -85,7 +67,7 @@ def records_frame(
     return table
 
 
-def _ids(ids: list[str], layout: Layout | None) -> Any:
+def _ids(ids: list[str], layout: FrameLayout | None) -> Any:
     """Of the input frame's type or, after any other input, of the type that a CSV reader gives."""
     texts, wanted = pyarrow.array(ids, pyarrow.string()), layout.id_type if layout else "Int64"
     if wanted == "Categorical":
@@ -103,10 +85,12 @@ def _ids(ids: list[str], layout: Layout | None) -> Any:
 def _field_array(field: Field, items: Sequence[Item], schema: Schema) -> Any:
     values = [field.value_in(item.record) for item in items]
     node = schema if field.key is None else properties_of(schema, schema)[field.key]
-    if field.kind in ("json", "text") and any(values):
+    if field.kind in ("json", "text") and any(value is not None for value in values):
         with suppress(*_MISFITS):
             typed = list(map(_converter(node, schema), values))
-            if typed != values and _holds(array := pyarrow.array(typed), typed):
+            if (typed != values or field.kind == "json") and _holds(
+                array := pyarrow.array(typed), typed
+            ):
                 return array
     return _array(values, field.kind)
 
@@ -115,7 +99,7 @@ def _converter(node: Schema, root: Schema) -> Callable[[Json], Any]:
     """Gives the decimals, dates and times in a value their types, however deep they are."""
     fields, items = properties_of(node, root), items_of(node, root)
     formats = {each.get("format") for each in branches(node, root) if each.get("type") != "null"}
-    own = _FORMATS.get(str(formats.pop())) if len(formats) == 1 else None
+    format = str(formats.pop()) if len(formats) == 1 else ""
 
     @cache  # A schema may hold itself, so each part is looked at when a value needs it.
     def part(key: str | None) -> Callable[[Json], Any]:
@@ -126,13 +110,12 @@ def _converter(node: Schema, root: Schema) -> Callable[[Json], Any]:
             return {key: part(key)(item) for key, item in value.items()}
         if isinstance(value, list):
             return list(map(part(None), value))
-        return own(value) if own and value is not None else value
+        if format == "time" and value is not None:
+            return time.fromisoformat(value)
+        typed = converted(value, _KIND_OF_FORMAT[format]) if format in _KIND_OF_FORMAT else None
+        return value if typed is None else typed
 
     return convert
-
-
-def _in_utc(moment: datetime) -> datetime:
-    return moment.astimezone(UTC) if moment.tzinfo else moment
 
 
 def _holds(array: Any, values: list[Any]) -> bool:
@@ -140,19 +123,25 @@ def _holds(array: Any, values: list[Any]) -> bool:
     return "decimal256" not in str(array.type) and bool(array.to_pylist() == values)
 
 
+def _column_array(texts: list[str | None], kind: str) -> Any:
+    """Convert a column of the input, which is stored as text."""
+    is_json = kind in ("integer", "number", "boolean")
+    return _array([json.loads(t.lower()) if t and is_json else t for t in texts], kind)
+
+
 def _array(values: list[Json], kind: str) -> Any:
-    """No value is dropped: a column widens, to decimals and then to text, until all of them fit."""
-    type, convert = _TYPES[kind]
-    if all(value is None for value in values):
-        return pyarrow.nulls(len(values), type or _WHEN_EMPTY.get(kind))
-    with suppress(*_MISFITS):
-        wanted = [None if value is None else convert(value) for value in values]
-        array = pyarrow.array(wanted, type)
-        if type or _holds(array, wanted):
-            return array
-    if kind == "json":
-        values = [None if v is None else json.dumps(v, ensure_ascii=False) for v in values]
-    return _array(values, "decimal" if kind == "integer" else "text")
+    """Convert a column. No value is dropped: if one does not fit its kind, all become text."""
+    typed, column = [converted(value, kind) for value in values], ArrowColumn(kind, 0)
+    column.note(typed)
+    if typed.count(None) == values.count(None):
+        if type := column.type(_MOST_DIGITS):
+            return to_array(typed, type)
+        if not any(typed):
+            return pyarrow.nulls(len(typed), pyarrow.timestamp("us", "UTC"))
+        with suppress(*_MISFITS):
+            if _holds(array := pyarrow.array(typed), typed):
+                return array
+    return _array(values, "any")
 
 
 def _to_pandas(table: Any, id_names: Collection[str]) -> Any:

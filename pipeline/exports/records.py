@@ -3,6 +3,12 @@
 import logging
 import pickle
 from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from itertools import chain, islice
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -10,23 +16,24 @@ from typing import Any
 from anyio import from_thread, to_thread
 
 from pipeline.contract.schema.walk import Json
-from pipeline.exports.cells import Column
-from pipeline.exports.where import Where
-from pipeline.exports.writers import open_table
-from pipeline.options import ExportOptions
-from pipeline.sources.columns.names import unique_names
-from pipeline.sources.rows import PASSED_OVER, Row
-from pipeline.sources.spool import Spool
-from pipeline.store import jobs
-from pipeline.store.engine.database import Database
-from pipeline.store.queries import reads
-from pipeline.store.queries.reads import Item
+from pipeline.errors import ContractError, UsageError, missing_extra
+from pipeline.exports.layout import Column
+from pipeline.exports.writers import format_of, open_table
+from pipeline.extraction.job.job import CompiledJob
+from pipeline.intake.rows import PASSED_OVER, Row
+from pipeline.intake.spool import Spool
+from pipeline.options.methods import ExportOptions, FrameOptions
+from pipeline.store import job_settings, jobs, reads
+from pipeline.store.cells import unique_names
+from pipeline.store.database import Database
+from pipeline.store.filter import Filter
+from pipeline.store.reads import Item
 from pipeline.store.views import row_columns
 from pipeline.store.views.fields import Field, fields_of
+from pipeline.worker.runtime import Runtime
 
 log = logging.getLogger("pipeline")
 
-_PAGE = 500
 _PROVENANCE = [
     Column("warnings", "json"),
     Column("model", "text"),
@@ -45,43 +52,52 @@ _NESTED = [
 ]
 
 
-async def current_items(database: Database, job: str, after: int) -> AsyncIterator[Item]:
+@dataclass(frozen=True)
+class Exported:
+    records: int
+    seq: int
+    """Pass it as `after` to go on from here."""
+
+
+async def current_items(
+    database: Database, job: str, after: int, where: Filter | None = None
+) -> AsyncIterator[list[Item]]:
+    """Yield pages of the job's current records, from beyond the `seq` `after`."""
     await database.read(jobs.require, job)
-    after = min(after, 2**62)
-    while page := await database.read(reads.items_after, job, after, _PAGE):
-        after = page[-1].seq
-        for item in page:
-            yield item
+    async for page in database.pages(
+        reads.items_after, job, where, after=after, key=attrgetter("seq")
+    ):
+        yield page
 
 
-async def export(
-    database: Database, job: str, path: Path | None, format: str, options: ExportOptions
-) -> tuple[int, int]:
-    """Returns how many records were written, and the `seq` to go on from."""
+async def export(runtime: Runtime, job: str, options: ExportOptions) -> Exported:
+    """Write the job's current records or its removals, to a file or to standard output."""
+    path = None if str(options.output) == "-" else options.path
+    runtime.check_output(path)
+    format, database = format_of(path, options.format), await runtime.database()
     count, after = 0, min(options.after, 2**62)
     if options.removed:
         if not await database.read(reads.removals_after, job, 0, 1):  # A dropped job has some.
             await database.read(jobs.require, job)
         gone = await database.read(reads.removals_after, job, after, options.limit)
         await to_thread.run_sync(_write_removals, gone, path, format)
-        return len(gone), gone[-1].seq if gone else after
+        return Exported(len(gone), gone[-1].seq if gone else after)
     fields = await _fields(database, job)
-    wanted = Where(options.where or {}, fields)
-    await database.read(row_columns.require_columns, [job], where := wanted.columns)
+    where = await database.read(Filter, job, options.where) if options.where else None
+    pages = current_items(database, job, after, where)
+
+    async def next_page() -> list[Item]:
+        return await anext(pages, [])
 
     def items() -> Iterator[Item]:
         nonlocal count, after
-        while page := from_thread.run(database.read, reads.items_after, job, after, _PAGE, where):
-            for item in page:
-                if count == options.limit:
-                    return
-                after = item.seq
-                if wanted.admits(item):
-                    count += 1
-                    yield item
+        found = chain.from_iterable(iter(partial(from_thread.run, next_page), []))
+        for item in islice(found, options.limit):
+            count, after = count + 1, item.seq
+            yield item
 
     await to_thread.run_sync(_write_items, items(), fields, path, format)
-    return count, after
+    return Exported(count, after)
 
 
 def _write_removals(gone: list[Any], path: Path | None, format: str) -> None:
@@ -187,3 +203,39 @@ def _column(field: Field) -> Column:
 def _distinct(columns: list[Column]) -> list[Column]:
     names = unique_names(column.name for column in columns)
     return [column._replace(name=name) for column, name in zip(columns, names, strict=True)]
+
+
+async def frame(database: Database, job: str, options: FrameOptions) -> Any:
+    if not find_spec("pyarrow"):
+        raise missing_extra("A data frame of records", "frames")
+    if options.backend and not find_spec(options.backend):
+        raise UsageError(f"{options.backend} is not installed: run pip install {options.backend}.")
+    # A record that is replaced during the reading comes twice, and the later one stands.
+    items: dict[str, Item] = {}
+    columns: dict[str, dict[str, str | None]] = {}
+    async for page in current_items(database, job, 0):
+        items |= {item.id: item for item in page}
+        columns |= await database.read(row_columns.of_documents, job, [item.id for item in page])
+    schema = await database.read(jobs.current_schema, job)
+    settings = await database.read(job_settings.load, job)
+
+    def build() -> Any:
+        from pipeline.exports.frames import records_frame
+
+        own = [columns.get(id, {}) for id in items]
+        return records_frame(list(items.values()), schema, own, settings, options.backend)
+
+    return await to_thread.run_sync(build)
+
+
+def typed_record(job: CompiledJob, item: Item) -> Any:
+    """Load a record as the job's own type. One with other fields than that stays plain JSON."""
+    with suppress(ContractError):
+        loaded = job.contract.load(item._unabridged or item.record)
+        if item.job_version == job.version:
+            return loaded
+        # A field added since must not get its default, as if that had been extracted.
+        published = job.contract.publish(written := job.contract.dump(loaded))
+        if item.record in (written, published and published.record):
+            return loaded
+    return item.record

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_cell, clipped, printable
-from pipeline.exports.cells import Column, WriteRow
+from pipeline.exports.layout import Column, WriteRow
 
 _PAGE_ROWS = 200
 _LONGEST_CELL = 300

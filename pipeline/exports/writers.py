@@ -13,8 +13,8 @@ from typing import IO
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_cell, printable
 from pipeline.errors import UsageError, missing_extra
-from pipeline.exports.cells import Column, WriteRow
-from pipeline.exports.destination import open_destination
+from pipeline.exports.layout import Column, WriteRow
+from pipeline.paths import open_destination
 
 FORMATS = ("jsonl", "csv", "xlsx", "parquet")
 
@@ -24,8 +24,8 @@ _NEGATIVE_NUMBER = re.compile(r"-[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
 
 def format_of(path: Path | None, named: str | None) -> str:
     """The format that was named, or else the one that the file's suffix implies."""
-    suffix = path.suffix.removeprefix(".") if path else "jsonl"
-    format = (named or suffix).lower().replace("ndjson", "jsonl")
+    suffix = path.suffix.lower().removeprefix(".").replace("ndjson", "jsonl") if path else "jsonl"
+    format = (named or suffix).lower()
     if format not in (*FORMATS, "table"):
         cause = f"{named} is not a format" if named else f"The name {path} implies no format"
         raise UsageError(f"{cause}: give --format, or a suffix, from {', '.join(FORMATS)}.")

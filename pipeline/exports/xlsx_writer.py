@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from tempfile import TemporaryDirectory
-from typing import IO
+from typing import IO, Any
 
 from xlsxwriter import Workbook
+from xlsxwriter.utility import xl_range_abs
 
 from pipeline.contract.numbers import as_decimal
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
 from pipeline.errors import UsageError
-from pipeline.exports.cells import Column, WriteRow, encodable
-from pipeline.exports.xlsx_forms import lay_out_forms
-from pipeline.sources.documents import MAX_EXACT_NUMBER
+from pipeline.exports.layout import Column, WriteRow, encodable
+from pipeline.intake.documents import MAX_EXACT_NUMBER
 
 log = logging.getLogger("pipeline")
 
@@ -24,6 +24,9 @@ MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384
 MAX_CELL_UNITS = 32_767  # Of UTF-16, so an emoji counts twice.
 CUT_MARK = "… [cut: too long for a cell]"
+
+_LONGEST_INLINE_LIST = 255
+_CHOICES = "choices"
 
 
 @contextmanager
@@ -108,3 +111,31 @@ def _is_exact_number(value: Json) -> bool:
     if isinstance(value, int):
         return abs(value) < MAX_EXACT_NUMBER
     return isinstance(value, float) and math.isfinite(value)
+
+
+def lay_out_forms(workbook: Any, sheet: Any, columns: Sequence[Column]) -> None:
+    for at, column in enumerate(columns):
+        if column.form is None:
+            continue
+        # In a column that is formatted as text, what a person types stays as it was typed.
+        as_typed = {"num_format": "@"} if column.type == "text" else {}
+        style = workbook.add_format({"text_wrap": True, "valign": "top"} | as_typed)
+        sheet.set_column(at, at, column.form.width, style)
+        if column.form.choices:
+            source = _source(workbook, column.form.choices)
+            last_row = sheet.xls_rowmax - 1
+            sheet.data_validation(1, at, last_row, at, {"validate": "list", "source": source})
+
+
+def _source(workbook: Any, choices: Sequence[Json]) -> list[str] | str:
+    """Choices that Excel's own short list cannot hold go in a row of a hidden sheet."""
+    words = [str(each).upper() if isinstance(each, bool) else as_text(each) for each in choices]
+    is_plain = all(word[:1].isalnum() and not {",", '"'} & set(word) for word in words)
+    if is_plain and len(",".join(words)) <= _LONGEST_INLINE_LIST:
+        return words
+    hidden = workbook.get_worksheet_by_name(_CHOICES) or workbook.add_worksheet(_CHOICES)
+    hidden.hide()
+    row = 0 if hidden.dim_rowmax is None else hidden.dim_rowmax + 1
+    for at, word in enumerate(words):
+        hidden.write_string(row, at, word)
+    return f"={_CHOICES}!{xl_range_abs(row, 0, row, len(words) - 1)}"

@@ -1,8 +1,9 @@
-"""One model call or tool call, and what came of it."""
+"""A model call or tool call with its outcome, and a task's history of them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from operator import add
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import ContractError, ExtractionError, Issue, MultipleOutputsError, ParseError
@@ -133,19 +134,13 @@ class Attempt:
         return self.verdict.outcome
 
     @property
-    def is_of_unknown_cost(self) -> bool:
+    def may_be_billed(self) -> bool:
         error = self.verdict.error
-        may_be_billed = self.reply is not None or (error and error.code in MAY_BE_BILLED)
-        return self.cost is None and bool(may_be_billed)
+        return self.reply is not None or (error is not None and error.code in MAY_BE_BILLED)
 
     @property
     def is_call(self) -> bool:
         return self.tool_call is None and self.reason not in WITHOUT_CALL
-
-
-def calls_behind(attempts: Iterable[Attempt]) -> list[Attempt]:
-    """One for each request: a pack counts once, however many of its documents are here."""
-    return list(dict.fromkeys(each.pack_call or each for each in attempts if each.is_call))
 
 
 def is_oversized_repair(attempt: Attempt, conversation: Sequence[Attempt]) -> bool:
@@ -155,3 +150,108 @@ def is_oversized_repair(attempt: Attempt, conversation: Sequence[Attempt]) -> bo
         and (other.model, other.round) == (attempt.model, attempt.round)
         for other in conversation
     )
+
+
+class History:
+    """All attempts of a task, which are all the state that `plan` and `next_step` need.
+
+    Rounds from `first_round` on may lend their finished chunks to the current round.
+    """
+
+    def __init__(self, attempts: Iterable[Attempt] = (), round: int = 1, first_round: int = 1):
+        self.round = round
+        self.first_round = first_round
+        self.attempts: list[Attempt] = []
+        self.conversations: dict[Extent | None, list[Attempt]] = {}
+        self.too_long: list[Attempt] = []
+        self._before_this_round: Attempt | None = None
+        for attempt in attempts:
+            self.add(attempt)
+
+    def add(self, attempt: Attempt) -> None:
+        self.attempts.append(attempt)
+        if attempt.round < self.round:
+            self._before_this_round = attempt
+        if attempt.round >= self.first_round:
+            conversation = self.conversations.setdefault(attempt.extent, [])
+            conversation.append(attempt)
+            if attempt.outcome == "too_long" and not is_oversized_repair(attempt, conversation):
+                self.too_long.append(attempt)
+
+    def current(self, extent: Extent | None) -> list[Attempt]:
+        """The attempts that this round's conversation about `extent` goes on from."""
+        attempts = self.conversations.get(extent, [])
+        if self.round == self.first_round or (extent and attempts and attempts[-1].outcome == "ok"):
+            return attempts
+        return [attempt for attempt in attempts if attempt.round == self.round]
+
+    def parent_for(self, extent: Extent | None) -> Attempt | None:
+        """The attempt that the next one about `extent` follows from."""
+        if attempts := self.conversations.get(extent):
+            return attempts[-1]
+        if extent and extent.stage:
+            return self.attempts[-1]
+        causes = (a for a in reversed(self.too_long) if extent and _overlaps(a.extent, extent))
+        return next(causes, self._before_this_round)
+
+    def was_too_long(self, extent: Extent | None) -> bool:
+        """Whether a model could not take `extent` in, and no fallback has answered since."""
+        was_refused = any(attempt.extent == extent for attempt in self.too_long)
+        return was_refused and self.conversations[extent][-1].outcome != "ok"
+
+    def is_divided(self, extent: Extent | None) -> bool:
+        """Whether work on smaller parts of `extent` has begun."""
+        parts = (each for each in self.conversations if each and each != extent and not each.stage)
+        return any(not extent or extent.start <= p.start <= p.end <= extent.end for p in parts)
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether work on chunks has begun."""
+        return any(extent is not None for extent in self.conversations)
+
+
+def _overlaps(outer: Extent | None, inner: Extent) -> bool:
+    return outer is None or (outer.start < inner.end and inner.start < outer.end)
+
+
+@dataclass(frozen=True)
+class Spend:
+    """What some calls took. Every total of calls, tokens or cost is one of these."""
+
+    calls: int = 0
+    unpriced_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    dollars: float = 0
+    """The cost of the calls whose price is known."""
+    seconds: float = 0
+    """The sum of all latencies, as if nothing had run side by side."""
+
+    @classmethod
+    def of(cls, attempts: Iterable[Attempt]) -> Self:
+        """Add up attempts. A pack counts once, however many of its documents are among them."""
+        calls = unpriced = input = output = cached = milliseconds = 0
+        dollars = 0.0
+        for each in dict.fromkeys([attempt.pack_call or attempt for attempt in attempts]):
+            milliseconds += each.latency_ms or 0
+            if each.is_call:
+                calls += 1
+                input += each.input_tokens or 0
+                output += each.output_tokens or 0
+                cached += each.cached_tokens or 0
+                dollars += each.cost or 0
+                unpriced += each.cost is None and each.may_be_billed
+        return cls(calls, unpriced, input, output, cached, dollars, milliseconds / 1000)
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(*map(add, vars(self).values(), vars(other).values()))
+
+    @property
+    def cost(self) -> float | None:
+        """The cost in dollars, or None if the only calls that may be billed have no price."""
+        return None if self.unpriced_calls and not self.dollars else round(self.dollars, 10)
+
+    def as_json(self) -> dict[str, Json]:
+        names = ("calls", "input_tokens", "output_tokens", "cached_tokens", "seconds", "cost")
+        return {name: getattr(self, name) for name in names}

@@ -2,17 +2,18 @@
 
 import inspect
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+from pydantic_core import to_json
 
 from pipeline.contract.contract import Contract, Published
 from pipeline.contract.forms import UnionContract
 from pipeline.contract.parsing.answer import Reading, read_reply
 from pipeline.contract.parsing.mend import drop_absent_nulls
-from pipeline.contract.schema.walk import Json
+from pipeline.contract.schema.walk import Json, Steps, pointer
 from pipeline.display import as_text
 from pipeline.errors import ContractError, ExtractionError, Issue, MultipleOutputsError, ParseError
 from pipeline.extraction.attempts import AttemptOutcome, Verdict, failed
-from pipeline.extraction.escapes import stray_controls
 from pipeline.extraction.grounding.spans import ground
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import Check, CompiledJob
@@ -22,6 +23,10 @@ _LEADING_THOUGHTS = re.compile(r"\s*<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
 # Both are beyond what a model can write. Reading takes time for each value, wrong ones most.
 _MOST_CHARACTERS = 2_000_000
 _MOST_VALUES = 100_000
+
+# Tabs and line breaks are often meant, so they count only where a word follows, as in `\times`.
+_CONTROL = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f]|(?<![\n\t])\t(?=[a-z])|[\r\n](?=[a-z])")
+_WORD = re.compile("[a-z]{1,30}")
 
 
 def judge(job: CompiledJob, text: str, reply: Reply) -> Verdict:
@@ -33,7 +38,8 @@ def judge(job: CompiledJob, text: str, reply: Reply) -> Verdict:
     if reply.finish == "malformed":
         error = ParseError("malformed_json", "The provider discarded the reply as malformed.")
         return Verdict("parse_error", error=error)
-    if not job.is_text and is_too_large(reply.written):
+    written = reply.written
+    if not job.is_text and is_too_large(written):
         # It draws no repair, which would send all of it back.
         message = (
             f"The reply has over {_MOST_CHARACTERS:,} characters or {_MOST_VALUES:,} values, and "
@@ -44,10 +50,11 @@ def judge(job: CompiledJob, text: str, reply: Reply) -> Verdict:
         return Verdict("tool_calls")
     try:
         reading = _read(job, text, reply)
-        refuse_invented(reply, reading.value)
+        if reply.invented:
+            refuse_invented(reply, reading.value)
     except Exception as error:
         return rejection(error)
-    verdict = accept(job, text, reading.value)
+    verdict = accept(job, text, reading.value, has_escapes="\\" in written or bool(reading.mends))
     verdict.mends = reading.mends
     return verdict
 
@@ -78,8 +85,13 @@ def judge_stored(
         return rejection(error)
 
 
-def accept(job: CompiledJob, text: str, record: Json) -> Verdict:
-    """Ground and check a record that already meets the schema."""
+def accept(job: CompiledJob, text: str, record: Json, *, has_escapes: bool = True) -> Verdict:
+    """Ground and check a record that already meets the schema.
+
+    A reply without escapes can have lost no backslash, and is spared that check.
+    """
+    if not (job.has_checks or has_escapes):
+        return Verdict("ok", record)
     definition = job.definition
     try:
         grounding = ground(record, text, job.marks(record), definition.on_ungrounded)
@@ -212,3 +224,30 @@ def _complaint(check: Check, name: str) -> str:
     """The message for a check that only says False."""
     docstring = inspect.getdoc(check) if inspect.isroutine(check) else None
     return docstring or f"The check {name} does not hold."
+
+
+def stray_controls(record: Json, text: str) -> list[Issue]:
+    """A warning for each value with a control character that the document does not have."""
+    return list(_strays(record, text, ())) if b"\\" in to_json(record) else []
+
+
+def _strays(value: Json, text: str, steps: Steps) -> Iterator[Issue]:
+    if isinstance(value, list | dict):
+        for key, child in enumerate(value) if isinstance(value, list) else value.items():
+            yield from _strays(child, text, (*steps, key))
+    elif isinstance(value, str):
+        found = {(m[0], _word_at(value, m.end())) for m in _CONTROL.finditer(value)}
+        if strays := {control for control, word in found if _is_stray(control, word, text)}:
+            listed = ", ".join(f"U+{ord(control):04X}" for control in sorted(strays))
+            message = f"It holds {listed}, which the text does not: a backslash was likely lost"
+            yield Issue(pointer(steps), "control_character", message)
+
+
+def _word_at(value: str, offset: int) -> str:
+    """Only a line break is judged by its word."""
+    word = _WORD.match(value, offset) if value[offset - 1] == "\n" else None
+    return word[0] if word else ""
+
+
+def _is_stray(control: str, word: str, text: str) -> bool:
+    return f"\\n{word}" in text if control == "\n" else control not in text

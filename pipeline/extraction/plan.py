@@ -5,16 +5,14 @@ from typing import NamedTuple, TypeAlias
 
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.schema.walk import Json, copy_of
-from pipeline.extraction.attempts import NO_PROGRESS, Extent, Verdict
+from pipeline.extraction.attempts import NO_PROGRESS, Extent, History, Verdict
 from pipeline.extraction.chunking import chunks, merging, partial
-from pipeline.extraction.chunking.tables import find_tables, header_at
+from pipeline.extraction.chunking.chunks import find_tables, header_at
 from pipeline.extraction.grounding.spans import still_dropped
-from pipeline.extraction.history import History
 from pipeline.extraction.job.job import SMALLEST_CHUNK, CompiledJob
 from pipeline.extraction.judge import accept, rejection
-from pipeline.extraction.prompts import compact, prompt_for, prompt_tokens
+from pipeline.extraction.prompts import compact, estimate_tokens, prompt_for, prompt_tokens
 from pipeline.extraction.steps import CallModel, Fail, Policy, Succeed, next_step
-from pipeline.extraction.tokens import estimate_tokens
 
 _SHARE_OF_WINDOW = 0.8
 

@@ -18,8 +18,14 @@ from pipeline.extraction.attempts import (
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.judge import job_crashed
 from pipeline.extraction.messages import Message, Reply, Request, Strategy, ToolCall
-from pipeline.extraction.prompts import input_tokens, prompt_for
-from pipeline.extraction.transcript import brief_transcript, transcript, wants_repair
+from pipeline.extraction.prompts import (
+    brief_transcript,
+    document_message,
+    input_tokens,
+    prompt_for,
+    transcript,
+    wants_repair,
+)
 
 if TYPE_CHECKING:
     from pipeline.extraction.masking.placeholders import Placeholders
@@ -90,6 +96,10 @@ def next_step(
     before: Sequence[Message] = (),
 ) -> Step:
     """`before` is an earlier transcript that this conversation continues."""
+    if not attempts and not (first := policy.choices[0]).is_down:
+        messages = [*before, document_message(text)]
+        request = Request(prompt_for(job, first.strategy), messages, first.max_output_tokens)
+        return CallModel(first, "first", request)
     if ending := ending_of(job, attempts):
         return ending
     progress = [attempt for attempt in attempts if attempt.outcome not in NO_PROGRESS]

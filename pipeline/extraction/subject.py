@@ -66,7 +66,7 @@ class Subject:
 
         `attempt_from` restores the reply with the step's placeholders.
         """
-        if not (self.context or self.mask):
+        if not (self.context or self.mask.kinds or self.mask.fields):
             return step
         text, context, hidden = self.shown(part)
         document = document_message(text, context, is_masked=bool(hidden))

@@ -1,1 +1,1 @@
-"""Themes and entities: one stable id for the many ways in which records spell one thing."""
+"""Themes and entities: grouping a field's values, and counting the groups."""

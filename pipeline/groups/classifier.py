@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.groups.geometry import Matrix, Vectors, slices, unit
-from pipeline.store.groups.values import Value
+from pipeline.groups.values import Value
 
 SHORTLIST = 5
 # Cosines with a theme's nearest value: enough to join it, to be worth a question, to need none.

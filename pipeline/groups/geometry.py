@@ -1,4 +1,4 @@
-"""Values as points: their vectors, and how alike an encoder finds unrelated texts."""
+"""Values as points: their vectors, how alike they are, and their clusters."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -6,9 +6,11 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.cluster.hierarchy import cut_tree, fcluster, linkage
+from scipy.spatial.distance import squareform
 
 from pipeline.errors import UsageError
-from pipeline.store.groups.values import Value
+from pipeline.groups.values import Value
 
 Matrix: TypeAlias = NDArray[np.floating]
 
@@ -16,6 +18,8 @@ _STORED = "<f2"
 _CELLS_AT_ONCE = 4_000_000
 _SAMPLE = 500
 _HIGHEST_FLOOR = 0.75
+
+_MOST_NEIGHBOURS = 6
 
 
 def unit(rows: Matrix) -> Matrix:
@@ -63,3 +67,34 @@ class Vectors:
     def _unpacked(self, ids: Sequence[int]) -> Matrix:
         joined = np.frombuffer(b"".join(self._stored[id] for id in ids), _STORED)
         return joined.reshape(len(ids), -1).astype(np.float32)
+
+
+def cohesion_for(values: int) -> float:
+    """The mean cosine within a theme. Many values bear finer themes than a few do."""
+    return float(np.interp(np.log10(values), [2, 3], [0.45, 0.55]))
+
+
+def by_cohesion(points: Matrix, least: float) -> NDArray[np.intp]:
+    """A label for each point, joining clusters while their mean cosine is at least `least`."""
+    if len(points) == 1:
+        return np.zeros(1, np.intp)
+    tree = linkage(_distances(points), "average")
+    return np.asarray(fcluster(tree, 1 - least, "distance"), np.intp)
+
+
+def by_count(points: Matrix, count: int) -> NDArray[np.intp]:
+    """Ward's method, after moving each point to the mean of its neighbours to thin out noise."""
+    if len(points) <= count:
+        return np.arange(len(points))
+    neighbours = min(_MOST_NEIGHBOURS, max(1, round(len(points) / count / 2.5)))
+    cosines = points @ points.T
+    nearest = np.argpartition(-cosines, neighbours - 1)[:, :neighbours]
+    # A neighbour counts by its likeness, or a small theme would be pulled into its large neighbour.
+    weights = np.take_along_axis(cosines, nearest, axis=1).clip(0) ** 2
+    smoothed = unit(np.einsum("pn,pnd->pd", weights, points[nearest]))
+    tree = linkage(np.sqrt(_distances(smoothed)), "ward")
+    return np.asarray(cut_tree(tree, count)[:, 0], np.intp)
+
+
+def _distances(points: Matrix) -> NDArray[np.float32]:
+    return np.asarray(squareform(1 - points @ points.T, checks=False)).clip(0)

@@ -7,7 +7,8 @@ from yarl import URL
 
 from pipeline.errors import UsageError
 from pipeline.extraction.model import Model
-from pipeline.options import GroupOptions, ModelOptions
+from pipeline.options.methods import GroupOptions
+from pipeline.options.sections import ModelOptions
 from pipeline.store.engine.dialect import DbRow
 
 _NONE = "none"
@@ -99,3 +100,24 @@ def _without_secrets(model: Model) -> dict[str, Any]:
         public = {name: value for name, value in url.query.items() if name == "api-version"}
         kept["base_url"] = str(url.with_query(public))
     return kept
+
+
+@dataclass
+class Grouped:
+    job: str
+    field: str
+    kind: str
+    """`themes` or `names`."""
+    values: int = 0
+    """The distinct values of the current records."""
+    new: int = 0
+    waiting: int = 0
+    """Values that fit no group yet."""
+    groups: int = 0
+    moved: int = 0
+    """Values that the sheet placed."""
+    renamed: int = 0
+    calls: int = 0
+    cost: float | None = 0
+    stopped: str | None = None
+    message: str | None = None

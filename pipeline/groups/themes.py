@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.groups import clustering
+from pipeline.groups import geometry
 from pipeline.groups.classifier import Classifier, Fit, examples_of
 from pipeline.groups.geometry import Vectors, unit
-from pipeline.store.groups.values import Changes, State, Value
+from pipeline.groups.values import Changes, State, Value
 
 _LEAST_DOCUMENTS = 3
 _CLUSTERED_AT_ONCE = 3000
@@ -42,13 +42,13 @@ def plan(state: State, vectors: Vectors, count: int | None, *, can_ask: bool) ->
     if count and left:
         size = max(_CLUSTERED_AT_ONCE, count)
         sample = left[:: 1 + (len(left) - 1) // size] if count < size / 2 else left[:size]
-        planner.found(sample, clustering.by_count(vectors.of(sample), count).tolist(), 1)
+        planner.found(sample, geometry.by_count(vectors.of(sample), count).tolist(), 1)
     else:
-        cohesion = vectors.scaled(clustering.cohesion_for(max(1, len(state.values))))
+        cohesion = vectors.scaled(geometry.cohesion_for(max(1, len(state.values))))
         unseen = left
         while unseen:
             batch, unseen = unseen[:_CLUSTERED_AT_ONCE], unseen[_CLUSTERED_AT_ONCE:]
-            labels = clustering.by_cohesion(vectors.of(batch), cohesion).tolist()
+            labels = geometry.by_cohesion(vectors.of(batch), cohesion).tolist()
             unseen = planner.place(unseen, planner.found(batch, labels, _LEAST_DOCUMENTS))
     if planner.founded:
         left = [v for v in left if v not in planner.changes.placed and not v.placed_by]

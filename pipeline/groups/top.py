@@ -2,19 +2,22 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
 
-from pipeline.display import as_cell
-from pipeline.groups.periods import edges_of
+from pipeline.groups.field_counts import Example, FieldCounts, Key
 from pipeline.groups.trends import rising
-from pipeline.options import TopOptions
+from pipeline.options.methods import TopOptions
+from pipeline.options.sections import PeriodOptions
 from pipeline.store.engine.dialect import Tx
-from pipeline.store.queries.counts import Example, FieldCounts, Key
 
 _EXAMPLES = 5
 _QUOTE_CHARS = 160
+
+_PAST_PERIODS = 28
+_DAY = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,7 @@ class Top:
 
 
 def top(tx: Tx, job: str, field: str, options: TopOptions) -> Top:
-    where = {name: as_cell(value) for name, value in options.where.items()}
-    source = FieldCounts(tx, job, field, where)
+    source = FieldCounts(tx, job, field, options.where)
     by_day = source.documents_by_day()
     source.edges = edges = edges_of([day for day in by_day if day], options)
     totals = [
@@ -138,3 +140,34 @@ def _passage(text: str, value: str) -> str:
     start = max(0, found.start() - _QUOTE_CHARS // 3) if found and is_far else 0
     end = start + _QUOTE_CHARS
     return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+
+
+def edges_of(days: Collection[date], options: PeriodOptions) -> list[date]:
+    """The day after the period shown, its first day, and the first day of each earlier period."""
+    since, until = options.day("since"), options.day("until")
+    if not (options.period or since or until):
+        return []
+    inside = [day for day in days if (since or date.min) <= day < (until or date.max)]
+    if not inside:
+        return [until or date.max, since or date.min]
+    if options.period:
+        start = _start_of(max(inside), options.period)
+        edges = [min(until or date.max, _after(start, options.period)), start]
+    else:
+        edges = [until or max(inside) + _DAY, since or min(inside)]
+    while len(edges) < _PAST_PERIODS + 2 and edges[-1] > min(days):
+        if options.period:
+            edges.append(_start_of(edges[-1] - _DAY, options.period))
+        else:
+            edges.append(edges[-1] - min(edges[0] - edges[1], edges[-1] - date.min))
+    return edges
+
+
+def _start_of(day: date, period: str) -> date:
+    """A week starts on Monday."""
+    return day - _DAY * {"day": 0, "week": day.weekday(), "month": day.day - 1}[period]
+
+
+def _after(start: date, period: str) -> date:
+    longest = _DAY * {"day": 1, "week": 7, "month": 31}[period]
+    return _start_of(start + longest, period) if longest <= date.max - start else date.max

@@ -6,15 +6,142 @@ from functools import cached_property
 from typing import Generic, Self, TypeVar
 
 from pipeline.contract.schema.walk import Json
-from pipeline.display import counted
+from pipeline.display import counted, percent
 from pipeline.errors import Stopped
-from pipeline.measure.differences import Differences
+from pipeline.intervals import Rate
+from pipeline.measure import reasons
 from pipeline.measure.evaluation import Evaluation
-from pipeline.measure.packing import Packing, packings_of
 from pipeline.measure.probe import Probe
-from pipeline.measure.series import Series
+from pipeline.measure.trials import Series
+from pipeline.review.corrections import differing_fields, fields_by_name
 
 M = TypeVar("M", bound=Probe | Evaluation)
+
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    id: str
+    text: str
+    before: Json
+    after: Json
+
+
+@dataclass(frozen=True)
+class FieldDifference:
+    differs: Rate
+    examples: list[Disagreement]
+
+
+@dataclass(frozen=True)
+class Differences:
+    """One variant against the first that was named, over the texts for which both have a record."""
+
+    baseline: str
+    variant: str
+    records: Rate
+    """The records that differ in any field."""
+    fields: dict[str, FieldDifference]
+    only_baseline: int
+    """Texts for which the variant failed and the baseline did not."""
+    only_variant: int
+
+    @classmethod
+    def of(cls, baseline: Series, variant: Series) -> Self:
+        # A text that the sample repeats counts once.
+        ours, theirs = (
+            {trial.row.text_hash: trial for trial in reversed(series.trials) if trial.was_answered}
+            for series in (baseline, variant)
+        )
+        pairs = [(ours[text], theirs[text]) for text in reversed(ours) if text in theirs]
+        both = [(old, new) for old, new in pairs if old.succeeded and new.succeeded]
+        found: dict[str, list[Disagreement]] = {
+            name: [] for pair in both for trial in pair for name in fields_by_name(trial.record)
+        }
+        differing = 0
+        for old, new in both:
+            changes = list(differing_fields(old.record, new.record))
+            differing += bool(changes)
+            for name, before, after in changes:
+                found[name].append(Disagreement(old.row.id, old.row.text, before, after))
+        return cls(
+            baseline=baseline.label,
+            variant=variant.label,
+            records=Rate.counted(differing, len(both)),
+            fields={
+                name: FieldDifference(Rate.counted(len(examples), len(both)), examples[:_EXAMPLES])
+                for name, examples in found.items()
+            },
+            only_baseline=sum(old.succeeded and not new.succeeded for old, new in pairs),
+            only_variant=sum(new.succeeded and not old.succeeded for old, new in pairs),
+        )
+
+
+@dataclass(frozen=True)
+class Pace:
+    """What one way of sending took. Under a token quota, the tokens decide the pace."""
+
+    calls_a_document: float
+    tokens_a_document: float
+    cost_a_document: float | None
+    documents_a_minute: float
+    """As measured, which in a small sample is mostly the wait for its slowest call."""
+
+    @classmethod
+    def of(cls, series: Series) -> Self:
+        spent, count = series.spent, max(1, sum(map(len, series.sendings)))
+        return cls(
+            spent.calls / count,
+            (spent.input_tokens + spent.output_tokens) / count,
+            spent.cost and spent.cost / count,
+            series.seconds and 60 * count / series.seconds,
+        )
+
+
+@dataclass(frozen=True)
+class Packing:
+    variant: str
+    pack: int
+    single: Pace
+    packed: Pace
+    asked_again: Rate
+    """Of the documents that went in a pack, those that then needed a call of their own."""
+    why_asked_again: dict[str, int]
+    packed_differs: Differences
+    single_differs: Differences
+    """A second single run against the first."""
+
+    @classmethod
+    def of(cls, single: Series, packed: Series, again: Series) -> Self:
+        shares = [[a for a in trial.attempts if a.pack_size] for trial in packed.trials]
+        lasts = [attempts[-1] for attempts in shares if attempts]
+        errors = [last.verdict.error for last in lasts]
+        return cls(
+            variant=single.label,
+            pack=packed.pack,
+            single=Pace.of(single),
+            packed=Pace.of(packed),
+            asked_again=Rate.of(last.outcome != "ok" for last in lasts),
+            why_asked_again=reasons.histogram([error.code] for error in errors if error),
+            packed_differs=Differences.of(single, packed),
+            single_differs=Differences.of(single, again),
+        )
+
+    @property
+    def conclusion(self) -> str:
+        packed, noise = self.packed_differs.records, self.single_differs.records
+        if not self.asked_again.total:
+            return "No documents were packed: they are too long, or have no pack_key."
+        if packed.value is None or noise.value is None:
+            return "Too few records to tell whether packing changes them."
+        found = (
+            f"Packing changes {percent(packed.value)} of records, and a second single run "
+            f"{percent(noise.value)}: "
+        )
+        if packed.lower > noise.upper:
+            return found + "more than chance explains."
+        return found + f"no clear effect, though up to {percent(packed.upper)} could change."
 
 
 @dataclass(frozen=True)
@@ -87,3 +214,8 @@ class Comparison(Generic[M]):
         if self.packings:
             summary["packing"] = [asdict(p) | {"conclusion": p.conclusion} for p in self.packings]
         return summary
+
+
+def packings_of(series: list[Series]) -> list[Packing]:
+    """Each packed series stands between its two single ones."""
+    return [Packing.of(*series[n - 1 : n + 2]) for n, each in enumerate(series) if each.pack > 1]

@@ -14,10 +14,10 @@ from pipeline.errors import UsageError
 from pipeline.exports.writers import unguarded
 from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.measure.review.cells import BadCell, FieldCells
-from pipeline.options import EvaluateOptions
-from pipeline.sources.columns.names import unique_names
-from pipeline.sources.rows import Row
+from pipeline.intake.rows import Row
+from pipeline.options.methods import EvaluateOptions
+from pipeline.review.typed_cells import BadCell, FieldCells
+from pipeline.store.cells import unique_names
 from pipeline.store.views.fields import fields_of
 
 log = logging.getLogger("pipeline")

@@ -1,17 +1,40 @@
 """What a series of trials says about a job: how often replies conform, and why not."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Self
+from functools import partial
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 from pipeline.contract.schema.walk import Json
+from pipeline.extraction.attempts import Attempt, Spend
 from pipeline.extraction.hashing import value_hash
+from pipeline.intervals import Interval, Rate, trials_to_reach
 from pipeline.measure import reasons
-from pipeline.measure.advice import Advice, advise, main_trouble
-from pipeline.measure.intervals import Interval, Rate
-from pipeline.measure.projection import Projection, project
+from pipeline.measure.estimates import Estimator
+from pipeline.measure.planning import Past, Text
 from pipeline.measure.sampling import Sample
-from pipeline.measure.series import Series
-from pipeline.measure.trial import Spend, Trial
+from pipeline.measure.trials import PROVIDER_FAULTS, Series, Trial
+from pipeline.providers.response import Limits
+from pipeline.worker.summary import Estimate
+
+Weakness: TypeAlias = Literal["parsing", "contract", "output_cap", "refusals"]
+_REMEDIES: dict[Weakness, str] = {
+    "parsing": (
+        "The trouble is parsing: replies are not well-formed JSON. "
+        "A strategy that the provider enforces (native or tool) helps most."
+    ),
+    "contract": (
+        "The trouble is the contract: replies parse, but break the job's rules. "
+        "Describe or loosen the fields that fail, or add an example."
+    ),
+    "output_cap": "The trouble is parsing: replies are cut off. Raise --max-output-tokens.",
+    "refusals": "The trouble is neither parsing nor the contract: the model refuses.",
+}
+
+_BATCH_HOURS = 24
+_QUOTAS = ("rpm", "tpm", "input tpm", "output tpm")
+"""A name for each field of `Limits`."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +44,31 @@ class Repeatability:
     sendings: int
     same_bytes: Rate
     same_record: Rate
+
+
+@dataclass(frozen=True)
+class Advice:
+    verdict: str
+    text: str
+    trouble: Weakness | None = None
+    trials_needed: int | None = None
+    """Set when the same rate over this many trials would earn a better verdict."""
+
+
+@dataclass(frozen=True)
+class Projection:
+    documents: int
+    calls: int
+    tokens: int
+    cost: float | None
+    seconds: float
+    limited_by: str
+    """`concurrency`, one of the quotas, or `batch`: the hours that a provider may take."""
+    limit: float
+    batch_cost: float | None
+    """With `--batch`; None if the model has no batch API, or no known price."""
+    estimate: Estimate
+    """The range around the calls, tokens and cost, and what they assume."""
 
 
 @dataclass(frozen=True)
@@ -98,10 +146,10 @@ class Probe:
             "habits": self.habits,
             "transport_faults": self.transport_faults,
             "after_repair": asdict(self.after_repair),
-            "repair": {"repaired": self.repaired} | asdict(self.repair_spend),
+            "repair": {"repaired": self.repaired} | self.repair_spend.as_json(),
             "repeatability": self.repeatability and asdict(self.repeatability),
             "projection": self.projection and asdict(self.projection),
-            "spent": asdict(self.series.spent),
+            "spent": self.series.spent.as_json(),
             "cached_share": self.cached_share,
             "cache_advice": self.cache_advice,
             "verdict": self.advice.verdict,
@@ -135,3 +183,108 @@ def _first_bytes(trial: Trial) -> frozenset[object]:
 def _have_one_record(trials: list[Trial]) -> bool:
     records = {value_hash(trial.record) for trial in trials}
     return len(records) == 1 and all(trial.succeeded for trial in trials)
+
+
+class _Tier(NamedTuple):
+    lower_bound: float
+    verdict: str
+    advice: str
+
+
+_TIERS = (
+    _Tier(0.95, "ship", "Ship it with no repair (--repairs 0)."),
+    _Tier(0.80, "repair", "Allow one repair, and watch the failures."),
+    _Tier(0.60, "simplify", "Simplify the schema."),
+    _Tier(0.00, "change_model", "Change the model."),
+)
+
+
+def advise(conformance: Rate, trouble: Weakness | None) -> Advice:
+    if conformance.value is None:
+        return Advice("unmeasured", "No document got a reply, so nothing was measured.")
+    tier = next(tier for tier in _TIERS if conformance.lower >= tier.lower_bound)
+    text = f"{tier.advice} {_REMEDIES[trouble]}" if trouble else tier.advice
+    for better in _TIERS[: _TIERS.index(tier)]:
+        if needed := trials_to_reach(better.lower_bound, conformance.value):
+            caveat = _too_few_trials(conformance, better.lower_bound, needed)
+            return Advice(tier.verdict, f"{caveat} On this evidence: {text}", trouble, needed)
+    return Advice(tier.verdict, text, trouble)
+
+
+def main_trouble(trials: Sequence[Trial]) -> Weakness | None:
+    troubles = Counter(_trouble(trial) for trial in trials if not trial.conformed)
+    return troubles.most_common(1)[0][0] if troubles else None
+
+
+def _trouble(trial: Trial) -> Weakness:
+    outcomes = {reply.outcome for reply in trial.first_replies}
+    if "refused" in outcomes:
+        return "refusals"
+    if "truncated" in outcomes:
+        return "output_cap"
+    return "parsing" if "parse_error" in outcomes else "contract"
+
+
+def _too_few_trials(rate: Rate, bound: float, needed: int) -> str:
+    how = "passes in a row" if rate.hits == rate.total else "trials at this rate"
+    return (
+        f"The number of trials limits this verdict: {rate.hits} of {rate.total} only reach "
+        f"{rate.lower:.3f}, and {bound:.2f} takes {needed:,} {how} (--trials {needed})."
+    )
+
+
+def project(series: Series, sample: Sample, *, batch: bool = False) -> Projection | None:
+    """All of the input is taken as unfinished. Repairs count; retries after faults do not."""
+    trials, terms = [trial for trial in series.trials if trial.was_answered], series.terms
+    if not trials:
+        return None
+    tasks = sample.documents if series.job.tools else sample.distinct_texts
+    sent = [(Text(trial.row.text, trial.row.context), _billed(trial)) for trial in trials]
+    past = Past([(text, calls) for text, calls in sent if calls])
+    estimator = Estimator(series.job, terms.endpoint, terms.choice, past)
+    whole = partial(
+        estimator.estimate, sample.texts, times=tasks / sample.distinct_texts, pack=series.pack
+    )
+    batched = whole(batch=True) if terms.endpoint.has_batches else None
+    estimate = batched if batch and batched else whole()
+    bill = estimate.likely
+    tokens = bill.input_tokens + bill.output_tokens
+
+    charged_for_caps = max(bill.input_tokens, bill.calls * terms.choice.max_output_tokens)
+    charged = charged_for_caps if terms.counts_cap else tokens
+    needs = Limits(bill.calls, charged, bill.input_tokens, bill.output_tokens)
+    in_calls = tasks * _seconds_each(trials) / max(1, min(terms.concurrency, tasks, bill.calls))
+    slowest = max([(in_calls, "concurrency", terms.concurrency), *_waits(needs, terms.limits)])
+    seconds, limited_by, limit = (_BATCH_HOURS * 3600, "batch", _BATCH_HOURS) if batch else slowest
+    batch_cost = batched.likely.cost if batched else None
+    return Projection(
+        sample.documents,
+        bill.calls,
+        tokens,
+        bill.cost,
+        seconds,
+        limited_by,
+        limit,
+        batch_cost,
+        estimate,
+    )
+
+
+def _billed(trial: Trial) -> list[Attempt]:
+    return [attempt for attempt in _without_faults([trial]) if attempt.input_tokens]
+
+
+def _without_faults(trials: list[Trial]) -> list[Attempt]:
+    return [a for trial in trials for a in trial.attempts if a.outcome not in PROVIDER_FAULTS]
+
+
+def _seconds_each(trials: list[Trial]) -> float:
+    """The first trial is left out: it may have waited for a model or a schema to load."""
+    warm = trials[1:] or trials
+    shares = ((a.latency_ms or 0) / (a.pack_size or 1) for a in _without_faults(warm))
+    return sum(shares) / 1000 / len(warm)
+
+
+def _waits(needs: Limits, per_minute: Limits) -> list[tuple[float, str, float]]:
+    quotas = zip(needs, _QUOTAS, per_minute, strict=True)
+    return [(60 * need / limit, name, limit) for need, name, limit in quotas if need and limit]

@@ -14,7 +14,7 @@ from pipeline.errors import ExtractionError, Issue
 from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Reply
-from pipeline.measure.trial import PROVIDER_FAULTS, Trial
+from pipeline.measure.trials import PROVIDER_FAULTS, Trial
 
 _MEND_NAMES = {"prose": "wrapped_in_prose", "fence": "wrapped_in_fence"}
 

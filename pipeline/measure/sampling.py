@@ -2,22 +2,20 @@
 
 import heapq
 import logging
-from collections.abc import Callable, Iterable, Iterator
-from hashlib import blake2b
+from collections.abc import Iterable, Iterator
 from itertools import chain, cycle, islice
 
 from pipeline.errors import UsageError
-from pipeline.measure.estimating.texts import Texts
-from pipeline.options import ReadOptions
-from pipeline.sources.columns.kept import cell_text
-from pipeline.sources.reader import Rows, read_into
-from pipeline.sources.rows import PASSED_OVER, Row
-from pipeline.store.engine.database import Database
+from pipeline.intake.reader import Rows, read_into
+from pipeline.intake.rows import PASSED_OVER, Row
+from pipeline.measure.planning import Texts
+from pipeline.options.sections import ReadOptions
+from pipeline.store.cells import cell_text
+from pipeline.store.database import lot
 
 log = logging.getLogger("pipeline")
 
 _MOST_BAD_ROWS_NAMED = 5
-_PAGE_OF_IDS = 10_000
 
 
 class Sample:
@@ -74,26 +72,10 @@ class Sample:
                     log.warning("Skipping %s: %s.", row.where, row.problem)
                 continue
             self.documents += 1
-            lot = _lot(self._seed, f"{row.text_hash} {'' if self._each_text_once else row.id}")
-            if lot not in self._drawn:
-                self._drawn.add(lot)
+            drawn = lot(self._seed, f"{row.text_hash} {'' if self._each_text_once else row.id}")
+            if drawn not in self._drawn:
+                self._drawn.add(drawn)
                 self.texts.add(row.text, row.context)
                 if self._pack_by:
-                    self.texts.note_company(cell_text(row.cells, self._pack_by))
-                yield lot, row
-
-
-async def draw_ids(
-    database: Database, next_ids: Callable[..., list[str]], size: int, seed: int
-) -> list[str]:
-    """A sample of stored documents, whose ids come in order, a page at a time."""
-    winners: list[tuple[int, str]] = []
-    after = ""
-    while size and (page := await database.read(next_ids, after=after, count=_PAGE_OF_IDS)):
-        winners = heapq.nsmallest(size, chain(winners, ((_lot(seed, id), id) for id in page)))
-        after = page[-1]
-    return [id for _, id in winners]
-
-
-def _lot(seed: int, name: str) -> int:
-    return int.from_bytes(blake2b(f"{seed} {name}".encode(), digest_size=8).digest())
+                    self.texts.note_pack_key(cell_text(row.cells, self._pack_by))
+                yield drawn, row

@@ -12,7 +12,7 @@ from pipeline.providers.http.faults import error_in
 from pipeline.providers.http.reply import MALFORMED
 from pipeline.providers.presets import PRESETS, split_name
 from pipeline.providers.response import Fault, Response
-from pipeline.providers.wires.json_codec import encode
+from pipeline.providers.wires.base import encode
 
 
 class Encoder(Endpoint):

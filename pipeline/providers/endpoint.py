@@ -22,14 +22,13 @@ from pipeline.providers.http.faults import NETWORK_ERRORS
 from pipeline.providers.http.reply import Reader
 from pipeline.providers.http.request import RequestBuilder
 from pipeline.providers.http.transport import Transport, read_body
-from pipeline.providers.http.truncation import was_cut
 from pipeline.providers.model_settings import ModelSettings
 from pipeline.providers.presets import PRESETS
 from pipeline.providers.prices import ListPrice, OwnPrice
 from pipeline.providers.response import Fault, Remedy, Response, Usage
-from pipeline.providers.window import Window
+from pipeline.providers.window import Window, was_cut
 from pipeline.providers.wires import WIRES
-from pipeline.providers.wires.json_codec import decode
+from pipeline.providers.wires.base import decode
 
 _BATCH_APIS: dict[str, type[BatchApi]] = {
     "openai": OpenAIBatches,

@@ -15,7 +15,7 @@ def open_endpoint(model: Model, *, for_calls: bool = True) -> Endpoint:
 
 def open_encoder(model: Model) -> Endpoint:
     if model.name.partition(":")[0] == "local":
-        from pipeline.providers.local.encoder import LocalEncoder
+        from pipeline.providers.local.embedded import LocalEncoder
 
         return LocalEncoder(model)
     from pipeline.providers.encoder import Encoder

@@ -1,18 +1,21 @@
 """A job's row: its current version, its counters, and the lock that orders all changes to it."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 
 import sqlalchemy as sa
 
-from pipeline.contract.schema.walk import Schema
+from pipeline.contract.schema.walk import Json, Schema
 from pipeline.errors import Stopped, UsageError
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.job.same_request import request_hash
-from pipeline.store.engine.dialect import DbRow, Tx, encode, storable
+from pipeline.store import job_settings
+from pipeline.store.engine.dialect import DbRow, Tx, ViewInUse, encode, storable
+from pipeline.store.job_settings import JobSettings
 from pipeline.store.tables import jobs, records, removals, versions
 from pipeline.store.views import definitions
-from pipeline.store.views.row_columns import Kinds, widened
+from pipeline.store.views.fields import big_integers
 
 _FIND = sa.select(jobs).where(jobs.c.name == sa.bindparam("job"))
 _LOCK = _FIND.with_for_update(key_share=True)
@@ -46,11 +49,6 @@ class LockedJob:
                 self.added["documents"] += change
             if state in ("succeeded", "failed"):
                 self.added[state] += change
-
-    def note_model(self, model: str) -> None:
-        """The model is kept so that a forgotten flag cannot hand the job to the default one."""
-        if model not in ("local", self.row.model):
-            self.tx.send(_SAVE, job=self.name, model=model)
 
     def repoint(self, pointers: Sequence[tuple[str, int, str]]) -> None:
         """Give documents, by id, their current result: its id and its version."""
@@ -97,6 +95,10 @@ def count_records(tx: Tx, job: str, *conditions: sa.ColumnElement[bool]) -> int:
     return int(tx.run(query).scalar_one())
 
 
+def has_documents(tx: Tx, name: str) -> bool:
+    return bool((row := find(tx, name)) and row.documents)
+
+
 def names(tx: Tx) -> list[str]:
     return list(tx.run(sa.select(jobs.c.name).order_by(jobs.c.name)).scalars())
 
@@ -141,12 +143,12 @@ def create_and_lock(tx: Tx, job: CompiledJob) -> DbRow:
     return LockedJob(tx, job.name).row
 
 
-def make_current(tx: Tx, job: CompiledJob, seen: Kinds | None = None) -> None:
+def make_current(tx: Tx, job: CompiledJob, settings: JobSettings | None = None) -> None:
     """Make this the job's current version, which parks the waiting tasks of every other.
 
-    `seen` are the kinds of the columns that are about to be enqueued.
+    `settings` describe the rows that are about to be enqueued, so that the views fit them.
     """
-    row = create_and_lock(tx, job)
+    create_and_lock(tx, job)
     tx.insert(
         versions,
         "version schema request_hash",
@@ -156,13 +158,32 @@ def make_current(tx: Tx, job: CompiledJob, seen: Kinds | None = None) -> None:
         job=job.name,
         created_at=tx.now,
     )
-    kinds = widened(row.column_kinds or {}, (seen or {}).items())
-    tx.send(_SAVE, job=job.name, version=job.version, column_kinds=kinds)
+    tx.send(_SAVE, job=job.name, version=job.version)
+    if settings:
+        job_settings.remember(tx, job.name, settings)
     refresh_views(tx, job.name)
 
 
 def refresh_views(tx: Tx, name: str) -> None:
     row, schema = LockedJob(tx, name).row, current_schema(tx, name)
-    kinds, big = row.column_kinds or {}, row.big_integers or ()
+    settings = job_settings.load(tx, name)
+    kinds, big = settings.column_kinds, settings.big_integers
     built = definitions.bring_up_to_date(tx, name, schema, kinds, big, row.views or {})
     tx.send(_SAVE, job=name, views=built)
+
+
+def versions_like(tx: Tx, job: CompiledJob) -> dict[str, Schema]:
+    """Find the job's other versions that sent the same requests, each with its records' schema."""
+    query = sa.select(*versions.c["version", "schema"]).where(versions.c.version != job.version)
+    alike = query.filter_by(job=job.name, request_hash=request_hash(job))
+    return {row.version: row.schema for row in tx.run(alike)}
+
+
+def widen_integers(tx: Tx, job: str, stored: Iterable[Json]) -> None:
+    """Make room in the views for the integers of these records. It needs the job's lock."""
+    known = job_settings.load(tx, job, "big_integers").big_integers
+    if new := big_integers(stored, current_schema(tx, job)).difference(known):
+        job_settings.remember(tx, job, JobSettings(big_integers=sorted(new)))
+        # Paid results must not wait for a view. The next command that enqueues will see to it.
+        with suppress(ViewInUse, UsageError, sa.exc.ProgrammingError), tx.connection.begin_nested():
+            refresh_views(tx, job)

@@ -15,13 +15,6 @@ UNFINISHED = ("queued", "running", "batched")
 FINISHED = ("succeeded", "failed")
 """The states of a task whose round has ended."""
 
-
-class Priority(IntEnum):
-    REPLAY = 0
-    FRESH = 1
-    BACKFILL = 2
-
-
 metadata = sa.MetaData()
 
 Id = sa.BigInteger().with_variant(Integer, "sqlite")
@@ -30,6 +23,12 @@ Count = sa.BigInteger()
 JsonText = sa.JSON(none_as_null=True)
 # Spelled out, because a planner uses a partial index only for the very same condition.
 IS_RESOLVED = sa.text("resolved")
+
+
+class Priority(IntEnum):
+    REPLAY = 0
+    FRESH = 1
+    BACKFILL = 2
 
 
 class Timestamp(sa.TypeDecorator[datetime]):
@@ -82,7 +81,6 @@ jobs = _keyed(
     "pipeline_jobs",
     ["name"],
     *_required(Text, "version"),
-    *_optional(Text, "model"),
     *_counters(
         Count,
         "seq",
@@ -95,20 +93,18 @@ jobs = _keyed(
         "output_tokens",
     ),
     *_counters(Double, "cost"),
-    *_optional(JsonText, "views", "column_kinds"),
-    # The fields, as `field` or `list.field`, whose columns a 64-bit integer is too small for.
-    *_optional(JsonText, "big_integers"),
+    *_optional(JsonText, "views"),
 )
 
 # Apart from the job's row, because a worker may be started before anything is enqueued.
-masks = _keyed("pipeline_masks", ["job"], *_required(JsonText, "mask"))
+settings = _keyed("pipeline_job_settings", ["job", "name"], *_required(JsonText, "value"))
 
 versions = _keyed(
     "pipeline_versions",
     ["job", "version"],
     *_required(JsonText, "schema"),
     *_required(Text, "instructions"),
-    # Equal for versions that ask the model the same. Null for one that the first release stored.
+    # Equal for versions that ask the model the same. A version without one refills no other.
     *_optional(Text, "request_hash"),
     *_required(Timestamp, "created_at"),
 )
@@ -304,6 +300,7 @@ quota_shares = _keyed(
 
 budgets = _keyed("pipeline_budgets", ["name"], *_counters(Double, "used"))
 
+# A row with an empty source holds a `since` for whichever source the job reads next.
 cursors = _keyed(
     "pipeline_cursors",
     ["job", "source"],
@@ -342,11 +339,11 @@ groupings = _keyed(
     ["job", "field"],
     *_required(Text, "kind"),
     *_required(JsonText, "settings"),
-    # The records up to `seq` have been looked at. `revision` counts the changes to the groups.
-    *_counters(Count, "seq", "revision"),
+    # The records up to `seq` have been looked at.
+    *_counters(Count, "seq"),
     *_counters(Double, "encoder_cost"),
-    # Which records the values' counts of documents are of.
-    *_optional(JsonText, "counted"),
+    # The run that holds the lease on the field's groups.
+    *_optional(Id, "run_id"),
 )
 
 groups = _numbered(
@@ -363,9 +360,6 @@ group_values = _numbered(
     *_optional(Text, "placed_by"),
     # The value that is most typical of its group has the highest.
     *_counters(Double, "typicality"),
-    # How many documents have it, and the id of one.
-    *_counters(Count, "documents"),
-    *_optional(Text, "sample"),
     Index("pipeline_group_values_key", "job", "field", "value", "type", unique=True),
 )
 
@@ -381,3 +375,6 @@ vectors = Table(
 def task_is(state: str) -> sa.ColumnElement[bool]:
     """The state is spelled out, because a planner uses a partial index only for a literal."""
     return tasks.c.state == sa.literal_column(f"'{state}'")
+
+
+IS_WAITING = tasks.c.state.in_(["queued", "parked"])

@@ -1,13 +1,14 @@
 """Carrying out what `plan` and `next_step` decide, for every way of running a job."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from anyio import to_thread
 
 from pipeline.clock import Clock
 from pipeline.concurrency import task_group
-from pipeline.extraction.history import History
+from pipeline.extraction.attempts import History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Message
 from pipeline.extraction.plan import must_be_cut, plan
@@ -47,16 +48,17 @@ async def extract_document(
     before: Sequence[Message] = (),
 ) -> Succeed | Fail:
     """Go on from `history`, adding to it, until the document has its end."""
-    if subject.mask and len(subject.text) > _LONGEST_MASKED_IN_LOOP:
+    if len(subject.text) > _LONGEST_MASKED_IN_LOOP and subject.mask:
         await to_thread.run_sync(lambda: subject.placeholders)
     while True:
         policy = carrier.policy(job)
         if not isinstance(parts := plan(job, policy, subject.text, history), list):
             return parts
-        conversations = [Conversation(part, history, journal, before) for part in parts]
-        if parts[0].extent is not None:
+        first = Conversation(parts[0], history, journal, before)
+        if first.part.extent is not None:
+            conversations = [replace(first, part=part) for part in parts]
             await _converse_side_by_side(job, subject, conversations, carrier)
-        elif ending := await _converse(job, subject, conversations[0], carrier, policy):
+        elif ending := await _converse(job, subject, first, carrier, policy):
             return ending
 
 

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import anyio
 
-from pipeline.extraction.attempts import Attempt
-from pipeline.extraction.history import History
+from pipeline.extraction.attempts import Attempt, History
 from pipeline.extraction.messages import Message
 from pipeline.extraction.plan import Part
 from pipeline.store.queue.effects import Effect

@@ -1,13 +1,18 @@
 """The tasks that a live worker holds, and whether it can still be sure of that."""
 
-from collections.abc import Callable, Collection
+import threading
+import time
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
 
-from pipeline.store.engine.database import Database
+import anyio
+
+from pipeline.errors import PipelineError
+from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import transitions
 from pipeline.store.queue.transitions import Claim, LeaseLost
 from pipeline.worker.session import Session
-from pipeline.worker.watchdog import during_stalls
 from pipeline.worker.writer import StoredJournal, Writer
 
 MOST_BYTES_IN_HAND = 16_000_000
@@ -16,6 +21,9 @@ _SOONEST_DOUBT_SECONDS = 1
 """A very short lease must still leave time for a call to start."""
 _LONGEST_UNCHECKED_SECONDS = 1
 """A renewal also tells of documents that were forgotten or corrected, and must not be sent."""
+
+LONGEST_STALL_SECONDS = 600
+"""After this long the computation is taken never to end."""
 
 
 class Leases:
@@ -108,3 +116,36 @@ class LeasedJournal(StoredJournal):
 
     def check(self) -> None:
         self._leases.check(self.claim)
+
+
+async def during_stalls(
+    database: Database, seconds: float, action: Callable[[Database], Awaitable[object]]
+) -> None:
+    """Until cancelled, run `action` every `seconds` in a thread whenever this loop stands still.
+
+    The thread has its own loop and connections, which it opens only then.
+    """
+    turned_at, is_over = time.monotonic(), threading.Event()
+
+    def is_stalled() -> bool:
+        return 2 * seconds < time.monotonic() - turned_at < LONGEST_STALL_SECONDS
+
+    async def stand_in() -> None:
+        async with database.twin().for_session(False, lambda: not is_stalled()) as own:
+            while is_stalled() and not is_over.is_set():
+                await action(own)
+                await anyio.sleep(seconds)
+
+    def watch() -> None:
+        while not is_over.wait(seconds):
+            if is_stalled():
+                with suppress(PipelineError):  # The loop will meet the same trouble, and report it.
+                    anyio.run(stand_in)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        while True:
+            await anyio.sleep(seconds)
+            turned_at = time.monotonic()
+    finally:
+        is_over.set()

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import repeat
+from itertools import chain, repeat
 
 import anyio
 from anyio.abc import TaskGroup
@@ -18,9 +18,9 @@ from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import transitions
 from pipeline.store.queue.transitions import Claim, LeaseLost
 from pipeline.store.tables import Priority
-from pipeline.worker.calling.packs import Member
+from pipeline.worker.driver import extract_document
 from pipeline.worker.leases import LeasedJournal, Leases
-from pipeline.worker.ready import Ready
+from pipeline.worker.packs import Member, Waiting
 from pipeline.worker.session import Session
 from pipeline.worker.stopping import DRAIN_SECONDS
 from pipeline.worker.writer import Writer
@@ -52,7 +52,7 @@ class LiveWorker:
         self._database = writer.database
         self._lowest = lowest
         self._in_hand = Leases(session, writer)
-        self._ready = Ready(session.packer)
+        self._ready = Waiting[Claim](session.packer)
         self._suspects: deque[Claim] = deque()
         self._startable = anyio.Semaphore(0, fast_acquire=True)
         """It counts the ready claims, so that each wakes one slot."""
@@ -61,6 +61,7 @@ class LiveWorker:
         self._claimed = 0
         self._exchange_seconds = 0.0
         """What the last commit and claim took."""
+        self._is_far = False
         self._rescued_at = float("-inf")
         self._has_announced_wait = False
 
@@ -77,13 +78,14 @@ class LiveWorker:
     async def _trade(self, slots: TaskGroup) -> None:
         while not self._session.stop.reason:
             began = self._clock.monotonic()
+            self._is_far = self._database.round_trip_seconds > _FAR_SECONDS
             # A claim whose answer went unheard could not be handed back.
             await shielded(partial(self._claim, await self._commit()))
             self._exchange_seconds = self._clock.monotonic() - began
             if self._in_hand:
                 await self._session.set_busy(True)
                 while self._slots < min(
-                    self._session.concurrency + self._resting, len(self._in_hand)
+                    self._session.concurrency + self._retrying, len(self._in_hand)
                 ):
                     self._slots += 1
                     slots.start_soon(self._run_slot)
@@ -91,10 +93,6 @@ class LiveWorker:
                 await self._wait_for_news()
             elif not await self._wait_for_tasks():
                 return
-
-    @property
-    def _is_far(self) -> bool:
-        return self._database.round_trip_seconds > _FAR_SECONDS
 
     @property
     def _pack_size(self) -> int:
@@ -106,11 +104,11 @@ class LiveWorker:
         return len(self._in_hand) - len(self._ready) - len(self._suspects)
 
     @property
-    def _resting(self) -> int:
+    def _retrying(self) -> int:
         """Other documents use the slots of those that wait for a retry, unless all would wait."""
         session = self._session
         is_stray = session.route_at_work.health.seconds_failing < _POLL_SECONDS
-        return session.caller.resting if is_stray and session.route_at_work.is_available else 0
+        return session.caller.retrying if is_stray and session.route_at_work.is_available else 0
 
     async def _commit(self) -> int:
         ended = await self._writer.commit()
@@ -122,7 +120,7 @@ class LiveWorker:
     async def _claim(self, just_finished: int) -> None:
         """Fill the free slots, and have at hand as many more as the last group took to finish."""
         concurrency, limit = self._session.concurrency, self._settings.limit
-        count = concurrency + min(concurrency, just_finished + self._resting) - len(self._in_hand)
+        count = concurrency + min(concurrency, just_finished + self._retrying) - len(self._in_hand)
         if self._is_far:  # These are to last until the next claim has been answered.
             count += min(concurrency, just_finished)
         if self._pack_size > 1:  # Packs are filled from the reserve.
@@ -168,7 +166,7 @@ class LiveWorker:
                 claims += transitions.claim_queued(
                     tx, job, count - len(claims), holder, lowest, room()
                 )
-        self._session.packer.note_companies(tx, claims)
+        self._session.packer.note_pack_keys(tx, claims)
         return claims
 
     def _likely(self, tx: Tx, state: str, lowest: Priority) -> dict[CompiledJob, int]:
@@ -205,9 +203,8 @@ class LiveWorker:
                 await self._has_committed.wait()
             if self._session.stop.reason:
                 return
-            if not self._ready:  # A pack has taken this claim along.
+            if not (claims := self._ready.take()):  # A pack has taken this claim along.
                 continue
-            claims = self._ready.take()
             self._active += 1
             try:
                 if len(claims) > 1:
@@ -231,9 +228,9 @@ class LiveWorker:
     async def _send_pack(self, claims: list[Claim]) -> list[Claim]:
         """Returns those that have their answer. The others wait for slots of their own."""
         members = [
-            Member(claim.subject, claim.history, LeasedJournal(self._writer, claim, self._in_hand))
-            for claim in claims
-            if claim.subject
+            Member(c.job, c.subject, c.history, LeasedJournal(self._writer, c, self._in_hand))
+            for c in claims
+            if c.subject
         ]
         await self._session.send_pack(claims[0].job, members)
         answered = []
@@ -241,7 +238,7 @@ class LiveWorker:
             if any(attempt.outcome == "ok" for attempt in claim.history.current(None)):
                 answered.append(claim)
             else:
-                claim.company = None
+                claim.pack_key = None
                 self._make_ready(claim)
         return answered
 
@@ -249,13 +246,13 @@ class LiveWorker:
         """None hands the task back."""
         if claim.subject is None:
             return None
-        journal = LeasedJournal(self._writer, claim, self._in_hand)
+        caller, journal = self._session.caller, LeasedJournal(self._writer, claim, self._in_hand)
         try:
-            return await self._session.extract(claim.job, claim.subject, claim.history, journal)
+            return await extract_document(claim.job, claim.subject, claim.history, caller, journal)
         except LeaseLost:
             self._claimed -= 1  # It may be claimed again, and must not count twice for --limit.
-        except Stopped:
-            pass
+        except Stopped as reason:
+            self._session.stop.request(reason)
         return None
 
     async def _wait_for_news(self) -> None:
@@ -319,7 +316,7 @@ class LiveWorker:
                 await self._wait_for_news()
 
     async def _hand_back(self) -> None:
-        for claim in (*self._ready, *self._suspects):
+        for claim in chain(*iter(self._ready.take, []), self._suspects):
             self._writer.end(claim, None)
         try:
             await self._writer.commit()

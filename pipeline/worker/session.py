@@ -1,45 +1,68 @@
 """One process at work: its models, its budget, and its standing with the other processes."""
 
 import logging
+import math
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from copy import copy
-from typing import Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
-from pipeline.clock import SYSTEM_CLOCK
+from anyio.lowlevel import RunVar
+
+from pipeline.clock import SYSTEM_CLOCK, Clock
 from pipeline.concurrency import Gate, shielded, task_group
 from pipeline.errors import Stopped, UsageError
-from pipeline.extraction.history import History
+from pipeline.extraction.attempts import History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Message
 from pipeline.extraction.model import Model
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.extraction.subject import Subject
-from pipeline.options import WorkOptions
+from pipeline.options.methods import WorkOptions
+from pipeline.options.sections import LimitOptions
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.factory import open_endpoint
+from pipeline.providers.limits.limiter import Limiter
 from pipeline.providers.response import Usage
-from pipeline.store.engine.database import Database
+from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import runs
-from pipeline.worker.calling.budget import Budget
-from pipeline.worker.calling.caller import Caller
-from pipeline.worker.calling.packs import Member, Packer
-from pipeline.worker.calling.route import Route
-from pipeline.worker.calling.strategy import StrategySelector
+from pipeline.worker.budget import Budget
+from pipeline.worker.caller import Caller
 from pipeline.worker.driver import extract_document
 from pipeline.worker.journal import Journal
-from pipeline.worker.open_files import concurrency_within_limit
-from pipeline.worker.sharing import share_limiter, shared_endpoint
+from pipeline.worker.packs import Member, Packer
+from pipeline.worker.route import Route, concurrency_within_limit
 from pipeline.worker.stopping import DRAIN_SECONDS, Stop
+from pipeline.worker.strategy import StrategySelector
 
 log = logging.getLogger("pipeline")
 
 Opener: TypeAlias = Callable[[Model], Endpoint]
 
 _BEAT_SECONDS = 0.25
+_STANDING_SECONDS = 30
 _OVERTIME_SECONDS = 0.75 * DRAIN_SECONDS
 """A call may be expected to end this long after the deadline."""
+
+# Each event loop has its own, since neither sockets nor locks can pass between loops.
+_users = RunVar[Counter[Endpoint]]("users")
+_limiters = RunVar[dict[object, Limiter]]("limiters")
+
+
+class Allowance(NamedTuple):
+    """The money and time of one command, which all of its sessions share."""
+
+    budget: Budget | None
+    """None also for a named budget, which is shared through the database."""
+    deadline_at: float
+
+    @classmethod
+    def of(cls, limits: LimitOptions, clock: Clock) -> Self:
+        dollars = None if limits.budget else limits.max_cost
+        seconds = math.inf if limits.deadline is None else limits.deadline
+        return cls(None if dollars is None else Budget(dollars), clock.monotonic() + seconds)
 
 
 class Session:
@@ -51,7 +74,7 @@ class Session:
         settings: WorkOptions,
         database: Database | None,
         stop: Stop,
-        budget: Budget | None = None,
+        allowance: Allowance | None = None,
     ) -> None:
         self.settings = settings
         self.stop = stop
@@ -64,7 +87,7 @@ class Session:
         self.database = database and database.for_session(settings.follow, lambda: stop.is_urgent)
         self._is_busy = False
         self._hindrance: str | None = None
-        self.deadline_at = self.clock.monotonic() + (settings.deadline or 0)
+        self.budget, self.deadline_at = allowance or Allowance.of(settings, self.clock)
 
         most = concurrency_within_limit(settings.concurrency, len(endpoints))
         routes: list[Route] = []
@@ -73,8 +96,7 @@ class Session:
             is_repeat = any(route.name == endpoint.name for route in routes)
             name = f"{endpoint.name}#{len(routes) + 1}" if is_repeat else endpoint.name
             routes.append(Route(name, endpoint, settings, most, self.clock, len(endpoints)))
-        self.budget = budget
-        if settings.max_cost is not None and not budget:
+        if settings.max_cost is not None and settings.budget:
             self.budget = Budget(
                 settings.max_cost, settings.budget, self.database, lambda: self.run_id
             )
@@ -231,7 +253,7 @@ async def open_session(
     is_busy: bool = True,
     is_shared: bool = False,
     opener: Opener = open_endpoint,
-    budget: Budget | None = None,
+    allowance: Allowance | None = None,
 ) -> AsyncIterator[Session]:
     """Sessions with `is_shared` use one limiter and one pool of connections for each model."""
     check_models(models, settings, opener=opener)
@@ -239,7 +261,7 @@ async def open_session(
     async with AsyncExitStack() as stack:
         opening = shared_endpoint if is_shared else opener
         endpoints = [await stack.enter_async_context(opening(model)) for model in models]
-        session = Session(endpoints, settings, database, stop, budget)
+        session = Session(endpoints, settings, database, stop, allowance)
         for route in session.caller.routes if is_shared else ():
             share_limiter(route)
 
@@ -263,6 +285,25 @@ async def open_session(
             background.cancel_scope.cancel()
 
 
+@asynccontextmanager
+async def standing_run(database: Database, command: str) -> AsyncIterator[int]:
+    """Keep a run alive for the block and yield its id, for work that holds a lease but no model."""
+
+    async def keep_alive() -> None:
+        while True:
+            await database.clock.sleep(_STANDING_SECONDS / 4)
+            await database.write(runs.keep_alive, run_id, _STANDING_SECONDS, 0)
+
+    run_id = await database.write(runs.start, command, None, "", _STANDING_SECONDS)
+    try:
+        async with task_group() as background:
+            background.start_soon(keep_alive)
+            yield run_id
+            background.cancel_scope.cancel()
+    finally:
+        await shielded(lambda: database.write(runs.delete, run_id))
+
+
 async def _stop_after(seconds: float, session: Session) -> None:
     """Stop sooner if replies are slow: a call that is abandoned has to be paid for again."""
     news = "has passed"
@@ -284,3 +325,27 @@ async def _sign_off(session: Session, database: Database) -> None:
 
     with suppress(Stopped):
         await database.write(finish)
+
+
+@asynccontextmanager
+async def shared_endpoint(model: Model) -> AsyncIterator[Endpoint]:
+    """The first to come opens the endpoint, and the last to leave closes it."""
+    _users.set(users := _users.get(Counter[Endpoint]()))
+    new = open_endpoint(model)
+    alike = (each for each in users if (each.model, each.quota_key) == (model, new.quota_key))
+    endpoint = next(alike, None) or await new.__aenter__()
+    users[endpoint] += 1
+    try:
+        yield endpoint
+    finally:
+        users[endpoint] -= 1
+        if not users[endpoint]:
+            del users[endpoint]
+            await endpoint.__aexit__()
+
+
+def share_limiter(route: Route) -> None:
+    """A new route takes its quota's limiter, which outlives it so that later calls are paced."""
+    _limiters.set(limiters := _limiters.get(dict[object, Limiter]()))
+    key = route.endpoint.quota_key, route.limiter.limits
+    route.limiter = limiters.setdefault(key, route.limiter)

@@ -1,13 +1,11 @@
 """Gathering what conversations produce, and committing it in groups."""
 
-from collections import Counter
-
 from pipeline.concurrency import Gate
 from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.steps import Fail, Succeed
-from pipeline.store.engine.database import Database
+from pipeline.store.database import Database
 from pipeline.store.queue import effects
-from pipeline.store.queue.commit import Group, commit
+from pipeline.store.queue.commit import Commit, Committed, commit
 from pipeline.store.queue.effects import Effect, EffectKey
 from pipeline.store.queue.transitions import Claim
 from pipeline.worker.journal import Journal
@@ -20,13 +18,13 @@ class Writer:
 
     def __init__(self, database: Database, session: Session) -> None:
         self.database = session.database or database
-        self.written: Counter[str] = Counter()
-        self.pending = Group()
+        self.written = Committed()
+        self.pending = Commit()
         self.has_news = Gate()
         self._session = session
         self._alarm = None if session.settings.keep_going else FailureAlarm()
         self._commits = 0
-        self._unconfirmed: Group | None = None
+        self._unconfirmed: Commit | None = None
 
     def end(self, claim: Claim, ending: Succeed | Fail | None) -> None:
         """None hands the task back."""
@@ -40,7 +38,7 @@ class Writer:
         self.has_news.clear()
         ended = await self._commit_unconfirmed()  # A cancelled commit leaves its group behind.
         if self.pending:
-            self._unconfirmed, self.pending = self.pending, Group()
+            self._unconfirmed, self.pending = self.pending, Commit()
             self._commits += 1
             ended += await self._commit_unconfirmed()
         return ended
@@ -50,7 +48,7 @@ class Writer:
             return []
         await self.database.write_briefly(commit, self._session.run_id, self._commits, group)
         self._unconfirmed = None
-        self.written.update(group.written)
+        self.written.add(group.written)
         return [claim for claim, _ in group.endings]
 
 

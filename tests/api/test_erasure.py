@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pipeline import Job, Pipeline, SqlSource, UsageError
-from pipeline.store.erasure import retention
+from pipeline.erasure.forget import REACHED
 from pipeline.store.tables import metadata
 from tests.support.helpers import ECHO, Echo, assert_consistent, column, on, run_process, sql
 
@@ -15,8 +15,8 @@ ROWS = [
 ]
 # These hold settings, counts and, for removals and bars, an id or its hash.
 HOLD_NO_DOCUMENT = """
-    jobs versions masks redos runs quota_shares budgets cursors batches groupings removals barred
-    packs
+    jobs versions job_settings redos runs quota_shares budgets cursors batches groupings removals
+    barred packs
 """
 
 
@@ -35,7 +35,7 @@ def tables_with(db, word):
 
 
 def test_forget_reaches_every_table_that_can_hold_a_document():
-    reached = {table.name for table in retention.REACHED}
+    reached = {table.name for table in REACHED}
     assert set(metadata.tables) - reached == {f"pipeline_{n}" for n in HOLD_NO_DOCUMENT.split()}
 
 
@@ -58,7 +58,7 @@ async def test_what_is_not_there_stops_forget_unless_that_is_allowed(pipe, sim):
     for choice, message in [
         ({"ids": ["a", "z"]}, "no document 'z'"),
         ({"where": {"customer": "9"}}, "--missing-ok"),
-        ({"where": {"custmer": "7"}, "missing_ok": True}, "No document has a column 'custmer'"),
+        ({"where": {"custmer": "7"}, "missing_ok": True}, "no field or column 'custmer'"),
         ({}, "which documents"),
     ]:
         with pytest.raises(UsageError, match=message):
@@ -121,7 +121,7 @@ async def test_where_finds_a_person_however_each_input_wrote_the_column(pipe, ca
         await pipe.enqueue(Job(name, Echo), [{"id": "a", "text": "secret", **row}])
     found = await pipe.forget(all_jobs=True, where={"customer_id": 7})
     assert list(found.ids) == ["float", "padded"]
-    assert "No document of nested has a column 'customer_id'" in caplog.text
+    assert "nested has no field or column 'customer_id'" in caplog.text
     assert list((await pipe.forget(all_jobs=True, where={"customer.id": 7})).ids) == ["nested"]
 
 

@@ -35,20 +35,31 @@ async def test_an_option_that_does_nothing_draws_a_warning(sim, tmp_path, caplog
         await pipeline.run(ECHO, [("1", "a")], concurrency=3, **on(sim))
         assert not caplog.messages
         await pipeline.run(ECHO, ["b"], batch_size=5, sheet="x", **on(sim))
-        await pipeline.enqueue(ECHO, ["c"], rpm=5)
-        await extract(ECHO, "d", limit=1, **on(sim))
+        await pipeline.enqueue(ECHO, ["c"], price=(1, 1))
         await pipeline.probe(ECHO, [{"text": "e", "shop": 1}], trials=1, pack_by="shop", **on(sim))
         await pipeline.resolve(ECHO, "1", {"said": "a"}, sheet="x")
         await pipeline.evaluate(ECHO, [], resolved=True, text_field="body", **on(sim))
     assert caplog.messages == [
         "--batch-size does nothing without --batch.",
         "--sheet does nothing for rows that are not in a file.",
-        "--rpm does nothing in enqueue without --dry-run.",
-        "--limit does nothing in extract(), which has no queue.",
+        "--price does nothing here without --dry-run.",
         "--pack-by does nothing without --pack.",
         "--sheet does nothing without --from.",
         "--text-field does nothing with --resolved.",
     ]
+
+
+async def test_a_keyword_that_a_method_never_uses_is_refused(pipe, sim):
+    for call, keyword in (
+        (pipe.enqueue(ECHO, ["a"], rpm=5), "rpm"),
+        (pipe.enqueue(ECHO, ["a"], dry_run=True, follow=True), "follow"),
+        (pipe.backfill(ECHO, concurrency=5), "concurrency"),
+        (extract(ECHO, "a", limit=1, **on(sim)), "limit"),
+        (extract(ECHO, "a", batch=True, **on(sim)), "batch"),
+    ):
+        with pytest.raises(UsageError, match=f"There is no option {keyword}"):
+            await call
+    assert (await pipe.status(), sim.calls) == ([], [])
 
 
 def test_a_tilde_is_the_home_folder_in_every_path(sim, tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel, Field, create_model, field_validator
 
 from pipeline import Code, Computed, Grounded, Job, Mentions, UsageError
-from tests.support.helpers import ECHO, Echo, column, echo, on, rows, sql
+from tests.support.helpers import ECHO, Echo, column, echo, on, rows
 
 
 def with_fields(base, **fields):
@@ -26,10 +26,6 @@ def answers(sim):
 
 async def records(pipe):
     return {item.id: item.record async for item in pipe.records("echo")}
-
-
-def as_the_first_release_left_it(db_url):
-    sql(db_url, "UPDATE pipeline_versions SET request_hash = NULL")
 
 
 @pytest.mark.parametrize("is_pruned", [False, True])
@@ -162,5 +158,4 @@ EDITS = {
 async def test_only_the_same_request_is_refilled(pipe, sim, db_url, before, after, is_free):
     assert (await pipe.run(before, rows(1), **on(sim))).succeeded == 1
     assert (await pipe.backfill(after, dry_run=True)).refilled == is_free
-    as_the_first_release_left_it(db_url)
     assert (await pipe.backfill(after)).refilled == is_free

@@ -5,8 +5,7 @@ from collections import Counter
 import pytest
 
 from pipeline import SqlSource
-from pipeline.sources import spool
-from pipeline.store.queue import enqueue
+from pipeline.intake import enqueue, spool
 from tests.support.helpers import ECHO, on, rows, sql
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from pipeline import Job, Pipeline, SideEffect, SqlSource, Stopped, UsageError
-from pipeline.store import jobs
-from pipeline.store.engine import database
-from pipeline.store.queries import reads
-from pipeline.store.queue import rework
+from pipeline.rework import revalidate
+from pipeline.rework.stored import Stored
+from pipeline.store import database, jobs, reads
+from pipeline.store.database import Database
 from tests.support.helpers import ECHO, Echo, echo, on, rows, sql
 from tests.support.simulator import CallTools
 
@@ -23,15 +23,15 @@ def meanwhile(monkeypatch):
     """Runs a command just after another's first read with the given function."""
 
     def arrange(work, command):
-        read, waiting = database.Database.read, [command]
+        read, waiting = Database.read, [command]
 
         async def read_and_lose_time(self, function, *arguments):
             result = await read(self, function, *arguments)
-            if function is work and waiting:
+            if getattr(function, "__func__", function) is work and waiting:
                 await waiting.pop()()
             return result
 
-        monkeypatch.setattr(database.Database, "read", read_and_lose_time)
+        monkeypatch.setattr(Database, "read", read_and_lose_time)
 
     return arrange
 
@@ -108,14 +108,14 @@ async def test_a_backfill_leaves_what_changed_under_it(pipe, db_url, meanwhile):
         await pipe.forget(EDITED, "d1")
 
     await pipe.enqueue(ECHO, rows(3))
-    meanwhile(rework.outdated, change)
+    meanwhile(Stored.next_page, change)
     assert (await pipe.backfill(EDITED)).enqueued == 1
     assert texts(db_url) == {"d0": "corrected", "d2": "text 2"}
 
 
 async def test_an_overtaken_backfill_stops(pipe, meanwhile):
     await pipe.enqueue(ECHO, rows(3))
-    meanwhile(rework.outdated, lambda: pipe.enqueue(ECHO, rows(1)))
+    meanwhile(Stored.next_page, lambda: pipe.enqueue(ECHO, rows(1)))
     with pytest.raises(Stopped, match="is at version"):
         await pipe.backfill(EDITED)
     assert (await pipe.status(ECHO)).parked == 0
@@ -132,7 +132,7 @@ async def test_a_record_is_not_put_on_a_text_that_replaced_its_own(pipe, meanwhi
 async def test_revalidate_counts_only_what_it_stored(pipe, sim, meanwhile):
     strict = Job("echo", Echo, checks=[lambda record, text: False])
     await pipe.run(strict, rows(2), **on(sim), repairs=0)
-    meanwhile(rework.finished, lambda: pipe.replay(ECHO, id="d0"))
+    meanwhile(revalidate._finished, lambda: pipe.replay(ECHO, id="d0"))
     assert (await pipe.revalidate(ECHO)).recovered == 1
 
 

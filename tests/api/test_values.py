@@ -30,12 +30,8 @@ from python_calamine import CalamineWorkbook
 from pipeline import Grounded, Job, Mentions, Pipeline, extract, run
 from pipeline.contract.numbers import Written, as_written
 from pipeline.extraction.job.tool_specs import Tool
-from pipeline.providers.wires.base import tool_call
-from pipeline.providers.wires.json_codec import decode
-from pipeline.store import jobs
-from pipeline.store.engine.database import Database
-from pipeline.store.queue import retyping
-from tests.support.helpers import column, on, sql
+from pipeline.providers.wires.base import decode, tool_call
+from tests.support.helpers import column, on
 
 LONG = "A sentence of some length. " * 12
 Cents = Annotated[int, Field(le=50), AfterValidator(lambda dollars: dollars * 100)]
@@ -162,26 +158,6 @@ def test_decimals_add_up_in_sql(sim, db_url):
     sim.respond = lambda call: f'{{"amount": {call.document}}}'
     run(Job("bills", Invoice), ["19.90", "5.10"], db=db_url, **on(sim))
     assert column(db_url, "SELECT sum(amount) FROM extracted_bills WHERE amount > 5") == [25]
-
-
-async def test_an_upgrade_retypes_stored_records(sim, db_url):
-    class Mixed(Invoice):
-        size: float | str
-        counts: list[int]
-
-    sim.script({"amount": "19.90", "size": 1.5, "counts": [1, 2**70]})
-    run(Job("bills", Mixed), ["a"], db=db_url, **on(sim))
-    released = json.dumps(Mixed.model_json_schema())
-    sql(db_url, f"UPDATE pipeline_versions SET schema = '{released}'")
-    sql(db_url, "UPDATE pipeline_jobs SET big_integers = NULL")
-    async with Database(db_url) as database:
-        await database.write(jobs.refresh_views, "bills")
-        assert column(db_url, "SELECT amount FROM extracted_bills") == ['"19.90"']
-        await database.write(retyping.after_upgrade)
-    [(amount, size)] = sql(db_url, "SELECT amount, size FROM extracted_bills")
-    assert (str(amount)[:4], float(size)) == ("19.9", 1.5)
-    counts = column(db_url, "SELECT value FROM extracted_bills__counts ORDER BY item_index")
-    assert list(map(int, counts)) == [1, 2**70]
 
 
 class Mutating(BaseModel):

@@ -59,6 +59,7 @@ def db(db_url, monkeypatch):
     assert_consistent(db_url)
 
 
+@pytest.mark.empty_database
 def test_enqueue_work_status_export(sim, db):
     assert "Created " in cli("enqueue", "echo.py", "in.jsonl").stderr
     assert as_json("status", "echo")["queued"] == 3
@@ -288,6 +289,7 @@ def test_only_an_old_job_file_outside_a_backfill_may_be_an_oversight(sim):
     assert "Warning" not in rollback.stderr
 
 
+@pytest.mark.empty_database
 def test_a_review_says_that_taking_its_sheet_back_needs_the_job_file(sim, db_url):
     made = cli("run", "echo.py", "in.jsonl", "--db", db_url, *flags(sim)).stderr
     assert ("Created the tables in" in made) == db_url.startswith("postgres")

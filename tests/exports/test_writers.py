@@ -8,9 +8,9 @@ from python_calamine import CalamineWorkbook
 
 from pipeline.errors import UsageError
 from pipeline.exports import xlsx_writer
-from pipeline.exports.cells import Column
-from pipeline.exports.destination import check_writable
+from pipeline.exports.layout import Column
 from pipeline.exports.writers import FORMATS, format_of, open_table
+from pipeline.paths import check_writable
 from tests.sources.reading import documents, read
 
 

@@ -5,8 +5,7 @@ import json
 from dataclasses import dataclass, field
 
 from pipeline.clock import SYSTEM_CLOCK
-from pipeline.extraction.attempts import Attempt, Verdict, failed
-from pipeline.extraction.history import History
+from pipeline.extraction.attempts import Attempt, History, Verdict, failed
 from pipeline.extraction.job.job import compiled_job
 from pipeline.extraction.judge import judge
 from pipeline.extraction.masking.mask import Mask

@@ -12,7 +12,7 @@ import pytest
 from pydantic import BaseModel
 
 from pipeline import ContractError, Grounded, Job, Mentions, extract, load_job
-from pipeline.resources import JOBS
+from pipeline.paths import JOBS
 from tests.support.simulator import CallTools, Error, Refusal, Say, Simulator
 
 

@@ -6,7 +6,7 @@ from pipeline import load_job
 from pipeline.extraction.job.job import compiled_job
 from pipeline.extraction.messages import STRATEGIES
 from pipeline.extraction.prompts import prompt_for
-from pipeline.resources import JOBS
+from pipeline.paths import JOBS
 from tests.extraction.driver import problems, verdict_on
 
 

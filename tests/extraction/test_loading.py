@@ -41,11 +41,12 @@ def load(tmp_path, monkeypatch):
     [
         ({"name": "a/b"}, "cannot be a job's name"),
         ({"instructions": ["Read."]}, "instructions must be text"),
-        ({"checks": len}, "checks and warnings must be lists"),
+        ({"checks": len}, "checks must be a list"),
         ({"checks": [lambda record: None]}, r"functions of \(record, text\)"),
         ({"warnings": [awaited]}, "plain functions"),
         ({"on_invalid": 3}, "on_invalid must be"),
         ({"on_invalid": ""}, "on_invalid must be"),
+        ({"on_invalid": int}, "on_invalid must be"),
         ({"on_invalid": [int]}, "on_invalid must be"),
         ({"on_ungrounded": "ignore"}, "repair, drop or warn"),
         ({"chunk_size": "large"}, "chunk_size must be"),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
 from pipeline import Computed, Grounded, Job, Mentions
-from pipeline.extraction.history import History
+from pipeline.extraction.attempts import History
 from tests.extraction.driver import TOO_LONG, drive, policy, scripted
 
 

@@ -2,8 +2,7 @@ import pytest
 from pydantic import BaseModel
 
 from pipeline import ContractError, Job, MultipleOutputsError, ParseError
-from pipeline.extraction.attempts import failed
-from pipeline.extraction.history import History
+from pipeline.extraction.attempts import History, failed
 from pipeline.extraction.messages import Reply
 from pipeline.extraction.steps import Policy
 from tests.extraction.driver import OUTAGE, calling, drive, policy, scripted

@@ -5,7 +5,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from pipeline import Code, ContractError, Job, SideEffect, UsageError
-from pipeline.extraction.history import History
+from pipeline.extraction.attempts import History
 from pipeline.extraction.job.job import compiled_job
 from pipeline.extraction.job.tool_specs import Tool
 from tests.extraction.driver import calling, drive, policy, scripted

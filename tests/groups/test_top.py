@@ -3,8 +3,8 @@ from datetime import date
 import pytest
 
 from pipeline import Job, Pipeline, UsageError, load_job
-from pipeline.groups.periods import edges_of
-from pipeline.options import PeriodOptions
+from pipeline.groups.top import edges_of
+from pipeline.options.sections import PeriodOptions
 from tests.support.helpers import on
 
 JOB = load_job("aspects")
@@ -59,7 +59,7 @@ async def test_documents_are_counted_once_with_their_change_split_and_quote(pipe
     before = await pipe.top(JOB, "aspects.aspect", until="2026-03-11", limit=1)
     assert ([g.documents for g in before.groups], before.all_groups) == ([28], 2)
     assert (await pipe.top(JOB, "aspects.aspect", since="2027-01-01")).groups == []
-    with pytest.raises(UsageError, match=r"no column or field store .*: give --by one of .*shop"):
+    with pytest.raises(UsageError, match=r"no field or column 'store': give --by one of .*shop"):
         await pipe.top(JOB, "aspects.aspect", by="store")
 
 

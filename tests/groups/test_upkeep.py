@@ -1,13 +1,13 @@
-"""Groups stay current beside the other commands, at a cost that follows what is new."""
+"""Groups stay current beside the other commands."""
 
 import json
+import logging
 import random
 from collections import Counter
 
 import anyio
 import pytest
 
-from pipeline.store.engine.dialect import Tx
 from tests.groups.desk import NOTES, about, embed
 from tests.support.helpers import column, on, run_process, sql
 from tests.support.simulator import Error
@@ -28,8 +28,8 @@ async def until(is_so):
 @pytest.fixture
 def eager(monkeypatch):
     for name in ("_LEAST_REST_SECONDS", "_REST_AFTER_TROUBLE_SECONDS"):
-        monkeypatch.setattr(f"pipeline.api.grouping.{name}", 0.02)
-    monkeypatch.setattr("pipeline.api.grouping._REST_FOR_EACH_SECOND_OF_WORK", 0)
+        monkeypatch.setattr(f"pipeline.worker.work.{name}", 0.02)
+    monkeypatch.setattr("pipeline.worker.work._RESTS_FOR_ONE_RUN", 0)
 
 
 async def test_a_worker_that_follows_places_values_and_outlives_the_encoders_trouble(desks, eager):
@@ -86,7 +86,7 @@ async def test_values_are_placed_after_a_limit_and_after_a_replay(desk):
     assert desk.ids()["torn again"] == desk.ids()[TORN[0]]
 
 
-async def test_stored_counts_follow_new_edited_and_forgotten_documents(desks):
+async def test_the_counts_follow_new_edited_and_forgotten_documents(desks):
     chance, now = random.Random(0), {}
     await desks.add({})
     await desks.group(as_="names")
@@ -102,34 +102,9 @@ async def test_stored_counts_follow_new_edited_and_forgotten_documents(desks):
             new = {f"r{chance.randrange(25)}": chance.choices("abcdefghijkl", k=2) for _ in "123"}
             now |= new
             await desks.pipeline.run(NOTES, [row(id, *new[id]) for id in new], **on(desks.sim))
-        counts = sql(desks.db, "SELECT value, documents FROM pipeline_group_values")
-        assert +Counter(dict(counts)) == Counter(v for each in now.values() for v in set(each))
-
-
-async def test_no_command_reads_all_the_records_again(desk, monkeypatch):
-    await desk.pipeline.run(
-        NOTES, [(n, '{"issues": ["late"]}') for n in range(500)], **on(desk.sim)
-    )
-    await desk.group()
-    steps, run = [], Tx.run
-
-    def counting(tx, query, **parameters):
-        if not (query.is_select and "AS placed" in str(query)):
-            return run(tx, query, **parameters)
-        connection = tx.connection.connection.dbapi_connection
-        connection.set_progress_handler(lambda: steps.append(1), 1000)
-        found = run(tx, query, **parameters).freeze()
-        connection.set_progress_handler(None, 0)
-        return found()
-
-    monkeypatch.setattr(Tx, "run", counting)
-    await desk.add_issues("late", "torn")
-    assert (await desk.group()).values == 2
-    await desk.pipeline.forget(NOTES, ["7", "d1"])
-    assert len(steps) < 3
-    await desk.pipeline.resolve(NOTES, "8", {})
-    await desk.group()
-    assert len(steps) > 15
+        await desks.group(output=desks.sheet)
+        counts = Counter({each["value"]: int(each["documents"]) for each in desks.read_sheet()})
+        assert +counts == Counter(value for each in now.values() for value in set(each))
 
 
 async def test_status_has_the_cost_of_groups_and_the_last_run_that_extracted(desk):
@@ -159,3 +134,21 @@ async def test_dropping_the_job_or_forgetting_in_all_jobs_leaves_no_value(desks,
     await desks.add_issues(*LATE, *TORN)
     await desks.group()
     assert desks.partition() == [LATE, TORN]
+
+
+async def test_commands_that_overlap_take_turns_and_pay_once(desks, caplog):
+    caplog.set_level(logging.INFO)
+    await desks.add_issues(*LATE, *TORN)
+    encoded = []
+    desks.sim.embed = lambda text: encoded.append(text) or embed(text)
+    lease = "SELECT run_id FROM pipeline_groupings WHERE run_id IS NOT NULL"
+    async with anyio.create_task_group() as both:
+        desks.sim.hold()
+        both.start_soon(desks.group)
+        await until(lambda: column(desks.db, lease))
+        both.start_soon(desks.group)
+        await until(lambda: "Waiting for another command" in caplog.text)
+        desks.sim.release()
+    assert sorted(encoded) == sorted(LATE + TORN)
+    assert desks.partition() == [LATE, TORN]
+    assert column(desks.db, "SELECT id FROM pipeline_runs WHERE command = 'group'") == []

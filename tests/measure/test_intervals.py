@@ -2,8 +2,8 @@ from random import Random
 
 import pytest
 
-from pipeline.measure.advice import advise
-from pipeline.measure.intervals import Rate, clustered, trials_to_reach, wilson
+from pipeline.intervals import Rate, clustered, trials_to_reach, wilson
+from pipeline.measure.probe import advise
 
 
 @pytest.mark.parametrize(

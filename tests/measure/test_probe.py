@@ -218,6 +218,7 @@ def test_no_database_is_created(cli):
     assert [path.name for path in Path().iterdir()] == ["in.jsonl"]
 
 
+@pytest.mark.empty_database
 def test_no_tables_are_created(cli, postgres_url):
     cli(f"{PROBE} --trials 1 --db {postgres_url}")
     assert not fetch(postgres_url, "SELECT 1 FROM pg_tables WHERE tablename LIKE 'pipeline%'")

@@ -10,12 +10,11 @@ from pathlib import Path
 import pytest
 
 from pipeline import Pipeline
-from pipeline.measure.report.contents import gather
-from pipeline.measure.report.distributions import distributions
+from pipeline.measure.report import history
+from pipeline.measure.report.contents import distributions, gather
 from pipeline.measure.report.exhibits import Piece, highlighted
-from pipeline.options import ReportOptions
-from pipeline.store.engine.database import Database
-from pipeline.store.queries import statistics
+from pipeline.options.methods import ReportOptions
+from pipeline.store.database import Database
 from tests.conftest import unavailable
 from tests.support.simulator import FEEDBACK, Refusal
 
@@ -125,7 +124,7 @@ def test_a_sample_is_bounded_even_and_includes_the_failures(cli, sim, write_rows
     sim.respond = respond
     write_rows(map(str, range(300)))
     cli(f"run feedback in.jsonl --concurrency 8 --db {db_url}", status=4)
-    records, out_of = read(db_url, statistics.sample_records, "feedback", 100)
+    records, out_of = read(db_url, history.sample_records, "feedback", 100)
     assert (len(records), out_of) == (pytest.approx(100, abs=3), 299)
     assert 30 < sum(record["sentiment"] == "positive" for record in records) < 70
 

@@ -12,7 +12,7 @@ from pipeline.extraction.job.job import compiled_job
 from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.messages import Reply
 from pipeline.extraction.packing.pack import Pack
-from pipeline.extraction.packing.wording import random_ids
+from pipeline.extraction.packing.wording import with_random_ids
 from pipeline.extraction.steps import CallModel, Choice
 from pipeline.extraction.subject import Subject
 from tests.support.helpers import ECHO, Echo
@@ -23,7 +23,7 @@ WRAPPINGS = ["{}", "```json\n{}\n```", "Here you are:\n{}\nAnything else?", "<th
 
 def shares_of(texts, write, job=ECHO, finish="stop", mask=()):
     """`write` is given a sound item for each text, and returns the reply."""
-    ids = random_ids(len(texts))
+    ids = list(with_random_ids(range(len(texts))))
     subjects = [Subject(text, None, Mask.of(mask, (), ())) for text in texts]
     pack = Pack(compiled_job(job), dict(zip(ids, subjects, strict=True)))
     step = pack.step(CallModel(Choice("model", "prompt", 4096), "first", None))

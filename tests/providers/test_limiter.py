@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from pipeline.extraction.tokens import estimate_tokens
+from pipeline.extraction.prompts import estimate_tokens
 from pipeline.providers.limits.limiter import Limiter
 from pipeline.providers.response import Limits, Usage
 from tests.support.clocks import VirtualClock

@@ -8,7 +8,7 @@ from pipeline import Pipeline, extract
 from pipeline.extraction.model import Model
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.response import Usage
-from pipeline.worker.calling import caller
+from pipeline.worker import caller
 from tests.providers.support import call, completion
 from tests.support.helpers import ECHO, echo
 from tests.support.simulator import Error, Raw

@@ -67,3 +67,19 @@ def part_like(released, now):
     if isinstance(released, list) and isinstance(now, list) and len(released) == len(now):
         return list(map(part_like, released, now))
     return now
+
+
+QUEUE_KEYWORDS = {
+    *("budget", "lease_seconds", "limit", "keep_going", "follow", "pack", "pack_by"),
+    *("batch", "no_wait", "batch_size", "batch_tokens", "cancel", "adopt"),
+}
+_WORK_KEYWORDS = QUEUE_KEYWORDS - {"pack", "pack_by", "batch"} | {
+    *("strategy", "repairs", "concurrency", "rpm", "tpm", "timeout", "max_outage", "max_cost"),
+    "deadline",
+}
+WITHDRAWN_KEYWORDS = {
+    "extract": QUEUE_KEYWORDS,
+    "Pipeline.enqueue": _WORK_KEYWORDS,
+    "Pipeline.backfill": _WORK_KEYWORDS - {"limit"},
+}
+"""Keywords that a release took and ignored. CHANGELOG.md tells their users to remove them."""

@@ -2,9 +2,11 @@
 
 import json
 from collections import Counter
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
+from pydantic import BaseModel
 
 import pipeline
 from tests.release.saved import kind_of, load_dump, part_like, read_json, restore_batch, user_of
@@ -12,6 +14,7 @@ from tests.release.scenario import INPUTS, add_review, note, write_lines
 from tests.release.second_scenario import CASES, PACKED, case
 from tests.support.helpers import column, sql
 
+pytestmark = pytest.mark.empty_database
 PENDING = ("extracted_batched", "extracted_packed")
 since_0_2 = pytest.mark.parametrize("release", ["0.2.0"])
 
@@ -149,3 +152,42 @@ def test_the_packed_and_masked_batch_is_collected_and_restored(user, sim, saved)
     assert (len(sim.batches), len(sim.calls)) == (1, 1)
     records = {line["id"]: line["record"] for line in user.export("packed")}
     assert records == {row["id"]: case(row["text"]) for row in PACKED}
+
+
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_decimals_and_big_integers_of_the_first_release_get_exact_columns(user):
+    class Invoice(BaseModel):
+        amount: Decimal | None
+        size: float | str
+        counts: list[int]
+
+    schema = json.dumps(Invoice.model_json_schema()).replace("'", "''")
+    record = json.dumps({"amount": "19.90", "size": 1.5, "counts": [1, 2**70]})
+    sql(user.db, f"UPDATE pipeline_versions SET schema = '{schema}' WHERE job = 'thanks'")
+    sql(user.db, f"UPDATE pipeline_results SET record = '{record}' WHERE job = 'thanks'")
+    user.ask("migrate")
+    [(amount, size)] = sql(user.db, "SELECT amount, size FROM extracted_thanks")
+    assert (str(amount)[:4], float(size)) == ("19.9", 1.5)
+    counts = column(user.db, "SELECT value FROM extracted_thanks__counts ORDER BY item_index")
+    assert list(map(int, counts)) == [1, 2**70]
+
+
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_a_cursor_whose_key_is_lost_keeps_its_since(user, sim):
+    """The first release keyed a PostgreSQL source in another way."""
+    position = json.dumps({"reached": "20000", "since": "9000", "is_time": False, "reading": "-"})
+    sql(user.db, f"UPDATE pipeline_cursors SET source = 'lost', position = '{position}'")
+    add_review("before since", 5)
+    assert user.run("reviews")["skipped"] == 2
+    assert (user.run("reviews")["new"], sim.calls) == (0, [])
+
+
+@pytest.mark.parametrize("db_url", ["sqlite"], indirect=True)
+def test_a_broken_view_of_the_users_does_not_stop_the_upgrade(user):
+    sql(user.db, "CREATE VIEW mine AS SELECT * FROM long_gone")
+    assert user.ask("status", "feedback")["succeeded"] == 6
+
+
+def test_the_job_still_knows_its_model(user):
+    refused = user.ask("work", "feedback", status=2)
+    assert "has run on openai:sim" in refused["message"]

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from pipeline import Model, Pipeline, extract, load_job, run
+from tests.release.saved import QUEUE_KEYWORDS
 from tests.release.scenario import User
 
 READING = {
@@ -97,10 +98,11 @@ async def test_enqueue_and_work(opened, job, model, sim):
     assert_obeyed(sim.calls[0])
 
 
-async def test_a_dry_run_takes_the_options_for_working(opened, job, model, sim):
+async def test_a_dry_run_takes_the_options_of_a_model(opened, job, model, sim):
     options = ACTIONS | model | LIVE | {"dry_run": True}
-    for method in (opened.run, opened.enqueue):
-        assert (await method(job, "rows.data", **READING, **options)).cost > 0
+    assert (await opened.run(job, "rows.data", **READING, **options)).cost > 0
+    options = {name: value for name, value in options.items() if name not in LIVE}
+    assert (await opened.enqueue(job, "rows.data", **READING, **options)).cost > 0
     await opened.enqueue(job, ["Hello."])
     assert (await opened.backfill(job, **options)).dry_run
     assert sim.calls == []
@@ -124,7 +126,8 @@ async def test_replay(opened, job, model, sim):
 
 
 async def test_extract(job, model, sim):
-    first = await extract(job, "Hello.", **model, **LIVE)
+    of_a_call = {name: LIVE[name] for name in LIVE if name not in QUEUE_KEYWORDS}
+    first = await extract(job, "Hello.", **model, **of_a_call)
     assert_obeyed(sim.calls[0])
     models = [Model("openai:sim", base_url=model["base_url"])]
     second = await extract(job, "Again.", model=models, transcript=first.transcript)

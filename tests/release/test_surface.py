@@ -7,7 +7,7 @@ import pytest
 
 import pipeline
 from tests.release import surface
-from tests.release.saved import part_like, read_json
+from tests.release.saved import WITHDRAWN_KEYWORDS, part_like, read_json
 from tests.release.scenario import User
 from tests.support.helpers import sql
 
@@ -61,6 +61,8 @@ def test_public_names_keep_their_parameters(released):
     for name, old in released["callables"].items():
         now = surface.parameters(callables[name])
         for parameter, before in old.items():
+            if parameter in WITHDRAWN_KEYWORDS.get(name, ()):
+                continue
             if parameter not in now and "position" not in before:
                 # It may have moved among the keyword options, which test_options.py passes.
                 declared = inspect.signature(callables[name]).parameters.values()

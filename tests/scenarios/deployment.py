@@ -15,9 +15,9 @@ import os, signal, time
 from pathlib import Path
 from pydantic import BaseModel
 from pipeline import Job, Model, SideEffect
-from pipeline.store.engine import database
+from pipeline.store import database
 from pipeline.store.engine import drivers
-from pipeline.worker.calling import caller
+from pipeline.worker import caller
 from pipeline.worker import driver
 from pipeline.worker import live
 

@@ -6,6 +6,8 @@ import sqlite3
 import time
 from contextlib import closing
 
+import pytest
+
 from tests.scenarios.processes import wait_until
 from tests.support.helpers import assert_consistent, column, echo, flags, sql
 from tests.support.simulator import CallTools
@@ -77,6 +79,7 @@ def test_a_kill_during_enqueue_loses_and_doubles_nothing(site):
     assert site.count("pipeline_tasks") == count
 
 
+@pytest.mark.empty_database
 def test_a_kill_while_the_tables_are_made_leaves_a_usable_database(site):
     site.write_input(5)
     enqueue_until_killed(site, *["CREATE TABLE"] * 5)
@@ -165,11 +168,11 @@ def test_a_woken_worker_makes_no_call_for_what_it_has_lost(sqlite_site, sim):
 
 FREEZE_IN_A_STATEMENT = """
 from pipeline.store.queue import commit
-from pipeline.store.engine import stalls
+from pipeline.store.engine import drivers
 
-stalls.FROZEN_SECONDS = 0.5
+drivers.FROZEN_SECONDS = 0.5
 
-def conclude(locked, *rest, conclude=commit.conclude):
+def conclude(locked, *rest, conclude=commit._finish):
     if Path("freeze").exists():
         # The server is left waiting for the end of a pipeline of statements.
         link = locked.tx.connection.connection.driver_connection.pgconn
@@ -181,7 +184,7 @@ def conclude(locked, *rest, conclude=commit.conclude):
         os.kill(os.getpid(), signal.SIGSTOP)
     conclude(locked, *rest)
 
-commit.conclude = conclude
+commit._finish = conclude
 """
 
 

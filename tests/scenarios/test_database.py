@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import make_url
 
-from pipeline.store.engine.database import Database
+from pipeline.store.database import Database
 from tests.conftest import unavailable
 from tests.scenarios.processes import wait_until
 from tests.support.helpers import command, sql
@@ -148,6 +148,7 @@ def test_output_to_a_full_disk_is_a_stop_and_not_a_crash(sqlite_site):
         assert subprocess.call(status, stdout=full, stderr=full) == 3
 
 
+@pytest.mark.empty_database
 def test_overlapping_first_runs_make_the_tables_once_and_share_the_work(site, sim):
     site.write_input(100)
     sim.hold()

@@ -1,7 +1,7 @@
 """Short ways to read a file that a test has just written."""
 
-from pipeline.options import ReadOptions
-from pipeline.sources.inputs import read_inputs
+from pipeline.intake.inputs import read_inputs
+from pipeline.options.sections import ReadOptions
 
 
 def read(path, content=None, **options):

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from pipeline.sources.columns.dates import AmbiguousDate, read_date
+from pipeline.intake.columns.dates import AmbiguousDate, read_date
 
 WAYS = """
     2026-03-14|2026/3/14|2026.03.14|20260314|20260314093000|2026-03-14T23:30:00-08:00

@@ -7,7 +7,7 @@ from email.message import EmailMessage
 import pytest
 
 from pipeline.errors import UsageError
-from pipeline.sources import files
+from pipeline.intake import files
 from tests.sources.reading import documents, problems, read
 
 SUBJECT, BODY = "包裹问题", "包裹晚了三天，箱子也破了。\nFrom now on, no more."

@@ -12,9 +12,9 @@ import xlsxwriter
 
 import pipeline
 from pipeline.errors import UsageError
-from pipeline.options import ReadOptions
-from pipeline.sources.objects import read_objects
-from pipeline.sources.spool import Spool
+from pipeline.intake.objects import read_objects
+from pipeline.intake.spool import Spool
+from pipeline.options.sections import ReadOptions
 from tests.sources.reading import documents, read
 from tests.support.helpers import ECHO, on
 

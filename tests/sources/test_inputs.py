@@ -11,9 +11,9 @@ import xlsxwriter
 
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import text_hash
-from pipeline.options import ReadOptions
-from pipeline.sources.inputs import read_inputs
-from pipeline.sources.objects import read_objects
+from pipeline.intake.inputs import read_inputs
+from pipeline.intake.objects import read_objects
+from pipeline.options.sections import ReadOptions
 from tests.sources.reading import documents, read
 
 
@@ -145,7 +145,7 @@ def test_a_wrong_option_names_its_flag(option):
 
 
 def test_heavy_libraries_load_only_when_used():
-    script = "import sys, pipeline.sources.inputs, pipeline.exports.writers; print(*sys.modules)"
+    script = "import sys, pipeline.intake.inputs, pipeline.exports.writers; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {
         "chardet",

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.errors import UsageError
-from pipeline.sources.formats import json_files
+from pipeline.intake.formats import json_files
 from tests.sources.reading import documents, problems, read
 
 ROWS = [

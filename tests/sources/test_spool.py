@@ -1,8 +1,8 @@
 import pytest
 
-from pipeline.options import ReadOptions
-from pipeline.sources.objects import read_objects
-from pipeline.sources.spool import MAX_REPORTED, PAGE_BYTES, PAGE_ROWS, Spool
+from pipeline.intake.objects import read_objects
+from pipeline.intake.spool import MAX_REPORTED, PAGE_BYTES, PAGE_ROWS, Spool
+from pipeline.options.sections import ReadOptions
 from tests.sources.reading import documents, read
 
 

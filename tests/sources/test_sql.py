@@ -1,10 +1,10 @@
 import pytest
 
 from pipeline.errors import UsageError
-from pipeline.options import ReadOptions
-from pipeline.sources.sql.fetching import PAGE_ROWS
-from pipeline.sources.sql.query import SqlReader, SqlSource
-from pipeline.store.engine.connect import engine_for
+from pipeline.intake.sql.fetching import PAGE_ROWS
+from pipeline.intake.sql.query import SqlReader, SqlSource
+from pipeline.options.sections import ReadOptions
+from pipeline.store.engine.address import engine_for
 from tests.sources.reading import documents
 
 
@@ -160,7 +160,7 @@ async def test_the_password_shows_nowhere(tmp_path):
 
 
 async def test_long_rows_after_short_ones_do_not_come_all_at_once(table, monkeypatch):
-    monkeypatch.setattr("pipeline.sources.sql.fetching.PAGE_BYTES", 5000)
+    monkeypatch.setattr("pipeline.intake.sql.fetching.PAGE_BYTES", 5000)
     await table.execute("CREATE TABLE unused (id text)")
     rows = await table.rows(f"""
         WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 700)

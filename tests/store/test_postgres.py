@@ -11,7 +11,8 @@ import pytest
 from sqlalchemy import Engine, event, make_url
 
 from pipeline import Job, Pipeline, SqlSource, Stopped, UsageError, run
-from pipeline.store.engine import database
+from pipeline.store import database
+from pipeline.store.database import Database
 from pipeline.store.engine.address import describe, postgres_parameters, sqlite_path
 from pipeline.store.engine.dialect import HOLD_BACK
 from tests.scenarios.processes import wait_until
@@ -75,7 +76,7 @@ def test_each_schema_is_a_pipeline_of_its_own(sim, postgres_url, tmp_path):
 async def test_a_statement_timeout_is_named(postgres_url, monkeypatch):
     monkeypatch.setitem(database._PATIENCE_SECONDS, "timed_out", 0.1)
     await open_and_close(postgres_url)
-    async with database.Database(f"{postgres_url}?statement_timeout=300") as opened:
+    async with Database(f"{postgres_url}?statement_timeout=300") as opened:
         with pytest.raises(Stopped, match="statement_timeout"):
             await opened.for_session(True, bool).write(lambda tx: tx.sql("SELECT pg_sleep(5)"))
 
@@ -89,7 +90,6 @@ def test_sources_that_differ_in_options_have_a_cursor_each(sim, postgres_url, tm
         url = f"{postgres_url}?options={quote(f'-c search_path={schema}')}"
         sources.append(SqlSource(url, "SELECT id, 'a' AS text FROM notes", "id"))
     assert run(ECHO, sources[0], db=db, **on(sim)).documents == 2
-    sql(db, f"UPDATE pipeline_cursors SET source = '{sources[0].former_key}'")
     summaries = {at: run(ECHO, sources[at], db=db, **on(sim)) for at in order}
     assert (summaries[0].documents, summaries[1].new) == (1, 1)
 
@@ -107,7 +107,7 @@ def test_a_long_reader_holds_up_only_the_edited_job(sim, postgres_url, caplog):
 
 
 def test_a_deadline_of_nothing_ends_the_wait_for_a_reader(sim, postgres_url, monkeypatch):
-    monkeypatch.setattr("pipeline.store.engine.database._HURRIED_SECONDS", 0)
+    monkeypatch.setattr("pipeline.store.database._HURRIED_SECONDS", 0)
     run(ECHO, rows(1), db=postgres_url, **on(sim))
     edited = Job("echo", {"properties": {"more": {"type": "string"}}})
     with ThreadPoolExecutor(1) as thread, psycopg.connect(postgres_url) as reader:
@@ -145,7 +145,7 @@ async def test_a_claim_and_a_commit_each_wait_for_the_server_four_times(sim, pos
             event.remove(Engine, "before_cursor_execute", note)
     assert most_round_trips("INSERT INTO pipeline_results") == 4
     # A look for expired leases, which is rare, adds one to a claim.
-    assert most_round_trips("pipeline_masks") == 4 + 1
+    assert most_round_trips("DISTINCT ON") == 4 + 1
 
 
 async def test_idle_jobs_cost_a_worker_no_statements(sim, db_url):
@@ -166,7 +166,7 @@ async def test_idle_jobs_cost_a_worker_no_statements(sim, db_url):
 
 @pytest.mark.parametrize("style", ["German", "SQL,DMY", "Postgres"])
 async def test_the_time_is_right_whatever_the_date_style(postgres_url, style):
-    async with database.Database(f"{postgres_url}?DateStyle={style}") as opened:
+    async with Database(f"{postgres_url}?DateStyle={style}") as opened:
         now, selected = await opened.write(lambda tx: (tx.now, tx.sql("SELECT now()").scalar()))
     assert now == selected
 

@@ -15,20 +15,28 @@ from pipeline.extraction.hashing import text_hash
 from pipeline.extraction.job.job import compiled_job
 from pipeline.extraction.messages import Reply
 from pipeline.extraction.steps import Fail, Succeed
-from pipeline.resources import MIGRATIONS
-from pipeline.store import jobs, tables
-from pipeline.store.engine import migrate
-from pipeline.store.engine.database import Database
-from pipeline.store.erasure import retention
-from pipeline.store.queries import reads
-from pipeline.store.queries.status import status
-from pipeline.store.queue import effects, enqueue, redos, rework, runs, transitions
-from pipeline.store.queue.commit import Group, commit
+from pipeline.intake import enqueue
+from pipeline.intake.enqueue import Document
+from pipeline.measure.status import status
+from pipeline.options.methods import ReplayOptions
+from pipeline.paths import MIGRATIONS
+from pipeline.review import decisions
+from pipeline.rework import redos, stored
+from pipeline.rework.redos import Redo
+from pipeline.store import jobs, reads, tables
+from pipeline.store.database import Database
+from pipeline.store.migrate import HEAD, VERSION_TABLE
+from pipeline.store.queue import deleting, effects, runs, transitions
+from pipeline.store.queue.commit import Commit, commit
 from pipeline.store.tables import Priority
 from tests.support.clocks import VirtualClock
 from tests.support.helpers import ECHO, Echo, assert_consistent, column, sql
 
 V1, V2 = compiled_job(ECHO), compiled_job(Job("echo", Echo, instructions="Edited."))
+
+
+def text_of(claim):
+    return claim.subject and claim.subject.text
 
 
 class Clerk:
@@ -39,9 +47,9 @@ class Clerk:
 
     async def add(self, texts, job=V1, priority=Priority.FRESH, redo=False):
         await self.database.write(jobs.make_current, job)
-        redo_id = await self.database.write(redos.begin, job, redos.Redo("enqueue")) if redo else 0
-        given = [enqueue.Document(id, text_hash(text), "{}", text) for id, text in texts.items()]
-        return await self.database.write(enqueue.enqueue, job, given, priority, redo_id)
+        redo_id = await self.database.write(redos.begin, job, Redo("enqueue")) if redo else 0
+        given = [Document(id, text_hash(text), "{}", text) for id, text in texts.items()]
+        return (await self.database.write(enqueue.enqueue, job, given, priority, redo_id)).tally
 
     async def claim(self, count=100, job=V1):
         def take(tx):
@@ -52,9 +60,9 @@ class Clerk:
         return await self.database.write(take)
 
     def group(self, claims, fail=False):
-        group = Group()
+        group = Commit()
         for claim in claims:
-            verdict = Verdict("ok", {"said": claim.text})
+            verdict = Verdict("ok", {"said": text_of(claim)})
             attempt = Attempt("first", verdict, "m", reply=Reply("{}"), cost=1.0)
             group.attempts.append((claim, attempt))
             ending = (
@@ -68,7 +76,7 @@ class Clerk:
         await self.database.write(commit, self.run_id, self.commits, self.group(claims, fail))
 
     async def records(self):
-        items = await self.database.read(reads.items_after, "echo", 0, 1000)
+        items = await self.database.read(reads.items_after, "echo", None, 0)
         return {item.id: item.record["said"] for item in items}
 
 
@@ -91,7 +99,7 @@ async def clerk(database):
 async def test_the_migrations_give_the_declared_schema(database):
     def differences(tx):
         options = {
-            "version_table": migrate.VERSION_TABLE,
+            "version_table": VERSION_TABLE,
             "compare_server_default": not tx.is_sqlite,
         }
         return compare_metadata(
@@ -99,13 +107,13 @@ async def test_the_migrations_give_the_declared_schema(database):
         )
 
     assert await database.read(differences) == []
-    assert ScriptDirectory(str(MIGRATIONS)).get_current_head() == migrate.HEAD
+    assert ScriptDirectory(str(MIGRATIONS)).get_current_head() == HEAD
 
 
 async def test_fresh_work_goes_before_backfill_and_in_order(clerk):
     await clerk.add({"a": "old 1", "b": "old 2"}, priority=Priority.BACKFILL)
     await clerk.add({"c": "new 1", "d": "new 2"})
-    assert [claim.text for claim in await clerk.claim(3)] == ["new 1", "new 2", "old 1"]
+    assert [text_of(claim) for claim in await clerk.claim(3)] == ["new 1", "new 2", "old 1"]
 
 
 async def test_workers_never_claim_one_task_together(clerk, db_url):
@@ -115,7 +123,7 @@ async def test_workers_never_claim_one_task_together(clerk, db_url):
         async with Database(db_url, clock=VirtualClock()) as own:
             other, texts = await clerk_on(own), []
             while claims := await other.claim(7):
-                texts += [claim.text for claim in claims]
+                texts += [text_of(claim) for claim in claims]
             return texts
 
     claimed = [
@@ -172,9 +180,9 @@ async def test_a_result_goes_only_to_documents_that_still_want_it(clerk):
 async def test_a_replaced_text_is_not_paid_for_unless_it_comes_back(clerk):
     await clerk.add({"a": "one"})
     await clerk.add({"a": "two"})
-    assert [claim.text for claim in await clerk.claim()] == ["two"]
+    assert [text_of(claim) for claim in await clerk.claim()] == ["two"]
     await clerk.add({"a": "one"})
-    assert [claim.text for claim in await clerk.claim()] == ["one"]
+    assert [text_of(claim) for claim in await clerk.claim()] == ["one"]
 
 
 async def test_another_versions_tasks_are_parked(clerk, database):
@@ -183,13 +191,13 @@ async def test_another_versions_tasks_are_parked(clerk, database):
     assert await clerk.claim(job=V1) == []
     assert (await database.read(status, "echo")).parked == 1
     await clerk.add({}, V1)
-    assert [claim.text for claim in await clerk.claim(job=V1)] == ["one"]
+    assert [text_of(claim) for claim in await clerk.claim(job=V1)] == ["one"]
 
 
 async def test_a_document_forgotten_in_flight_leaves_nothing(clerk, database, db_url):
     await clerk.add({"a": "secret"})
     held = await clerk.claim()
-    await database.write(retention.forget, "echo", ["a"])
+    await database.write(deleting.delete_documents, "echo", ["a"])
     await clerk.add({"b": "other"})
     await clerk.finish(held)
     assert (
@@ -227,20 +235,22 @@ async def test_any_mix_of_operations_keeps_every_document_right(clerk, database,
                 held = []
             case 5:
                 await clerk.add({}, job)
-                await database.write(rework.replay, job, None, None)
+                await stored.replay(database, job, ReplayOptions(), None)
             case 6 if id in texts:
                 await clerk.add({}, job)
-                await database.write(rework.resolve, job, id, Verdict("ok", {"said": "by hand"}))
+                await database.write(
+                    decisions.store_record, job, id, Verdict("ok", {"said": "by hand"})
+                )
                 resolved.add(id)
             case 7 if id in texts:
-                await database.write(retention.forget, "echo", [id])
+                await database.write(deleting.delete_documents, "echo", [id])
                 del texts[id]
                 resolved.discard(id)
         assert_consistent(db_url)
     await clerk.finish(held)
     await clerk.add(texts)
-    await database.write(rework.replay, V1, None, None)
-    await clerk.finish([claim for claim in await clerk.claim() if claim.text])
+    await stored.replay(database, V1, ReplayOptions(), None)
+    await clerk.finish([claim for claim in await clerk.claim() if text_of(claim)])
     assert await clerk.records() == texts | dict.fromkeys(resolved, "by hand")
 
 
@@ -257,12 +267,12 @@ async def test_a_worker_hears_of_the_busy_others_on_its_quota(database):
 
 async def test_claims_and_pages_end_with_the_text_that_fills_them(clerk, database):
     await clerk.add({id: id * 3_000_000 for id in "abcde"} | {"twin": "a" * 3_000_000})
-    assert len(await database.read(rework.outdated, V2, rework.Selection(), "", 100)) == 3
+    assert len(await database.read(stored.Stored(database, V2).next_page, 0, "")) == 3
     first = await database.write(
         lambda tx: transitions.claim_queued(
             tx, V1, 100, transitions.leased_to(tx, clerk.run_id, 30)
         )
     )
-    assert [claim.text[0] for claim in first] == ["a", "b", "c"]
+    assert [text_of(claim)[0] for claim in first] == ["a", "b", "c"]
     await clerk.finish(first)
-    assert len(await database.read(reads.items_after, "echo", 0, 100)) == 3
+    assert len(await database.read(reads.items_after, "echo", None, 0)) == 3

@@ -50,9 +50,10 @@ class Server:
     def __init__(self, url):
         self.url = url
 
-    def create_database(self):
+    def create_database(self, like=None):
         name = f"test_{uuid.uuid4().hex}"
-        fetch(self.url, f"CREATE DATABASE {name}")
+        template = make_url(like).database if like else "template1"
+        fetch(self.url, f"CREATE DATABASE {name} TEMPLATE {template}")
         return make_url(self.url).set(database=name).render_as_string(hide_password=False)
 
     def drop_database(self, url):

@@ -6,8 +6,8 @@ from contextlib import suppress
 import pytest
 
 from pipeline import Model
-from pipeline.options import WorkOptions
-from pipeline.store.engine.database import Database
+from pipeline.options.methods import WorkOptions
+from pipeline.store.database import Database
 from pipeline.store.queue import runs
 from pipeline.worker.session import open_session
 from tests.support.helpers import column

@@ -6,18 +6,18 @@ from contextlib import AsyncExitStack
 import pytest
 
 from pipeline import Model, Stopped, run
-from pipeline.extraction.history import History
+from pipeline.extraction.attempts import History
 from pipeline.extraction.job.job import compiled_job
 from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.messages import Reply
 from pipeline.extraction.subject import Subject
-from pipeline.options import WorkOptions
+from pipeline.options.methods import WorkOptions
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.response import Fault, Remedy, Response
-from pipeline.worker.calling.caller import Caller
-from pipeline.worker.calling.route import Route
+from pipeline.worker.caller import Caller
 from pipeline.worker.driver import extract_document
 from pipeline.worker.journal import Journal
+from pipeline.worker.route import Route
 from pipeline.worker.stopping import Stop
 from tests.support.clocks import VirtualClock
 from tests.support.helpers import ECHO, column, echo, on, rows, sql

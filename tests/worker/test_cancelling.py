@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 from pipeline import Pipeline, Stopped, concurrency
-from pipeline.store.engine.database import Database
+from pipeline.store.database import Database
 from pipeline.store.queue import runs, transitions
 from pipeline.worker import live, writer
 from tests.support.helpers import ECHO, assert_consistent, column, echo, on, rows

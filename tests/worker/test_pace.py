@@ -8,11 +8,10 @@ import pytest
 from pipeline import Model, Pipeline, run
 from pipeline.concurrency import Gate
 from pipeline.extraction.messages import Reply
-from pipeline.options import WorkOptions
+from pipeline.options.methods import WorkOptions
 from pipeline.providers.response import Limits, Response
-from pipeline.worker.calling.route import Route
-from pipeline.worker.calling.sender import Sender
-from pipeline.worker.calling.slots import MOST_SLOTS
+from pipeline.worker.caller import Caller
+from pipeline.worker.route import MOST_SLOTS, Route
 from pipeline.worker.session import open_session
 from pipeline.worker.stopping import Stop
 from tests.providers.support import endpoint_at, prompt, request
@@ -96,13 +95,16 @@ async def test_status_tells_of_a_long_pause(sim, db_url):
 
 async def test_the_rate_holds_after_a_wait_for_the_database(sim):
     clock, writable, settings = VirtualClock(), Gate(), WorkOptions(rpm=120)
-    sender, sent_at = Sender(None, Stop(), writable, clock, settings), []
+    sent_at = []
     async with endpoint_at(sim) as endpoint, asyncio.TaskGroup() as group:
         route = Route("sim", endpoint, settings, 64, clock)
+        caller, begin = (
+            Caller([route], settings, None, Stop(), writable, clock),
+            route.traffic.begin,
+        )
+        route.traffic.begin = lambda: sent_at.append(clock.seconds) or begin()
         for _ in range(20):
-            group.create_task(
-                sender.send(route, request(), lambda: sent_at.append(clock.seconds), print)
-            )
+            group.create_task(caller.send(route, request()))
         for _ in range(500):
             await asyncio.sleep(0)
         await clock.sleep(10)

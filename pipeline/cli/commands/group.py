@@ -5,10 +5,11 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.arguments import JobName, job_name
-from pipeline.cli.command import Exit, Keywords, opened
-from pipeline.cli.output.terminal import tell
+from pipeline.cli.command import Keywords, opened
+from pipeline.cli.output.terminal import Exit, tell
 from pipeline.display import counted, dollars
-from pipeline.options import CommonFlags, GroupOptions
+from pipeline.options.methods import GroupOptions
+from pipeline.options.sections import CommonFlags
 
 
 async def group(

@@ -12,7 +12,8 @@ from pipeline.cli.output.terminal import log, print_json, say, tell
 from pipeline.cli.output.top import print_top
 from pipeline.display import counted
 from pipeline.errors import UsageError
-from pipeline.options import CommonFlags, ExportOptions, StatusOptions, TopOptions
+from pipeline.options.methods import ExportOptions, StatusOptions, TopOptions
+from pipeline.options.sections import CommonFlags
 
 
 async def status(job: AnyJob = None, *, options: StatusOptions, common: CommonFlags) -> None:

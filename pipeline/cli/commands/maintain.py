@@ -9,13 +9,8 @@ from pipeline.cli.arguments import AnyJob, DocumentId, JobFile, JobName, job_nam
 from pipeline.cli.command import Keywords, opened
 from pipeline.cli.output.terminal import tell
 from pipeline.display import clipped, counted
-from pipeline.options import (
-    CommonFlags,
-    DropOptions,
-    ForgetOptions,
-    PruneOptions,
-    RevalidateOptions,
-)
+from pipeline.options.methods import DropOptions, ForgetOptions, PruneOptions, RevalidateOptions
+from pipeline.options.sections import CommonFlags
 
 
 async def revalidate(

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pipeline import options as o
 from pipeline.cli.arguments import Inputs, JobFile, JobName, job_name, rows_from
-from pipeline.cli.command import Exit, Keywords, opened
-from pipeline.cli.output.terminal import log, print_json
+from pipeline.cli.command import Keywords, opened
+from pipeline.cli.output.terminal import Exit, log, print_json
 from pipeline.errors import UsageError
+from pipeline.options.methods import EvaluateOptions, ProbeOptions, ReportOptions
+from pipeline.options.sections import CommonFlags, QueryFlags, ScoreFlags
 
 if TYPE_CHECKING:
     from pipeline import SqlSource
@@ -18,10 +19,10 @@ async def probe(
     job: JobFile,
     inputs: Inputs = None,
     *,
-    sql: o.QueryFlags,
-    options: Annotated[Keywords, o.ProbeOptions],
-    score: o.ScoreFlags,
-    common: o.CommonFlags,
+    sql: QueryFlags,
+    options: Annotated[Keywords, ProbeOptions],
+    score: ScoreFlags,
+    common: CommonFlags,
 ) -> Exit:
     """Send a sample, and say how often replies conform and what the whole input would cost.
 
@@ -37,10 +38,10 @@ async def eval(
     job: JobFile,
     inputs: Inputs = None,
     *,
-    sql: o.QueryFlags,
-    options: Annotated[Keywords, o.EvaluateOptions],
-    score: o.ScoreFlags,
-    common: o.CommonFlags,
+    sql: QueryFlags,
+    options: Annotated[Keywords, EvaluateOptions],
+    score: ScoreFlags,
+    common: CommonFlags,
 ) -> Exit:
     """Score a job against rows that have an expected record, which may be partial.
 
@@ -55,7 +56,7 @@ async def eval(
 
 
 async def report(
-    job: JobName, *, options: Annotated[Keywords, o.ReportOptions], common: o.CommonFlags
+    job: JobName, *, options: Annotated[Keywords, ReportOptions], common: CommonFlags
 ) -> None:
     """Write one HTML page about a job; by default, JOB-report.html."""
     async with opened(common) as pipeline:
@@ -66,13 +67,13 @@ async def report(
         log.info("Wrote %s.", done.file)
 
 
-def _rows(inputs: list[Path] | None, sql: o.QueryFlags) -> "list[Path] | SqlSource":
+def _rows(inputs: list[Path] | None, sql: QueryFlags) -> "list[Path] | SqlSource":
     if rows := rows_from(inputs, sql):
         return rows
     raise UsageError("Name the documents: either files, or --source with --query.")
 
 
-def _conclude(comparison: "Comparison[Any]", score: o.ScoreFlags, common: o.CommonFlags) -> Exit:
+def _conclude(comparison: "Comparison[Any]", score: ScoreFlags, common: CommonFlags) -> Exit:
     from pipeline.cli.output.measurements import print_comparison
 
     if common.as_json:

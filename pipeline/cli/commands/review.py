@@ -6,15 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from pipeline.api.results import ResolvedSheet
 from pipeline.cli.arguments import JobFile, JobName, job_name, load
-from pipeline.cli.command import Exit, Keywords, opened
-from pipeline.cli.output.terminal import log, tell
+from pipeline.cli.command import Keywords, opened
+from pipeline.cli.output.terminal import Exit, log, tell
 from pipeline.contract.parsing.strict import loads_strict
 from pipeline.display import counted, percent
 from pipeline.errors import ParseError, UsageError
 from pipeline.extraction.job.loading import names_a_job_file
-from pipeline.options import CommonFlags, ResolveOptions, ReviewOptions
+from pipeline.options.methods import ResolveOptions, ReviewOptions
+from pipeline.options.sections import CommonFlags
+from pipeline.review.resolving import ResolvedSheet
 
 
 async def review(

@@ -4,26 +4,42 @@ from typing import Annotated
 
 import typer
 
-from pipeline import options as o
 from pipeline.cli.arguments import Inputs, JobFile, load, rows_from
-from pipeline.cli.command import Exit, Keywords, opened
+from pipeline.cli.command import Keywords, opened
 from pipeline.cli.output.summary import conclude
+from pipeline.cli.output.terminal import Exit
 from pipeline.errors import UsageError
+from pipeline.options.sections import (
+    BatchOptions,
+    CauseOptions,
+    CommonFlags,
+    CursorFlags,
+    FailureFlags,
+    FollowOptions,
+    LimitOptions,
+    MaskOptions,
+    ModelOptions,
+    PackOptions,
+    PriceOptions,
+    QueueOptions,
+    ReadOptions,
+    SelectionOptions,
+    TableOptions,
+    WorkerOptions,
+)
 
-Working = Annotated[
-    Keywords, o.ModelOptions, o.LimitOptions, o.WorkerOptions, o.PackOptions, o.BatchOptions
-]
+Working = Annotated[Keywords, ModelOptions, LimitOptions, WorkerOptions, PackOptions, BatchOptions]
 
 
 async def run(
     job: JobFile,
     inputs: Inputs = None,
     *,
-    options: Annotated[Keywords, o.TableOptions, o.QueueOptions, o.ReadOptions],
-    sql: o.CursorFlags,
+    options: Annotated[Keywords, TableOptions, QueueOptions, ReadOptions],
+    sql: CursorFlags,
     working: Working,
-    tolerance: o.FailureFlags,
-    common: o.CommonFlags,
+    tolerance: FailureFlags,
+    common: CommonFlags,
 ) -> Exit:
     """Enqueue, work until nothing is left, and summarise.
 
@@ -47,11 +63,11 @@ async def enqueue(
     job: JobFile,
     inputs: Inputs = None,
     *,
-    reading: Annotated[Keywords, o.ReadOptions],
-    sql: o.CursorFlags,
-    options: Annotated[Keywords, o.QueueOptions, o.ModelOptions, o.PriceOptions, o.PackOptions],
-    tolerance: o.FailureFlags,
-    common: o.CommonFlags,
+    reading: Annotated[Keywords, ReadOptions],
+    sql: CursorFlags,
+    options: Annotated[Keywords, QueueOptions, ModelOptions, PriceOptions, PackOptions],
+    tolerance: FailureFlags,
+    common: CommonFlags,
 ) -> Exit:
     """Queue documents for workers. A model is needed only to price a dry run.
 
@@ -70,10 +86,10 @@ async def work(
     jobs: Annotated[list[str], typer.Argument(metavar="JOB", help="Built-in jobs or files.")],
     *,
     working: Working,
-    masking: Annotated[Keywords, o.MaskOptions],
-    following: o.FollowOptions,
-    tolerance: o.FailureFlags,
-    common: o.CommonFlags,
+    masking: Annotated[Keywords, MaskOptions],
+    following: FollowOptions,
+    tolerance: FailureFlags,
+    common: CommonFlags,
 ) -> Exit:
     """Work through the queue. Any number of workers can share one database.
 
@@ -91,10 +107,10 @@ async def work(
 async def replay(
     job: JobFile,
     *,
-    options: Annotated[Keywords, o.CauseOptions, o.MaskOptions],
+    options: Annotated[Keywords, CauseOptions, MaskOptions],
     working: Working,
-    tolerance: o.FailureFlags,
-    common: o.CommonFlags,
+    tolerance: FailureFlags,
+    common: CommonFlags,
 ) -> Exit:
     """Queue failed documents for a new round. With --model, also work through just those.
 
@@ -102,7 +118,8 @@ async def replay(
       pipeline replay feedback --code schema_violation --model openai:gpt-6.3-astra
     """
     async with opened(common) as pipeline:
-        summary = await pipeline.replay(load(job), **options, **_with(working, tolerance))
+        working = _with(working, tolerance) if "model" in working else working
+        summary = await pipeline.replay(load(job), **options, **working)
     return conclude(summary, common, tolerance, worked="model" in working, points_to_work=True)
 
 
@@ -111,14 +128,14 @@ async def backfill(
     *,
     options: Annotated[
         Keywords,
-        o.SelectionOptions,
-        o.QueueOptions,
-        o.ModelOptions,
-        o.PriceOptions,
-        o.PackOptions,
-        o.MaskOptions,
+        SelectionOptions,
+        QueueOptions,
+        ModelOptions,
+        PriceOptions,
+        PackOptions,
+        MaskOptions,
     ],
-    common: o.CommonFlags,
+    common: CommonFlags,
 ) -> Exit:
     """Queue, behind fresh work, the documents that have no record of the job's version.
 
@@ -129,11 +146,11 @@ async def backfill(
     async with opened(common) as pipeline:
         summary = await pipeline.backfill(load(job), **options)
     return conclude(
-        summary, common, o.FailureFlags(), worked=False, points_to_work=True, is_backfill=True
+        summary, common, FailureFlags(), worked=False, points_to_work=True, is_backfill=True
     )
 
 
-def _with(working: Keywords, tolerance: o.FailureFlags) -> Keywords:
+def _with(working: Keywords, tolerance: FailureFlags) -> Keywords:
     """Whoever accepts that half may fail does not want to be stopped for it."""
     accepts_most = tolerance.max_failed.endswith("%") and tolerance.allowed(100) > 50
     return working | {"keep_going": working["keep_going"] or accepts_most}

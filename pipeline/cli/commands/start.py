@@ -12,7 +12,8 @@ from pipeline.cli.command import Keywords, opened
 from pipeline.cli.output.preview import describe_preview
 from pipeline.cli.output.terminal import tell
 from pipeline.errors import UsageError
-from pipeline.options import CommonFlags, PromptOptions
+from pipeline.options.methods import PromptOptions
+from pipeline.options.sections import CommonFlags
 
 
 async def init(

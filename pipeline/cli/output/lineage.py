@@ -10,7 +10,7 @@ from rich.tree import Tree
 from pipeline.display import clipped, dollars, printable
 
 if TYPE_CHECKING:
-    from pipeline.api.pipeline import Lineage, TaskLineage
+    from pipeline.api.results import Lineage, TaskLineage
 
 _LONGEST_REPLY = 400
 _DEEPEST_NESTING = 12

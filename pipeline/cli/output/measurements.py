@@ -14,17 +14,13 @@ from pipeline.cli.output.tables import print_view
 from pipeline.cli.output.tables import table as _table
 from pipeline.contract.schema.walk import Json
 from pipeline.display import clipped, counted, dollars, duration, percent
+from pipeline.extraction.attempts import Spend
 from pipeline.extraction.prompts import compact
-from pipeline.measure.comparison import Comparison
-from pipeline.measure.differences import Differences
-from pipeline.measure.evaluation import Evaluation, Miss
-from pipeline.measure.intervals import Interval, Rate
-from pipeline.measure.packing import Packing
-from pipeline.measure.probe import Probe
-from pipeline.measure.projection import Projection
-from pipeline.measure.scoring import LabelScore, ListScore
-from pipeline.measure.series import Series
-from pipeline.measure.trial import Spend
+from pipeline.intervals import Interval, Rate
+from pipeline.measure.comparison import Comparison, Differences, Packing
+from pipeline.measure.evaluation import Evaluation, LabelScore, ListScore, Miss
+from pipeline.measure.probe import Probe, Projection
+from pipeline.measure.trials import Series
 
 _MOST_REASONS = 12
 _LONGEST_BAR = 20

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from textwrap import indent
 
-from pipeline.api.results import Preview
 from pipeline.contract.schema.walk import Json
 from pipeline.display import counted, dollars
+from pipeline.measure.preview import Preview
 
 _PROSE = ("content", "text", "system", "instructions")
 

@@ -3,15 +3,12 @@
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from pipeline.cli.command import Exit
-from pipeline.cli.output.terminal import log, tell
+from pipeline.cli.output.terminal import Exit, log, tell
 from pipeline.display import counted, dollars, duration, percent
-from pipeline.options import CommonFlags, FailureFlags
+from pipeline.options.sections import CommonFlags, FailureFlags
 
 if TYPE_CHECKING:
-    from pipeline.api.pipeline import Status
-    from pipeline.api.results import Summary
-    from pipeline.measure.estimating.bills import Estimate
+    from pipeline.api.results import Estimate, Status, Summary
 
 
 def describe_status(job: "Status") -> str:

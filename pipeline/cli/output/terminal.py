@@ -8,11 +8,12 @@ import sys
 from contextlib import suppress
 from dataclasses import asdict, is_dataclass
 from datetime import UTC, datetime
+from enum import IntEnum
 from typing import Any
 
 from pipeline.display import printable
 from pipeline.errors import PipelineError
-from pipeline.options import CommonFlags
+from pipeline.options.sections import CommonFlags
 
 log = logging.getLogger("pipeline")
 
@@ -90,3 +91,10 @@ def _as_json(value: Any) -> str:
 
     is_utf8 = (sys.stdout.encoding or "").lower().startswith("utf")
     return printable(json.dumps(value, ensure_ascii=not is_utf8, default=fallback))
+
+
+class Exit(IntEnum):
+    DONE = 0
+    USAGE = 2
+    STOPPED = 3
+    FAILURES = 4

@@ -10,8 +10,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pipeline.contract.dialects.sizes import is_recursive, measure, reachable
-from pipeline.contract.dialects.subsets import Dialect
+from pipeline.contract.dialects.subsets import Dialect, is_recursive, measure, reachable
 from pipeline.contract.schema.folding import (
     has_free_keys,
     merge,

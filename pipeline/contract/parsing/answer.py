@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from pipeline.contract.parsing.candidates import Broken, Found, Survey, survey
 from pipeline.contract.parsing.mend import mend_value
-from pipeline.contract.parsing.placeholders import (
+from pipeline.contract.parsing.non_answers import (
     describes_fields,
     is_template,
     may_hold_placeholder,

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from pipeline.contract.parsing import reasoning
 from pipeline.contract.parsing.lenient import closing_offset, read_value, read_whole
 from pipeline.contract.parsing.syntax import INVISIBLE, NUMBER, JsonSyntaxError
 from pipeline.contract.schema.walk import Json
@@ -19,16 +18,38 @@ _OBJECT = rf"[{{｛]{_GAP}(?:{_CONTENT}|[}}｝]|[\w$ -]{{1,64}}+(?:[:：]|\Z))"
 _INTERVAL = r"[-0-9., ]{1,40}+\)"
 _LIST = rf"[\[［](?!{_INTERVAL}){_GAP}(?:{_CONTENT}|[-0-9{{\[\]｛［］]|true|false|null|\w++,)"
 _SCALAR = rf'"(?:[^"\\\n]++|\\.)*+"|{NUMBER}|true|false|null'
+
+_TAGS = r"think|thinking|thought|thoughts|reasoning|reflection|scratchpad|analysis|\w{1,12}:think"
+_MARKERS = {
+    "[think]": "[/think]",
+    "◁think▷": "◁/think▷",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|start_thinking|>": "<|end_thinking|>",
+    "<|channel>thought": "<channel|>",
+}
+_HARMONY_OPENING = "<|channel|>analysis"
+
+# A tag in backticks is being talked about.
+OPENING = "(?<!`)(?i:{})".format(
+    "|".join(
+        [rf"<(?:{_TAGS})(?: [^<>\n]{{0,80}})?>", *map(re.escape, [*_MARKERS, _HARMONY_OPENING])]
+    )
+)
+# Servers that drop special tokens leave only the words between them.
+_HARMONY_FINAL = r"<\|channel\|>final|assistantfinal"
+CLOSING = "(?i:{})(?!`[^`])".format(
+    "|".join([rf"</(?:{_TAGS})>", _HARMONY_FINAL, *map(re.escape, _MARKERS.values())])
+)
 _LANDMARK = re.compile(
     # The lookahead spares most characters of prose a try at each alternative.
     r"""(?=[<◁{\[｛［"'`a])(?:"""
-    rf"(?P<opening>{reasoning.OPENING})|(?P<closing>{reasoning.CLOSING})"
+    rf"(?P<opening>{OPENING})|(?P<closing>{CLOSING})"
     r"""|(?P<quoted_bracket>"[{\[]"(?=[\s.,])|'[{\[]'(?=[\s.,])|`[{\[]`)"""
     rf"|```(?i:json)?\s++(?P<scalar>{_SCALAR})(?=\s*+```)"
     rf"|(?P<bracket>{_OBJECT}|{_LIST}))"
 )
 _LONE_SCALAR = re.compile(rf"{_GAP}({_SCALAR}){_GAP}\Z")
-_BOUNDARY = re.compile(rf"```|{reasoning.CLOSING}")
+_BOUNDARY = re.compile(rf"```|{CLOSING}")
 _BOUNDARY_LINE = re.compile(rf"\n(?:{_BOUNDARY.pattern})")
 
 # Signs that a value which looks whole is a piece of one whose quotes or brackets went wrong.
@@ -192,7 +213,7 @@ def _skip_reasoning(result: Survey, landmark: re.Match[str]) -> int:
         result.broken.clear()
         result.reasoning = [(0, landmark.end())]
         return landmark.end()
-    end = reasoning.block_end(result.reply, landmark)
+    end = block_end(result.reply, landmark)
     if end is None:
         raise ParseError("cut_off", f"The reply stops inside its {landmark[0]} block.")
     result.reasoning.append((landmark.start(), end))
@@ -229,3 +250,14 @@ def _end_of_broken(reply: str, start: int, fault_position: int) -> int:
         closed = closing_offset(reply, start, limit)
         if closed or boundary or stop == len(reply):
             return max(closed or limit, fault_position)
+
+
+def block_end(text: str, opening: re.Match[str]) -> int | None:
+    """The offset after the block that a match of `OPENING` begins; None if it never ends."""
+    marker = opening[0].lower()
+    if marker == _HARMONY_OPENING:
+        closing = r"<\|end\|>|<\|channel\|>(?:final|commentary)"
+    else:
+        closing = re.escape(_MARKERS.get(marker) or f"</{marker[1:-1].split()[0]}>")
+    match = re.compile(closing, re.IGNORECASE).search(text, opening.end())
+    return match.end() if match else None

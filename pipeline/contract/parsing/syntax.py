@@ -16,6 +16,13 @@ NUMBER = r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?"
 _EXCERPT_LENGTH = 24
 
 
+def finite_float(literal: str) -> float:
+    number = read_float(literal)
+    if not math.isfinite(number):
+        raise ValueError(f"{literal[:_EXCERPT_LENGTH]} is not a finite number")
+    return number
+
+
 class JsonSyntaxError(Exception):
     """A syntax error at an offset. Most are in prose and never shown, so lines are counted late."""
 
@@ -38,13 +45,6 @@ class JsonSyntaxError(Exception):
 def fingerprint(value: Json) -> str:
     """Equal for equal values, whatever the order of their keys. Unlike `==`, 1 is not true."""
     return json.dumps(value, sort_keys=True)
-
-
-def finite_float(literal: str) -> float:
-    number = read_float(literal)
-    if not math.isfinite(number):
-        raise ValueError(f"{literal[:_EXCERPT_LENGTH]} is not a finite number")
-    return number
 
 
 def to_number(literal: str) -> int | float:

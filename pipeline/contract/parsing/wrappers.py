@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from pipeline.contract.parsing.lenient import read_whole
-from pipeline.contract.parsing.placeholders import SCHEMA_KEYWORDS, describes_fields, is_schema_echo
+from pipeline.contract.parsing.non_answers import SCHEMA_KEYWORDS, describes_fields, is_schema_echo
 from pipeline.contract.parsing.shapes import Shape, folded
 from pipeline.contract.schema.walk import Json, Schema
 

@@ -1,16 +1,28 @@
-"""Cutting a text at paragraph and sentence ends."""
+"""Cutting a text at paragraph and sentence ends, and keeping the headers of its tables."""
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from pipeline.extraction.chunking.tables import Table, header_at, table_at
 from pipeline.extraction.grounding.mentions import Range
 
 _SENTENCE_END = re.compile(r"""[。！？；…]+[”’」』）]*\s*|[.!?]+["'”’)\]]*\s+|\n\s*""")
 _WORD_END = re.compile(r"[，、,;：]\s*|\s+")
 _BEST_CUTS_FIRST = (re.compile(r"\n[ \t\r]*\n\s*"), _SENTENCE_END, _WORD_END)
 _LONGEST_OVERLAP = 200
+
+_RULE = re.compile(r"^(?=[^\n]*\|)[ \t|:]*+-[-:| \t]*+\r?\n", re.MULTILINE)
+_ROWS = re.compile(r"(?:[^\n|]*+\|[^\n]*+\n?)*+")
+
+
+class Table(NamedTuple):
+    header: str
+    """The names of the columns, and the rule beneath them."""
+    start: int
+    """Of the rows."""
+    end: int
 
 
 def cut(
@@ -59,3 +71,27 @@ def _between_characters(text: str, offset: int) -> int:
         if not joined and not unicodedata.category(text[candidate]).startswith("M"):
             return candidate
     return offset
+
+
+def find_tables(text: str) -> list[Table]:
+    tables: list[Table] = []
+    position = 0 if "|" in text else len(text)
+    while rule := _RULE.search(text, position):
+        header = text[text.rfind("\n", 0, max(0, rule.start() - 1)) + 1 : rule.end()]
+        rows = _ROWS.match(text, rule.end())
+        position = rows.end() if rows else rule.end()
+        if "|" in header.removesuffix(rule[0]):
+            tables.append(Table(header, rule.end(), position))
+    return tables
+
+
+def table_at(tables: Sequence[Table], offset: int) -> Table | None:
+    """The table whose rows hold this offset."""
+    at = bisect_right(tables, offset, key=lambda table: table.start)
+    return tables[at - 1] if at and offset < tables[at - 1].end else None
+
+
+def header_at(tables: Sequence[Table], offset: int, room: int) -> str:
+    """What a chunk that begins here must repeat, if it has the room."""
+    table = table_at(tables, offset)
+    return table.header if table and len(table.header) <= room else ""

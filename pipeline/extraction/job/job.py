@@ -6,8 +6,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import chain, count
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
+from pydantic import AfterValidator, BaseModel, Field, InstanceOf, ValidationError
 from pydantic_core import PydanticSerializationError
 
 from pipeline.contract.contract import Contract, TextContract
@@ -115,6 +116,14 @@ class CompiledJob:
         self.examples = [self._example(example) for example in definition.examples]
         self._grounded = [_field_path(path, self.contract.schema) for path in definition.grounded]
         self._require_something_to_count()
+        kinds = self.contract.kinds
+        self.has_checks = bool(
+            definition.checks
+            or definition.warnings
+            or self._grounded
+            or any(kind.marks({}).grounded or kind.is_stored_otherwise for kind in kinds)
+        )
+        """Whether anything is left to do to a record that meets the schema."""
 
         tools = [Tool(tool) for tool in definition.tools]
         self.tools = {tool.spec.name: tool for tool in tools}
@@ -220,83 +229,79 @@ def _without_nulls(value: Json) -> Json:
     return [_without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
+def _function_of(arguments: int, *, may_be_class: bool = True) -> AfterValidator:
+    """Require a function, not an async one, that can be given so many arguments."""
+
+    def check(function: Callable[..., Any]) -> None:
+        if inspect.iscoroutinefunction(function) or (
+            inspect.isclass(function) and not may_be_class
+        ):
+            raise ValueError
+        try:
+            signature = inspect.signature(function)
+        except ValueError:  # Some built-in functions do not tell.
+            return
+        try:
+            signature.bind(*range(arguments))
+        except TypeError:
+            raise ValueError from None
+
+    return AfterValidator(check)
+
+
+_Checks: TypeAlias = Annotated[
+    Sequence[Annotated[Callable[..., Any], _function_of(2)]],
+    Field(description="a list of plain functions of (record, text)"),
+]
+_Names: TypeAlias = Annotated[Sequence[str], Field(description="a name or a list of names")]
+_List: TypeAlias = Annotated[Sequence[Any], Field(description="a list")]
+_Limit: TypeAlias = Annotated[float, Field(gt=0, description="above 0")]
+
+
+class _Settings(BaseModel, strict=True, defer_build=True):
+    """The settings of a `Job` that can be wrong. Each description says what one must be."""
+
+    instructions: str = Field(description="text")
+    examples: _List
+    tools: _List
+    checks: _Checks
+    warnings: _Checks
+    on_invalid: (
+        bool
+        | Annotated[str, Field(pattern=r"\S")]
+        | type[Exception]
+        | Sequence[type[Exception]]
+        | Annotated[Callable[..., Any], _function_of(1, may_be_class=False)]
+    ) = Field(description="True, False, a message, exception types or a function of the error")
+    grounded: Sequence[str] = Field(description="a list of paths")
+    on_ungrounded: Literal["repair", "drop", "warn"] = Field(description="repair, drop or warn")
+    chunk_size: int = Field(
+        ge=SMALLEST_CHUNK, description=f"a whole number, at least {SMALLEST_CHUNK}"
+    )
+    merge: Annotated[Callable[..., Any], _function_of(1)] | None = Field(
+        description="a plain function of a list of records"
+    )
+    max_tool_steps: _Limit
+    max_tool_seconds: _Limit
+    models: Sequence[str | InstanceOf[Model]] = Field(description="a list of names or Models")
+    context_field: _Names
+    column: _Names
+    date_field: str | None = Field(description="one name")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(description="dmy, mdy or ymd")
+    mask: _Names
+    mask_field: _Names
+    phone_regions: _Names
+
+
 def _check_settings(job: Job) -> None:
     """Find mistakes in a job's settings before any call is paid for."""
     if not isinstance(job.name, str) or not re.fullmatch(r"\w[\w. -]{0,99}", job.name):
         raise UsageError(
             f"{job.name!r} cannot be a job's name: use up to 100 letters, digits, _ and -."
         )
-    requirements = {
-        "instructions must be text": isinstance(job.instructions, str),
-        "checks and warnings must be lists of plain functions of (record, text)": all(
-            _is_list_of(checks, lambda check: _takes(check, 2))
-            for checks in (job.checks, job.warnings)
-        ),
-        "examples and tools must be lists": all(
-            isinstance(given, list | tuple) for given in (job.examples, job.tools)
-        ),
-        "grounded must be a list of paths": (
-            _is_list_of(job.grounded, lambda path: isinstance(path, str))
-        ),
-        f"{', '.join(_LISTS_OF_NAMES)} must each be a name or a list of names": all(
-            _is_list_of(getattr(job, setting), lambda name: isinstance(name, str))
-            for setting in _LISTS_OF_NAMES
-        ),
-        "date_field must be one name": isinstance(job.date_field, str | None),
-        "date_order must be dmy, mdy or ymd": job.date_order in (None, "dmy", "mdy", "ymd"),
-        "models must be a list of names or Models": (
-            _is_list_of(job.models, lambda model: isinstance(model, str | Model))
-        ),
-        "on_invalid must be True, False, a message, exception types or a function of the error": (
-            _is_repair_policy(job.on_invalid)
-        ),
-        "on_ungrounded must be repair, drop or warn": (
-            job.on_ungrounded in ("repair", "drop", "warn")
-        ),
-        f"chunk_size must be a whole number, at least {SMALLEST_CHUNK}": (
-            isinstance(job.chunk_size, int) and job.chunk_size >= SMALLEST_CHUNK
-        ),
-        "max_tool_steps and max_tool_seconds must be above 0": all(
-            isinstance(limit, int | float) and limit > 0
-            for limit in (job.max_tool_steps, job.max_tool_seconds)
-        ),
-        "merge must be a plain function of a list of records": (
-            job.merge is None or _takes(job.merge, 1)
-        ),
-    }
-    for requirement, holds in requirements.items():
-        if not holds:
-            raise UsageError(f"In the job {job.name}, {requirement}.")
-
-
-def _is_repair_policy(on_invalid: OnInvalid) -> bool:
-    if isinstance(on_invalid, type):
-        return _is_exception_type(on_invalid)
-    if isinstance(on_invalid, str):
-        return bool(on_invalid.strip())
-    return (
-        isinstance(on_invalid, bool)
-        or _is_list_of(on_invalid, _is_exception_type)
-        or _takes(on_invalid, 1)
-    )
-
-
-def _is_exception_type(kind: object) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Exception)
-
-
-def _is_list_of(given: object, fits: Callable[[Any], bool]) -> bool:
-    return isinstance(given, list | tuple) and all(map(fits, given))
-
-
-def _takes(function: object, arguments: int) -> bool:
-    """Whether this is a function, not an async one, that can be given so many arguments."""
-    if not callable(function) or inspect.iscoroutinefunction(function):
-        return False
     try:
-        inspect.signature(function).bind(*range(arguments))
-    except TypeError:
-        return False
-    except ValueError:  # Some built-in functions do not tell.
-        pass
-    return True
+        _Settings.model_validate(vars(job))
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        wanted = _Settings.model_fields[name].description
+        raise UsageError(f"In the job {job.name}, {name} must be {wanted}.") from None

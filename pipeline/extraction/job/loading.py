@@ -1,20 +1,25 @@
-"""From a name or a file to a job."""
+"""Job files: loading one by name or path, and writing one to start from."""
 
 import json
+import re
+import shlex
 import sys
 import traceback
+from dataclasses import dataclass
 from pathlib import Path
+from string import Template
 from types import ModuleType
 
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import text_hash
 from pipeline.extraction.job.job import Job
 from pipeline.extraction.job.toml_job import job_from_toml
-from pipeline.paths import user_path
-from pipeline.resources import JOBS
+from pipeline.paths import JOBS, user_path
 
 BUILT_IN = ("feedback", "news", "ticket", "aspects", "coverage")
 _SUFFIXES = (".py", ".toml", ".json")
+
+_DESCRIBES_A_VALUE = {"type", "properties", "items", "enum", "$ref", "anyOf", "oneOf", "allOf"}
 
 
 def names_a_job_file(name: str) -> bool:
@@ -79,4 +84,23 @@ def _from_schema(path: Path, source: str) -> Job:
     return Job(path.stem, schema)
 
 
-_DESCRIBES_A_VALUE = {"type", "properties", "items", "enum", "$ref", "anyOf", "oneOf", "allOf"}
+@dataclass(frozen=True)
+class Started:
+    job: str
+    file: Path
+
+
+def init(file: Path) -> Started:
+    if (suffix := file.suffix.lower()) not in (".py", ".toml"):
+        raise UsageError(f"End the name {file} in .toml for a job without code, or in .py.")
+    name = re.sub(r"\W+", "_", file.stem)[:100]
+    template = Template((JOBS / "templates" / f"job{suffix}.txt").read_text("utf-8"))
+    shown = shlex.quote(re.sub(r"[^\w. -]", "_", file.name))
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("x", encoding="utf-8") as stream:
+            stream.write(template.substitute(name=f'"{name}"', file=shown))
+    except OSError as error:
+        cause = "exists already" if file.exists() else f"cannot be written ({error.strerror})"
+        raise UsageError(f"{file} {cause}: name another file.") from None
+    return Started(name, file)

@@ -11,9 +11,8 @@ from stdnum import iban, luhn
 from stdnum.iso7064 import mod_11_2
 from stdnum.us import ssn
 
-from pipeline.extraction.masking.cues import Cue, cue_for
 from pipeline.extraction.masking.mask import USUAL_REGIONS, Mask
-from pipeline.extraction.masking.phones import is_phone
+from pipeline.extraction.masking.phones import Cue, cue_for, is_phone
 
 
 class Identifier(NamedTuple):

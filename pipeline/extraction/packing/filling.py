@@ -1,18 +1,17 @@
 """Which documents may share a call, and how many fit."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from statistics import fmean
 from typing import Self
 
-from pipeline.extraction.history import History
+from pipeline.extraction.attempts import History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.packing.wording import pack_prompt
-from pipeline.extraction.prompts import compact, prompt_tokens
+from pipeline.extraction.prompts import compact, estimate_tokens, prompt_tokens
 from pipeline.extraction.steps import Choice
-from pipeline.extraction.tokens import estimate_tokens
 
 TAG_TOKENS = 10
 """What a document's tags add to a request."""
@@ -69,20 +68,6 @@ class Capacity:
                 break
             count += 1
         return max(1, count)
-
-    def fill(self, sizes: Iterable[int | None], companies: Iterable[object]) -> Iterator[list[int]]:
-        """The positions of each call's documents. Those of no size or no company go alone."""
-        waiting: dict[object, list[tuple[int, int]]] = {}
-        for position, (tokens, company) in enumerate(zip(sizes, companies, strict=False)):
-            if tokens is None or company is None:
-                yield [position]
-            else:
-                waiting.setdefault(company, []).append((position, tokens))
-        for documents in waiting.values():
-            start = 0
-            while next_ones := documents[start : start + self.documents]:
-                start += (count := self.count_fitting(tokens for _, tokens in next_ones))
-                yield [position for position, _ in next_ones[:count]]
 
 
 def awaits_a_pack(history: History) -> bool:

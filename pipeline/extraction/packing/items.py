@@ -1,7 +1,7 @@
-"""Finding the items in a packed reply, which may be sloppy, broken in places or cut off."""
+"""Finding the items in a packed reply, and checking that each belongs to the document it names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from pipeline.contract.parsing.candidates import survey
@@ -10,11 +10,14 @@ from pipeline.contract.parsing.strict import loads_if_strict
 from pipeline.contract.parsing.syntax import JsonSyntaxError
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import ParseError
+from pipeline.extraction.grounding.mentions import fold
 
 _MOST_BROKEN = 300
 _START = re.compile(r"""\{\s*+["'“]?(?:id|quote|record)["'”]?\s*+[:：]""")
 # Anything else after an item suggests that a stray bracket has ended it early.
 _PROPER_END = re.compile(r"\s*+,?\s*+(?:[{\]]|```|\Z)")
+
+_AROUND_A_QUOTE = " .\"'"
 
 
 class PackItem(NamedTuple):
@@ -74,3 +77,54 @@ def _item(value: Json, mends: tuple[str, ...] = ()) -> PackItem | None:
     if not (isinstance(id, str) and isinstance(quote, str)):
         return None
     return PackItem(id.strip(), quote, value["record"], mends)
+
+
+def sort_out(items: Items, texts: Mapping[str, str]) -> dict[str, PackItem | str]:
+    """For each id, its item or else the code for why it has none. `texts` are folded."""
+    named = {item.id: item for item in items.whole}
+    found: dict[str, PackItem | str] = {}
+    quoted: dict[str, PackItem] = {}
+    for id, text in texts.items():
+        if (item := named.get(id)) is None:
+            found[id] = "item_missing"
+        elif items.answer.count(id) > 1:
+            found[id] = "item_doubled"
+        elif not (quote := _bare(item.quote)) or quote not in text:
+            found[id] = "item_misquoted"
+        else:
+            found[id] = quoted[id] = item._replace(quote=quote)
+    return found | dict.fromkeys(_interchangeable(quoted, texts), "item_ambiguous")
+
+
+def _bare(quote: str) -> str:
+    folded = fold(quote)
+    return folded.strip(_AROUND_A_QUOTE) or folded
+
+
+def _interchangeable(items: Mapping[str, PackItem], texts: Mapping[str, str]) -> set[str]:
+    """The items whose quote also fits a document that has no sure item, and no equal record."""
+    everything = "\n".join(texts.values())
+    rivals = {
+        id: [
+            other
+            for other in _also_quoted(id, item.quote, texts)
+            if other not in items or items[other].record != item.record
+        ]
+        for id, item in items.items()
+        if everything.count(item.quote) > 1
+    }
+    unsure = set(rivals) | (texts.keys() - items.keys())
+    while sure := {id for id in unsure & rivals.keys() if unsure.isdisjoint(rivals[id])}:
+        unsure -= sure
+    return unsure & rivals.keys()
+
+
+def _also_quoted(id: str, quote: str, texts: Mapping[str, str]) -> list[str]:
+    others = [other for other, text in texts.items() if other != id and quote in text]
+    if texts[id].strip(_AROUND_A_QUOTE) == quote:  # No quote could say more than the whole text.
+        return [other for other in others if texts[other].strip(_AROUND_A_QUOTE) == quote]
+    if not others:
+        return []
+    as_words = re.compile(rf"(?<![a-z0-9]){re.escape(quote)}(?![a-z0-9])")
+    is_words = as_words.search(texts[id])
+    return [other for other in others if not is_words or as_words.search(texts[other])]

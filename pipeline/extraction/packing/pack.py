@@ -10,8 +10,7 @@ from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.judge import is_too_large, judge
 from pipeline.extraction.messages import Reply, Request
-from pipeline.extraction.packing.items import Items, PackItem, read_items
-from pipeline.extraction.packing.ownership import sort_out
+from pipeline.extraction.packing.items import Items, PackItem, read_items, sort_out
 from pipeline.extraction.packing.wording import pack_message, pack_prompt
 from pipeline.extraction.prompts import compact
 from pipeline.extraction.steps import CallModel

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from pipeline.contract.schema.walk import Json
 from pipeline.display import clipped
 from pipeline.extraction.grounding.spans import Span
-from pipeline.store.queries.reads import Lineage, TaskLineage
+from pipeline.store.reads import Lineage, TaskLineage
 
 _LONGEST_OPENING = 160
 _LONGEST_TEXT = 2000

@@ -1,19 +1,26 @@
 """The contents as one HTML file that needs nothing else."""
 
 from base64 import b64encode
+from dataclasses import dataclass
 from hashlib import sha256
 from importlib.resources import files
+from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from anyio import to_thread
 
 from pipeline.display import clipped, counted, dollars, duration, percent, printable
-from pipeline.measure.report.contents import Contents
+from pipeline.measure.report.contents import Contents, gather
+from pipeline.options.methods import ReportOptions
+from pipeline.paths import open_destination
+from pipeline.worker.runtime import Runtime
 
 _PACKAGE = "pipeline.measure.report"
 
 
 def render(contents: Contents) -> str:
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # It is slow to import.
+    from markupsafe import Markup
+
     environment = Environment(
         loader=PackageLoader(_PACKAGE, "assets"),
         autoescape=True,
@@ -26,15 +33,36 @@ def render(contents: Contents) -> str:
         {f.__name__: f for f in (clipped, counted, dollars, duration, percent)},
         number="{:,}".format,
     )
-    script = _asset("search.js")
+    script = Markup(_asset("search.js"))
     return environment.get_template("page.html").render(
         vars(contents),
-        style=_asset("style.css"),
+        style=Markup(_asset("style.css")),
         script=script,
         # The page's policy lets this script run and no other, should escaping ever fail.
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
 
 
-def _asset(name: str) -> Markup:
-    return Markup(files(_PACKAGE).joinpath("assets", name).read_text(encoding="utf-8"))
+def _asset(name: str) -> str:
+    return files(_PACKAGE).joinpath("assets", name).read_text(encoding="utf-8")
+
+
+@dataclass(frozen=True)
+class Report:
+    job: str
+    file: Path
+    bytes: int
+
+
+async def report(runtime: Runtime, job: str, options: ReportOptions) -> Report:
+    # Only this command needs Jinja.
+
+    output = options.path or Path(f"{job}-report.html")
+    runtime.check_output(output)
+    contents = await (await runtime.database()).read(gather, job, options)
+
+    def write() -> int:
+        with open_destination(output) as stream:
+            return stream.write(render(contents).encode())
+
+    return Report(job, output, await to_thread.run_sync(write))

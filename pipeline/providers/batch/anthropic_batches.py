@@ -19,7 +19,7 @@ from pipeline.providers.batch.protocol import (
     below,
 )
 from pipeline.providers.response import Fault
-from pipeline.providers.wires.json_codec import encode
+from pipeline.providers.wires.base import encode
 
 _HEAD, _TAIL = b'{"requests":[', b"]}"
 _NEVER_RAN = {"expired": EXPIRED, "canceled": CANCELLED}

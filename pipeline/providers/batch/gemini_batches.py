@@ -18,8 +18,8 @@ from pipeline.providers.batch.protocol import (
     below,
 )
 from pipeline.providers.response import Fault, Remedy
+from pipeline.providers.wires.base import encode
 from pipeline.providers.wires.gemini import GeminiWire
-from pipeline.providers.wires.json_codec import encode
 
 _HEAD = b'{"batch":{"displayName":%b,"inputConfig":{"requests":{"requests":['
 _TAIL = b"]}}}}"

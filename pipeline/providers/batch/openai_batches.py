@@ -22,8 +22,7 @@ from pipeline.providers.batch.protocol import (
     below,
 )
 from pipeline.providers.response import Fault
-from pipeline.providers.wires.base import count
-from pipeline.providers.wires.json_codec import decode, encode
+from pipeline.providers.wires.base import count, decode, encode
 
 _IMPORT_SECONDS = 600
 _KEY_FIELD = "pipeline_key"

@@ -17,13 +17,11 @@ from pipeline.contract.schema.walk import Json
 from pipeline.errors import PipelineError
 from pipeline.extraction.messages import Prompt, Request
 from pipeline.providers.http.faults import NETWORK_ERRORS, error_in
-from pipeline.providers.http.features import Form
 from pipeline.providers.http.reply import MALFORMED, Reader
-from pipeline.providers.http.request import RequestBuilder
+from pipeline.providers.http.request import Form, RequestBuilder
 from pipeline.providers.http.transport import MAX_BODY_BYTES, Transport, read_body
 from pipeline.providers.response import Fault, Remedy, Response
-from pipeline.providers.wires.base import Wire
-from pipeline.providers.wires.json_codec import decode
+from pipeline.providers.wires.base import Wire, decode
 
 T = TypeVar("T")
 

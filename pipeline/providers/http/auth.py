@@ -14,7 +14,7 @@ from pipeline.errors import UsageError
 from pipeline.extraction.model import Model
 from pipeline.providers.http.google_token import GoogleToken
 from pipeline.providers.presets import Preset
-from pipeline.providers.wires import Wire
+from pipeline.providers.wires.base import Wire
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _PROJECT = "PROJECT"

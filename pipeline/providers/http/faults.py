@@ -14,7 +14,7 @@ from pipeline.providers.http.error_patterns import ADVICE, ERROR_PATTERNS
 from pipeline.providers.http.google_token import NoToken
 from pipeline.providers.limits.headers import duration_seconds, reset_in, retry_after_in
 from pipeline.providers.response import ErrorPattern, Fault, Remedy
-from pipeline.providers.wires.json_codec import decode
+from pipeline.providers.wires.base import decode
 
 NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 """Timeouts are among them."""

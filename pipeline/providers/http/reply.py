@@ -7,8 +7,7 @@ from dataclasses import replace
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.messages import Message, Prompt, Reply
 from pipeline.providers.http.faults import Faults, error_in
-from pipeline.providers.http.features import form_named_in
-from pipeline.providers.http.request import RequestBuilder, Template
+from pipeline.providers.http.request import RequestBuilder, Template, form_named_in
 from pipeline.providers.response import Fault, Remedy, Response
 from pipeline.providers.wires.base import label
 

@@ -5,8 +5,6 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pipeline.providers.limits.bucket import Bucket
-
 _WINDOW_CALLS = 100
 _FEWEST_SAMPLES = 5
 _CUT = 0.85
@@ -20,6 +18,9 @@ _USUAL_NOISE = 0.05
 _MOST_NOISE = 0.6
 _BY_CHANCE = 1e-5
 _DEVIATIONS = 5.5
+
+_BURST_SECONDS = 0.8
+"""A little under the second that providers allow, to leave room for jitter on the way."""
 
 
 class _Trial(NamedTuple):
@@ -150,3 +151,31 @@ class AdaptiveRate:
     def _lift(self) -> None:
         self._bucket = None
         self._trials.clear()
+
+
+class Bucket:
+    def __init__(self, per_second: float, now: float, *, fullness: float = 0) -> None:
+        self.per_second = per_second
+        self._level = fullness * self._capacity
+        self._filled_at = now
+
+    def seconds_until(self, amount: float, now: float) -> float:
+        """An amount larger than the bucket needs only a full one, and leaves a debt."""
+        self._fill(now)
+        return max(0.0, (min(amount, self._capacity) - self._level) / self.per_second)
+
+    def take(self, amount: float) -> None:
+        """A negative amount is a refund."""
+        self._level = min(self._capacity, self._level - amount)
+
+    def set_rate(self, per_second: float, now: float) -> None:
+        self._fill(now)
+        self.per_second = per_second
+
+    @property
+    def _capacity(self) -> float:
+        return self.per_second * _BURST_SECONDS
+
+    def _fill(self, now: float) -> None:
+        self.take((self._filled_at - now) * self.per_second)
+        self._filled_at = now

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import anyio
 
 from pipeline.clock import Clock
-from pipeline.providers.limits.adaptive import AdaptiveRate
-from pipeline.providers.limits.bucket import Bucket
+from pipeline.providers.limits.adaptive import AdaptiveRate, Bucket
 from pipeline.providers.response import Limits, Usage
 
 _SHARE_OF_QUOTA = 0.99
@@ -39,6 +38,7 @@ class Limiter:
         """With `counts_cap`, the provider charges the output cap whatever is used."""
         self.limits = ceilings
         """The lower of the user's ceilings and what the provider has stated."""
+        self.has_paused = False
         self._ceilings = ceilings
         self._stated: Limits | None = None
         self._clock = clock
@@ -81,7 +81,7 @@ class Limiter:
 
     @property
     def has_met_a_limit(self) -> bool:
-        return bool(self._buckets) or self._paused_until > float("-inf")
+        return bool(self._buckets) or self.has_paused
 
     def acquire_nowait(self, estimated_input: int, output_cap: int) -> Ticket | None:
         return None if self._waiting else self._try(estimated_input, output_cap)[0]
@@ -153,6 +153,7 @@ class Limiter:
                 return
             seconds = min(_LONGEST_PAUSE_SECONDS, 0.2 * 2 ** min(self._pauses_in_a_row, 10))
             self._pauses_in_a_row += 1
+        self.has_paused = True
         self._paused_until = max(self._paused_until, self._clock.monotonic() + seconds)
 
     def learn(self, stated: Limits | None) -> None:

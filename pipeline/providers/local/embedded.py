@@ -1,23 +1,28 @@
-"""The embedded model, called over HTTP like any other."""
+"""The embedded model and encoder, called over HTTP like hosted ones."""
 
 import json
+import unicodedata
 from dataclasses import replace
 from typing import Self
 
 from pipeline.errors import Stopped, UsageError
-from pipeline.extraction.messages import Request
+from pipeline.extraction.messages import Message, Request
 from pipeline.extraction.model import Model
+from pipeline.providers.encoder import Encoder
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.http.request import RequestBuilder, Template
 from pipeline.providers.local import server
 from pipeline.providers.local.grammar import grammar_for
-from pipeline.providers.local.weights import weights_named
+from pipeline.providers.local.weights import ENCODER_REPOSITORY, weights_named
 from pipeline.providers.response import Fault, Remedy, Response
-from pipeline.providers.wires.json_codec import encode
+from pipeline.providers.wires.base import encode
 
 _SERVER_WINDOW_TOKENS = 8192
 # SmolLM2 spends two or three tokens on a Chinese character, where our estimate counts one.
 _PLANNED_WINDOW_TOKENS = _SERVER_WINDOW_TOKENS // 2
+
+_WINDOW_TOKENS = 512
+_MOST_CHARS = 250  # No character is more than two tokens, so this always fits the window.
 
 
 class OwnServer(Endpoint):
@@ -93,3 +98,19 @@ def _as_llamacpp(model: Model) -> Model:
         context_window=model.context_window or _PLANNED_WINDOW_TOKENS,
         price=model.price or (0.0, 0.0),
     )
+
+
+class LocalEncoder(OwnServer, Encoder):
+    def __init__(self, model: Model) -> None:
+        server.require_runtime()
+        weights = weights_named(model.name, ENCODER_REPOSITORY)
+        self._launch = server.Launch(weights, _WINDOW_TOKENS, server.thread_count(), True)
+        served = Model("llamacpp:local", base_url="http://127.0.0.1", price=(0.0, 0.0))
+        super().__init__(served, api_key=server.API_KEY)
+        self.name = model.name
+        self.max_concurrency = 1
+
+    async def call(self, request: Request, timeout_seconds: float) -> Response:
+        texts = (unicodedata.normalize("NFKC", each.content) for each in request.messages)
+        cut = [Message("user", text[:_MOST_CHARS]) for text in texts]
+        return await super().call(replace(request, messages=cut), timeout_seconds)

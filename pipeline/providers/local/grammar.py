@@ -3,7 +3,7 @@
 import re
 
 from pipeline.contract.schema.walk import Schema, listed, rewrite
-from pipeline.extraction.tokens import estimate_tokens
+from pipeline.extraction.prompts import estimate_tokens
 
 _LEAST_ITEMS = 6
 _DOCUMENT_TOKENS_PER_ITEM = 8

@@ -1,23 +1,29 @@
 """What every wire format does, and the pieces that they share."""
 
+import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 from uuid import uuid4
 
-from pipeline.contract.numbers import as_written
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+from pipeline.contract.numbers import as_written, read_float
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.messages import Message, Prompt, Reply, ToolCall, ToolSpec
 from pipeline.providers.limits.headers import openai_limits
 from pipeline.providers.model_settings import ModelSettings
 from pipeline.providers.response import Fault, Limits, Remedy, Usage
-from pipeline.providers.wires.json_codec import decode
 
 MADE_UP_ID = "call_unnamed_"
 """Starts the id of a tool call to which the provider gave none."""
 NOTHING = "(empty)"
 """Stands for a turn without text, which some providers reject."""
 _MAX_TOKENS = 2**31
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ARGUMENTS = re.compile(rb'"(input|args)"\s*:\s*{')
 
 
 class RequestPlan(NamedTuple):
@@ -141,3 +147,28 @@ def count(holder: Json, name: str) -> int:
     """A number of tokens; 0 where it is missing or absurd."""
     value = holder.get(name) if isinstance(holder, dict) else None
     return int(value) if isinstance(value, (int, float)) and 0 < value < _MAX_TOKENS else 0
+
+
+def encode(value: Json) -> bytes:
+    try:
+        return to_json(value)
+    except PydanticSerializationError:
+        # Providers reject a lone surrogate even when it is escaped.
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        return _SURROGATE.sub("\ufffd", text).encode()
+
+
+def decode(data: bytes | str) -> Json:
+    """None for what is not JSON."""
+    try:
+        value = from_json(data)
+        # A tool's arguments can be a record, whose decimals must keep their digits.
+        has_arguments = isinstance(data, bytes) and _ARGUMENTS.search(data)
+        return json.loads(data, parse_float=read_float) if has_arguments else value
+    except (ValueError, TypeError) as error:
+        if "recursion limit" in str(error):  # Nothing downstream could walk it either.
+            return None
+        try:
+            return json.loads(data)
+        except (ValueError, RecursionError):
+            return None

@@ -1,21 +1,25 @@
 """OpenAI's Chat Completions, which most other servers also speak."""
 
+import math
 from collections.abc import Sequence
 
-from pipeline.contract.schema.walk import Json
+from pipeline.contract.schema.walk import Json, value_at
+from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.messages import Finish, Message, Prompt, Reply, ToolCall, ToolSpec
+from pipeline.providers.model_settings import ModelSettings
 from pipeline.providers.response import Fault, Remedy, Usage
 from pipeline.providers.wires.base import (
     RequestPlan,
     Wire,
     arguments_object,
+    count,
+    encode,
     filtered,
+    label,
     text,
     tool_call,
     visible,
 )
-from pipeline.providers.wires.json_codec import encode
-from pipeline.providers.wires.openai_shared import shared_members, shared_turns, usage_in
 
 _FINISHES: dict[str, Finish] = {
     "length": "length",
@@ -34,6 +38,10 @@ _FAULTS = {
     ),
 }
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details")  # DeepSeek's and OpenRouter's
+
+_EXPLICIT = {"mode": "explicit"}
+_AFTER_EXAMPLES = "That was the last example."
+_TICKS_IN_A_DOLLAR = 1e10
 
 
 class OpenAIWire(Wire):
@@ -66,7 +74,7 @@ class OpenAIWire(Wire):
         return body
 
     def turns(self, messages: Sequence[Message]) -> list[Json]:
-        return [self._turn(message) for message in messages]
+        return list(map(self._turn, messages))
 
     def _turn(self, message: Message) -> Json:
         if message.answers:
@@ -134,3 +142,76 @@ def _to_echo(message: Json, calls: Sequence[ToolCall]) -> Json:
         if raw.get("extra_content")
     }
     return {"message": reasoning, "calls": signatures} if reasoning or signatures else None
+
+
+def shared_turns(
+    prompt: Prompt, examples: list[Json], plan: RequestPlan, part_type: str
+) -> list[Json]:
+    """The turns before the document, with a cache breakpoint at their end if the plan has one."""
+    turns = [{"role": "system", "content": prompt.system}, *examples] if prompt.system else examples
+    if not (plan.breakpoint and turns):
+        return turns
+    if examples:  # They end in an assistant's turn, which cannot carry a breakpoint.
+        turns = [*turns, {"role": "system", "content": _AFTER_EXAMPLES}]
+    *earlier, last = turns
+    part = {"type": part_type, "text": last["content"], "prompt_cache_breakpoint": _EXPLICIT}
+    return [*earlier, last | {"content": [part]}]
+
+
+def shared_members(settings: ModelSettings, prompt: Prompt, plan: RequestPlan) -> dict[str, Json]:
+    members = {"model": settings.remote_name, **_cache_members(prompt, plan)}
+    if settings.temperature is not None:
+        members["temperature"] = settings.temperature
+    return members
+
+
+def _cache_members(prompt: Prompt, plan: RequestPlan) -> dict[str, Json]:
+    """The automatic breakpoint is turned off, since it pays to cache each document, unread."""
+    if not plan.breakpoint:
+        return {}
+    key = value_hash([prompt.system, *(turn.content for turn in prompt.examples)])
+    return {"prompt_cache_options": _EXPLICIT, "prompt_cache_key": key[:32]}
+
+
+_CACHED_TOKENS = {"prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens"}
+"""Where DeepSeek, Mistral and Kimi count them."""
+
+
+def usage_in(body: Json, input_name: str, output_name: str) -> Usage:
+    usage = body.get("usage")
+    if not isinstance(usage, dict):
+        return Usage(0, 0)
+    inputs, outputs = count(usage, input_name), count(usage, output_name)
+    details = usage.get(f"{input_name}_details")
+    reasoning = count(usage.get(f"{output_name}_details"), "reasoning_tokens")
+    if reasoning and count(usage, "total_tokens") == inputs + outputs + reasoning:
+        outputs += reasoning  # xAI counts it apart.
+    cached = count(details, "cached_tokens")
+    for name in () if cached else usage.keys() & _CACHED_TOKENS:
+        cached = cached or count(usage, name)
+    return Usage(
+        inputs,
+        outputs,
+        min(cached, inputs),
+        count(details, "cache_write_tokens"),
+        reasoning,
+        tier=label(body.get("service_tier")),
+        stated_cost=_stated_cost(usage),
+    )
+
+
+def _stated_cost(usage: dict[str, Json]) -> float | None:
+    if (cost := usage.get("cost")) is None:
+        ticks = _amount(usage.get("cost_in_usd_ticks"))  # xAI
+        return ticks and ticks / _TICKS_IN_A_DOLLAR
+    if isinstance(cost, dict):  # Perplexity
+        return _amount(cost.get("total_cost"))
+    dollars = _amount(cost)  # OpenRouter
+    if dollars is not None and usage.get("is_byok"):  # Then the cost is only OpenRouter's fee.
+        upstream = _amount(value_at(usage, ["cost_details", "upstream_inference_cost"]))
+        return None if upstream is None else dollars + upstream
+    return dollars
+
+
+def _amount(value: Json) -> float | None:
+    return float(value) if type(value) in (int, float) and 0 <= value < math.inf else None

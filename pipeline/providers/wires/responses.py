@@ -6,7 +6,7 @@ from pipeline.contract.schema.walk import Json, value_at
 from pipeline.extraction.messages import Message, Prompt, Reply, ToolCall, ToolSpec
 from pipeline.providers.response import Fault, Remedy, Usage
 from pipeline.providers.wires.base import RequestPlan, Wire, filtered, text, tool_call, visible
-from pipeline.providers.wires.openai_shared import shared_members, shared_turns, usage_in
+from pipeline.providers.wires.openai import shared_members, shared_turns, usage_in
 
 _NESTED_PARAMS = {"reasoning_effort": ("reasoning", "effort"), "verbosity": ("text", "verbosity")}
 _UNFINISHED = Fault(Remedy.RETRY, "server_error", "The provider did not finish the reply.")

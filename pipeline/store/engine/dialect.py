@@ -1,7 +1,7 @@
 """Where SQLite and PostgreSQL differ for the queue: bulk writes, long lists and new ids."""
 
 import json
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain
@@ -20,6 +20,8 @@ LaterRows: TypeAlias = Callable[[], Sequence[Sequence[Any]]]
 HOLD_BACK = "hold_back"
 """An execution option: None, or a function that is given the statement's rows once they come."""
 _BUNDLE_ROWS = 25
+
+PAGE_BYTES = 8_000_000
 
 
 class ViewInUse(Exception):
@@ -133,21 +135,16 @@ class Tx:
     def _insert_in_bundles(
         self, into: str, tail: str, rows: Sequence[tuple[Any, ...]], constants: list[Any]
     ) -> None:
-        """Only two sizes of statement, so that SQLite compiles each once."""
+        """Insert into SQLite with only two sizes of statement, so that it compiles each once."""
         bundled = len(rows) - len(rows) % _BUNDLE_ROWS
-        marks = ", ".join("?" * len(rows[0]))
-        selected = "*" + ", ?" * len(constants)  # Their marks come first, so they are bound first.
+        marks = ", ".join("?" * (len(rows[0]) + len(constants)))
         for size, part in ((_BUNDLE_ROWS, rows[:bundled]), (1, rows[bundled:])):
             if not part:
                 continue
-            values = ", ".join([f"({marks})"] * size)
             # OR FAIL spares a journal for the statement: any error undoes the whole transaction.
-            # Without a WHERE, SQLite would take ON CONFLICT for the ON of a join.
-            statement = (
-                f"INSERT OR FAIL {into} SELECT {selected} FROM (VALUES {values}) WHERE 1 {tail}"
-            )
+            statement = f"INSERT OR FAIL {into} VALUES {', '.join([f'({marks})'] * size)} {tail}"
             bundles = [
-                tuple(chain(constants, *part[start : start + size]))
+                tuple(chain(*[(*row, *constants) for row in part[start : start + size]]))
                 for start in range(0, len(part), size)
             ]
             self.connection.exec_driver_sql(statement, bundles)
@@ -175,3 +172,17 @@ def _upsert(table: sa.Table, overwritten: Sequence[str] | None) -> str:
 
 def _for_sqlite(value: Any) -> Any:
     return f"{value:%Y-%m-%d %H:%M:%S.%f}" if isinstance(value, datetime) else value
+
+
+def within_bytes(rows: Iterable[DbRow], room: int = PAGE_BYTES) -> list[DbRow]:
+    """Take the first rows, up to the one that fills `room`. Each ends in its size in bytes."""
+    page = []
+    for row in rows:
+        if room > 0:
+            page.append(row)
+            room -= row[-1]
+    return page
+
+
+PAGE_IDS = 10_000
+"""How many ids are read at once, where no text comes with them."""

@@ -14,14 +14,56 @@ import anyio
 import sqlalchemy as sa
 
 from pipeline.clock import SYSTEM_CLOCK, Clock
-from pipeline.store.engine import stalls
-from pipeline.store.engine.connect import engine_for
+from pipeline.store.engine.address import engine_for
 from pipeline.store.engine.dialect import HOLD_BACK, Tx, ViewInUse
 
 T = TypeVar("T")
 Trouble: TypeAlias = Literal[
     "locked", "view_in_use", "unreachable", "disk_full", "timed_out", "refused"
 ]
+
+_WRITER_PRAGMAS = (
+    "busy_timeout = 0",  # Waiting is done on the event loop.
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "secure_delete = ON",  # What `forget` removes must leave the file.
+    "cache_size = -16000",
+    "wal_autocheckpoint = 8000",
+    "journal_size_limit = 67108864",
+)
+
+_REFUSAL = re.compile(
+    "authentication|password|pg_hba|permission denied|does not exist|not found|certificate"
+    "|invalid |bad value|unrecognized|unsupported|could not match|SSL was required|sslmode"
+    "|channel binding|GSSAPI"
+)
+# The time comes as text, since the driver hears of the new DateStyle only after this answer.
+_OPEN_READ = """SELECT to_char(now() AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US+00:00'),
+    set_config('search_path', coalesce(quote_ident($1), current_setting('search_path')), true),
+    set_config('DateStyle', 'ISO', true),
+    set_config('jit', 'off', true)"""
+
+FROZEN_SECONDS = 15
+"""A worker that says nothing for this long inside a write loses the transaction, and its locks."""
+WRITER_NAME = "extraction-pipeline write"
+# PgBouncer needs settings that end with the transaction. One timeout frees the locks of a frozen
+# worker; the other brings a long wait for a lock to where it is seen, and can be given up.
+# Every write goes by an index, but a queue outgrows its statistics within seconds.
+_OPEN_WRITE = f"""{_OPEN_READ},
+    set_config('application_name', '{WRITER_NAME}', true),
+    set_config('idle_in_transaction_session_timeout', '{FROZEN_SECONDS}s', true),
+    set_config('lock_timeout', '2s', true),
+    set_config('enable_seqscan', 'off', true),
+    set_config('enable_bitmapscan', 'off', true),
+    set_config('enable_hashjoin', 'off', true),
+    set_config('enable_mergejoin', 'off', true)"""
+
+_END_FROZEN = sa.text("""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE application_name = :name AND datname = current_database() AND usename = session_user
+        AND state = 'active' AND wait_event_type = 'Client'
+        AND state_change < now() - make_interval(secs => :seconds)
+""")
 
 
 class Driver(Protocol):
@@ -152,17 +194,6 @@ class SqliteDriver:
         return connection
 
 
-_WRITER_PRAGMAS = (
-    "busy_timeout = 0",  # Waiting is done on the event loop.
-    "journal_mode = WAL",
-    "synchronous = FULL",
-    "secure_delete = ON",  # What `forget` removes must leave the file.
-    "cache_size = -16000",
-    "wal_autocheckpoint = 8000",
-    "journal_size_limit = 67108864",
-)
-
-
 def _connect(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=1, isolation_level=None, check_same_thread=False)
 
@@ -233,12 +264,12 @@ class PostgresDriver:
         return None
 
     async def _sweep_if_due(self) -> None:
-        if self._clock.monotonic() - self._swept_at < stalls.FROZEN_SECONDS / 3:
+        if self._clock.monotonic() - self._swept_at < FROZEN_SECONDS / 3:
             return
         self._swept_at = self._clock.monotonic()
         with suppress(sa.exc.DBAPIError):  # Not every role may end a connection.
             async with self._engine.begin() as connection:
-                await connection.run_sync(stalls.end_frozen_writers)
+                await connection.run_sync(end_frozen_writers)
 
     def _within(
         self, connection: sa.Connection, isolation: str, opening: str, work: Callable[[Tx], T]
@@ -255,24 +286,6 @@ class PostgresDriver:
         return result
 
 
-_REFUSAL = re.compile(
-    "authentication|password|pg_hba|permission denied|does not exist|not found|certificate"
-    "|invalid |bad value|unrecognized|unsupported|could not match|SSL was required|sslmode"
-    "|channel binding|GSSAPI"
-)
-# The time comes as text, since the driver hears of the new DateStyle only after this answer.
-_OPEN_READ = """SELECT to_char(now() AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US+00:00'),
-    set_config('search_path', coalesce(quote_ident($1), current_setting('search_path')), true),
-    set_config('DateStyle', 'ISO', true),
-    set_config('jit', 'off', true)"""
-# PgBouncer needs settings that end with the transaction. One timeout frees the locks of a frozen
-# worker; the other brings a long wait for a lock to where it is seen, and can be given up.
-# Every write goes by an index, but a queue outgrows its statistics within seconds.
-_OPEN_WRITE = f"""{_OPEN_READ},
-    set_config('application_name', '{stalls.WRITER_NAME}', true),
-    set_config('idle_in_transaction_session_timeout', '{stalls.FROZEN_SECONDS}s', true),
-    set_config('lock_timeout', '2s', true),
-    set_config('enable_seqscan', 'off', true),
-    set_config('enable_bitmapscan', 'off', true),
-    set_config('enable_hashjoin', 'off', true),
-    set_config('enable_mergejoin', 'off', true)"""
+def end_frozen_writers(connection: sa.Connection) -> None:
+    """The server's idle timeout misses a client that froze in the middle of a statement."""
+    connection.execute(_END_FROZEN, {"name": WRITER_NAME, "seconds": FROZEN_SECONDS})

@@ -8,7 +8,7 @@ A collected batch holds no tasks, and a closed one has no files either.
 """
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from enum import StrEnum
@@ -18,10 +18,10 @@ import sqlalchemy as sa
 
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.store.engine.dialect import DbRow, Tx
+from pipeline.store.engine.dialect import DbRow, Tx, encode
 from pipeline.store.jobs import LockedJob
-from pipeline.store.queue import masks, runs, transitions
-from pipeline.store.queue.transitions import Claim
+from pipeline.store.queue import runs, transitions
+from pipeline.store.queue.transitions import CLAIMED, Claim, claims_for
 from pipeline.store.tables import Priority, batches, documents, packs, task_is, tasks
 
 Batch: TypeAlias = DbRow
@@ -30,6 +30,8 @@ _HAS_ENDED = batches.c.state.in_(["collected", "closed"])
 _LONGEST_IN_QUEUE = timedelta(hours=24)
 _REMEMBERED_FOR = timedelta(days=7)
 _ROUNDING_DOLLARS = 1e-9
+
+_PACKS_A_PAGE = 32
 
 
 class BatchOutcome(StrEnum):
@@ -65,7 +67,7 @@ def open_batch(
         run_id=run_id,
         model=model,
         policy=policy,
-        mask=masks.in_force(tx, job),
+        mask=transitions.mask_in_force(tx, job),
         tokens_ahead=tokens_ahead,
         created_at=tx.now,
     )
@@ -198,3 +200,29 @@ def known_among(tx: Tx, provider_ids: Collection[str]) -> set[str]:
 
 def _advance_if_in(tx: Tx, batch_id: int, before: str, after: str, **changes: Any) -> None:
     tx.run(batches.update().filter_by(id=batch_id, state=before).values(state=after, **changes))
+
+
+def add_packs(tx: Tx, batch_id: int, made: Mapping[int, Mapping[str, Claim]]) -> None:
+    """For each pack's number, its tasks by the ids that the model is shown."""
+    rows = [
+        (number, encode({id: claim.task_id for id, claim in members.items()}))
+        for number, members in made.items()
+    ]
+    tx.insert(packs, "number members", rows, batch_id=batch_id)
+
+
+def packs_in(tx: Tx, job: CompiledJob, batch_id: int, after: int) -> dict[int, dict[str, Claim]]:
+    """The next packs by number, each with those of its tasks that the batch still holds."""
+    query = sa.select(*packs.c["number", "members"]).filter_by(batch_id=batch_id)
+    page = tx.run(
+        query.where(packs.c.number > after).order_by(packs.c.number).limit(_PACKS_A_PAGE)
+    ).all()
+    ids = [id for _, members in page for id in members.values()]
+    held = sa.select(*CLAIMED).where(
+        tx.among(tasks.c.id, ids), task_is("batched"), tasks.c.batch_id == batch_id
+    )
+    claims = {claim.task_id: claim for claim in claims_for(tx, job, tx.run(held).all(), batch_id)}
+    return {
+        number: {name: claims[id] for name, id in members.items() if id in claims}
+        for number, members in page
+    }

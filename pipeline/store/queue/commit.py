@@ -1,30 +1,57 @@
 """The group commit: attempts, results, failures and task states, all or nothing."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from pipeline.extraction.attempts import Attempt, calls_behind
+from pipeline.extraction.attempts import Attempt, Spend
 from pipeline.extraction.steps import Fail, Succeed
+from pipeline.store import job_settings, jobs
 from pipeline.store.engine.dialect import LaterRows, Tx, encode, storable
+from pipeline.store.job_settings import JobSettings
 from pipeline.store.jobs import LockedJob
-from pipeline.store.queue import batches, lineage, retyping, transitions
+from pipeline.store.queue import batches, lineage, transitions
 from pipeline.store.queue.transitions import Claim
 from pipeline.store.tables import attempts, failures, results, runs
 
 
 @dataclass
-class Group:
+class Committed:
+    """The documents that were finished, and the calls that were stored."""
+
+    succeeded: int = 0
+    failed: int = 0
+    spent: Spend = field(default_factory=Spend)
+
+    def add(self, more: "Committed") -> None:
+        self.succeeded += more.succeeded
+        self.failed += more.failed
+        self.spent += more.spent
+
+
+class RoundEnd(NamedTuple):
+    """How one round of a task ends."""
+
+    task_id: int
+    round: int
+    job_version: str
+    ending: Succeed | Fail
+    attempts: Sequence[Attempt] = ()
+    """Those that are still to be stored, where no worker has done so."""
+
+
+@dataclass
+class Commit:
     """What a worker has to tell the database."""
 
     attempts: list[tuple[Claim, Attempt]] = field(default_factory=list)
     endings: list[tuple[Claim, Succeed | Fail | None]] = field(default_factory=list)
     """None hands the task back."""
-    written: Counter[str] = field(default_factory=Counter)
-    """Once committed: the documents that `succeeded` and `failed`, the `calls` and their `cost`."""
+    written: Committed = field(default_factory=Committed)
+    """What the commit stored, once it is made."""
 
     def __bool__(self) -> bool:
         return bool(self.attempts or self.endings)
@@ -37,6 +64,10 @@ _COUNT_COMMIT = (
     .values(commits=sa.bindparam("number"))
     .returning(runs.c.id)
 )
+_ENDING = "task_id round job_version attempt_id model"
+# An integer of over 64 bits has 19 digits or more. This finds them far sooner than a pattern.
+_DIGITS_AS_ZERO, _NINETEEN_DIGITS = bytes.maketrans(b"123456789", b"0" * 9), b"0" * 19
+_JOB_COUNTERS = ("calls", "unpriced_calls", "input_tokens", "output_tokens")
 _RUN_COUNTERS = ("succeeded", "failed", "calls", "cost")
 _ADD_TO_RUN = (
     runs.update()
@@ -45,123 +76,146 @@ _ADD_TO_RUN = (
 )
 
 
-def commit(tx: Tx, run_id: int, number: int, group: Group) -> None:
+def commit(tx: Tx, run_id: int, number: int, group: Commit) -> None:
     """`number` counts the run's commits, so that one whose answer was lost is not made twice."""
     is_new = tx.ask(_COUNT_COMMIT, run=run_id, number=number)
-    by_job: defaultdict[str, Group] = defaultdict(Group)
+    by_job: defaultdict[str, Commit] = defaultdict(Commit)
     for made in group.attempts:
         by_job[made[0].job.name].attempts.append(made)
     for ending in group.endings:
         by_job[ending[0].job.name].endings.append(ending)
-    written: Counter[str] = Counter()
-    for name in sorted(by_job):  # One order of locks for everyone.
+    written = Committed()
+    for name in sorted(by_job):  # Everyone takes the locks in this order.
         with LockedJob(tx, name) as locked:
             if not is_new():
                 return
-            calls = _commit_job(locked, run_id, by_job[name])
-        written.update(locked.added)
-        written["cached_tokens"] += sum(call.cached_tokens or 0 for call in calls)
+            spent = _commit_job(locked, run_id, by_job[name])
+        written.add(Committed(locked.added["succeeded"], locked.added["failed"], spent))
     group.written = written
-    tx.send(_ADD_TO_RUN, run=run_id, **{f"more_{name}": written[name] for name in _RUN_COUNTERS})
+    tx.send(
+        _ADD_TO_RUN,
+        run=run_id,
+        more_succeeded=written.succeeded,
+        more_failed=written.failed,
+        more_calls=written.spent.calls,
+        more_cost=written.spent.dollars,
+    )
 
 
-def conclude(
-    locked: LockedJob,
-    run_id: int | None,
-    endings: Sequence[tuple[Claim, Succeed | Fail | None]],
-    waiting: LaterRows | None = None,
-) -> None:
-    """End tasks that the caller is known to hold, and whose attempts are stored."""
-    waiting = waiting or transitions.ask_waiting(locked, [claim.task_id for claim, _ in endings])
-    _succeed(locked, run_id, [(c, end) for c, end in endings if isinstance(end, Succeed)], waiting)
-    _fail(locked, run_id, [(c, end) for c, end in endings if isinstance(end, Fail)], waiting)
-    transitions.release(locked, [claim.task_id for claim, end in endings if end is None])
+def finish_without_call(locked: LockedJob, ends: Sequence[RoundEnd]) -> set[int]:
+    """End rounds that no worker runs: a refill, a revalidation or a person's record.
+
+    Returns the tasks' ids, without those that a worker or another command has got to first.
+    """
+    taken = set(transitions.take_for_round(locked, {end.task_id: end.round for end in ends}))
+    ends = [end for end in ends if end.task_id in taken]
+    made = [(end.task_id, attempt) for end in ends for attempt in end.attempts]
+    lineage.insert(locked.tx, locked.name, None, made, late=(), concluding=_concluding(ends))
+    _finish(locked, None, ends, transitions.ask_waiting(locked, taken))
+    return taken
 
 
-def _commit_job(locked: LockedJob, run_id: int, group: Group) -> list[Attempt]:
-    """Returns the calls that were counted."""
+def _commit_job(locked: LockedJob, run_id: int, group: Commit) -> Spend:
+    """Store one job's part of a commit, and return what its calls took."""
     claims = {claim for claim, _ in group.attempts} | {claim for claim, _ in group.endings}
     # All that is to be read is asked for now, and shares the tokens' round trip.
     waiting = transitions.ask_waiting(locked, [claim.task_id for claim, _ in group.endings])
     locked.tx.reserve_ids(attempts, len(group.attempts))
-    locked.tx.reserve_ids(results, sum(isinstance(end, Succeed) for _, end in group.endings))
+    locked.tx.reserve_ids(results, sum([isinstance(end, Succeed) for _, end in group.endings]))
     tokens = transitions.tokens(locked, {claim.task_id for claim in claims})
     held = {claim for claim in claims if tokens.get(claim.task_id) == claim.token}
-    endings = [ending for ending in group.endings if ending[0] in held]
+    ends = [
+        RoundEnd(claim.task_id, claim.history.round, claim.job.version, ending)
+        for claim, ending in group.endings
+        if ending and claim in held
+    ]
     # A late reply was still paid for. A late batch item was not: another collector has stored it.
     made = [(c, attempt) for c, attempt in group.attempts if c in held or not attempt.batch_id]
-    calls = calls_behind(attempt for _, attempt in made)
-    _count_calls(locked, calls)
+    spent = _count_calls(locked, [attempt for _, attempt in made])
     lineage.insert(
         locked.tx,
         locked.name,
         run_id,
         [(claim.task_id, attempt) for claim, attempt in made if claim.task_id in tokens],
         late={attempt for claim, attempt in made if claim not in held},
-        concluding={end.attempt for _, end in endings if isinstance(end, Succeed)},
+        concluding=_concluding(ends),
     )
-    conclude(locked, run_id, endings, waiting)
-    return calls
+    _finish(locked, run_id, ends, waiting)
+    transitions.release(locked, [c.task_id for c, end in group.endings if not end and c in held])
+    return spent
 
 
-def _count_calls(locked: LockedJob, calls: list[Attempt]) -> None:
-    totals: dict[str, Any] = {
-        "calls": len(calls),
-        "unpriced_calls": sum(call.is_of_unknown_cost for call in calls),
-        "input_tokens": sum(call.input_tokens or 0 for call in calls),
-        "output_tokens": sum(call.output_tokens or 0 for call in calls),
-        "cost": sum(call.cost or 0 for call in calls),
-    }
-    locked.added.update(totals)
-    if calls:
-        locked.note_model(calls[0].model)
-    for batch_id in {call.batch_id for call in calls if call.batch_id}:
-        cost = sum(call.cost or 0 for call in calls if call.batch_id == batch_id)
-        batches.add_cost(locked.tx, batch_id, cost)
+def _concluding(ends: Sequence[RoundEnd]) -> set[Attempt]:
+    return {end.ending.attempt for end in ends if isinstance(end.ending, Succeed)}
+
+
+def _count_calls(locked: LockedJob, made: list[Attempt]) -> Spend:
+    spent = Spend.of(made)
+    totals: dict[str, Any] = {name: getattr(spent, name) for name in _JOB_COUNTERS}
+    locked.added.update(totals | {"cost": spent.dollars})
+    if spent.calls and (model := made[0].model) != "local":
+        job_settings.remember(locked.tx, locked.name, JobSettings(model=model))
+    for id in {attempt.batch_id for attempt in made if attempt.batch_id}:
+        batches.add_cost(locked.tx, id, Spend.of([a for a in made if a.batch_id == id]).dollars)
+    return spent
+
+
+def _finish(
+    locked: LockedJob, run_id: int | None, ends: Sequence[RoundEnd], waiting: LaterRows
+) -> None:
+    """Store the results and failures of held tasks, whose attempts are stored."""
+    _succeed(
+        locked, run_id, [(e, e.ending) for e in ends if isinstance(e.ending, Succeed)], waiting
+    )
+    _fail(locked, run_id, [(e, e.ending) for e in ends if isinstance(e.ending, Fail)], waiting)
 
 
 def _succeed(
-    locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Succeed]], waiting: LaterRows
+    locked: LockedJob, run_id: int | None, ended: list[tuple[RoundEnd, Succeed]], waiting: LaterRows
 ) -> None:
     tx = locked.tx
-    ids = dict(zip([c.task_id for c, _ in ended], tx.new_ids(results, len(ended)), strict=True))
-    encoded = [encode(end.verdict.record) for _, end in ended]
+    ids = dict(zip([end.task_id for end, _ in ended], tx.new_ids(results, len(ended)), strict=True))
     rows = [
         (
-            ids[claim.task_id],
-            *_ending(claim, end.attempt),
-            record,
-            end.verdict.unabridged and encode(end.verdict.unabridged),
-            lineage.issues_as_json(end.verdict.warnings),
-            encode(end.verdict.spans),
+            encode(verdict.record),
+            ids[end.task_id],
+            *end[:3],
+            success.attempt.id,
+            success.attempt.model,
+            verdict.unabridged and encode(verdict.unabridged),
+            lineage.issues_as_json(verdict.warnings) if verdict.warnings else "[]",
+            encode(verdict.spans) if verdict.spans else "[]",
         )
-        for (claim, end), record in zip(ended, encoded, strict=True)
+        for end, success in ended
+        for verdict in [success.verdict]
     ]
-    if any(map(retyping.MAY_HOLD_BIG_INTEGER.search, encoded)):
-        retyping.widen(tx, locked.name, (end.verdict.record for _, end in ended))
-    columns = f"id {_ENDING} record unabridged warnings spans"
+    if _NINETEEN_DIGITS in "".join([row[0] for row in rows]).encode().translate(_DIGITS_AS_ZERO):
+        jobs.widen_integers(tx, locked.name, (success.verdict.record for _, success in ended))
+    columns = f"record id {_ENDING} unabridged warnings spans"
     tx.insert(results, columns, rows, job=locked.name, run_id=run_id, created_at=tx.now)
     finished = transitions.finish(locked, ids, "succeeded", waiting)
-    versions = {claim.task_id: claim.job.version for claim, _ in ended}
+    versions = {end.task_id: end.job_version for end, _ in ended}
     locked.repoint([(id, ids[task_id], versions[task_id]) for id, task_id in finished])
 
 
 def _fail(
-    locked: LockedJob, run_id: int | None, ended: list[tuple[Claim, Fail]], waiting: LaterRows
+    locked: LockedJob, run_id: int | None, ended: list[tuple[RoundEnd, Fail]], waiting: LaterRows
 ) -> None:
     rows = [
         (
-            *_ending(claim, end.attempt),
-            storable(end.error.code),
-            next((storable(issue.path) for issue in end.error.issues if issue.path), None),
-            storable(_explained(end)),
-            lineage.issues_as_json(end.error.issues),
+            *end[:3],
+            failure.attempt and failure.attempt.id,
+            failure.attempt and failure.attempt.model,
+            storable(failure.error.code),
+            next((storable(issue.path) for issue in failure.error.issues if issue.path), None),
+            storable(_explained(failure)),
+            lineage.issues_as_json(failure.error.issues),
         )
-        for claim, end in ended
+        for end, failure in ended
     ]
     tx, columns = locked.tx, f"{_ENDING} code path message errors"
     tx.insert(failures, columns, rows, job=locked.name, run_id=run_id, created_at=tx.now)
-    transitions.finish(locked, {claim.task_id for claim, _ in ended}, "failed", waiting)
+    transitions.finish(locked, {end.task_id for end, _ in ended}, "failed", waiting)
 
 
 def _explained(end: Fail) -> str:
@@ -171,11 +225,3 @@ def _explained(end: Fail) -> str:
     if attempt.outcome == "ok":
         return f"{end.error}\n(After joining its chunks. Only --redo asks the model again.)"
     return f"{end.error}\n(In characters {attempt.extent.start} to {attempt.extent.end}.)"
-
-
-_ENDING = "task_id round job_version attempt_id model"
-
-
-def _ending(claim: Claim, attempt: Attempt | None) -> tuple[object, ...]:
-    made_by = (attempt.id, attempt.model) if attempt else (None, None)
-    return claim.task_id, claim.history.round, claim.job.version, *made_by

@@ -1,5 +1,6 @@
 """The ledger that lets a tool with side effects run at most once."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -65,3 +66,8 @@ def settle(tx: Tx, job: str, document_id: str, happened: bool) -> int:
         f"The document {document_id} has no side effect to settle: "
         f"`pipeline failures {job}` lists those that have, under effect_unknown."
     )
+
+
+@dataclass(frozen=True)
+class Settled:
+    settled: int

@@ -68,8 +68,6 @@ def issues(stored: list[dict[str, str]]) -> list[Issue]:
 
 
 def issues_as_json(found: Sequence[Issue]) -> str:
-    if not found:
-        return "[]"
     return encode([dict(zip(Issue._fields, map(storable, issue), strict=True)) for issue in found])
 
 

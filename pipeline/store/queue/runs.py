@@ -16,6 +16,13 @@ from pipeline.store.tables import budgets, quota_shares, runs
 _BUSY_FOR = timedelta(seconds=3)
 """How long a worker that says no more keeps its share."""
 
+_OTHERS = sa.select(quota_shares).where(
+    quota_shares.c.quota == sa.bindparam("quota"), quota_shares.c.run_id != sa.bindparam("run")
+)
+
+ENCODING = "encode"
+"""The `command` of a run that calls an encoder."""
+
 
 class Share(NamedTuple):
     other_workers: int
@@ -68,6 +75,10 @@ def finish(tx: Tx, run_id: int, stopped: str | None) -> bool:
     return True
 
 
+def delete(tx: Tx, run_id: int) -> None:
+    tx.run(runs.delete().filter_by(id=run_id))
+
+
 def note_stop(tx: Tx, run_id: int, stopped: str | None) -> None:
     """Whether a finished run fell short shows only in what it has left behind."""
     outcome = {"stopped": stopped} if stopped else {"left_nothing": True}
@@ -97,11 +108,6 @@ def share_quota(
     busy = [other for other in others if other.busy_until > tx.now]
     paces = [other.pace for other in busy if other.pace]
     return Share(len(busy), paces, (paused_until - tx.now).total_seconds())
-
-
-_OTHERS = sa.select(quota_shares).where(
-    quota_shares.c.quota == sa.bindparam("quota"), quota_shares.c.run_id != sa.bindparam("run")
-)
 
 
 def budget_used(tx: Tx, name: str) -> float:

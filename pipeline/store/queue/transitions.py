@@ -12,19 +12,26 @@ from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import distinct_on
 
-from pipeline.extraction.history import History
+from pipeline.extraction.attempts import History
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.subject import Subject
+from pipeline.store import job_settings
 from pipeline.store.cells import cells_by_task
-from pipeline.store.engine.dialect import DbRow, LaterRows, Select, Tx
+from pipeline.store.engine.dialect import PAGE_BYTES, DbRow, LaterRows, Select, Tx, within_bytes
 from pipeline.store.jobs import LockedJob
-from pipeline.store.pages import PAGE_BYTES, within_bytes
-from pipeline.store.queue import lineage, masks
-from pipeline.store.tables import Priority, documents, jobs, task_is, tasks
+from pipeline.store.queue import lineage
+from pipeline.store.tables import FINISHED, Priority, batches, documents, jobs, task_is, tasks
 
 _UNHELD = {"lease_expires_at": None, "batch_id": None}
-_SIZED = tasks.c["id", "priority", "text_bytes"]
+CLAIMED = tasks.c[
+    "id", "claim", "owner", "round", "first_round", "crashes", "solo_runs", "text_bytes"
+]
+_ONCE_TAKEN = (tasks.c.id, tasks.c.claim + 1, *list(CLAIMED)[2:])
+_ONCE_RESCUED = (*_ONCE_TAKEN[:5], tasks.c.crashes + 1, *_ONCE_TAKEN[6:])
+"""The columns of `CLAIMED` as they will be after a claim."""
 _IS_WANTED = sa.exists().where(documents.c.task_id == tasks.c.id)
 
 
@@ -40,15 +47,13 @@ class Claim:
     task_id: int
     token: int
     owner: str
-    text: str | None
-    """None if no document wants the task any more."""
+    subject: Subject | None
+    """The text with its context and mask. None if no document wants the task any more."""
     history: History
     crashes: int = 0
     solo_runs: int = 0
-    subject: Subject | None = None
-    """The text with its context and mask."""
     text_bytes: int = 0
-    company: str | None = None
+    pack_key: str | None = None
     """It may share a call with the claims that have the same one."""
     is_lost: bool = False
     """Another worker has taken it over, or its documents have moved on."""
@@ -82,7 +87,7 @@ def claim_queued(
 ) -> list[Claim]:
     """`holder` is from `leased_to` or `batched_in`. The last text taken may overfill `room`."""
     waiting = (
-        sa.select(*_SIZED)
+        sa.select(*_ONCE_TAKEN)
         .where(_of_current(job), task_is("queued"), tasks.c.priority <= int(lowest))
         .order_by(tasks.c.priority, tasks.c.id)
     )
@@ -97,22 +102,30 @@ def claim_expired(
     in_hand: Collection[int],
     room: int = PAGE_BYTES,
 ) -> list[Claim]:
-    expired = sa.select(*_SIZED).where(
+    expired = sa.select(*_ONCE_RESCUED).where(
         _of_current(job),
         task_is("running"),
         tasks.c.lease_expires_at <= tx.now,
         ~tx.among(tasks.c.id, in_hand),
     )
-    return _take(tx, job, expired.limit(count), holder | {"crashes": tasks.c.crashes + 1}, room)
+    first = expired.order_by(tasks.c.priority, tasks.c.id).limit(count)
+    return _take(tx, job, first, holder | {"crashes": tasks.c.crashes + 1}, room)
 
 
-def take_if_unclaimed(locked: LockedJob, ids: Collection[int]) -> list[int]:
-    """Take waiting tasks that no worker has ever had, to end them in this transaction."""
-    unclaimed = tasks.update().where(
-        locked.tx.among(tasks.c.id, ids), tasks.c.state == "queued", tasks.c.claim == 0
+def take_for_round(locked: LockedJob, rounds: Mapping[int, int]) -> list[int]:
+    """Take tasks in order to end the given round of each in this transaction, with no worker.
+
+    A task is taken if it has finished the round before, or if it is new and was never claimed.
+    """
+    tx = locked.tx
+    finished = sa.select(*tasks.c["id", "round"]).where(
+        tx.among(tasks.c.id, rounds), tasks.c.state.in_(FINISHED)
     )
-    first = unclaimed.where(tasks.c.round == 1).values(claim=1)
-    return sorted(locked.tx.run(first.returning(tasks.c.id)).scalars())
+    again = [id for id, round in tx.run(finished).all() if rounds[id] == round + 1]
+    reopen(locked, again, Priority.REPLAY, from_scratch=False)
+    firsts = tx.among(tasks.c.id, [id for id, round in rounds.items() if round == 1])
+    unclaimed = tasks.update().where(firsts).filter_by(state="queued", claim=0, round=1)
+    return sorted([*again, *tx.run(unclaimed.values(claim=1).returning(tasks.c.id)).scalars()])
 
 
 def leased_to(tx: Tx, run_id: int, lease_seconds: float) -> dict[str, Any]:
@@ -257,62 +270,52 @@ def with_work(
     return {job: found[key] for job in among if (key := (job.name, job.version)) in found}
 
 
+def mask_in_force(tx: Tx, job: CompiledJob, batch_id: int | None = None) -> Mask:
+    """Read the mask for new claims, so that it also binds workers that were started before it.
+
+    A batch keeps the mask that it was opened under, since only that restores its replies.
+    """
+    if batch_id is None:
+        return job_settings.load(tx, job.name, "mask").mask | job.mask
+    lists = tx.run(sa.select(batches.c.mask).filter_by(id=batch_id)).scalar()
+    return Mask(*map(tuple, lists or ()))
+
+
+def ask_texts(tx: Tx, task_ids: Collection[int]) -> LaterRows:
+    """Ask for each task's id, text and context. Of documents that share a task, one is read."""
+    task_id = documents.c.task_id
+    query = sa.select(task_id, *documents.c["text", "context"]).where(tx.among(task_id, task_ids))
+    return tx.ask(query.group_by(task_id) if tx.is_sqlite else query.ext(distinct_on(task_id)))
+
+
 def claims_for(
-    tx: Tx,
-    job: CompiledJob,
-    rows: Sequence[DbRow],
-    batch_id: int | None = None,
-    *,
-    all_attempts: bool = False,
+    tx: Tx, job: CompiledJob, rows: Sequence[DbRow], batch_id: int | None = None
 ) -> list[Claim]:
-    """`rows` hold the columns of `CLAIMED`. On its first claim a task has no attempts to load."""
+    """Load what a worker needs for held tasks, whose `rows` have the columns of `CLAIMED`."""
     if not rows:
         return []
-    query = sa.select(*documents.c["task_id", "text", "context"])
-    # Many documents may share a task, and its text is read once.
-    each = documents.alias()
-    firsts = sa.select(sa.func.min(each.c.id)).group_by(each.c.task_id)
-    firsts = firsts.where(tx.among(each.c.task_id, [row[0] for row in rows]))
-    query = query.where(documents.c.job == job.name, documents.c.id.in_(firsts))
-    texts = tx.ask(query)
-    mask = masks.in_force(tx, job, batch_id)
+    texts = ask_texts(tx, [row[0] for row in rows])
+    mask = mask_in_force(tx, job, batch_id)
     found = {row[0]: row for row in texts()}
     cells = cells_by_task(tx, found if mask.fields else ())
-    attempts = lineage.attempts_of(tx, [row[0] for row in rows if all_attempts or row[1] > 1])
+    # On its first claim a task has no attempts to load.
+    attempts = lineage.attempts_of(tx, [row[0] for row in rows if row[1] > 1])
     claims = []
-    for id, token, owner, round, first_round, crashes, solo_runs, size, _ in rows:
+    for id, token, owner, round, first_round, crashes, solo_runs, size in rows:
         history = History(attempts.get(id, ()), round, first_round)
         _, text, context = found.get(id) or (id, None, None)
         subject = None if text is None else Subject(text, context, mask, cells.get(id, ()))
-        claims.append(
-            Claim(job, id, token, owner, text, history, crashes, solo_runs, subject, size)
-        )
+        claims.append(Claim(job, id, token, owner, subject, history, crashes, solo_runs, size))
     return claims
 
 
-CLAIMED = tasks.c[
-    "id", "claim", "owner", "round", "first_round", "crashes", "solo_runs", "text_bytes", "priority"
-]
-
-
 def _take(
-    tx: Tx, job: CompiledJob, sized: Select, changes: dict[str, Any], room: int
+    tx: Tx, job: CompiledJob, free: Select, changes: dict[str, Any], room: int
 ) -> list[Claim]:
-    free = sized.with_for_update(skip_locked=True, key_share=True).subquery()
-    so_far = sa.func.sum(free.c.text_bytes).over(order_by=free.c["priority", "id"])
-    summed = sa.select(free.c.id, (so_far - free.c.text_bytes).label("before")).subquery()
-    unlocked = sa.select(summed.c.id).where(summed.c.before < room)
-    # As an array the choice is made once; PostgreSQL may run a subquery again for each row.
-    chosen = (
-        tasks.c.id.in_(unlocked)
-        if tx.is_sqlite
-        else tasks.c.id == sa.any_(sa.func.array(unlocked.scalar_subquery()))
-    )
-    statement = tasks.update().where(chosen).values(claim=tasks.c.claim + 1, **changes)
-    rows = tx.run(statement.returning(*CLAIMED)).all()
-    return claims_for(
-        tx, job, sorted(rows, key=lambda row: (row[-1], row[0])), changes.get("batch_id")
-    )
+    """Claim the tasks that `free` selects, up to the one whose text fills `room`."""
+    rows = within_bytes(tx.run(free.with_for_update(skip_locked=True, key_share=True)).all(), room)
+    _update(tx, [row[0] for row in rows], claim=tasks.c.claim + 1, **changes)
+    return claims_for(tx, job, rows, changes.get("batch_id"))
 
 
 def _of_current(job: CompiledJob) -> sa.ColumnElement[bool]:

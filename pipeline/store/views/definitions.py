@@ -12,9 +12,9 @@ from pipeline.errors import UsageError
 from pipeline.extraction.hashing import text_hash
 from pipeline.store.engine.dialect import Tx, ViewInUse
 from pipeline.store.views import grouped
+from pipeline.store.views.field_paths import dialect_of
 from pipeline.store.views.fields import Field, fields_of
 from pipeline.store.views.json_sql import ColumnKind, Postgres, Sqlite, quote
-from pipeline.store.views.paths import dialect_of
 from pipeline.store.views.row_columns import DATE, Kinds, typed_sql
 
 log = logging.getLogger("pipeline")

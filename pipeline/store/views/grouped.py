@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from pipeline.contract.schema.walk import Schema
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.tables import groupings
-from pipeline.store.views import paths
+from pipeline.store.views import field_paths
+from pipeline.store.views.field_paths import ROW_COLUMNS, ViewPath
 from pipeline.store.views.json_sql import Postgres, Sqlite, quote
-from pipeline.store.views.paths import ViewPath
 
 VALUE_CHARS = 500
 """A value is known by this much of its beginning, since PostgreSQL indexes no long text."""
@@ -39,7 +39,7 @@ class GroupedField:
         return (
             f"SELECT found.*, substr(found.value, 1, {VALUE_CHARS}) AS key, {type} AS type, "
             "known.id AS value_id, known.group_id "
-            f"FROM ({paths.rows_sql(sql, self.job, self.path, **beside)}) AS found "
+            f"FROM ({field_paths.rows_sql(sql, self.job, self.path, **beside)}) AS found "
             "LEFT JOIN pipeline_group_values AS known "
             f"ON known.job = {sql.literal(self.job)} "
             f"AND known.field = {sql.literal(self.path.name)} "
@@ -48,10 +48,10 @@ class GroupedField:
 
     def rows(self, tx: Tx, **beside: ViewPath) -> sa.Subquery:
         """Those of `paths.rows`, with the stored `key`, `type`, `value_id` and `group_id`."""
-        names = (*paths.ROW_COLUMNS, *beside, "key", "type", "value_id", "group_id")
+        names = (*ROW_COLUMNS, *beside, "key", "type", "value_id", "group_id")
         listed = ", ".join(map(quote, names))
-        inner = self.rows_sql(paths.dialect_of(tx), **beside)
-        return paths.subquery(f"SELECT {listed} FROM ({inner}) AS placed", *names)
+        inner = self.rows_sql(field_paths.dialect_of(tx), **beside)
+        return field_paths.subquery(f"SELECT {listed} FROM ({inner}) AS placed", *names)
 
 
 def grouped_fields(tx: Tx, job: str, schema: Schema) -> dict[str, GroupedField]:
@@ -60,7 +60,7 @@ def grouped_fields(tx: Tx, job: str, schema: Schema) -> dict[str, GroupedField]:
     return {
         name: GroupedField.of(job, schema, path, kind)
         for name, kind in tx.run(query).all()
-        if (path := paths.find_path(schema, name)) and path.kind == "text"
+        if (path := field_paths.find_path(schema, name)) and path.kind == "text"
     }
 
 

@@ -1,6 +1,7 @@
 """Reading typed values out of JSON, in each database's SQL. What does not fit is NULL."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from pipeline.store.views.fields import Kind
@@ -13,6 +14,7 @@ def quote(name: str) -> str:
 
 
 class Sqlite:
+    trim = "trim"
     position = "item.key"
     item = "CASE WHEN item.type = 'object' THEN item.value END"
 
@@ -52,6 +54,39 @@ class Sqlite:
     def nested(self, source: str, key: str | None) -> str:
         return self.member(source, key, "json")
 
+    def readable(self, source: str) -> str:
+        """A row's JSON, made safe to read the members of."""
+        return source
+
+    def members(self, source: str, alias: str) -> str:
+        """A table of an object's members or a list's items, each with its `key`."""
+        return f"json_each({source}) AS {alias}"
+
+    def inside(self, member: str) -> str:
+        """The member's JSON if that is an object or a list, and otherwise NULL."""
+        return f"CASE WHEN {member}.type IN ('array', 'object') THEN {member}.value END"
+
+    def type_of(self, member: str) -> str:
+        return f"{member}.type"
+
+    def text_of(self, member: str) -> str:
+        is_boolean = f"{member}.type IN ('true', 'false')"
+        return f"CASE WHEN {is_boolean} THEN {member}.type ELSE CAST({member}.value AS TEXT) END"
+
+    def text_at(self, source: str, keys: Sequence[str]) -> str:
+        """The text of the member that `keys`, which are SQL, lead to."""
+        member = f"step_{len(keys)}"
+        found = self.text_at(self.inside(member), keys[1:]) if keys[1:] else self.text_of(member)
+        return (
+            f"(SELECT {found} FROM {self.members(source, member)} WHERE {member}.key = {keys[0]})"
+        )
+
+    def is_number(self, member: str, holder: str, digits: str) -> str:
+        # SQLite rounds an integer of over 64 bits, so its digits are looked for in the JSON too.
+        is_exact = f"typeof({member}.value) = {member}.type OR instr({holder}, {digits}) > 0"
+        is_equal = f"{member}.value = CAST({digits} AS NUMERIC)"
+        return f"({member}.type IN ('integer', 'real') AND {is_equal} AND ({is_exact}))"
+
     def _typed(self, type: str, value: str, kind: ColumnKind) -> str:
         if kind == "json":
             return (
@@ -75,6 +110,7 @@ class Sqlite:
 
 
 class Postgres:
+    trim = "btrim"
     position = "item.position - 1"
     item = "item.value"
 
@@ -129,6 +165,42 @@ class Postgres:
     def nested(self, source: str, key: str | None) -> str:
         return source if key is None else f"({source} -> {self.literal(key)})"
 
+    def readable(self, source: str) -> str:
+        # PostgreSQL refuses to read any member of an object that holds a NUL or half a character.
+        # Escaped backslashes are respelled first, so that none is taken for the start of an escape.
+        respelled = f"replace({source}::text, {self.literal(_BACKSLASH)}, {self.literal(_ESCAPE)})"
+        unreadable, stand_in = self.literal(_UNREADABLE), self.literal(r"\\ufffd")
+        return f"regexp_replace({respelled}, {unreadable}, {stand_in}, 'g')::json"
+
+    def members(self, source: str, alias: str) -> str:
+        def of_type(type: str) -> str:
+            return f"CASE WHEN json_typeof(whole) = '{type}' THEN whole END"
+
+        return (
+            f"LATERAL (SELECT key, value FROM (SELECT {source} OFFSET 0) AS held(whole), LATERAL ("
+            f"SELECT key, value FROM json_each({of_type('object')}) UNION ALL "
+            f"SELECT (n - 1)::text, value FROM json_array_elements({of_type('array')}) "
+            f"WITH ORDINALITY AS listed(value, n)) AS found) AS {alias}"
+        )
+
+    def inside(self, member: str) -> str:
+        return f"{member}.value"
+
+    def type_of(self, member: str) -> str:
+        return f"json_typeof({member}.value)"
+
+    def text_of(self, member: str) -> str:
+        return f"({member}.value #>> '{{}}')"
+
+    def text_at(self, source: str, keys: Sequence[str]) -> str:
+        return f"json_extract_path_text({source}, {', '.join(keys)})"
+
+    def is_number(self, member: str, holder: str, digits: str) -> str:
+        is_equal = f"{self.text_of(member)}::numeric = {digits}::numeric"
+        return f"CASE WHEN {self.type_of(member)} = 'number' THEN {is_equal} ELSE false END"
+
+
+_BACKSLASH, _ESCAPE, _UNREADABLE = r"\\", r"\u005c", r"\\u(0000|d[89a-f]..)"
 
 _DECIMAL = "-?[0-9]+([.][0-9]+)?([eE][-+]?[0-9]{1,4})?"
 _DATE = "(?!0000)[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])"

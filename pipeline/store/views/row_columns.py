@@ -1,19 +1,18 @@
-"""A document's context, columns and date, as consumers select them and choose by them.
+"""A document's context, columns and date, as consumers select them.
 
 They are stored as text, in `pipeline_documents.columns`. A column's kind is the narrowest that
 fits every value that the job has had in it, so a cast cannot fail and widening loses nothing.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
-from pipeline.errors import UsageError
-from pipeline.store.engine.dialect import Tx, storable
-from pipeline.store.tables import documents, jobs
+from pipeline.store.engine.dialect import Tx
+from pipeline.store.tables import documents
 from pipeline.store.views.fields import Kind
 from pipeline.store.views.json_sql import Postgres, Sqlite
 
@@ -58,11 +57,6 @@ def widened(kinds: Kinds, seen: Iterable[tuple[str, Kind | None]]) -> Kinds:
     return wider
 
 
-def kinds_of(tx: Tx, job: str) -> Kinds:
-    """The job's context and columns, and `DATE` if it has a date field."""
-    return tx.run(sa.select(jobs.c.column_kinds).filter_by(name=job)).scalar() or {}
-
-
 def of_documents(tx: Tx, job: str, ids: Iterable[str]) -> dict[str, dict[str, str | None]]:
     query = sa.select(*documents.c["id", "columns"]).filter_by(job=job)
     return {id: own or {} for id, own in tx.run(query.where(documents.c.id.in_(list(ids))))}
@@ -84,42 +78,3 @@ def typed_sql(tx: Tx, kinds: Kinds, table: str = documents.name) -> dict[str, st
         return f"CAST({text} AS {'bigint' if kind == 'integer' else 'double precision'})"
 
     return {name: typed(name, kind or "text") for name, kind in kinds.items()}
-
-
-def matching(tx: Tx, where: Mapping[str, str]) -> sa.ColumnElement[bool]:
-    """The condition that a document has all these values, in columns or its row's other fields."""
-    return sa.and_(sa.true(), *(_has(tx, name, value) for name, value in where.items()))
-
-
-def require_columns(tx: Tx, job_names: Sequence[str], names: Iterable[str]) -> None:
-    """A mistyped name must not pass for one that no document's value matches."""
-    declared = {name for job in job_names for name in kinds_of(tx, job)}
-    of_jobs = sa.select(documents.c.id).where(documents.c.job.in_(job_names)).limit(1)
-    for name in names:
-        if name in declared or tx.run(of_jobs.where(_has(tx, name))).first():
-            continue
-        if sample := tx.run(of_jobs.add_columns(*documents.c["columns", "fields"])).first():
-            known = ", ".join((sample.columns or {}) | sample.fields) or "none"
-            raise UsageError(f"No document has a column {name!r}: check it against {known}.")
-
-
-def _has(tx: Tx, name: str, value: str | None = None) -> sa.ColumnElement[bool]:
-    def among_members(holder: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
-        text: sa.ColumnElement[Any]
-        if tx.is_sqlite:
-            members = sa.func.json_each(holder).table_valued("key", "value", "type")
-            is_boolean = members.c.type.in_(["true", "false"])
-            text = sa.case((is_boolean, members.c.type), else_=sa.cast(members.c.value, sa.Text))
-        else:
-            # PostgreSQL refuses to read any member of an object that holds one of these escapes.
-            unreadable = r"\\u(0000|d[89a-f]..)"
-            readable = sa.func.regexp_replace(sa.cast(holder, sa.Text), unreadable, r"\\ufffd", "g")
-            members = sa.func.json_each_text(sa.cast(readable, sa.JSON)).table_valued(
-                "key", "value"
-            )
-            text = sa.cast(members.c.value, sa.Text)
-        is_equal = sa.true() if value is None else text == storable(value)
-        found = sa.exists().select_from(members).where(members.c.key == storable(name), is_equal)
-        return found.correlate(documents)
-
-    return among_members(documents.c["columns"]) | among_members(documents.c.fields)

@@ -16,13 +16,13 @@ from pipeline.extraction.prompts import input_tokens, prompt_for
 from pipeline.extraction.steps import CallModel, Choice, Policy
 from pipeline.providers.response import Fault, Remedy, Response
 from pipeline.store.queue.batches import Batch, Size
-from pipeline.worker.calling.calls import attempt_from, worst_cost
-from pipeline.worker.calling.evidence import BatchEvidence, BatchFindings, HealthCheck
-from pipeline.worker.calling.packs import PackJournal
-from pipeline.worker.calling.route import PASSING
-from pipeline.worker.calling.triage import triage
+from pipeline.worker.caller import attempt_from, worst_cost
+from pipeline.worker.evidence import BatchEvidence, BatchFindings, HealthCheck
 from pipeline.worker.journal import Conversation
+from pipeline.worker.packs import PackJournal
+from pipeline.worker.route import PASSING
 from pipeline.worker.session import Session
+from pipeline.worker.triage import triage
 from pipeline.worker.writer import StoredJournal
 
 _PACK = "pack"
@@ -152,7 +152,7 @@ class ResultReader(_BatchCarrier):
             raise Deferred
         response, part = pickle.loads(rows[0][0]), conversation.part
         attempt = attempt_from(step, part, self.route.endpoint, response, self.batch.id)
-        if budget := self._caller.sender.budget:
+        if budget := self._caller.budget:
             overrun = (attempt.cost or 0) - worst_cost(
                 self.route.endpoint, step.request, batch=True
             )
@@ -175,7 +175,7 @@ class ResultReader(_BatchCarrier):
         known = self._findings.checks
         if (strategy, cap) not in known:
             # Pending batches may hold the whole budget, and that must not stop their collection.
-            if budget := self._caller.sender.budget:
+            if budget := self._caller.budget:
                 dollars = worst_cost(self.route.endpoint, step.request) + budget.largest_overrun
                 if not await budget.take(dollars):
                     return Fault(Remedy.WAIT, "max_cost", "The budget allows no health check.")

@@ -10,15 +10,14 @@ import tenacity
 
 from pipeline.concurrency import task_group
 from pipeline.errors import PipelineError, Stopped, UsageError
+from pipeline.extraction.attempts import Spend
 from pipeline.providers.batch.protocol import BatchApi, BatchCallFailed, BatchSearch, BatchStatus
 from pipeline.store.queue import batches, runs, transitions
 from pipeline.store.queue.batches import Batch, BatchOutcome
 from pipeline.store.queue.transitions import Claim
 from pipeline.worker.batch.carriers import ResultReader, strategy_of
-from pipeline.worker.batch.context import PAGE, BatchContext
-from pipeline.worker.batch.history import has_answered_lately, is_least_possible
-from pipeline.worker.batch.packs import collect_packs
-from pipeline.worker.calling.triage import batch_rejected
+from pipeline.worker.batch.context import PAGE, BatchContext, has_answered_lately, is_least_possible
+from pipeline.worker.triage import batch_rejected
 
 log = logging.getLogger("pipeline")
 
@@ -108,7 +107,7 @@ class Collector:
                 retry=tenacity.retry_if_result(lambda found: not (found.id or found.candidates)),
                 wait=tenacity.wait_chain(*map(tenacity.wait_fixed, SECONDS_BETWEEN_LOOKS)),
                 stop=tenacity.stop_after_attempt(1 + len(SECONDS_BETWEEN_LOOKS)),
-                sleep=self._session.caller.sender.sleep,
+                sleep=self._session.caller.sleep,
                 before_sleep=lambda _: log.info("The provider does not list %s yet.", batch.key),
                 retry_error_callback=lambda _: BatchSearch(None, []),
             )(self._look_for, batch, api)
@@ -167,7 +166,7 @@ class Collector:
             self.kept.add(batch.id)
             return
         if ended:
-            context.writer.written.update({"cost": ended.unclaimed_cost})
+            context.writer.written.spent += Spend(dollars=ended.unclaimed_cost)
         self._say(batch, f"collected {results.replies} replies to {batch.requests} requests.")
         if results.reason_to_stop:
             self._troubles.append(results.reason_to_stop)
@@ -231,3 +230,16 @@ def _chosen(batch: Batch, candidates: list[str], adopt: str | None) -> str | Non
         f"It could be {' or '.join(sorted(candidates))}: look in the provider's console, and "
         "add --adopt ID, or --adopt none to send its documents again.",
     )
+
+
+async def collect_packs(context: BatchContext, results: ResultReader) -> None:
+    """A pack is stored whole in one commit. Documents that it leaves open go back to the queue."""
+    job, batch_id, after = context.job, results.batch.id, 0
+    while page := await context.database.read(batches.packs_in, job, batch_id, after):
+        context.session.stop.check()
+        for number, members in page.items():
+            await context.drive_pack(number, members, results)
+            for claim in members.values():
+                context.writer.end(claim, await context.drive(claim, results))
+        await context.writer.commit()
+        after = max(page)

@@ -1,19 +1,20 @@
 """What submitting and collecting one job's batches share."""
 
 import logging
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.steps import Fail, Succeed
 from pipeline.providers.batch.protocol import BatchCallFailed
 from pipeline.store.queue import batches
-from pipeline.store.queue.batches import Batch
+from pipeline.store.queue.batches import Batch, BatchOutcome
 from pipeline.store.queue.transitions import Claim, LeaseLost
-from pipeline.worker.batch.carriers import Deferred
-from pipeline.worker.calling.packs import Member, PackJournal
-from pipeline.worker.calling.route import PASSING
+from pipeline.worker.batch.carriers import Deferred, strategy_of
 from pipeline.worker.driver import Carrier, extract_document
+from pipeline.worker.packs import Member, PackJournal
+from pipeline.worker.route import PASSING, Route
 from pipeline.worker.session import Session
 from pipeline.worker.writer import StoredJournal, Writer
 
@@ -21,6 +22,9 @@ log = logging.getLogger("pipeline")
 
 PAGE = 500
 """This many tasks are in memory, and in one commit."""
+
+_GROWTH = 1.2
+_LATELY = 3
 
 
 class BatchContext:
@@ -62,12 +66,12 @@ class BatchContext:
     async def drive_pack(self, number: int, claims: Mapping[str, Claim], carrier: Carrier) -> None:
         """Have the carrier take the one call of a pack, whose claims go by the ids shown."""
         members = {
-            id: Member(claim.subject, claim.history, StoredJournal(self.writer, claim))
+            id: Member(self.job, claim.subject, claim.history, StoredJournal(self.writer, claim))
             for id, claim in claims.items()
             if claim.subject
         }
         if members:
-            journal = PackJournal(self.job, members, self.session.packer.size(self.job), number)
+            journal = PackJournal(members, self.session.packer.size(self.job), number)
             with suppress(Deferred):
                 await carrier.call(*journal.opening(carrier.policy(self.job)))
 
@@ -86,3 +90,39 @@ class BatchContext:
             if error.fault.code != "not_found":
                 log.warning("The files of %s could not be deleted. %s", batch.key, error)
         await self.database.write(batches.close, batch.id)
+
+
+def token_ceiling(history: Sequence[Batch]) -> float:
+    """How many input tokens the model's queue seems to hold.
+
+    It grows again as batches pass, for the queue may have been full of someone else's work.
+    """
+    ceiling = math.inf
+    for batch in history:
+        if batch.outcome != BatchOutcome.QUEUE_FULL:
+            ceiling *= _GROWTH if batch.outcome == BatchOutcome.ANSWERED else 1
+        elif is_least_possible(batch.requests, batch.tokens_ahead):
+            ceiling = math.inf
+        else:
+            ceiling = min(ceiling, max(batch.tokens_ahead, batch.tokens / 2))
+    return ceiling
+
+
+def is_least_possible(requests: int, tokens_ahead: int) -> bool:
+    """If the queue has no room for such a batch, our own batches are not the cause."""
+    return requests == 1 and not tokens_ahead
+
+
+def recall_strategies(job: CompiledJob, route: Route, history: Sequence[Batch]) -> None:
+    selector = route.selector(job)
+    for batch in _of_job(job, history):
+        if batch.outcome == BatchOutcome.STEPPED_DOWN and selector.is_in_doubt:
+            selector.note_rejection(strategy_of(batch), "it failed in an earlier batch")
+
+
+def has_answered_lately(job: CompiledJob, history: Sequence[Batch]) -> bool:
+    return any(batch.outcome == BatchOutcome.ANSWERED for batch in _of_job(job, history)[-_LATELY:])
+
+
+def _of_job(job: CompiledJob, history: Sequence[Batch]) -> list[Batch]:
+    return [b for b in history if (b.job, b.job_version) == (job.name, job.version)]

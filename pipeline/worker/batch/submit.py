@@ -4,10 +4,12 @@ import logging
 import math
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from tempfile import TemporaryFile
 
 from pipeline.concurrency import shielded
 from pipeline.errors import Stopped, UsageError
+from pipeline.extraction.packing.wording import with_random_ids
 from pipeline.providers.batch.protocol import BatchCallFailed
 from pipeline.providers.response import Remedy
 from pipeline.store.queue import batches, transitions
@@ -15,48 +17,47 @@ from pipeline.store.queue.batches import Batch, BatchOutcome
 from pipeline.store.queue.transitions import Claim
 from pipeline.store.tables import Priority
 from pipeline.worker.batch.carriers import RequestWriter
-from pipeline.worker.batch.context import PAGE, BatchContext
-from pipeline.worker.batch.history import is_least_possible, token_ceiling
-from pipeline.worker.batch.packs import write_packs
-from pipeline.worker.calling.triage import batch_rejected
+from pipeline.worker.batch.context import PAGE, BatchContext, is_least_possible, token_ceiling
+from pipeline.worker.packs import form_calls
+from pipeline.worker.triage import batch_rejected
 
 log = logging.getLogger("pipeline")
 
 
-class Allowance:
+class DocumentLimit:
     """`--limit`, which counts a document once however many batches it needs."""
 
-    def __init__(self, limit: int | None) -> None:
-        self.limit = limit
+    def __init__(self, most: int | None) -> None:
+        self.most = most
         self._task_ids: set[int] = set()
 
     def admitted(self, claims: list[Claim]) -> list[Claim]:
         """As many as may be sent together."""
-        if self.limit is None:
+        if self.most is None:
             return claims
         new = [claim for claim in claims if claim.task_id not in self._task_ids]
-        surplus = set(new[self.limit - len(self._task_ids) :])
+        surplus = set(new[self.most - len(self._task_ids) :])
         return [claim for claim in claims if claim not in surplus]
 
     def admits(self, claim: Claim) -> bool:
         sent = self._task_ids
-        return self.limit is None or claim.task_id in sent or len(sent) < self.limit
+        return self.most is None or claim.task_id in sent or len(sent) < self.most
 
     def note_sent(self, claim: Claim) -> None:
-        if self.limit is not None:
+        if self.most is not None:
             self._task_ids.add(claim.task_id)
 
 
 class Submitter:
     """Cuts one job's queue into batches that fit the provider, the budget and the limit."""
 
-    def __init__(self, context: BatchContext, lowest: Priority, allowance: Allowance) -> None:
+    def __init__(self, context: BatchContext, lowest: Priority, limit: DocumentLimit) -> None:
         self.obstacle: Stopped | None = None
         """Why tasks were left in the queue."""
         self._context = context
         self._database = context.database
         self._lowest = lowest
-        self._allowance = allowance
+        self._limit = limit
 
     async def submit_queued(self) -> None:
         self.obstacle = None
@@ -100,12 +101,7 @@ class Submitter:
         while count := size * min(PAGE // size, requests.room):
             context.session.stop.check()
             claims = await write(batches.take, batch, context.job, count, self._lowest)
-            packed = await write_packs(context, requests, self._allowance.admitted(claims))
-            for claim in packed:
-                self._allowance.note_sent(claim)
-            for claim in claims:
-                if not (claim in packed or await self._offer(claim, requests)):
-                    left_out.append(replace(claim, text=None, subject=None))
+            left_out += [replace(c, subject=None) for c in await self._write(claims, requests)]
             await context.writer.commit()
             # The size is noted page by page, so that a crashed command's share can be given back.
             context.charged[batch.id] = requests.size.reserved
@@ -117,18 +113,36 @@ class Submitter:
             context.writer.end(claim, None)
         await context.writer.commit()
 
+    async def _write(self, claims: list[Claim], requests: RequestWriter) -> list[Claim]:
+        """Write the claims' requests, and return those claims that have none and have not ended."""
+        context, packs, done = self._context, {}, set()
+        await self._database.read(context.session.packer.note_pack_keys, claims)
+        policy, admitted = requests.policy(context.job), self._limit.admitted(claims)
+        calls = sorted(form_calls(context.session.packer, admitted, policy), key=len, reverse=True)
+        for call in takewhile(lambda call: len(call) > 1 and requests.room, calls):
+            members, number = with_random_ids(call), requests.size.requests + 1
+            await context.drive_pack(number, members, requests)
+            if requests.size.requests == number:
+                packs[number] = members
+                done.update(call)
+                for claim in call:
+                    self._limit.note_sent(claim)
+        if packs:
+            await self._database.write(batches.add_packs, requests.batch.id, packs)
+        return [c for c in claims if not (c in done or await self._offer(c, requests))]
+
     async def _offer(self, claim: Claim, requests: RequestWriter) -> bool:
         """Returns whether the task has ended, or has a request in the batch."""
-        if requests.room and claim.text is not None and not self._allowance.admits(claim):
+        if requests.room and claim.subject and not self._limit.admits(claim):
             requests.is_full = True
-            self.obstacle = Stopped("limit", f"The --limit of {self._allowance.limit} is reached.")
+            self.obstacle = Stopped("limit", f"The --limit of {self._limit.most} is reached.")
         if not requests.room:
             return False
         before = requests.size.requests
         if ending := await self._context.drive(claim, requests):
             self._context.writer.end(claim, ending)
         elif requests.size.requests > before:
-            self._allowance.note_sent(claim)
+            self._limit.note_sent(claim)
         else:
             return False
         return True

@@ -1,6 +1,7 @@
 import pytest
 
-from pipeline.worker.batch import collect, worker
+from pipeline.worker.batch import collect
+from pipeline.worker.batch import rounds as worker
 from tests.worker.batch.user import User
 
 

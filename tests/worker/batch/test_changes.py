@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from pipeline import Job
-from pipeline.store.engine.database import Database
-from pipeline.store.erasure import retention
+from pipeline.store.database import Database
+from pipeline.store.queue import deleting
 from tests.support.helpers import ECHO, Echo, rows
 
 EDITED = Job("echo", Echo, instructions="Be brief.")
@@ -40,7 +40,7 @@ def test_what_the_provider_has_lost_is_freed_only_by_cancel(openai, lost):
 def test_a_forgotten_documents_reply_is_paid_for_but_not_stored(anyone):
     async def forget():
         async with Database(anyone.db) as database:
-            await database.write(retention.forget, "echo", ["d2"])
+            await database.write(deleting.delete_documents, "echo", ["d2"])
 
     anyone.submit(3, price=PRICE)
     asyncio.run(forget())

@@ -1,0 +1,81 @@
+"""The commands that join several features: reading, queueing, working and writing back."""
+
+from pipeline.exports.records import write_back
+from pipeline.exports.writers import format_of
+from pipeline.extraction.job.job import CompiledJob
+from pipeline.groups.upkeep import keep_current
+from pipeline.intake.incoming import Incoming
+from pipeline.intake.reader import Rows, locations_of
+from pipeline.intake.spool import Spool
+from pipeline.options.methods import EnqueueOptions, ReplayOptions, RunOptions, WorkOptions
+from pipeline.rework import stored
+from pipeline.rework.redos import Redo
+from pipeline.rework.requeue import Requeuer
+from pipeline.store.tables import Priority
+from pipeline.worker import work as worker
+from pipeline.worker.runtime import Runtime, database_at_version
+from pipeline.worker.stopping import STORAGE_CODES
+from pipeline.worker.summary import Summary
+from pipeline.worker.work import VersionWatch, WorkRequest
+
+
+async def enqueue(
+    runtime: Runtime, job: CompiledJob, rows: Rows, options: EnqueueOptions
+) -> Summary:
+    with Spool() as spool:
+        incoming = Incoming(job, spool, rows, options)
+        summary, requeuer = await _queue(runtime, job, incoming, options)
+    await requeuer.close_redo()
+    if not options.dry_run:
+        await VersionWatch(incoming.database, [job]).look()
+    return summary
+
+
+async def work(runtime: Runtime, jobs: list[CompiledJob], options: WorkOptions) -> Summary:
+    request = WorkRequest.of(jobs, options, "work")
+    await request.check(await runtime.database(create=True))
+    return await worker.work(runtime, request, Summary(), after_work=keep_current)
+
+
+async def run(runtime: Runtime, job: CompiledJob, rows: Rows, options: RunOptions) -> Summary:
+    output, format = options.path, options.path and format_of(options.path, options.format)
+    runtime.check_output(output, *locations_of(rows, output, options))
+    request = None if options.dry_run else WorkRequest.of([job], options, "run")
+    with Spool() as spool:
+        incoming = Incoming(job, spool, rows, options)
+        summary, requeuer = await _queue(runtime, job, incoming, options, request)
+        if request:
+            await worker.work(runtime, request, summary, incoming.id_pages(), keep_current)
+        if request and output and format:
+            await write_back(incoming.database, job.name, spool, output, format)
+    # The redo closes last, so that a crash while writing the output does not begin it anew.
+    if summary.stopped not in STORAGE_CODES:
+        await requeuer.close_redo()
+    return summary
+
+
+async def replay(runtime: Runtime, job: CompiledJob, options: ReplayOptions) -> Summary:
+    request = WorkRequest.of([job], options, "replay") if options.model else None
+    database = await database_at_version(runtime, job)
+    if request is None:
+        return await stored.replay(database, job, options, None)
+    await request.check(database)
+    summary = await stored.replay(database, job, options, request.models[0].name)
+    return await worker.work(runtime, request, summary, after_work=keep_current)
+
+
+async def _queue(
+    runtime: Runtime,
+    job: CompiledJob,
+    incoming: Incoming,
+    options: EnqueueOptions | RunOptions,
+    request: WorkRequest | None = None,
+) -> tuple[Summary, Requeuer]:
+    await incoming.read(runtime, request.check if request else None)
+    requeuer = Requeuer(incoming.database, job, options)
+    if options.redo:
+        model = request.models[0].name if request else None
+        await requeuer.find_redo(Redo("enqueue", model), incoming)
+    summary = await requeuer.requeue(incoming, Priority.FRESH)
+    await incoming.finish(summary)
+    return summary, requeuer

@@ -1,0 +1,1 @@
+"""Removing documents, old replies and whole jobs."""

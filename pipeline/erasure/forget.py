@@ -1,0 +1,125 @@
+"""`forget`: removing documents with all that was made from them."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from pipeline.display import as_cell
+from pipeline.errors import UsageError
+from pipeline.extraction.hashing import text_hash
+from pipeline.groups import forgetting, groupings
+from pipeline.groups.forgetting import TABLES
+from pipeline.intake.enqueue import EVERY_JOB
+from pipeline.options.methods import ForgetOptions
+from pipeline.store import jobs
+from pipeline.store.database import batched
+from pipeline.store.engine.dialect import Tx, storable
+from pipeline.store.filter import Filter, UnknownName
+from pipeline.store.jobs import LockedJob
+from pipeline.store.queue import deleting
+from pipeline.store.queue.deleting import OF_DOCUMENT, OF_TASK
+from pipeline.store.tables import barred, documents, tasks
+from pipeline.worker.runtime import Runtime
+
+log = logging.getLogger("pipeline")
+
+_PAGE = 5000
+"""Documents to a transaction. In a grouped job, each transaction reads all records once."""
+REACHED = (documents, tasks, *OF_DOCUMENT, *OF_TASK, *TABLES)
+"""Every table that can hold something of a document. A test holds this against all tables."""
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    forgotten: int
+    ids: dict[str, list[str]]
+    """By job."""
+    missing: list[str]
+    dry_run: bool = False
+
+
+async def forget(
+    runtime: Runtime, job: str | None, ids: Sequence[str] | None, options: ForgetOptions
+) -> Forgotten:
+    if options.all_jobs == (job is not None):
+        raise UsageError("Name one job, or else give --all-jobs.")
+    if ids is None and not options.where:
+        raise UsageError("Say which documents to forget: give their ids, or --where NAME=VALUE.")
+    if blank := [name for name, value in options.where.items() if not as_cell(value).strip()]:
+        # An unset variable in a script must not erase every document that lacks the value.
+        raise UsageError(f"--where {blank[0]}= has no value: give one, or give the ids.")
+    ids = ids and [storable(id) for id in dict.fromkeys(ids)]
+    database = await runtime.database()
+    chosen = await database.read(_choose, job, ids, options)
+    found = {id for of_job in chosen.values() for id in of_job}
+    missing = [id for id in ids or () if id not in found]
+    if not options.missing_ok and (missing or (options.where and not found)):
+        raise UsageError(_none_found(job, missing))
+    if options.dry_run:
+        return Forgotten(sum(map(len, chosen.values())), chosen, missing, dry_run=True)
+
+    # The bar goes up first, so that a command that is reading the source cannot bring a row back.
+    if options.for_good:
+        by_id = {job or EVERY_JOB: ids} if ids and not options.where else chosen
+        for name, to_bar in by_id.items():
+            await database.write(bar, name, to_bar)
+    count = 0
+    for name, of_job in chosen.items():
+        for page in batched(of_job, _PAGE):
+            count += await database.write(erase, name, page)
+    await database.erase_deleted()
+    return Forgotten(count, chosen, missing)
+
+
+def erase(tx: Tx, job: str, ids: Sequence[str]) -> int:
+    """Delete documents, and what the groups hold of them. Returns how many there were."""
+    LockedJob(tx, job)
+    texts = forgetting.texts_of(tx, job, ids)
+    count = deleting.delete_documents(tx, job, ids)
+    for asking, questions in forgetting.forget(tx, job, ids, texts).items():
+        deleting.delete_documents(tx, asking, questions)
+    return count
+
+
+def _choose(
+    tx: Tx, job: str | None, ids: Sequence[str] | None, options: ForgetOptions
+) -> dict[str, list[str]]:
+    """Find the ids to forget in each job."""
+    names = jobs.names(tx) if job is None else [jobs.require(tx, job).name]
+    if options.where:  # A grouping's questions go with the documents that they quote.
+        questions = {asking for name in names for asking in groupings.question_jobs(name)}
+        names = [name for name in names if name not in questions and jobs.has_documents(tx, name)]
+    chosen: dict[str, list[str]] = {}
+    unknown: list[UnknownName] = []
+    for name in names:
+        try:
+            matches = Filter(tx, name, options.where).matches()
+        except UnknownName as error:
+            unknown.append(error)
+            continue
+        query = sa.select(documents.c.id).where(documents.c.job == name, matches)
+        query = query if ids is None else query.where(tx.among(documents.c.id, ids))
+        if found := sorted(tx.run(query).scalars()):
+            chosen[name] = found
+    # A name that is mistyped, or that a job lacks, must not pass for one that matches nothing.
+    if unknown and len(unknown) == len(names):
+        raise UnknownName(" ".join(map(str, unknown)))
+    for lack in unknown:
+        log.warning("%s Nothing is forgotten there.", lack)
+    return chosen
+
+
+def _none_found(job: str | None, missing: list[str]) -> str:
+    who = "No job has a" if job is None else f"The job {job} has no"
+    what = (
+        f"{missing[0]!r}: check the id, and any --id-prefix" if missing else "that --where matches"
+    )
+    return (
+        f"{who} document {what}. Nothing was removed; --missing-ok passes over what is not there."
+    )
+
+
+def bar(tx: Tx, job: str, ids: Iterable[str]) -> None:
+    tx.insert(barred, "id_hash", [(text_hash(id),) for id in ids], on_conflict=(), job=job)

@@ -1,0 +1,213 @@
+"""The calls that grouping makes, to an encoder and to a model, under one budget and deadline."""
+
+import logging
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+import sqlalchemy as sa
+import tenacity
+
+from pipeline.display import counted
+from pipeline.errors import Stopped
+from pipeline.extraction.attempts import Spend
+from pipeline.extraction.hashing import text_hash
+from pipeline.extraction.job.job import CompiledJob
+from pipeline.extraction.messages import Message, Prompt, Reply, Request
+from pipeline.groups import groupings
+from pipeline.groups.geometry import Vectors, packed
+from pipeline.groups.groupings import Asked, Revoked, of_field
+from pipeline.groups.questions import Question, Samples
+from pipeline.groups.settings import Settings
+from pipeline.groups.values import State, Value
+from pipeline.intake import enqueue
+from pipeline.intake.enqueue import Document
+from pipeline.options.methods import WorkOptions
+from pipeline.options.sections import LimitOptions
+from pipeline.providers.factory import open_encoder
+from pipeline.providers.response import Fault, Response, Usage
+from pipeline.store import jobs
+from pipeline.store.database import Database, batched
+from pipeline.store.engine.dialect import Tx, encode
+from pipeline.store.jobs import LockedJob
+from pipeline.store.queue.runs import ENCODING
+from pipeline.store.tables import Priority, group_values, vectors
+from pipeline.store.views.grouped import GroupedField
+from pipeline.worker.route import PASSING
+from pipeline.worker.runtime import Runtime
+from pipeline.worker.session import Session, open_session
+from pipeline.worker.summary import Summary
+from pipeline.worker.triage import stop_if_outage_is_long
+from pipeline.worker.work import WorkRequest, work
+
+log = logging.getLogger("pipeline")
+
+Wording: TypeAlias = Callable[[Tx, Sequence[int]], list[Question]]
+"""Makes the questions about these ids."""
+
+_TEXTS_A_CALL = 64
+_QUESTIONS_A_PAGE = 200
+_VECTORS_A_READ = 5000
+_SECONDS_BETWEEN_NOTES = 10
+
+_NO_PROMPT = Prompt("prompt", "")
+_backoff = tenacity.wait_exponential(multiplier=0.2, max=10) + tenacity.wait_random(0, 0.2)
+
+
+class Calls:
+    """Makes grouping's calls under the command's budget and deadline, and adds them to `spent`."""
+
+    def __init__(
+        self, runtime: Runtime, database: Database, limits: LimitOptions, spent: Summary
+    ) -> None:
+        self.database, self.spent = database, spent
+        self.runtime = runtime.within(limits, database.clock)
+        self._limits = WorkOptions(**limits.given_limits)
+        self._stopped: Stopped | None = None
+
+    async def vectors(self, state: State, settings: Settings, values: Sequence[Value]) -> Vectors:
+        """Read the values' vectors. Those that are not stored yet are encoded and stored."""
+        encoded = await self.database.read(_encoded_ids, state.field)
+        if lacking := [value for value in dict.fromkeys(values) if value.id not in encoded]:
+            async with open_session(
+                [settings.encoder],
+                self._limits,
+                self.database,
+                command=ENCODING,
+                job=state.field.job,
+                stop=self.runtime.stop,
+                opener=open_encoder,
+                allowance=self.runtime.allowance,
+            ) as session:
+                await self._encode(session, state, settings, lacking)
+        ids, stored = list({value.id for value in values}), dict[int, bytes]()
+        for page in batched(ids, _VECTORS_A_READ):
+            stored |= await self.database.read(_read_vectors, page)
+        if len(stored) < len(ids):  # Some were forgotten meanwhile.
+            raise Revoked
+        return Vectors(stored, is_embedded=settings.is_embedded)
+
+    async def ask(
+        self,
+        state: State,
+        settings: Settings,
+        job: CompiledJob,
+        about: Sequence[int],
+        word: Wording,
+    ) -> dict[int, Asked]:
+        """The finished questions. One that was put before stands as it was, so it is paid for once.
+
+        Work may have stopped early: use these, and then call `raise_if_stopped`.
+        """
+        ids = {groupings.question_id(state.field.path.name, id): id for id in about}
+        known = await self.database.read(groupings.asked, job.name, ids)
+        new = [id for document, id in ids.items() if document not in known]
+        for page in batched(new, _QUESTIONS_A_PAGE):
+            await self.database.write(_enqueue, state, job, await self.database.read(word, page))
+        if new or not all(each.is_finished for each in known.values()):
+            request = WorkRequest([job], settings.models, self._limits, "group")
+            done = await work(self.runtime, request, Summary())
+            self.spent.add(done)
+            self._stopped = Stopped(done.stopped, done.message or "") if done.stopped else None
+            if done.failed:
+                failed = counted(done.failed, "question")
+                log.warning("The model failed on %s: see `pipeline failures %s`.", failed, job.name)
+            known = await self.database.read(groupings.asked, job.name, ids)
+        return {ids[document]: each for document, each in known.items() if each.is_finished}
+
+    def raise_if_stopped(self) -> None:
+        if self._stopped:
+            raise self._stopped
+
+    async def _encode(
+        self, session: Session, state: State, settings: Settings, values: list[Value]
+    ) -> None:
+        clock, field = session.clock, state.field
+        noted_at = clock.monotonic()
+        for number, batch in enumerate(batched(values, _TEXTS_A_CALL)):
+            texts = [value.text for value in batch]
+            if settings.is_encoder_hosted:
+                samples = await self.database.read(Samples, field.job, batch)
+                texts = [samples.text(value) or value.text for value in batch]
+            try:
+                found, tokens, cost = await _embed(session, texts)
+            except Stopped as reason:
+                session.stop.request(reason)
+                data = {"event": "stopped", "code": reason.code}
+                note = "Stopped. %s The same command goes on from here."
+                log.log(reason.log_level, note, reason, extra={"data": data})
+                raise
+            if settings.is_encoder_hosted:
+                self.spent.add(Spend(1, cost is None, tokens, dollars=cost or 0))
+                await self.database.write(groupings.add_encoder_cost, field, cost or 0)
+            new = {value.id: packed(vector) for value, vector in zip(batch, found, strict=True)}
+            await self.database.write(_save_vectors, field, settings.encoder.name, new)
+            if clock.monotonic() - noted_at > _SECONDS_BETWEEN_NOTES:
+                noted_at = clock.monotonic()
+                log.info(
+                    "Encoded %d of %s.",
+                    number * _TEXTS_A_CALL + len(batch),
+                    counted(len(values), "value"),
+                )
+
+
+def _enqueue(tx: Tx, state: State, job: CompiledJob, page: list[Question]) -> None:
+    groupings.hold(tx, state.field, state.run_id)
+    jobs.make_current(tx, job)
+    field = state.field.path.name
+    documents = [
+        Document(groupings.question_id(field, about), text_hash(text), encode(links), text)
+        for about, text, links in page
+    ]
+    enqueue.enqueue(tx, job, documents, Priority.FRESH)
+
+
+class Encoded(NamedTuple):
+    vectors: list[list[float]]
+    tokens: int
+    cost: float | None
+
+
+async def _embed(session: Session, texts: Sequence[str]) -> Encoded:
+    """One call to the session's encoder, repeated while its fault may pass."""
+    route, caller = session.caller.routes[0], session.caller
+    request = Request(_NO_PROMPT, [Message("user", text) for text in texts], 0)
+
+    async def send() -> Response:
+        response = await caller.send(route, request)
+        if isinstance(fault := response.result, Fault):
+            if fault.remedy not in PASSING:
+                raise Stopped(fault.code, f"The encoder {route.name} refuses. {fault.message}")
+            stop_if_outage_is_long(route.health, fault, session.settings.max_outage)
+        return response
+
+    has_failed = tenacity.retry_if_result(lambda response: isinstance(response.result, Fault))
+    response: Response = await tenacity.AsyncRetrying(
+        caller.sleep, wait=_backoff, retry=has_failed
+    )(send)
+    assert isinstance(response.result, Reply)
+    usage = response.usage or Usage(0, 0)
+    return Encoded(response.result.echo, usage.input_tokens, route.endpoint.cost(usage))
+
+
+def _encoded_ids(tx: Tx, field: GroupedField) -> set[int]:
+    return set(tx.run(sa.select(vectors.c.value_id).where(of_field(vectors, field))).scalars())
+
+
+def _read_vectors(tx: Tx, ids: Collection[int]) -> dict[int, bytes]:
+    query = sa.select(vectors.c.value_id, vectors.c.vector).where(tx.among(vectors.c.value_id, ids))
+    return {id: bytes(vector) for id, vector in tx.run(query)}
+
+
+def _save_vectors(tx: Tx, field: GroupedField, encoder: str, new: Mapping[int, bytes]) -> None:
+    """A value that has been forgotten meanwhile gets none."""
+    LockedJob(tx, field.job)
+    grouping = groupings.find(tx, field.job, field.path.name)
+    if not grouping or grouping.settings["encoder"]["name"] != encoder:
+        raise Revoked
+    lacking = sa.select(group_values.c.id).where(
+        tx.among(group_values.c.id, new),
+        ~sa.exists().where(vectors.c.value_id == group_values.c.id),
+    )
+    own = {"job": field.job, "field": field.path.name}
+    if rows := [{"value_id": id, "vector": new[id], **own} for id in tx.run(lacking).scalars()]:
+        tx.connection.execute(vectors.insert(), rows)

@@ -1,0 +1,1 @@
+"""Documents in: reading sources, and storing their rows under a version of the job."""

@@ -1,0 +1,1 @@
+"""Finding the columns of an input, and reading their dates."""

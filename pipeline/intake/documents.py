@@ -1,0 +1,216 @@
+"""From a row's cells to a document, or to the reason why it is none."""
+
+import logging
+from typing import TypeAlias
+
+from pipeline.contract.schema.walk import Json
+from pipeline.display import as_text, clipped
+from pipeline.errors import UsageError
+from pipeline.extraction.hashing import document_hash
+from pipeline.extraction.masking.mask import Mask
+from pipeline.intake.columns.dates import AmbiguousDate, read_date
+from pipeline.intake.rows import PASSED_OVER, Origin, Row, Unreadable
+from pipeline.options.sections import ReadOptions
+from pipeline.store.cells import cell_text, listed, named, quoted
+from pipeline.store.views.row_columns import DATE
+
+log = logging.getLogger("pipeline")
+
+Content: TypeAlias = dict[str, Json] | Unreadable
+"""What a text file, a mail, a page or a PDF holds: its `text`, and perhaps an `id` and a `date`."""
+
+MAX_ID_BYTES = 500
+# From here on a spreadsheet or a float has rounded a number's last digits.
+MAX_EXACT_NUMBER = 10**15
+
+_LONGEST_CONTEXT = 10_000
+
+
+class _BadRow(Exception):
+    pass
+
+
+class RowMaker:
+    """Makes the rows of one input, once its columns are known."""
+
+    def __init__(self, origin: Origin, options: ReadOptions) -> None:
+        self._origin = origin
+        self._options = options
+        self._told_of_missing_id = False
+        self._picker = ColumnPicker(options) if options.named_columns else None
+
+    def row(self, number: int, cells: dict[str, Json]) -> Row:
+        id = ""
+        try:
+            id = self._id(cells)
+            text = self._text(cells)
+            context, columns = self._columns(number, cells)
+            digest = document_hash(text, context)
+            if not id and self._origin.id_column is not None and not self._told_of_missing_id:
+                self._told_of_missing_id = True
+                where = self._origin.place(number)
+                log.info("%s has no id; for such rows the text's hash is the id.", where)
+            id = id or self._prefixed(digest)
+        except _BadRow as error:
+            is_empty = all(_is_blank(cells.get(name)) for name in self._origin.text_columns)
+            problem = PASSED_OVER if is_empty and self._options.skip_empty else str(error)
+            return Row(id, "", "", self._without_huge(cells), self._origin, number, problem)
+        return Row(id, text, digest, cells, self._origin, number, None, context, columns)
+
+    def bad_row(self, number: int, problem: str) -> Row:
+        return Row("", "", "", {}, self._origin, number, problem)
+
+    def _id(self, cells: dict[str, Json]) -> str:
+        column = self._origin.id_column
+        value = None if column is None else cells.get(column)
+        if type(value) is not str:
+            value = id_text(value)
+        if value and not value.isspace():
+            return self._prefixed(value)
+        if self._options.id_field and column is not None:
+            raise _BadRow(f"it has no id; fill in {self._options.id_field!r}")
+        return ""
+
+    def _prefixed(self, id: str) -> str:
+        id = self._options.id_prefix + id
+        if _storable_size(id, "id") > MAX_ID_BYTES:
+            raise _BadRow(f"its id is over {MAX_ID_BYTES} bytes; choose another with --id-field")
+        return id
+
+    def _text(self, cells: dict[str, Json]) -> str:
+        columns = self._origin.text_columns
+        text = cells.get(columns[0]) if len(columns) == 1 else _labelled(cells, columns)
+        if isinstance(text, bool | list | dict):
+            raise _BadRow(
+                f"its {columns[0]!r} is not text; choose another column with --text-field"
+            )
+        text = "" if text is None else str(text)
+        if not text or text.isspace():
+            raise _BadRow(f"it has no text; fill in {listed(columns)}, or add --skip-empty")
+        if _storable_size(text, "text") > self._options.max_document_bytes:
+            raise _BadRow(self._options.too_large)
+        return text
+
+    def _columns(
+        self, number: int, cells: dict[str, Json]
+    ) -> tuple[dict[str, str] | None, dict[str, str | None] | None]:
+        if self._picker is None:
+            return None, None
+        try:
+            return self._picker.pick(cells, self._origin.place(number))
+        except ValueError as problem:
+            raise _BadRow(problem) from None
+
+    def _without_huge(self, cells: dict[str, Json]) -> dict[str, Json]:
+        limit = max(self._options.max_document_bytes, 100_000)
+        return {
+            name: None if isinstance(value, str) and len(value) > limit else value
+            for name, value in cells.items()
+        }
+
+
+def document_row(
+    content: Content, id: str | None, origin: Origin, number: int, options: ReadOptions
+) -> Row:
+    """A row that was in no table. Its file's name, as `id`, comes before an id of its own."""
+    if isinstance(content, Unreadable):
+        return RowMaker(origin, options).bad_row(number, content.problem)
+    id = id or content.get("id")
+    cells = {"id": id} | content | {"id": id, "text": normalised(content["text"])}
+    if not id:
+        del cells["id"]
+    for flag, wanted in options.named_columns:
+        if not named(wanted, content):
+            raise UsageError(
+                f"{origin.name} has no column {quoted(wanted)}, only {listed(list(content))}: "
+                f"correct or remove {flag}."
+            )
+    if "date" in cells and not options.date_field:
+        options = options.model_copy(update={"date_field": "date"})
+    origin = origin._replace(id_column="id" if id else None, text_columns=("text",))
+    return RowMaker(origin, options).row(number, cells)
+
+
+def normalised(text: str) -> str:
+    """Saving a file again in another editor must not make it a new text, to be paid for again."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
+
+
+def _is_blank(value: Json) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _storable_size(value: str, what: str) -> int:
+    """The size in bytes of a string that PostgreSQL can store."""
+    if "\0" in value:
+        raise _BadRow(f"its {what} holds a NUL character; remove it, or check --encoding")
+    try:
+        return len(value) if value.isascii() else len(value.encode())
+    except UnicodeEncodeError:
+        raise _BadRow(
+            f"its {what} holds a lone surrogate (half of a character); remove it"
+        ) from None
+
+
+def id_text(value: Json) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool | list | dict):
+        raise _BadRow("its id is neither text nor a number; choose another with --id-field")
+    if isinstance(value, float) and abs(value) >= MAX_EXACT_NUMBER:
+        raise _BadRow("its id is a number too long to have kept its digits; store ids as text")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _labelled(cells: dict[str, Json], columns: tuple[str, ...]) -> str:
+    texts = ((name, as_text(cells[name])) for name in columns if cells.get(name) is not None)
+    return "\n\n".join(f"{name}: {text}" for name, text in texts if text.strip())
+
+
+class ColumnPicker:
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._names = list(dict.fromkeys([*options.context_field, *options.column]))
+        if DATE in self._names:
+            raise UsageError(f"{DATE} is the views' name for the date: give it to --date-field.")
+
+    def pick(
+        self, cells: dict[str, Json], place: str
+    ) -> tuple[dict[str, str] | None, dict[str, str | None] | None]:
+        """A row's context and its columns. Raises `ValueError` if that makes it a bad row."""
+        columns = {name: cell_text(cells, name) for name in self._names}
+        if name := self._options.date_field:
+            written = cell_text(cells, name)
+            columns[DATE] = written and self._date(written, place)
+        context = {name: text for name in self._options.context_field if (text := columns[name])}
+        if sum(map(len, context.values())) > _LONGEST_CONTEXT:
+            raise ValueError(
+                f"its context is over {_LONGEST_CONTEXT:,} characters; "
+                "send a long column with --text-field, which is read in chunks"
+            )
+        return context or None, columns or None
+
+    def _date(self, written: str, place: str) -> str:
+        order = self._options.date_order
+        try:
+            return read_date(written, order).isoformat()
+        except AmbiguousDate:
+            raise UsageError(
+                f"{place} has the date {written!r}, in which day and month could be either way "
+                "round: add --date-order dmy or --date-order mdy."
+            ) from None
+        except ValueError:
+            raise ValueError(
+                f"its {self._options.date_field!r} is {clipped(written, 40)!r}, which is no date"
+                f"{f' in --date-order {order}' if order else ''}; write it as 2026-03-01, "
+                "or leave it empty"
+            ) from None
+
+
+def fields_to_store(row: Row, mask: Mask) -> dict[str, Json]:
+    """A masked field is kept under the mask's name for it, also if it is the id or in the text."""
+    fields = row.fields
+    for name in mask.fields:
+        if name not in fields and (text := cell_text(row.cells, name)):
+            fields[name] = text
+    return fields

@@ -1,0 +1,245 @@
+"""Documents in: each is attached to the one task for its text and the job's version."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from pipeline.extraction.hashing import text_hash
+from pipeline.extraction.job.job import CompiledJob
+from pipeline.store.engine.dialect import Tx, encode
+from pipeline.store.jobs import LockedJob
+from pipeline.store.queue import transitions
+from pipeline.store.tables import (
+    FINISHED,
+    Priority,
+    barred,
+    documents,
+    earlier_texts,
+    results,
+    tasks,
+)
+
+EVERY_JOB = ""
+
+
+class Document(NamedTuple):
+    id: str
+    text_hash: str
+    fields: str
+    """As JSON."""
+    text: str
+    context: str | None = None
+    """As JSON."""
+    columns: dict[str, str | None] | None = None
+    """Those that are not named here keep their stored values."""
+
+
+def task_key(job: CompiledJob, document: Document) -> tuple[str, str]:
+    """Documents with one text share a task, unless the job has tools."""
+    return document.text_hash, document.id if job.tools else ""
+
+
+@dataclass
+class Admission:
+    """What enqueueing some documents comes to."""
+
+    tally: Counter[str] = field(default_factory=Counter)
+    """Documents that are `new`, `replaced`, `done`, `queued`, `refilled` or paid `again`."""
+    new_tasks: dict[tuple[str, str], Document] = field(default_factory=dict)
+    woken: set[int] = field(default_factory=set)
+    """Tasks that were parked, or that wait with a lower priority."""
+    redone: dict[int, Document] = field(default_factory=dict)
+    waiting: dict[int, Document] = field(default_factory=dict)
+    moves: list[tuple[Document, Any, Any]] = field(default_factory=list)
+    """A document, its stored row if any, and the task it joins if that exists."""
+    task_ids: list[int] = field(default_factory=list)
+    """Once stored, the tasks that these documents wait for."""
+
+    @property
+    def to_extract(self) -> list[Document]:
+        return [*self.new_tasks.values(), *self.redone.values(), *self.waiting.values()]
+
+
+def preview(
+    tx: Tx,
+    job: CompiledJob,
+    given: Sequence[Document],
+    priority: Priority,
+    redo_id: int,
+    refilled: Collection[tuple[str, str]] = (),
+) -> Admission:
+    """With a `redo_id`, finished tasks are opened again unless that redo has had them already.
+
+    The tasks whose keys are in `refilled` will need no call.
+    """
+    stored = _stored(tx, job.name, [document.id for document in given])
+    known = _tasks(tx, job, [document.text_hash for document in given])
+    changes = Admission()
+    tally = changes.tally
+    barred = barred_among(tx, job.name, (document.id for document in given))
+    for document in given:
+        if document.id in barred:
+            tally["barred"] += 1
+            continue
+        key = task_key(job, document)
+        before, task = stored.get(document.id), known.get(key)
+        if before is None:
+            tally["new"] += 1
+        elif before.text_hash != document.text_hash:
+            tally["replaced"] += 1
+        elif before.resolved:
+            task = before
+
+        redo = task is not None and task is not before and task.redo_id < redo_id
+        if task is None:
+            changes.new_tasks.setdefault(key, document)
+        elif task.state not in FINISHED:
+            changes.waiting[task.task_id] = document
+            if task.state == "parked" or task.priority > priority:
+                changes.woken.add(task.task_id)
+        elif redo:
+            changes.redone[task.task_id] = document
+        is_done = task is not None and task.state in FINISHED and not redo
+        tally["done" if is_done else "queued"] += 1
+        if not is_done and key in refilled:
+            tally["refilled"] += 1
+        elif before and not is_done and before.state in FINISHED:
+            tally["again"] += 1
+        if not (before and task and before.task_id == task.task_id and _is_same(document, before)):
+            changes.moves.append((document, before, task))
+    return changes
+
+
+def enqueue(
+    tx: Tx, job: CompiledJob, given: Sequence[Document], priority: Priority, redo_id: int = 0
+) -> Admission:
+    """Store documents, and attach each to the task for its text under this version of the job."""
+    with LockedJob(tx, job.name) as locked:
+        changes = preview(tx, job, given, priority, redo_id)
+        # A replay keeps the chunks that its earlier rounds have finished.
+        changes.tally["reopened"] = transitions.reopen(
+            locked, list(changes.redone), priority, from_scratch=priority is not Priority.REPLAY
+        )
+        transitions.wake(tx, changes.woken, priority)
+        texts = {key: document.text for key, document in changes.new_tasks.items()}
+        added = transitions.add(tx, job, texts, priority)
+        _attach(locked, job, changes, added)
+    changes.task_ids = [*added.values(), *changes.redone, *changes.waiting]
+    return changes
+
+
+def without_replacements(tx: Tx, job: str, given: Sequence[Document]) -> list[Document]:
+    stored = _stored(tx, job, [document.id for document in given])
+    return [d for d in given if d.id not in stored or stored[d.id].text_hash == d.text_hash]
+
+
+def _attach(
+    locked: LockedJob, job: CompiledJob, changes: Admission, added: dict[tuple[str, str], int]
+) -> None:
+    tx = locked.tx
+    replaced, left = [], set()
+    with_new_text: list[tuple[Any, ...]] = []
+    with_same_text: list[tuple[Any, ...]] = []
+    finished: list[tuple[str, int]] = []
+    counts: Counter[tuple[str | None, str]] = Counter()
+
+    def state_of(row: Any) -> str:
+        return "queued" if row is None or row.task_id in changes.redone else str(row.state)
+
+    for document, before, task in changes.moves:
+        id = task.task_id if task else added[task_key(job, document)]
+        is_resolved = before is not None and task is before
+        columns = _columns(document, before)
+        is_same_text = before is not None and before.text_hash == document.text_hash
+        rows = with_same_text if is_same_text else with_new_text
+        rows.append((*document[:-1], columns and encode(columns), id, is_resolved))
+        if before is None:
+            counts[None, state_of(task)] += 1
+        elif before.task_id == id:
+            continue
+        else:
+            counts[state_of(before), state_of(task)] += 1
+            left.add(before.task_id)
+            if not is_same_text:
+                replaced.append(document.id)
+        if task and state_of(task) == "succeeded":
+            finished.append((document.id, id))
+
+    _keep_texts(tx, job.name, replaced)
+    # An equal hash leaves the stored text as it is, since the record's spans refer to that.
+    for rows, text in ((with_same_text, ()), (with_new_text, ("text_hash", "text"))):
+        tx.insert(
+            documents,
+            "id text_hash fields text context columns task_id resolved",
+            rows,
+            on_conflict=(*text, "fields", "context", "columns", "task_id", "resolved"),
+            job=job.name,
+            created_at=tx.now,
+        )
+    for (before_state, after_state), count in counts.items():
+        locked.move(count, before_state, after_state)
+    if finished:
+        of_finished = tx.among(results.c.task_id, {task_id for _, task_id in finished})
+        query = sa.select(*results.c["task_id", "id"]).where(of_finished).order_by(results.c.round)
+        latest = {row.task_id: row.id for row in tx.run(query)}
+        locked.repoint([(id, latest[task_id], job.version) for id, task_id in finished])
+    transitions.park_unwanted(tx, left)
+
+
+def _is_same(document: Document, before: Any) -> bool:
+    return (before.fields, before.columns) == (document.fields, _columns(document, before))
+
+
+def _columns(document: Document, before: Any) -> dict[str, str | None] | None:
+    stored = before and before.columns
+    return stored | (document.columns or {}) if stored else document.columns
+
+
+def _stored(tx: Tx, job: str, ids: list[str]) -> dict[str, Any]:
+    query = (
+        sa.select(
+            *documents.c["id", "text_hash", "task_id", "resolved", "columns"],
+            sa.cast(documents.c.fields, sa.Text).label("fields"),
+            *tasks.c["state", "job_version"],
+        )
+        .join(tasks, tasks.c.id == documents.c.task_id)
+        .where(documents.c.job == job, tx.among(documents.c.id, ids))
+    )
+    return {row.id: row for row in tx.run(query)}
+
+
+def _tasks(tx: Tx, job: CompiledJob, hashes: list[str]) -> dict[tuple[str, str], Any]:
+    query = sa.select(
+        tasks.c.id.label("task_id"), *tasks.c["text_hash", "owner", "state", "priority", "redo_id"]
+    ).where(
+        tasks.c.job == job.name,
+        tx.among(tasks.c.text_hash, hashes),
+        tasks.c.job_version == job.version,
+    )
+    return {(row.text_hash, row.owner): row for row in tx.run(query)}
+
+
+def _keep_texts(tx: Tx, job: str, ids: list[str]) -> None:
+    """A replaced text is still what its old record and spans refer to."""
+    if ids:
+        is_kept = sa.exists().where(
+            earlier_texts.c.job == job,
+            earlier_texts.c.document_id == documents.c.id,
+            earlier_texts.c.text_hash == documents.c.text_hash,
+        )
+        query = sa.select(*documents.c["job", "id", "text_hash", "text", "context"]).where(
+            documents.c.job == job, tx.among(documents.c.id, ids), ~is_kept
+        )
+        tx.run(earlier_texts.insert().from_select(earlier_texts.c.keys(), query))
+
+
+def barred_among(tx: Tx, job: str, ids: Iterable[str]) -> set[str]:
+    query = sa.select(barred.c.id_hash).where(barred.c.job.in_([job, EVERY_JOB]))
+    if not tx.run(query.limit(1)).first():  # Most jobs have none, and are spared the hashing.
+        return set()
+    by_hash = {text_hash(id): id for id in ids}
+    found = tx.run(query.where(tx.among(barred.c.id_hash, by_hash))).scalars()
+    return {by_hash[each] for each in found}

@@ -1,0 +1,107 @@
+"""What every source yields."""
+
+import base64
+import datetime
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from enum import Enum
+from typing import NamedTuple
+
+from pipeline.contract.schema.walk import Json
+
+PASSED_OVER = "it has no text"
+"""The `problem` of a row that `--skip-empty` leaves out, and that does not count as bad."""
+
+
+class Origin(NamedTuple):
+    """What the rows of one input share."""
+
+    name: str
+    unit: str = ""
+    """What a row's number counts: `line` or `row`. Empty if the input is one document."""
+    id_column: str | None = None
+    text_columns: tuple[str, ...] = ()
+    likely_id: str | None = None
+    """Where there is no id column, one that could serve."""
+
+    def place(self, number: int) -> str:
+        return f"{self.name} {self.unit} {number}" if self.unit else self.name
+
+
+class Row(NamedTuple):
+    id: str
+    """Empty for a bad row whose id is unknown or unusable."""
+    text: str
+    text_hash: str
+    cells: dict[str, Json]
+    """All the row's own columns in order, id and text included."""
+    origin: Origin
+    number: int
+    problem: str | None = None
+    """Why this is a bad row, and the remedy."""
+    context: dict[str, str] | None = None
+    """What the model sees beside the text. `text_hash` covers it."""
+    columns: dict[str, str | None] | None = None
+    """What the views show: the context, the columns and the date."""
+
+    @property
+    def fields(self) -> dict[str, Json]:
+        """The cells that are neither id nor text."""
+        fields = self.cells.copy()
+        fields.pop(self.origin.id_column, None)  # type: ignore[arg-type]
+        for column in self.origin.text_columns:
+            fields.pop(column, None)
+        return fields
+
+    @property
+    def where(self) -> str:
+        return self.origin.place(self.number)
+
+
+class Unreadable(NamedTuple):
+    """Stands in for a row that could not be split into cells."""
+
+    problem: str
+
+
+def json_safe(value: object) -> Json:
+    if value is None or type(value) in (str, int, bool):
+        return value
+    match value:
+        case Enum():
+            return json_safe(value.value)
+        case float():
+            return float(value) if math.isfinite(value) else None
+        case Decimal():
+            return _decimal(value)
+        case datetime.date() | datetime.time():
+            return None if value != value else value.isoformat()  # pandas' NaT is a date too.
+        case bytes() | bytearray() | memoryview():
+            try:
+                return bytes(value).decode()
+            except UnicodeDecodeError:
+                return {"base64": base64.b64encode(bytes(value)).decode()}
+        case Mapping():
+            return {str(key): json_safe(item) for key, item in value.items()}
+        case list() | tuple():
+            return [json_safe(item) for item in value]
+        case set() | frozenset():
+            return sorted(map(json_safe, value), key=str)
+    return _foreign(value)
+
+
+def _decimal(value: Decimal) -> Json:
+    if not value.is_finite():
+        return None
+    if value == value.to_integral_value():
+        return int(value)
+    return float(value) if Decimal(str(float(value))) == value else str(value)
+
+
+def _foreign(value: object) -> Json:
+    """NumPy's, pydantic's and pandas' values, known without importing those libraries."""
+    for method in ("tolist", "model_dump"):
+        if convert := getattr(value, method, None):
+            return json_safe(convert())
+    return None if type(value).__name__ == "NAType" else str(value)

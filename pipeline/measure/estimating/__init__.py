@@ -1,1 +1,0 @@
-"""What work would cost, for dry runs, `probe` and `prompt`."""

@@ -1,0 +1,160 @@
+"""`probe` and `eval`: drawing a sample, sending it, and writing each text beside its record."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+from pathlib import Path
+
+from anyio import to_thread
+
+from pipeline.contract.schema.walk import Json
+from pipeline.errors import UsageError
+from pipeline.exports.layout import Column
+from pipeline.exports.writers import format_of, open_table
+from pipeline.extraction.job.job import Job
+from pipeline.intake.reader import Rows, locations_of
+from pipeline.intake.rows import Origin, Row
+from pipeline.measure.comparison import Comparison
+from pipeline.measure.evaluation import Evaluation
+from pipeline.measure.labels import Labelling, without_guard
+from pipeline.measure.probe import Probe
+from pipeline.measure.sampling import Sample
+from pipeline.measure.trials import Series, Trial, Variant, send, variants_of
+from pipeline.options.methods import EvaluateOptions, ExperimentOptions, ProbeOptions, WorkOptions
+from pipeline.review import queries
+from pipeline.store.cells import cells_of
+from pipeline.worker.runtime import Runtime, mask_for
+from pipeline.worker.session import check_models
+from pipeline.worker.summary import Progress
+
+_COLUMNS = [
+    Column("id", "text"),
+    Column("variant", "text"),
+    Column("text", "text"),
+    Column("record", "json"),
+    Column("error", "text"),
+    Column("first_reply", "text"),
+    Column("first_error", "text"),
+]
+
+
+async def probe(
+    runtime: Runtime, job: Job | str, rows: Rows, options: ProbeOptions
+) -> Comparison[Probe]:
+    variants = _checked_variants(runtime, job, rows, options)
+    if options.batch:
+        check_models([variant.model for variant in variants], WorkOptions(batch=True))
+    sample = Sample(options.trials, options.seed, each_text_once=True, pack_by=options.pack_by)
+    await sample.draw_from(rows, options.with_columns_of(variants[0].job.definition))
+    drawn = sample.repeated_to(options.trials)
+    measured = await _send(runtime, "probe", options, variants, drawn, options.repeat)
+    if options.path:
+        await to_thread.run_sync(write_readout, options.path, measured, None)
+    return await to_thread.run_sync(
+        Comparison.of, measured, lambda series: Probe.of(series, sample, batch=options.batch)
+    )
+
+
+async def evaluate(
+    runtime: Runtime, job: Job | str, rows: Rows, options: EvaluateOptions
+) -> Comparison[Evaluation]:
+    variants = _checked_variants(runtime, job, rows, options)
+    labellings = {v.job: Labelling(v.job, options) for v in variants}
+    sample = Sample(options.limit, options.seed, each_text_once=False)
+    if not options.resolved:
+        await sample.draw_from(rows, options.with_columns_of(variants[0].job.definition))
+    elif rows:
+        raise UsageError("--resolved takes its documents from the database: give no input with it.")
+    else:
+        sample.add(await _resolved_rows(runtime, variants[0].job.name, options.expected_field))
+    drawn = list(map(without_guard, sample.rows))
+    for labelling in labellings.values():
+        labelling.check(drawn)
+    measured = await _send(runtime, "eval", options, variants, drawn)
+    if options.path:
+        expected_of = labellings[variants[0].job].written
+        await to_thread.run_sync(write_readout, options.path, measured, expected_of)
+    return await to_thread.run_sync(
+        Comparison.of, measured, lambda series: Evaluation.of(series, labellings[series.job])
+    )
+
+
+async def _resolved_rows(runtime: Runtime, job: str, column: str) -> list[Row]:
+    if not (found := await (await runtime.database()).read(queries.expected, job)):
+        raise UsageError(
+            f"Nobody has resolved or labelled a document of {job}: start with `pipeline review`."
+        )
+    return [
+        Row(
+            document.id,
+            document.text,
+            document.text_hash,
+            cells_of(document) | {column: document.record},
+            Origin(f"document {document.id}"),
+            number,
+            context=document.context,
+            columns=document.columns,
+        )
+        for number, document in enumerate(found, 1)
+    ]
+
+
+def _checked_variants(
+    runtime: Runtime, job: Job | str, rows: Rows, options: ExperimentOptions
+) -> list[Variant]:
+    runtime.check_output(options.path, *locations_of(rows, options.path, options))
+    if options.path:
+        format_of(options.path, None)
+    return variants_of(job, options)
+
+
+async def _send(
+    runtime: Runtime,
+    command: str,
+    options: ExperimentOptions,
+    variants: list[Variant],
+    rows: list[Row],
+    times: int = 1,
+) -> list[Series]:
+    began, ended = time.monotonic(), Counter[bool]()
+
+    def note(trial: Trial) -> None:
+        ended[trial.succeeded] += 1
+        remaining = max(0, len(variants) * len(rows) * times - ended.total())
+        per_second = ended.total() / max(time.monotonic() - began, 0.001)
+        if runtime.on_progress:
+            runtime.on_progress(Progress(ended[True], ended[False], remaining, per_second))
+
+    # Workers share quotas through the database, but only a named budget is reason to create one.
+    has_budget = variants[0].settings.budget is not None
+    database = await (runtime.database(create=True) if has_budget else runtime.database_if_any())
+    # Whatever one of the jobs masks stays masked, or to compare two would undo it.
+    mask = reduce(or_, [await mask_for(database, variant.job, options) for variant in variants])
+    variants = [replace(variant, mask=mask) for variant in variants]
+    return await send(
+        variants, rows, database, command=command, times=times, stop=runtime.stop, on_trial=note
+    )
+
+
+def write_readout(
+    path: Path, measured: Sequence[Series], expected_of: Callable[[Row], Json] | None
+) -> None:
+    """The variants' rows for one text stand together."""
+    columns = [*_COLUMNS, Column("expected", "json")] if expected_of else _COLUMNS
+    rows = [(trial, series.label) for series in measured for trial in series.trials]
+    rows.sort(key=lambda row: (row[0].row.origin.name, row[0].row.number))
+    with open_table(path, format_of(path, None), columns) as write:
+        for trial, label in rows:
+            row, error = trial.row, trial.error and f"{trial.error.code}: {trial.error}"
+            expected = [expected_of(row)] if expected_of else []
+            write([row.id, label, row.text, trial.record, error, *_first_miss(trial), *expected])
+
+
+def _first_miss(trial: Trial) -> tuple[str | None, str | None]:
+    for first in trial.first_replies:
+        if first.reply and first.verdict.error:
+            return first.reply.written or first.reply.text, str(first.verdict.error)
+    return None, None

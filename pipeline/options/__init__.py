@@ -1,0 +1,1 @@
+"""Every option, declared once. Keywords, flags and variables derive from these models."""

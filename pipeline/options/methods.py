@@ -1,0 +1,292 @@
+"""The options of each of `Pipeline`'s methods: shared sections, and what is its own."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import InstanceOf, field_validator, model_validator
+
+from pipeline.errors import UsageError
+from pipeline.extraction.model import Model
+from pipeline.options.keywords import Flag, Options, action, setting
+from pipeline.options.sections import (
+    MODELS_FLAG,
+    OUTPUT_FLAG,
+    REPEATED_FLAG,
+    WHERE_FLAG,
+    BatchOptions,
+    CallOptions,
+    CauseOptions,
+    FollowOptions,
+    LimitOptions,
+    MaskOptions,
+    ModelOptions,
+    Models,
+    Names,
+    OutputOptions,
+    PackOptions,
+    PeriodOptions,
+    PriceOptions,
+    QueueOptions,
+    ReadOptions,
+    SchemaOptions,
+    SelectionOptions,
+    SheetOptions,
+    StrategyOptions,
+    TableOptions,
+    WorkerOptions,
+)
+
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400}
+
+
+class WorkOptions(
+    FollowOptions, BatchOptions, PackOptions, WorkerOptions, LimitOptions, ModelOptions, MaskOptions
+):
+    @model_validator(mode="after")
+    def _check_batches(self) -> Self:
+        if self.no_wait and not self.uses_batches:
+            raise UsageError("--no-wait is for provider batches: add --batch.")
+        if self.follow and self.uses_batches:
+            raise UsageError(
+                "--follow cannot go with --batch: run --batch --no-wait on a schedule."
+            )
+        return self
+
+    def warn_of_unused(self) -> None:
+        super().warn_of_unused()
+        if not self.uses_batches:
+            self.warn_if_given(("batch_size", "batch_tokens"), "without --batch")
+
+
+class ExtractOptions(StrategyOptions, CallOptions, ModelOptions, MaskOptions):
+    context: Mapping[str, Any] = setting({}, "Values for the model to see beside the text.")
+    transcript: Sequence[Any] = setting((), "An earlier outcome's, to go on with its conversation.")
+
+    @property
+    def for_session(self) -> WorkOptions:
+        names = {"strategy", *CallOptions.model_fields}
+        return WorkOptions(**self.model_dump(include=names, exclude_unset=True))
+
+
+class RequeueOptions(QueueOptions, PriceOptions, PackOptions, ModelOptions, MaskOptions):
+    """The options for putting documents in the queue. The model's only price a dry run."""
+
+    def warn_of_pricing(self) -> None:
+        if not self.dry_run:
+            names = (*ModelOptions.model_fields, "batch", "pack", "pack_by")
+            self.warn_if_given(names, "here without --dry-run")
+
+
+class EnqueueOptions(RequeueOptions, ReadOptions):
+    def warn_of_unused(self) -> None:
+        super().warn_of_unused()
+        self.warn_of_pricing()
+
+
+class RunOptions(TableOptions, WorkOptions, RequeueOptions, ReadOptions):
+    def warn_of_unused(self) -> None:
+        super().warn_of_unused()
+        if self.dry_run:
+            self.warn_if_given(TableOptions.model_fields, "in a dry run")
+        elif self.output is None:
+            self.warn_if_given(["format"], "without -o")
+
+
+class BlockingRunOptions(SchemaOptions, RunOptions):
+    db: str | Path = setting("pipeline.db", "As for `Pipeline`.", repr=False)
+
+
+class BackfillOptions(SelectionOptions, RequeueOptions):
+    def warn_of_unused(self) -> None:
+        super().warn_of_unused()
+        self.warn_of_pricing()
+        if self.sample is None:
+            self.warn_if_given(["seed"], "without --sample")
+
+
+class ReplayOptions(WorkOptions, CauseOptions):
+    def warn_of_unused(self) -> None:
+        if self.model:
+            super().warn_of_unused()
+        else:
+            names = [n for n in WorkOptions.model_fields if n not in MaskOptions.model_fields]
+            self.warn_if_given(names, "without --model, as replay only queues")
+
+
+class ExportOptions(TableOptions):
+    after: int = setting(0, "Only records beyond this seq.", "SEQ")
+    removed: bool = action(False, "Write the ids whose records were removed, and no records.")
+    where: Mapping[str, Any] | None = setting(
+        None, "Only records with this field or column. Repeat it to ask for several.", WHERE_FLAG
+    )
+    limit: int | None = action(None, "Write at most this many.", ge=0)
+
+    def warn_of_unused(self) -> None:
+        if self.removed:
+            self.warn_if_given(["where"], "with --removed, since a removal has no columns left")
+
+
+class PromptOptions(StrategyOptions, ModelOptions, MaskOptions):
+    title = "The document"
+    id: str | None = action(None, "A stored document, in place of a text.", "ID")
+    context: Mapping[str, Any] = setting(
+        {},
+        "A value of its row: context, or a masked field.",
+        replace(WHERE_FLAG, metavar="NAME=VALUE"),
+    )
+
+
+class StatusOptions(OutputOptions):
+    title = "For a monitor"
+    format: Literal["prometheus"] | None = action(None, "Write metrics.", "prometheus")
+    output: str | Path | None = setting(
+        None, "Replace this file with them, atomically.", OUTPUT_FLAG
+    )
+
+    @model_validator(mode="after")
+    def _check_output(self) -> Self:
+        if self.output is not None and self.format is None:
+            raise UsageError("-o writes metrics: add --format prometheus.")
+        return self
+
+
+class ReviewOptions(OutputOptions):
+    title = "Choosing records"
+    sample: int | None = action(None, "So many at random. Default: 50, without --suspect.", ge=0)
+    suspect: int | None = action(None, "So many of those that the lineage doubts most.", ge=0)
+    seed: int = setting(0, "Decides which documents are sampled.")
+
+
+class GroupOptions(LimitOptions, ModelOptions, SheetOptions, TableOptions):
+    title = "Grouping"
+    as_: Literal["themes", "names"] | None = setting(
+        None,
+        "By default, names for a field called name.",
+        Flag("themes|names", "--as", has_variable=False),
+    )
+    groups: int | None = action(None, "How many themes to start with.", ge=1)
+    encoder: InstanceOf[Model] | str | None = action(None, "Default: local.", "PROVIDER:NAME")
+    encoder_url: str | None = action(None, "The encoder's address.", "URL", repr=False)
+    reset: bool = action(False, "Start again, keeping people's decisions.")
+    # PIPELINE_MODEL is for extraction, and must not make grouping cost money unasked.
+    model: Models = setting(
+        None,
+        "It names themes and settles doubts; none takes it away.",
+        replace(MODELS_FLAG, has_variable=False),
+    )
+
+    def warn_of_unused(self) -> None:
+        super().warn_of_unused()
+        if self.output is None:
+            self.warn_if_given(["format"], "without -o")
+
+
+class ResolveOptions(SheetOptions):
+    title = "General"
+    undo: bool = action(False, "Take back a document's resolve, or its label.")
+
+
+class FrameOptions(Options):
+    backend: Literal["pandas", "polars", "pyarrow"] | None = setting(
+        None, "By default the input frame's library, or else the first that is installed."
+    )
+
+
+class BlockingFrameOptions(SchemaOptions, FrameOptions):
+    db: str | Path = setting("pipeline.db", "As for `Pipeline`.", repr=False)
+
+
+class RevalidateOptions(Options):
+    successes: bool = action(False, "Also judge records again.")
+
+
+class ForgetOptions(Options):
+    title = "Forgetting"
+    all_jobs: bool = action(False, "In every job. Then name no job, only ids.")
+    where: Mapping[str, Any] = setting(
+        {}, "The documents with this value in a column or a field.", WHERE_FLAG
+    )
+    missing_ok: bool = action(False, "Pass over what is not there.")
+    for_good: bool = action(False, "Leave these ids out of every later input.")
+    dry_run: bool = action(False, "Only say what would be removed.")
+
+
+class DropOptions(Options):
+    title = "Dropping"
+    queued: bool = action(False, "Only the work that waits. Records stay.")
+    yes: bool = action(False, "Go ahead.")
+    dry_run: bool = action(False, "Only say what would be removed.")
+
+
+class PruneOptions(Options):
+    older_than: timedelta | str = setting(..., "Such as 30d or 12h.", "AGE")
+
+    @property
+    def age(self) -> timedelta:
+        if isinstance(self.older_than, timedelta):
+            return self.older_than
+        if not (match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdw]?)", self.older_than)):
+            raise UsageError("Write --older-than as a number and s, m, h, d or w, such as 30d.")
+        return timedelta(seconds=min(float(match[1]) * _SECONDS_IN[match[2]], 1e10))
+
+
+class ExperimentOptions(OutputOptions, PackOptions, LimitOptions, ModelOptions, ReadOptions):
+    title = "Comparing"
+    model: Models = setting(None, "Repeat it to compare models. Default: local.", MODELS_FLAG)
+    strategy: Names = setting(
+        (), "auto, native, tool, json or prompt. Repeat it to compare.", Flag(repeated="words")
+    )
+    versus: Any = setting((), "A further job to compare.", replace(REPEATED_FLAG, metavar="JOB"))
+    seed: int = setting(0, "Decides which documents are sampled.")
+
+    @field_validator("model")
+    @classmethod
+    def _each_once(cls, given: Models) -> Models:
+        if given is None or isinstance(given, Model | str):
+            return given
+        return [model for number, model in enumerate(given) if model not in given[:number]]
+
+
+class ProbeOptions(ExperimentOptions):
+    title = "Sampling"
+    trials: int = setting(20, "How many documents to send.", ge=1)
+    repeat: int = setting(1, "Send each this many times.", ge=1)
+    batch: bool = setting(False, "Project for the batch API. The sample itself is sent live.")
+
+
+class EvaluateOptions(ExperimentOptions):
+    title = "Scoring"
+    expected_field: str = setting("expected", "The column of expected records.", "NAME")
+    only: Names = setting(
+        (), "Score only these items.", replace(REPEATED_FLAG, metavar="LIST.KEY=A,B")
+    )
+    limit: int | None = action(None, "Score a sample of this size.", ge=1)
+    resolved: bool = action(False, "Score against people's stored records and labels.")
+
+    @property
+    def dotted_paths(self) -> list[str]:
+        return super().dotted_paths + [self.expected_field] * ("." in self.expected_field)
+
+    def warn_of_unused(self) -> None:
+        super().warn_of_unused()
+        if self.resolved:
+            reading = ReadOptions.model_fields.keys() - MaskOptions.model_fields.keys()
+            self.warn_if_given(sorted(reading), "with --resolved")
+
+
+class TopOptions(PeriodOptions):
+    where: Mapping[str, Any] = setting(
+        {},
+        "Count only where a column or a field has this value. Repeat it for several.",
+        WHERE_FLAG,
+    )
+    limit: int = action(50, "How many groups to show, besides any that are rising.", gt=0, le=5000)
+
+
+class ReportOptions(PeriodOptions, OutputOptions):
+    title = "Output"
+    documents: int = setting(200, "How many to show in full.", ge=0)

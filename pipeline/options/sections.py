@@ -1,0 +1,389 @@
+"""The options that several commands share, in the sections that `--help` shows."""
+
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import BeforeValidator, InstanceOf, field_validator, model_validator
+
+from pipeline.errors import UsageError
+from pipeline.extraction.job.job import Job
+from pipeline.extraction.masking.mask import KINDS, Mask
+from pipeline.extraction.messages import Strategy
+from pipeline.extraction.model import Model
+from pipeline.options.keywords import Flag, Options, action, setting
+from pipeline.paths import user_path
+
+Names: TypeAlias = Annotated[
+    Sequence[str], BeforeValidator(lambda given: (given,) if isinstance(given, str) else given)
+]
+"""One name or several."""
+Models: TypeAlias = InstanceOf[Model] | str | Sequence[InstanceOf[Model] | str] | None
+"""One model, or a model and its fallbacks."""
+
+INPUT_FORMATS = ("csv", "json", "xlsx", "parquet", "text", "lines", "html", "eml", "mbox", "pdf")
+Period: TypeAlias = Literal["day", "week", "month"]
+MODELS_FLAG = Flag("PROVIDER:NAME", repeated="words")
+REPEATED_FLAG = Flag("TEXT", has_variable=False, repeated="lines")
+WHERE_FLAG = Flag("NAME=VALUE", has_variable=False, repeated="lines")
+OUTPUT_FLAG = Flag("FILE", has_variable=False)
+
+
+with warnings.catch_warnings(action="ignore"):  # The field hides a deprecated method of pydantic's.
+
+    class SchemaOptions(Options):
+        title = "General"
+        schema: str | None = setting(  # type: ignore[assignment]
+            None, "The PostgreSQL schema for the tables and views.", "NAME"
+        )
+
+
+def _moment(given: datetime | date | str | None, name: str) -> datetime | None:
+    """A time is in UTC unless it names a zone."""
+    if given is None:
+        return None
+    try:
+        time = datetime.fromisoformat(str(given))
+    except ValueError:
+        raise UsageError(f"Write --{name} as 2026-03-01 or 2026-03-01T12:00+08:00.") from None
+    return time.replace(tzinfo=time.tzinfo or UTC)
+
+
+class CommonFlags(SchemaOptions):
+    title = "General"
+    db: str = setting("pipeline.db", "A SQLite file, or any address that psql takes.", "FILE|URL")
+    as_json: bool = setting(False, "Print one JSON object.", Flag(name="--json"))
+    log_format: Literal["text", "json"] = setting("text", "For logs.", "text|json")
+
+
+class FailureFlags(Options):
+    title = "General"
+    max_failed: str = setting("0", "Failures that still count as success.", "N|N%")
+
+    @field_validator("max_failed")
+    @classmethod
+    def _check(cls, written: str) -> str:
+        if not re.fullmatch(r"\d+(\.\d+)?%?", written.strip()):
+            raise UsageError("--max-failed takes a count or a share, such as 5 or 2%.")
+        return written.strip()
+
+    def allowed(self, documents: int) -> float:
+        number = float(self.max_failed.removesuffix("%"))
+        return number * documents / 100 if self.max_failed.endswith("%") else number
+
+
+class ScoreFlags(Options):
+    title = "General"
+    min_lower_bound: float | None = setting(
+        None, "Exit with 4 if the lower bound is below this share.", ge=0, lt=1
+    )
+
+
+class QueryFlags(Options):
+    """With `CursorFlags`, the command line's way to write a `SqlSource`."""
+
+    title = "Reading from a database"
+    source: str | None = setting(None, "A database to read.", "URL", repr=False)
+    query: str | None = setting(None, "Its rows are the documents.", "SQL")
+
+
+class CursorFlags(QueryFlags):
+    cursor: str | None = setting(None, "Take only rows where this column has grown.", "COLUMN")
+    since: str | None = setting(None, "The cursor's value to start from.")
+    look_back: float | None = setting(None, "For late commits: seconds, or the cursor's units.")
+
+
+class MaskOptions(Options):
+    title = "Masking"
+    mask: Names = setting(
+        (),
+        f"Of {', '.join(KINDS)}, with commas. The job keeps it until you say none.",
+        Flag("KINDS", repeated="words"),
+    )
+    mask_field: Names = setting(
+        (), "A column whose value is masked in the text.", Flag("NAME", repeated="lines")
+    )
+    phone_regions: Names = setting(
+        (), "Whose national forms to find. Default: CN,GB,US.", Flag("CODES", repeated="words")
+    )
+
+    @model_validator(mode="after")
+    def _check_mask(self) -> Self:
+        _ = self.asked_mask
+        return self
+
+    @property
+    def lifts_mask(self) -> bool:
+        return list(self.mask) == ["none"]
+
+    @property
+    def asked_mask(self) -> Mask:
+        return Mask.of(() if self.lifts_mask else self.mask, self.mask_field, self.phone_regions)
+
+
+class ReadOptions(MaskOptions):
+    title = "Reading"
+    id_field: str | None = setting(None, "The id's column; found by name when omitted.", "NAME")
+    text_field: Names = setting(
+        (), "The text's column. Repeat it to send several.", Flag("NAME", repeated="lines")
+    )
+    context_field: Names = setting(
+        (), "A column for the model to see, and for the views.", Flag("NAME", repeated="lines")
+    )
+    column: Names = setting((), "A column for the views alone.", Flag("NAME", repeated="lines"))
+    date_field: str | None = setting(None, "The column of the document's own date.", "NAME")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = setting(
+        None, "How to read a date such as 03/04/2026.", "dmy|mdy|ymd"
+    )
+    id_prefix: str = setting("", "Put before every id; {file} stands for the file's stem.")
+    encoding: str | None = setting(None, "Detected when omitted.", "NAME")
+    delimiter: str | None = setting(None, "One character, or tab.")
+    sheet: str | None = setting(None, "A workbook's sheet.", "NAME")
+    header_rows: int | None = setting(
+        None, "0: columns go by number. More than 1: the first names them.", "N", ge=0, le=20
+    )
+    rows: str | None = setting(None, "Where a JSON file's rows are, such as feed.entry.", "PATH")
+    skip_empty: bool = setting(False, "Rows without text are passed over, and are not bad.")
+    input_format: str | None = setting(None, f"One of {', '.join(INPUT_FORMATS)}.", "NAME")
+    max_document_bytes: int = setting(10_000_000, "A larger document is a bad row.", ge=1)
+
+    @model_validator(mode="after")
+    def _check_reading(self) -> Self:
+        if self.input_format not in (None, *INPUT_FORMATS):
+            raise UsageError(f"--input-format must be one of {', '.join(INPUT_FORMATS)}.")
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise UsageError("--delimiter must be one character, such as ';', or the word tab.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise UsageError(
+                f"--encoding {self.encoding} is unknown: "
+                "give a name such as utf-8, gb18030 or windows-1252."
+            ) from None
+        return self
+
+    def with_columns_of(self, job: Job) -> Self:
+        """The options add to the context and columns that a job names, and overrule its date."""
+        return self.model_copy(
+            update={
+                "context_field": (*job.context_field, *self.context_field),
+                "column": (*job.column, *self.column),
+                "date_field": self.date_field or job.date_field,
+                "date_order": self.date_order or job.date_order,
+                "mask_field": (*job.mask_field, *self.mask_field),
+            }
+        )
+
+    @property
+    def named_columns(self) -> list[tuple[str, str]]:
+        """Those beside the id and the text that an input must have, each after its flag."""
+        return [
+            *(("--context-field", name) for name in self.context_field),
+            *(("--column", name) for name in self.column),
+            *(("--mask-field", name) for name in self.mask_field),
+            *([("--date-field", self.date_field)] if self.date_field else []),
+            *([("--pack-by", name)] if (name := getattr(self, "pack_by", None)) else []),
+        ]
+
+    @property
+    def dotted_paths(self) -> list[str]:
+        names = [self.id_field, *self.text_field, *(name for _, name in self.named_columns)]
+        return [name for name in names if name and "." in name]
+
+    @property
+    def separator(self) -> str | None:
+        return "\t" if self.delimiter in ("tab", r"\t") else self.delimiter
+
+    @property
+    def max_row_chars(self) -> int:
+        """Where reading a row is given up. It leaves room for escapes and the other fields."""
+        return 3 * self.max_document_bytes + 1_000_000
+
+    @property
+    def too_large(self) -> str:
+        return (
+            f"it is over the limit of {self.max_document_bytes:,} bytes; "
+            "split it, or raise --max-document-bytes"
+        )
+
+
+class QueueOptions(Options):
+    title = "Queueing"
+    redo: bool = action(False, "Extract finished documents again.")
+    yes: bool = action(False, "Go ahead with a large re-extraction.")
+    dry_run: bool = action(False, "Only count and estimate.")
+
+
+class ModelOptions(Options):
+    """All but `model` are settings of a `Model`, and apply to the first."""
+
+    title = "Model"
+    model: Models = setting(None, "Repeat it to add fallbacks. Default: local.", MODELS_FLAG)
+    base_url: str | None = setting(None, "The first model's address.", "URL", repr=False)
+    api_key_env: str | None = setting(None, "The variable that holds its key.", "NAME", repr=False)
+    headers: Mapping[str, str] | None = setting(
+        None, "An extra header.", Flag("K:V", "--header", repeated="lines"), repr=False
+    )
+    params: Mapping[str, Any] | None = setting(
+        None, "An extra parameter.", Flag("K=V", "--param", repeated="lines")
+    )
+    temperature: float | None = setting(None, "None is sent unasked.")
+    strict: bool | None = setting(None, "Have the provider enforce the schema.")
+    max_output_tokens: int | None = setting(None, "The longest reply.", ge=1)
+    context_window: int | None = setting(None, "In tokens.", ge=1)
+    price: Sequence[float] | None = setting(None, "Dollars a million tokens.", "IN,OUT")
+
+    def models(self, own: Sequence[Model]) -> list[Model]:
+        """The named models, else the job's `own`, else `local`."""
+        named = [self.model] if isinstance(self.model, Model | str) else self.model
+        in_job = {model.name: model for model in own}
+        first, *others = [
+            in_job.get(each) or Model(each) if isinstance(each, str) else each
+            for each in named or own or ["local"]
+        ]
+        settings = {
+            name: getattr(self, name) for name in ModelOptions.model_fields.keys() - {"model"}
+        }
+        return [replace(first, **{k: v for k, v in settings.items() if v is not None}), *others]
+
+
+class CallOptions(Options):
+    title = "Pace and cost"
+    repairs: int = setting(1, "Further calls after an invalid reply.", ge=0)
+    concurrency: int = setting(
+        64, "The most calls at once. Unless given, it grows to fill a quota.", gt=0
+    )
+    rpm: float | None = setting(None, "Requests a minute, for all workers.", gt=0)
+    tpm: float | None = setting(None, "Tokens a minute, for all workers.", gt=0)
+    timeout: float = setting(120, "The longest wait for one call; 900 on flex.", "SECONDS", gt=0)
+    max_outage: float = setting(600, "The longest wait for a provider.", "SECONDS", ge=0)
+    max_cost: float | None = setting(None, "Stop within this.", "USD", ge=0)
+    deadline: float | None = setting(None, "Stop after this long.", "SECONDS", ge=0)
+
+
+class LimitOptions(CallOptions):
+    budget: str | None = setting(None, "Count --max-cost over all who name this.", "NAME")
+
+    @model_validator(mode="after")
+    def _check_budget(self) -> Self:
+        if self.budget and self.max_cost is None:
+            raise UsageError("--budget needs --max-cost: the dollars that the budget holds.")
+        return self
+
+    @property
+    def given_limits(self) -> dict[str, Any]:
+        """Without the defaults, since a number that was given means more than the same default."""
+        return self.model_dump(include=set(LimitOptions.model_fields), exclude_unset=True)
+
+
+class PackOptions(Options):
+    title = "Packing"
+    pack: int = setting(1, "At most this many short documents in a call.", "N", ge=1)
+    pack_by: str | None = setting(None, "Pack only documents that agree in this.", "COLUMN")
+
+    def warn_of_unused(self) -> None:
+        if self.pack == 1:
+            self.warn_if_given(["pack_by"], "without --pack")
+
+
+class StrategyOptions(Options):
+    title = "Working"
+
+    strategy: Literal["auto", Strategy] = setting("auto", "auto, native, tool, json or prompt.")
+
+
+class WorkerOptions(StrategyOptions):
+    lease_seconds: float = setting(30, "How long a silent worker keeps its documents.", gt=0)
+    limit: int | None = setting(None, "Stop after this many documents.", ge=0)
+    keep_going: bool = setting(False, "Go on even if most documents fail.")
+
+
+class FollowOptions(Options):
+    title = "Working"
+    follow: bool = setting(False, "Wait for new documents, for ever.")
+
+
+class PriceOptions(Options):
+    title = "Provider batches"
+    batch: bool = setting(False, "Use the provider's batch API, at its lower price.")
+
+
+class BatchOptions(PriceOptions):
+    no_wait: bool = setting(False, "Return while batches are pending.")
+    batch_size: int | None = setting(None, "Requests in a batch.", gt=0)
+    batch_tokens: int | None = setting(None, "Input tokens in all pending batches.", gt=0)
+    cancel: bool = action(False, "End pending batches.")
+    adopt: str | None = action(None, "Settle a batch that a crash left in doubt.", "ID|none")
+
+    @property
+    def uses_batches(self) -> bool:
+        return self.batch or self.cancel or self.adopt is not None
+
+
+class OutputOptions(Options):
+    title = "Output"
+    output: str | Path | None = setting(None, "The file to write.", OUTPUT_FLAG)
+
+    @property
+    def path(self) -> Path | None:
+        return None if self.output is None else user_path(self.output)
+
+
+class TableOptions(OutputOptions):
+    format: str | None = setting(
+        None, "jsonl, csv, xlsx, parquet or table; by default, the file's suffix.", "NAME"
+    )
+
+
+class SelectionOptions(Options):
+    title = "Choosing documents"
+    since: datetime | date | str | None = action(None, "First enqueued from.", "DATE")
+    until: datetime | date | str | None = action(None, "First enqueued before.", "DATE")
+    made_by: str | None = action(None, "Those whose record this made.", "MODEL")
+    limit: int | None = action(None, "Queue at most this many.", ge=0)
+    sample: int | None = action(None, "Queue so many at random, as a canary.", ge=0)
+    seed: int = setting(0, "Decides which documents are sampled.")
+
+    def moment(self, name: Literal["since", "until"]) -> datetime | None:
+        return _moment(getattr(self, name), name)
+
+
+class CauseOptions(Options):
+    title = "Choosing failures"
+    code: str | None = action(None, "Only failures with this code.")
+    field: str | None = action(None, "Only failures of this field.")
+    id: Names = setting((), "Only this document.", REPEATED_FLAG)
+
+
+class SheetOptions(Options):
+    title = "Reading a sheet"
+    from_: str | Path | None = setting(
+        None, "A sheet that a person has edited.", Flag("FILE", "--from", has_variable=False)
+    )
+    encoding: str | None = action(None, "Detected when omitted.", "NAME")
+    delimiter: str | None = action(None, "One character, or tab.")
+    sheet: str | None = action(None, "A workbook's sheet.", "NAME")
+
+    @property
+    def source(self) -> Path | None:
+        return None if self.from_ is None else user_path(self.from_)
+
+    def warn_of_unused(self) -> None:
+        if self.from_ is None:
+            self.warn_if_given(SheetOptions.model_fields, "without --from")
+
+
+class PeriodOptions(Options):
+    title = "Counting groups"
+    period: Period | None = action(None, "Count the latest one.", "day|week|month")
+    since: datetime | date | str | None = action(None, "Only documents from this day on.", "DATE")
+    until: datetime | date | str | None = action(None, "Only documents before this day.", "DATE")
+    by: str | None = action(None, "Split each group by a column or a field.", "COLUMN")
+
+    def day(self, name: Literal["since", "until"]) -> date | None:
+        time = _moment(getattr(self, name), name)
+        return time and time.date()

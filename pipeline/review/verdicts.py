@@ -1,0 +1,186 @@
+"""What each row of a returned sheet says: that its record is right, or what it should be."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from pipeline.contract.parsing.shapes import Shape
+from pipeline.contract.schema.walk import Json
+from pipeline.errors import UsageError
+from pipeline.extraction.hashing import value_hash
+from pipeline.extraction.job.job import CompiledJob
+from pipeline.intake.rows import Row
+from pipeline.review.corrections import judge_corrected
+from pipeline.review.decisions import Decision
+from pipeline.review.queries import Reviewable
+from pipeline.review.respelling import date_order, is_respelled, is_same_text, text_of
+from pipeline.review.sheet import SheetLayout, Stamp, digest_of
+from pipeline.review.typed_cells import TRUTH, BadCell, FieldCells
+from pipeline.store.cells import listed, named
+
+_IS_RIGHT = TRUTH | {
+    **dict.fromkeys(("right", "correct", "ok", "good", "✓", "✔", "√", "对", "正确"), True),
+    **dict.fromkeys(("wrong", "incorrect", "bad", "✗", "✘", "错", "错误"), False),
+}
+STALE = "its text or record has changed since the sheet was written: review it in a new sheet"
+
+
+class Rejection(NamedTuple):
+    code: str
+    """`stale`, `invalid` or `unknown`."""
+    message: str
+
+
+class _Rejected(Exception):
+    pass
+
+
+class ReturnedSheet:
+    """Columns are found by name, so they may be moved, added or, but for `id`, removed."""
+
+    def __init__(self, job: CompiledJob, rows: Sequence[Row]) -> None:
+        self._job = job
+        self._shape = Shape.of(job.contract.stored_schema)
+        layout = SheetLayout(job.contract.stored_schema)
+        names = list(dict.fromkeys(name for row in rows for name in row.cells))
+
+        def column(wanted: str) -> str:
+            others = {*layout.fields, layout.text, layout.verdict, layout.stamp, "id"} - {wanted}
+            return next((name for name in named(wanted, names) if name not in others), "")
+
+        self._id, self._text = column("id"), column(layout.text)
+        self._verdict, self._stamp = column(layout.verdict), column(layout.stamp)
+        self._fields = {
+            column(name): cells for name, cells in layout.fields.items() if column(name)
+        }
+        if names and not (self._fields or self._verdict):
+            raise UsageError(
+                f"{rows[0].origin.name} has none of the columns of {job.name} "
+                f"({listed(list(layout.fields))}): give a sheet that `review` wrote for this job."
+            )
+
+    def stamp_of(self, row: Row) -> Stamp | None:
+        return Stamp.parse(text_of(row.cells.get(self._stamp)))
+
+    def id_of(self, row: Row) -> str:
+        """The stamp knows an id that a spreadsheet has respelled."""
+        cell, stamp = row.cells.get(self._id), self.stamp_of(row)
+        if stamp and (is_same_text(stamp.id, cell) or is_respelled(stamp.id, cell)):
+            return stamp.id
+        return text_of(cell)
+
+    def learn_date_order(self, rows: Sequence[Row], documents: Mapping[str, Reviewable]) -> None:
+        order = date_order(
+            (cells.field.value_in(documents[self.id_of(row)].record), row.cells.get(name))
+            for name, cells in self._fields.items()
+            if cells.field.kind in ("date", "timestamp")
+            for row in rows
+            if self.id_of(row) in documents
+        )
+        for cells in self._fields.values():
+            cells.date_order = order
+
+    def decide(self, row: Row, document: Reviewable | None) -> Decision | Rejection | None:
+        """None for a row that was neither changed nor marked."""
+        if row.problem and document is None:
+            return Rejection("invalid", row.problem)
+        if document is None:
+            return Rejection("unknown", "the job has no such document: check the id")
+        try:
+            return self._decide(row, document)
+        except BadCell as error:
+            return Rejection("invalid", str(error))
+        except _Rejected as error:
+            return Rejection(*error.args)
+
+    def _decide(self, row: Row, document: Reviewable) -> Decision | None:
+        text_hash, shown = self._what_it_showed(row, document)
+        changes, is_right = self._changes(row, shown), self._is_right(row)
+        if not changes and is_right is None:
+            return None
+        if text_hash != document.text_hash:
+            raise _Rejected("stale", STALE)
+        self._check_text(row, document, changes)
+        is_current = value_hash(shown) == value_hash(document.record)
+        if not changes:
+            if not is_current:
+                raise _overtaken(document)
+            if shown is None and is_right:
+                raise _Rejected(
+                    "invalid", "it is marked right but has no record: fill in its fields"
+                )
+            return Decision(document, "right" if is_right else "wrong")
+        corrected = self._corrected(shown, changes)
+        verdict = judge_corrected(self._job, document.text, corrected, shown, document.unabridged)
+        if verdict.error:
+            raise _Rejected("invalid", "; ".join(str(verdict.error).splitlines()))
+        if document.resolved and value_hash(verdict.record) == value_hash(document.record):
+            return Decision(document, "stored")
+        if not is_current:
+            raise _overtaken(document)
+        return Decision(document, "corrected", verdict)
+
+    def _what_it_showed(self, row: Row, document: Reviewable) -> tuple[str, Json]:
+        """A row that was written by hand has no stamp, and is held against today's record."""
+        if not text_of(row.cells.get(self._stamp)):
+            return document.text_hash, document.record
+        stamp = self.stamp_of(row)
+        if stamp is None or stamp.id != document.id:
+            problem = "its stamp is not that of its id: sort whole rows, and change neither cell"
+            raise _Rejected("invalid", problem)
+        for text_hash, record in [(document.text_hash, document.record), *document.history]:
+            if digest_of(text_hash, record) == stamp.digest:
+                return text_hash, record
+        raise _Rejected("stale", STALE)
+
+    def _changes(self, row: Row, shown: Json) -> dict[FieldCells, Json]:
+        stamp, is_workbook = self.stamp_of(row), row.origin.unit == "row"
+        keeps_types = is_workbook and stamp is not None and stamp.format != "csv"
+        return {
+            cells: cells.read(row.cells[name])
+            for name, cells in self._fields.items()
+            if name in row.cells
+            and not cells.is_unchanged(
+                cells.field.value_in(shown), row.cells[name], keeps_types=keeps_types
+            )
+        }
+
+    def _is_right(self, row: Row) -> bool | None:
+        word = text_of(row.cells.get(self._verdict))
+        if word and word.lower() not in _IS_RIGHT:
+            raise BadCell(f"{self._verdict}: write right or wrong, not {word[:60]!r}")
+        return _IS_RIGHT.get(word.lower())
+
+    def _check_text(self, row: Row, document: Reviewable, changes: dict[FieldCells, Json]) -> None:
+        """The text shows whether the sheet has kept its characters, and its rows whole."""
+        if not text_of(cell := row.cells.get(self._text)):
+            return
+        if not (is_same_text(document.text, cell) or is_respelled(document.text, cell)):
+            problem = "its text is not the document's: leave that cell as it was, and save as UTF-8"
+            raise _Rejected("stale", problem)
+        has_lost_characters = text_of(cell).count("?") > document.text.count("?")
+        if has_lost_characters and "?" in str(list(changes.values())):
+            problem = "saving it turned characters into '?': save it as .xlsx or as CSV UTF-8"
+            raise _Rejected("invalid", problem)
+
+    def _corrected(self, shown: Json, changes: dict[FieldCells, Json]) -> Json:
+        """An empty cell is null where that is allowed, and otherwise leaves its field out."""
+        if (first := next(iter(changes))).field.key is None:
+            return changes[first]
+        record = dict(shown) if isinstance(shown, dict) else {}
+        record |= {cells.field.name: value for cells, value in changes.items()}
+        shape = self._shape.narrowed_to({k: v for k, v in record.items() if v not in (None, [])})
+        for cells in self._fields.values():
+            record.setdefault(cells.field.name, cells.read(None))
+        return {
+            name: value
+            for name, value in record.items()
+            if name in shape.names or (shape.is_mapping and name not in self._shape.names)
+            if value is not None or shape.field(name).allows(None)
+        }
+
+
+def _overtaken(document: Reviewable) -> _Rejected:
+    resolved = (
+        "it has been resolved otherwise since: to use this row, first `resolve JOB ID --undo`"
+    )
+    return _Rejected("stale", resolved if document.resolved else STALE)

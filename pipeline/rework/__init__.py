@@ -1,0 +1,1 @@
+"""Going back to stored documents: backfill, replay, redo, refill and revalidate."""

@@ -1,1 +1,0 @@
-"""Documents from files, queries and Python rows."""

@@ -1,1 +1,0 @@
-"""Which of a row's columns are the id, the text, the context and the date."""

@@ -1,1 +1,0 @@
-"""Removing documents, replies and whole jobs."""

@@ -1,1 +1,0 @@
-"""The tables of groups: settings, values, vectors and names."""

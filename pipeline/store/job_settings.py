@@ -1,0 +1,96 @@
+"""What a job remembers from one command to the next, and how each setting takes a new value."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from pipeline.contract.schema.walk import Json
+from pipeline.extraction.masking.mask import USUAL_REGIONS, Mask
+from pipeline.store.engine.dialect import Tx, encode
+from pipeline.store.tables import settings
+from pipeline.store.views.row_columns import Kinds, widened
+
+
+class FrameLayout(NamedTuple):
+    """What a data frame of records must share with the input frame, to be joined to it."""
+
+    backend: str
+    id_column: str
+    id_type: str
+    """The name of a type of narwhals."""
+
+
+@dataclass(frozen=True)
+class JobSettings:
+    """A job's remembered settings. Each is a row, so that none waits for another's lock."""
+
+    model: str | None = None
+    """The last model that answered, so that a forgotten flag cannot pick the default one."""
+    mask: Mask = field(default_factory=Mask)
+    column_kinds: Kinds = field(default_factory=dict)
+    """The context, the columns and the date, which the views show."""
+    row_names: list[str] = field(default_factory=list)
+    """The names of all values that are stored of the job's rows, beside their ids and texts."""
+    big_integers: list[str] = field(default_factory=list)
+    """The fields, as `field` or `list.field`, that have held an integer of over 64 bits."""
+    frame: FrameLayout | None = None
+
+
+def _wider_mask(stored: Mask, new: Mask) -> Mask:
+    wider = stored | new
+    if "phone" in wider.kinds:  # Spelled out, so that naming a further region takes none away.
+        return wider._replace(regions=wider.regions or USUAL_REGIONS)
+    return wider
+
+
+def _union(stored: list[str], new: list[str]) -> list[str]:
+    return list(dict.fromkeys([*stored, *new]))
+
+
+_MERGE: dict[str, Callable[[Any, Any], Any]] = {
+    "mask": _wider_mask,
+    "column_kinds": lambda stored, new: widened(stored, new.items()),
+    "row_names": _union,
+    "big_integers": _union,
+}
+"""How a new value joins the stored one. Any other setting is replaced."""
+_DECODE: dict[str, Callable[[Json], Any]] = {
+    "mask": lambda lists: Mask(*map(tuple, lists)),
+    "frame": FrameLayout._make,
+}
+_OF_JOB = sa.select(*settings.c["name", "value"]).filter_by(job=sa.bindparam("job"))
+_ONE = _OF_JOB.filter_by(name=sa.bindparam("setting"))
+_DEFAULTS = vars(JobSettings())
+
+
+def load(tx: Tx, job: str, only: str | None = None) -> JobSettings:
+    """Read a job's settings, or `only` one of them. A job that is not stored has the defaults."""
+    return _settings(tx.run(_ONE, job=job, setting=only) if only else tx.run(_OF_JOB, job=job))
+
+
+def remember(tx: Tx, job: str, new: JobSettings) -> None:
+    """Merge into the job's settings those of `new` that are not at their defaults."""
+    for name, value in vars(new).items():
+        if value == _DEFAULTS[name]:
+            continue
+        if merge := _MERGE.get(name):
+            # The row must exist before it can be locked.
+            _store(tx, job, name, _DEFAULTS[name], overwrite=False)
+            stored = _settings(tx.run(_ONE.with_for_update(), job=job, setting=name))
+            value = merge(getattr(stored, name), value)
+        _store(tx, job, name, value, overwrite=True)
+
+
+def reset(tx: Tx, job: str, name: str) -> None:
+    tx.run(settings.delete().filter_by(job=job, name=name))
+
+
+def _settings(rows: Any) -> JobSettings:
+    return JobSettings(**{n: _DECODE[n](value) if n in _DECODE else value for n, value in rows})
+
+
+def _store(tx: Tx, job: str, name: str, value: Any, *, overwrite: bool) -> None:
+    row, changed = (job, name, encode(value)), ["value"] if overwrite else []
+    tx.insert(settings, "job name value", [row], on_conflict=changed)

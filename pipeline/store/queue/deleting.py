@@ -1,0 +1,70 @@
+"""Deleting documents, with the tasks that no other document needs."""
+
+from collections.abc import Collection, Sequence
+
+import sqlalchemy as sa
+
+from pipeline.store import reads
+from pipeline.store.engine.dialect import DbRow, Tx
+from pipeline.store.jobs import LockedJob
+from pipeline.store.queue import transitions
+from pipeline.store.tables import (
+    attempts,
+    documents,
+    earlier_texts,
+    effects,
+    failures,
+    labels,
+    records,
+    results,
+    tasks,
+)
+
+OF_DOCUMENT = (records, earlier_texts, effects, labels)
+OF_TASK = (attempts, results, failures)
+
+
+def delete_documents(tx: Tx, job: str, ids: Sequence[str]) -> int:
+    """Those that are gone already are passed over."""
+    with LockedJob(tx, job) as locked:
+        gone = documents_among(tx, job, ids)
+        candidates = {task.id: task for task in reads.tasks_of(tx, *gone)} if gone else {}
+        for document in gone:
+            locked.move(1, document.state, None)
+        tx.run(documents.delete().where(documents.c.job == job, tx.among(documents.c.id, ids)))
+        locked.withdraw(ids)
+        for table in OF_DOCUMENT:
+            tx.run(table.delete().where(table.c.job == job, tx.among(table.c.document_id, ids)))
+
+        in_use = _texts_in_use(tx, job, {task.text_hash for task in candidates.values()})
+        unused = [
+            id for id, task in candidates.items() if task.owner or task.text_hash not in in_use
+        ]
+        delete_tasks(tx, unused)
+        transitions.park_unwanted(tx, candidates)
+    return len(gone)
+
+
+def delete_tasks(tx: Tx, ids: Collection[int]) -> None:
+    for table in OF_TASK:
+        tx.run(table.delete().where(tx.among(table.c.task_id, ids)))
+    tx.run(tasks.delete().where(tx.among(tasks.c.id, ids)))
+
+
+def _texts_in_use(tx: Tx, job: str, hashes: set[str]) -> set[str]:
+    current = (
+        sa.select(tasks.c.text_hash)
+        .join(documents, documents.c.task_id == tasks.c.id)
+        .where(tasks.c.job == job, tx.among(tasks.c.text_hash, hashes))
+    )
+    earlier = sa.select(earlier_texts.c.text_hash).where(
+        earlier_texts.c.job == job, tx.among(earlier_texts.c.text_hash, hashes)
+    )
+    return set(tx.run(sa.union(current, earlier)).scalars())
+
+
+def documents_among(tx: Tx, job: str, ids: Sequence[str]) -> Sequence[DbRow]:
+    """Read those of the documents that exist, each with its task's state."""
+    query = sa.select(*documents.c["job", "id", "text_hash"], tasks.c.state)
+    query = query.join(tasks, tasks.c.id == documents.c.task_id)
+    return tx.run(query.where(documents.c.job == job, tx.among(documents.c.id, ids))).all()

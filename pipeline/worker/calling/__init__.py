@@ -1,1 +1,0 @@
-"""Taking one request to a model, through limits, budgets and faults."""
