@@ -12,7 +12,9 @@ demo: .venv/installed
 	$(BIN)/pipeline group feedback key_issues --db demo.db
 	$(BIN)/pipeline top feedback key_issues --period week --by item --db demo.db
 
+# Many tests start a process, which would compile every module again where bytecode is not saved.
 test: lint
+	$(BIN)/python -m compileall -q pipeline jobs migrations tests
 	$(BIN)/pytest -n 3
 
 lint: .venv/installed-dev

@@ -9,7 +9,7 @@ _UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
 
 
 def printable(text: str) -> str:
-    """With every character that could steer a terminal spelled out, as JSON spells it."""
+    """Escape every character that could steer a terminal, as JSON would."""
     return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
 
 

@@ -20,7 +20,7 @@ MIGRATIONS = _ROOT / "migrations"
 
 
 def user_path(given: str | Path) -> Path:
-    """With `~` for the home folder. Pathlib's expansion would raise for a file named `~a.csv`."""
+    """Expand `~` in a path. Pathlib's own expansion would raise for a file named `~a.csv`."""
     return Path(os.path.expanduser(given))  # noqa: PTH111
 
 

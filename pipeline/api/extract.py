@@ -33,7 +33,10 @@ class Outcome:
 
 @takes(ExtractOptions)
 async def extract(job: Job, text: str, options: ExtractOptions) -> Outcome:
-    """Raises the reply's error if the job's `on_invalid` declines to repair it."""
+    """Extract one document, with no database.
+
+    Raises the reply's error if the job's `on_invalid` declines to repair it.
+    """
     compiled, history, transcript = compiled_job(job), History(), options.transcript
     if not isinstance(text, str) or not text.strip():
         raise UsageError("There is no text to extract from: pass a string that is not blank.")
@@ -54,7 +57,7 @@ async def extract(job: Job, text: str, options: ExtractOptions) -> Outcome:
             raise ending.error
         return Outcome(error=ending.error, attempts=history.attempts, transcript=asked)
     return Outcome(
-        compiled.contract.load(ending.verdict.unabridged or ending.verdict.record),
+        compiled.contract.load(ending.verdict.full_record or ending.verdict.record),
         warnings=[warning._asdict() for warning in ending.verdict.warnings],
         spans=ending.verdict.spans,
         attempts=history.attempts,
@@ -63,7 +66,7 @@ async def extract(job: Job, text: str, options: ExtractOptions) -> Outcome:
 
 
 def _turns(job: CompiledJob, text: str, history: History, ending: Succeed) -> list[Message]:
-    """Those that follow the document."""
+    """Build the turns of the transcript that follow the document."""
     last, record = ending.attempt, ending.verdict.record
     if last.extent:  # No one conversation read the whole of a long document.
         answer = record if job.is_text else compact(record)

@@ -87,7 +87,10 @@ class Pipeline:
 
     @takes(EnqueueOptions)
     async def enqueue(self, job: Job, rows: Rows, options: EnqueueOptions) -> results.Summary:
-        """`rows` are texts, `(id, text)` pairs or dicts; a frame; a path; or a `SqlSource`."""
+        """Queue documents for workers.
+
+        `rows` are texts, `(id, text)` pairs or dicts; a frame; a path; or a `SqlSource`.
+        """
         return await running.enqueue(self._runtime, compiled_job(job), rows, options)
 
     @takes(WorkOptions)
@@ -98,16 +101,16 @@ class Pipeline:
 
     @takes(RunOptions)
     async def run(self, job: Job, rows: Rows, options: RunOptions) -> results.Summary:
-        """`enqueue`, then `work`. `output` gets the input back with the new fields."""
+        """Enqueue the rows and work through them. `output` gets them back with the new fields."""
         return await running.run(self._runtime, compiled_job(job), rows, options)
 
     async def records(
         self, job: Job | str, *, after: int | None = None
     ) -> AsyncIterator[results.Item]:
-        """Each document's current record, in the order of `seq`, from beyond `after`.
+        """Yield each document's current record, in the order of `seq`, from beyond `after`.
 
-        Given a `Job`, records are of its own type. One from an earlier version with other
-        fields than that type stays plain JSON, as all do when only the job's name is given.
+        Given a `Job`, records are of its own type. One from an earlier version with other fields
+        than that type stays plain JSON, as all do when only the job's name is given.
         """
         async for items in records.current_items(await self._database(), _name(job), after or 0):
             for item in items:
@@ -159,11 +162,11 @@ class Pipeline:
 
     @takes(FrameOptions)
     async def frame(self, job: Job | str, options: FrameOptions) -> Any:
-        """Each document's current record in a data frame, whose `id` joins to the input's."""
+        """Return each document's current record in a data frame, which joins to the input by `id`."""
         return await records.frame(await self._database(), _name(job), options)
 
     async def show(self, job: Job | str, id: str) -> results.Lineage:
-        """One document's text and record, with every task and attempt behind it."""
+        """Return one document's text and record, with every task and attempt behind it."""
         return await (await self._database()).read(reads.lineage_of, _name(job), str(id))
 
     @takes(ReviewOptions)
@@ -290,7 +293,7 @@ class CommandPipeline(Pipeline):
 
 @takes(BlockingRunOptions)
 def run(job: Job, rows: Rows, options: BlockingRunOptions) -> results.Summary:
-    """`Pipeline.run`, blocking until it is done. It also works inside a notebook."""
+    """Call `Pipeline.run`, and block until it is done. It also works inside a notebook."""
 
     async def go() -> results.Summary:
         async with Pipeline(options.db, schema=options.schema) as pipeline:
@@ -301,7 +304,7 @@ def run(job: Job, rows: Rows, options: BlockingRunOptions) -> results.Summary:
 
 @takes(BlockingFrameOptions)
 def frame(job: Job | str, options: BlockingFrameOptions) -> Any:
-    """`Pipeline.frame`, blocking until it is done. It also works inside a notebook."""
+    """Call `Pipeline.frame`, and block until it is done. It also works inside a notebook."""
 
     async def go() -> Any:
         runtime = Runtime(options.db, options.schema)

@@ -34,7 +34,10 @@ Keywords: TypeAlias = dict[str, Any]
 
 @asynccontextmanager
 async def opened(common: CommonFlags, *, has_stdout: bool = False) -> AsyncIterator["Pipeline"]:
-    """Unless the method `has_stdout`, what a job's own code prints is kept out of the output."""
+    """Open the command's `Pipeline`, with progress and signals.
+
+    Unless the method `has_stdout`, what a job's own code prints is kept out of the output.
+    """
     from pipeline.api.pipeline import CommandPipeline
 
     # Left alone, the collector walks every imported module again and again: a tenth of all CPU.
@@ -50,8 +53,9 @@ async def opened(common: CommonFlags, *, has_stdout: bool = False) -> AsyncItera
 
 
 def build(name: str, function: Command) -> Any:
-    """A parameter stands for flags if its type is an `Options` or `Annotated[Keywords, *Options]`.
+    """Make a command of an async function.
 
+    A parameter stands for flags if its type is an `Options` or `Annotated[Keywords, *Options]`.
     Every command takes `common: CommonFlags`. Its docstring may end in examples.
     """
     declared = inspect.signature(function).parameters

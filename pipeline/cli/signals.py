@@ -28,7 +28,7 @@ def interrupted() -> Stopped:
 
 
 @contextmanager
-def signals_interrupt(is_heeded: Callable[[], bool] = lambda: False) -> Iterator[None]:
+def signals_interrupt(is_handled: Callable[[], bool] = lambda: False) -> Iterator[None]:
     """Handle signals outside the event loop, which a job's own code may be holding up."""
     times: list[float] = []
 
@@ -36,7 +36,7 @@ def signals_interrupt(is_heeded: Callable[[], bool] = lambda: False) -> Iterator
         times.append(time.monotonic())
         if times[-1] - times[0] >= _ECHO_SECONDS:
             os._exit(3)
-        if len(times) == 1 and not is_heeded():
+        if len(times) == 1 and not is_handled():
             raise KeyboardInterrupt
 
     before = {number: signal.signal(number, handle) for number in _SIGNALS}
@@ -57,7 +57,7 @@ async def stopping_on_signal(pipeline: "CommandPipeline") -> AsyncIterator[None]
 
     with (
         anyio.open_signal_receiver(*_SIGNALS) as received,
-        signals_interrupt(lambda: pipeline.stop.is_heeded),
+        signals_interrupt(lambda: pipeline.stop.is_handled),
     ):
         async with task_group() as group:
             group.start_soon(listen)

@@ -34,7 +34,7 @@ class Published(NamedTuple):
     record: Json
     renamed: dict[str, str]
     """The stored name of each field that the model knows by another."""
-    is_abridged: bool
+    excludes_fields: bool
 
 
 class Contract:
@@ -230,7 +230,7 @@ class Contract:
 
 
 class TextContract(Contract):
-    """No schema: the reply's text is the record."""
+    """The contract of a job with no schema, whose record is the reply's text."""
 
     def __init__(self, name: str) -> None:
         super().__init__(SchemaValidator({"type": "string", "minLength": 1}), name)

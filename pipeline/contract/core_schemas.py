@@ -35,7 +35,7 @@ def nodes(core: Core) -> list[Core]:
 
 
 def fields(core: Core) -> Iterator[tuple[str, Core]]:
-    """Each field of each class in the type, with its name in Python."""
+    """Yield each field of each class in the type, with its name in Python."""
     for node in nodes(core):
         yield from _own_fields(node)
 
@@ -57,7 +57,7 @@ def is_excluded(field: Core) -> bool:
 
 
 def is_users_validator(node: Core) -> bool:
-    """Not so pydantic's own functions, nor the constructor of a type that brings its own schema."""
+    """Whether the node runs a user's function, and not pydantic's own or a type's constructor."""
     if not node.get("type", "").startswith("function-"):
         return False
     function = node["function"]["function"]
@@ -74,7 +74,10 @@ def runs_users_code(node: Core) -> bool:
 
 
 def for_writing_as_asked(node: Core) -> Core:
-    """It writes every field, under the name that the model knows."""
+    """Adapt a core schema for writing records.
+
+    It writes every field, under the name that the model knows.
+    """
     node = _map_children(node, for_writing_as_asked)
     for name, field in _own_fields(node):
         field["serialization_alias"] = asked_name(name, field)
@@ -84,7 +87,10 @@ def for_writing_as_asked(node: Core) -> Core:
 
 
 def for_loading(node: Core, is_transformed: bool = False) -> Core:
-    """It builds the type from a record under either of its names, and changes no value."""
+    """Adapt a core schema for loading records.
+
+    It builds the type from a record under either of its names, and changes no value.
+    """
     if is_users_validator(node):
         # A plain validator replaces its field's schema, which only its serializer still has.
         inner = node.get("schema") or node.get("serialization", {}).get("schema")

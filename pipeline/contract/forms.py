@@ -20,7 +20,10 @@ from pipeline.errors import ContractError, Issue, UsageError
 
 
 def contract_for(schema: Any, name: str) -> Contract:
-    """`name` stands in where the schema has no title of its own."""
+    """Build the contract for any form of schema that a job takes.
+
+    `name` stands in where the schema has no title of its own.
+    """
     if schema is None:
         return TextContract(name)
     if isinstance(schema, list | tuple):

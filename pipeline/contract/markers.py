@@ -26,13 +26,19 @@ class _Marker:
     _keyword: ClassVar[str]
 
     def __get_pydantic_json_schema__(self, core: Any, handler: Callable[[Any], Schema]) -> Schema:
-        """The keyword's value is the marker's one field, or True if it has none."""
+        """Add the marker's keyword to the field's schema.
+
+        The keyword's value is the marker's one field, or True if it has none.
+        """
         return handler(core) | {self._keyword: next(iter(vars(self).values()), True)}
 
 
 @dataclass(frozen=True)
 class Grounded(_Marker):
-    """The value is quoted from the document, and each mention of it is stored as a span."""
+    """Marks a field as a quotation.
+
+    The value is quoted from the document, and each mention of it is stored as a span.
+    """
 
     _keyword = GROUNDED
 

@@ -138,7 +138,10 @@ class TypeValidator:
             raise ContractError(_type_issues(error, record)) from None
 
     def _validate_laxly(self, value: Json, encoded: bytes, error: ValidationError) -> Any:
-        """After a `before` validator, strict mode refuses even a date written as JSON must."""
+        """Validate a value that strict mode has refused.
+
+        After a `before` validator, strict mode refuses even a date written as JSON must.
+        """
         # Laxly, a date that failed to parse might be completed with a guess.
         is_garbled = any(detail["type"].endswith("_parsing") for detail in error.errors())
         if not is_garbled and self._shape is not None and self._shape.is_valid(value):
@@ -239,7 +242,7 @@ class RecordType:
         return self._adapter.dump_python(instance, mode="json", by_alias=True, warnings=False)
 
     def read(self, record: Json) -> Any:
-        """Raises ValidationError."""
+        """Build an instance of the type from a record. Raises ValidationError."""
         encoded = to_json(record)
         if not (self.runs_users_code or self.is_stored_otherwise):
             return self._adapter.validate_json(encoded)

@@ -16,7 +16,7 @@ from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import batches, deleting
 from pipeline.store.tables import (
     IS_WAITING,
-    barred,
+    blocked,
     documents,
     earlier_texts,
     failures,
@@ -35,7 +35,7 @@ from pipeline.worker.runtime import Runtime
 _PAGE = 500
 # What was forgotten for good stays so, consumers have yet to learn of the removals, and a run that
 # is alive may hold a part of a budget.
-_KEPT = (barred, removals, runs)
+_KEPT = (blocked, removals, runs)
 _OF_JOB = [table for table in metadata.tables.values() if "job" in table.c and table not in _KEPT]
 
 
@@ -79,7 +79,7 @@ def _to_drop(tx: Tx, job: str, options: DropOptions) -> Dropped:
 
 
 def check_droppable(tx: Tx, job: str) -> list[str]:
-    """Returns the job's views."""
+    """Raise if the job cannot be dropped now, and otherwise return its views."""
     held = sa.select(tasks.c.id).where(task_is("running"), tasks.c.lease_expires_at > tx.now)
     if tx.run(held.where(tasks.c.job == job).limit(1)).first():
         raise UsageError(f"A worker is busy with {job}: stop it first, or use --queued.")
@@ -134,7 +134,7 @@ def drop_waiting(tx: Tx, job: str, after: str) -> list[str]:
 
 
 def _close_rounds(locked: LockedJob, ids: set[int]) -> set[int]:
-    """Those of the tasks that a redo or a replay opened again get their last ending back."""
+    """Give tasks that a redo or a replay reopened their last ending back, and return their ids."""
     tx = locked.tx
     endings = sa.union_all(
         *(
@@ -158,7 +158,7 @@ def _close_rounds(locked: LockedJob, ids: set[int]) -> set[int]:
 
 
 def _move_back(locked: LockedJob, document: DbRow) -> bool:
-    """To the task of its record or else its last finished one, with the text that it then had."""
+    """Move a document back to its record's task or its last failed one, with that task's text."""
     tx, own = locked.tx, {"job": document.job, "id": document.id}
     shown = _with_records().join(results, results.c.id == records.c.result_id)
     shown = shown.where(documents.c.job == document.job, documents.c.id == document.id)

@@ -20,7 +20,7 @@ from pipeline.store.filter import Filter, UnknownName
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import deleting
 from pipeline.store.queue.deleting import OF_DOCUMENT, OF_TASK
-from pipeline.store.tables import barred, documents, tasks
+from pipeline.store.tables import blocked, documents, tasks
 from pipeline.worker.runtime import Runtime
 
 log = logging.getLogger("pipeline")
@@ -60,11 +60,11 @@ async def forget(
     if options.dry_run:
         return Forgotten(sum(map(len, chosen.values())), chosen, missing, dry_run=True)
 
-    # The bar goes up first, so that a command that is reading the source cannot bring a row back.
+    # Block these ids before deleting, so that a concurrent import cannot add them again.
     if options.for_good:
         by_id = {job or EVERY_JOB: ids} if ids and not options.where else chosen
-        for name, to_bar in by_id.items():
-            await database.write(bar, name, to_bar)
+        for name, to_block in by_id.items():
+            await database.write(block, name, to_block)
     count = 0
     for name, of_job in chosen.items():
         for page in batched(of_job, _PAGE):
@@ -121,5 +121,5 @@ def _none_found(job: str | None, missing: list[str]) -> str:
     )
 
 
-def bar(tx: Tx, job: str, ids: Iterable[str]) -> None:
-    tx.insert(barred, "id_hash", [(text_hash(id),) for id in ids], on_conflict=(), job=job)
+def block(tx: Tx, job: str, ids: Iterable[str]) -> None:
+    tx.insert(blocked, "id_hash", [(text_hash(id),) for id in ids], on_conflict=(), job=job)

@@ -37,7 +37,7 @@ def records_frame(
     settings: JobSettings,
     backend: str | None,
 ) -> Any:
-    """`own` holds each item's context, columns and date."""
+    """Build a data frame of records. `own` holds each item's context, columns and date."""
     kinds, layout = settings.column_kinds, settings.frame
     ids = _ids([item.id for item in items], layout)
     id_names = dict.fromkeys(["id", layout.id_column if layout else "id"])
@@ -68,7 +68,7 @@ def records_frame(
 
 
 def _ids(ids: list[str], layout: FrameLayout | None) -> Any:
-    """Of the input frame's type or, after any other input, of the type that a CSV reader gives."""
+    """Convert ids to the input frame's type or, after other inputs, to what a CSV reader gives."""
     texts, wanted = pyarrow.array(ids, pyarrow.string()), layout.id_type if layout else "Int64"
     if wanted == "Categorical":
         return texts.dictionary_encode()
@@ -119,7 +119,10 @@ def _converter(node: Schema, root: Schema) -> Callable[[Json], Any]:
 
 
 def _holds(array: Any, values: list[Any]) -> bool:
-    """Arrow gives all objects the same keys and all times one zone. Polars takes 38 digits."""
+    """Whether an array has kept the values exactly.
+
+    Arrow gives all objects the same keys and all times one zone. Polars takes 38 digits.
+    """
     return "decimal256" not in str(array.type) and bool(array.to_pylist() == values)
 
 

@@ -231,7 +231,7 @@ async def frame(database: Database, job: str, options: FrameOptions) -> Any:
 def typed_record(job: CompiledJob, item: Item) -> Any:
     """Load a record as the job's own type. One with other fields than that stays plain JSON."""
     with suppress(ContractError):
-        loaded = job.contract.load(item._unabridged or item.record)
+        loaded = job.contract.load(item._full_record or item.record)
         if item.job_version == job.version:
             return loaded
         # A field added since must not get its default, as if that had been extracted.

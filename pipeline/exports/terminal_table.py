@@ -44,7 +44,7 @@ def terminal_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[Wri
 
 
 def _cell(value: Json) -> Text:
-    """A list takes a line for each item."""
+    """Format a value for the terminal. A list takes a line for each item."""
     lines = map(_words, value if isinstance(value, list) else [value])
     return Text(printable(clipped("\n".join(lines), _LONGEST_CELL)))
 

@@ -53,7 +53,10 @@ def open_table(path: Path | None, format: str, columns: Sequence[Column]) -> Ite
 
 
 def _text_writer(stream: IO[bytes]) -> Callable[[str], object]:
-    """A file gets the text exactly. A terminal gets nothing that could steer it."""
+    """Return a function that writes text to the stream.
+
+    A file gets the text exactly. A terminal gets nothing that could steer it.
+    """
     if stream.isatty():
         return lambda text: stream.write(_utf8(printable(text)))
     return lambda text: stream.write(_utf8(text))
@@ -88,7 +91,10 @@ def _csv_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[WriteRo
 
 
 def _csv_cell(value: Json, column_type: str) -> str:
-    """An apostrophe keeps a spreadsheet from running a text as a formula."""
+    """Format a value for a CSV file.
+
+    An apostrophe keeps a spreadsheet from running a text as a formula.
+    """
     if not isinstance(value, str):
         return as_cell(value)
     if not value.startswith(FORMULA_STARTS):

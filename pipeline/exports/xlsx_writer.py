@@ -101,7 +101,10 @@ class _Sheets:
 
 
 def _cell(value: Json, column_type: str) -> Json:
-    """A decimal is a number if the 15 digits of a cell hold it, and else stays text."""
+    """Choose how a workbook stores a value.
+
+    A decimal is a number if the 15 digits of a cell hold it, and else stays text.
+    """
     if column_type == "decimal" and (number := as_decimal(value)) is not None:
         return float(number) if Decimal(f"{float(number):.15g}") == number else value
     return value

@@ -65,7 +65,7 @@ class Verdict:
     spans: list[Span] = field(default_factory=list)
     mends: tuple[str, ...] = ()
     error: ExtractionError | None = None
-    unabridged: Json = None
+    full_record: Json = None
     """The record with the fields that its type excludes, if there are any."""
 
 
@@ -144,7 +144,10 @@ class Attempt:
 
 
 def is_oversized_repair(attempt: Attempt, conversation: Sequence[Attempt]) -> bool:
-    """The model has read this text before, so what is too long is the reply shown back to it."""
+    """Whether a request was too long only because of the repair in it.
+
+    The model has read this text before, so what is too long is the reply shown back to it.
+    """
     return attempt.outcome == "too_long" and any(
         other.outcome in ("parse_error", "contract_error")
         and (other.model, other.round) == (attempt.model, attempt.round)

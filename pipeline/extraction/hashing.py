@@ -12,7 +12,7 @@ def text_hash(text: str) -> str:
 
 
 def document_hash(text: str, context: Mapping[str, str] | None) -> str:
-    """Of all that the model is shown. No text holds a NUL, so none passes for one with context."""
+    """Hash all that the model is shown. A NUL, which no text holds, sets the context apart."""
     return text_hash(f"{text}\0{value_hash(context)}" if context else text)
 
 

@@ -119,7 +119,7 @@ def _as_stored(verdict: Verdict, published: Published) -> Verdict:
         published.record,
         [warning._replace(path=renamed(warning.path)) for warning in verdict.warnings],
         [span | {"path": renamed(span["path"])} for span in verdict.spans],
-        unabridged=verdict.record if published.is_abridged else None,
+        full_record=verdict.record if published.excludes_fields else None,
     )
 
 
@@ -244,7 +244,7 @@ def _strays(value: Json, text: str, steps: Steps) -> Iterator[Issue]:
 
 
 def _word_at(value: str, offset: int) -> str:
-    """Only a line break is judged by its word."""
+    """Return the word that follows a control character. Only a line break is judged by its word."""
     word = _WORD.match(value, offset) if value[offset - 1] == "\n" else None
     return word[0] if word else ""
 

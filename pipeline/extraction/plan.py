@@ -162,10 +162,10 @@ def _assemble(
         record = job.contract.restore(merged, text, whole)
     elif (joined := merging.join(job, records)).disputed:
         values = _values(parts, records, joined.disputed)
-        settled = _settle(job, joined.disputed, values, policy, history)
-        if not isinstance(settled, Succeed):
-            return settled
-        last, merged = settled, merging.settle(joined, copy_of(settled.verdict.record))
+        answer = _merge_disputed(job, joined.disputed, values, policy, history)
+        if not isinstance(answer, Succeed):
+            return answer
+        last, merged = answer, merging.with_merged(joined, copy_of(answer.verdict.record))
         record = job.contract.complete(merged, text)
     else:
         record = job.contract.complete(joined.record, text)
@@ -187,7 +187,7 @@ def _values(
     ]
 
 
-def _settle(
+def _merge_disputed(
     job: CompiledJob,
     disputed: tuple[FieldPath, ...],
     values: list[_Values],
@@ -195,13 +195,13 @@ def _settle(
     history: History,
 ) -> Plan:
     """Merge neighbouring values, stage by stage, until one call has seen the whole document."""
-    settling = merging.settling_job(job, disputed)
+    merging_job = merging.merge_job(job, disputed)
     size = _chunk_size(job, policy, "".join(value.line for value in values))
     stage = 1
     while True:
         groups = [g for packed in _pack(values, size) for g in _halve(packed, stage, history)]
         parts = {
-            number: Part(settling, "\n".join(v.line for v in group), _extent(group, stage))
+            number: Part(merging_job, "\n".join(v.line for v in group), _extent(group, stage))
             for number, group in enumerate(groups)
             if len(group) > 1
         }

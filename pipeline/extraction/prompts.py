@@ -219,7 +219,7 @@ def transcript(
 def brief_transcript(
     job: CompiledJob, text: str, attempts: Sequence[Attempt], strategy: Strategy | None
 ) -> list[Message]:
-    """As `transcript`, but the invalid replies are left out, and only the last error is told."""
+    """Build a transcript without the invalid replies, which tells only the last error."""
     invalid = [a for a in attempts if a.outcome in ("parse_error", "contract_error")]
     messages = transcript(job, text, [a for a in attempts if a not in invalid], strategy)
     if invalid and (error := invalid[-1].verdict.error):

@@ -95,7 +95,10 @@ def next_step(
     attempts: Sequence[Attempt],
     before: Sequence[Message] = (),
 ) -> Step:
-    """`before` is an earlier transcript that this conversation continues."""
+    """Decide what a conversation does next.
+
+    `before` is an earlier transcript that this conversation continues.
+    """
     if not attempts and not (first := policy.choices[0]).is_down:
         messages = [*before, document_message(text)]
         request = Request(prompt_for(job, first.strategy), messages, first.max_output_tokens)
@@ -230,7 +233,10 @@ def _pending_tools(job: CompiledJob, own: list[Attempt]) -> CallTools | None:
 
 
 def _ignores_a_guess(choice: Choice, attempt: Attempt) -> bool:
-    """No document may fail for a strategy that `auto` chose, and still doubts or has given up."""
+    """Whether a reply ignored a strategy that was only a guess.
+
+    No document may fail for a strategy that `auto` chose, and still doubts or has given up.
+    """
     was_a_guess = choice.strategy_in_doubt or attempt.strategy != choice.strategy
     return was_a_guess and ignores_strategy(attempt)
 

@@ -26,7 +26,10 @@ class Shown(NamedTuple):
 
 @dataclass
 class Subject:
-    """All else works on real values: what is stored, what is judged, and what tools are given."""
+    """A document with its context and mask, which are applied only to what is sent.
+
+    All else works on real values: what is stored, what is judged, and what tools are given.
+    """
 
     text: str
     context: Mapping[str, str] | None
@@ -47,7 +50,7 @@ class Subject:
         return Placeholders(self.mask, secrets, self.text, (self.context or {}).values())
 
     def shown(self, part: Part | None = None) -> Shown:
-        """For one request about a part, or about the whole text."""
+        """Mask the text and context for one request, about a part or about the whole."""
         text = part.text if part else self.text
         if not self.mask:
             return Shown(text, self.context)

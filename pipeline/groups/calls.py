@@ -168,7 +168,7 @@ class Encoded(NamedTuple):
 
 
 async def _embed(session: Session, texts: Sequence[str]) -> Encoded:
-    """One call to the session's encoder, repeated while its fault may pass."""
+    """Call the session's encoder, and repeat the call while its fault may pass."""
     route, caller = session.caller.routes[0], session.caller
     request = Request(_NO_PROMPT, [Message("user", text) for text in texts], 0)
 

@@ -90,7 +90,10 @@ class Classifier:
         )
 
     def _follows_a_person(self, cosines: Matrix, nearest: int, best: int) -> bool:
-        """Where a person put the nearest value counts most, unless they put a near one here."""
+        """Whether a value is placed by a person's example.
+
+        Where a person put the nearest value counts most, unless they put a near one here.
+        """
         if not self._is_taught[nearest] or self._owners[nearest] == best:
             return False
         rival = np.where(self._owners == best, cosines, -1).argmax()

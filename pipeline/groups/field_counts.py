@@ -30,9 +30,10 @@ class Example(NamedTuple):
 
 
 class FieldCounts:
-    """`edges` divide time into periods, the latest first. With none, all is one period.
+    """Counts a field's documents by group and period.
 
-    In `where`, a column chooses among the documents, and a field among their values.
+    `edges` divide time into periods, the latest first. With none, all is one period. In `where`, a
+    column chooses among the documents, and a field among their values.
     """
 
     def __init__(self, tx: Tx, job: str, field: str, where: Mapping[str, Any] | None = None):
@@ -48,7 +49,7 @@ class FieldCounts:
         self.edges: Sequence[date] = ()
 
     def documents_by_day(self) -> dict[date | None, int]:
-        """Of those that have a record, whether or not it has a value in the field."""
+        """Count by day the documents that have a record, with or without a value in the field."""
         days = sa.select(self._day.label("day")).join_from(records, documents, self._is(records))
         dated = days.where(records.c.job == self._job, self._filter.row_matches()).subquery()
         found = self._tx.run(sa.select(dated.c.day, sa.func.count()).group_by(dated.c.day))

@@ -66,7 +66,7 @@ def decide(state: State, entries: Sequence[Entry]) -> Changes:
         if stays and label == state.names[value.group or 0].text.strip():
             continue
         if (home := holders.find(label, value.type)) is None:
-            holders.add(label, value.type, home := changes.found(label, "person"))
+            holders.add(label, value.type, home := changes.create_group(label, "person"))
         if home != value.group:
             changes.place(value, home, "person")
         elif value in rows:
@@ -107,14 +107,15 @@ def _values_of(state: State, entries: Sequence[Entry], changes: Changes) -> dict
 
 
 def _plain(text: str) -> str:
-    """Without what an editor may change unasked: kinds of space, and how an accent is encoded."""
+    """Normalise what an editor may change unasked: kinds of space, and how accents are encoded."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _relabelled(
     state: State, members: dict[int, list[Value]], rows: dict[Value, Entry]
 ) -> dict[int, str]:
-    """Each group that the sheet lists whole and no longer by its name, with its commonest label.
+    """Find each group that the sheet lists whole and no longer by its name, with its commonest
+    label.
 
     Values that have joined it since the sheet was written follow the others.
     """
@@ -136,7 +137,7 @@ def write(
     documents: dict[int | None, int],
     similar: dict[int, list[int]] | None,
 ) -> None:
-    """The largest group comes first, and the values without a group last."""
+    """Write the sheet. The largest group comes first, and the values without a group last."""
     has = {"type": state.field.type is not None, "similar": similar is not None}
     columns = [column for column in _COLUMNS if has.get(column.name, True)]
     members = sorted(

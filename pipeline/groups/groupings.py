@@ -173,5 +173,8 @@ def asked(tx: Tx, job: str, ids: Collection[str] | None = None) -> dict[str, Ask
 
 
 def _stem(job: str) -> str:
-    """A job's name has a limit, which a suffix must not take it past."""
+    """Shorten a job's name to leave room for a suffix.
+
+    A job's name has a limit, which a suffix must not take it past.
+    """
     return job if len(job) <= _LONGEST_STEM else job[: _LONGEST_STEM - 8] + text_hash(job)[:8]

@@ -41,9 +41,9 @@ class Entity:
         )
 
     def place(self, changes: Changes, group: int | None, by: PlacedBy) -> None:
-        """With no group, it becomes one."""
+        """Put the entity's values in a group. With none given, they form a new one."""
         founder = None if group else self.fullest
-        home = changes.found(founder.text) if founder else group
+        home = changes.create_group(founder.text) if founder else group
         for value in self.waiting:
             changes.place(value, home, by, float(value is founder))
 
@@ -144,8 +144,9 @@ def _join(one: Entity, other: Entity, by_key: dict[Key, Entity]) -> None:
 
 
 def nominate(names: Sequence[Value], start: int, vectors: Vectors) -> dict[Value, list[Value]]:
-    """For each name from `start` on, earlier ones of its type that it may be, the likeliest first.
+    """Find the names that may be the same entity.
 
+    For each name from `start` on, earlier ones of its type that it may be, the likeliest first.
     Where there are too many pairs to compare, the later names are passed over as candidates.
     """
     of_type: dict[str, list[Value]] = defaultdict(list)

@@ -61,7 +61,7 @@ def to_show(members: Sequence[Value]) -> Sequence[Value]:
 
 
 class Samples:
-    """For each of some values, one document that has it."""
+    """One document for each of some values, which gives the mask and a mention."""
 
     def __init__(
         self, tx: Tx, job: str, values: Iterable[Value], *, with_mentions: bool = False
@@ -76,7 +76,7 @@ class Samples:
         }
 
     def text(self, value: Value) -> str:
-        """On one line."""
+        """Return the value under the job's mask, on one line."""
         text = value.text
         if self._mask:
             subject = self._subjects.get(value.sample) or Subject(text, None, self._mask)
@@ -104,7 +104,10 @@ def what_name(group: int, values: Sequence[Value], samples: Samples) -> Question
 
 
 def name_in(answer: str) -> str:
-    """Placeholders are left out: each stands for something only within its own document."""
+    """Take a theme's name from the model's answer.
+
+    Placeholders are left out: each stands for something only within its own document.
+    """
     return " ".join(re.sub(r"[\[【][A-Z][A-Z_]*_\d+[\]】]", " ", answer).split())
 
 

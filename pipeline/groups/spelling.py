@@ -93,7 +93,7 @@ def _without_suffix(folded: str) -> str:
 
 
 def _is_punctuation(character: str) -> bool:
-    """C# is not C, nor 3.5 the same as 3 5."""
+    """Whether a character is only punctuation. C# is not C, nor 3.5 the same as 3 5."""
     return unicodedata.category(character)[0] in "PC" and character not in "#."
 
 

@@ -29,27 +29,28 @@ def examples(state: State) -> dict[int, list[Value]]:
 
 
 def plan(state: State, vectors: Vectors, count: int | None, *, can_ask: bool) -> Placement:
-    """With a `count`, that many themes are founded, and no value is left to wait.
+    """Place the waiting values in themes, and create new themes.
 
-    With `can_ask`, a value whose theme is in doubt is set aside for a model.
+    With a `count`, that many themes are founded, and no value is left to wait. With `can_ask`, a
+    value whose theme is in doubt is set aside for a model.
     """
     planner = _Planner(vectors, can_ask)
     known, waiting = examples(state), state.waiting()
-    # A value that a model has refused for these themes may still help to found another.
+    # A value that a model has refused for these themes may still help to start another.
     refused = [value for value in waiting if value.placed_by]
     left = planner.place([value for value in waiting if not value.placed_by], known) + refused
 
     if count and left:
         size = max(_CLUSTERED_AT_ONCE, count)
         sample = left[:: 1 + (len(left) - 1) // size] if count < size / 2 else left[:size]
-        planner.found(sample, geometry.by_count(vectors.of(sample), count).tolist(), 1)
+        planner.create_themes(sample, geometry.by_count(vectors.of(sample), count).tolist(), 1)
     else:
         cohesion = vectors.scaled(geometry.cohesion_for(max(1, len(state.values))))
         unseen = left
         while unseen:
             batch, unseen = unseen[:_CLUSTERED_AT_ONCE], unseen[_CLUSTERED_AT_ONCE:]
             labels = geometry.by_cohesion(vectors.of(batch), cohesion).tolist()
-            unseen = planner.place(unseen, planner.found(batch, labels, _LEAST_DOCUMENTS))
+            unseen = planner.place(unseen, planner.create_themes(batch, labels, _LEAST_DOCUMENTS))
     if planner.founded:
         left = [v for v in left if v not in planner.changes.placed and not v.placed_by]
         planner.place(left, known | planner.founded, is_forced=bool(count))
@@ -69,7 +70,7 @@ class _Planner:
     def place(
         self, values: list[Value], themes: Mapping[int, Sequence[Value]], *, is_forced: bool = False
     ) -> list[Value]:
-        """Returns those that fit none of the themes."""
+        """Place values in themes, and return those that fit none."""
         if not (values and themes):
             return values
         unfit = []
@@ -84,7 +85,7 @@ class _Planner:
                 unfit.append(value)
         return unfit
 
-    def found(
+    def create_themes(
         self, values: list[Value], labels: list[int], least_documents: int
     ) -> dict[int, list[Value]]:
         """Make a theme of each cluster that is large enough, named by its most typical value."""
@@ -101,7 +102,7 @@ class _Planner:
             order = np.argsort(-typicality, kind="stable").tolist()
             if self._can_ask:  # The edge is placed afterwards, and asked about if in doubt.
                 order = order[: max(_LEAST_DOCUMENTS, round(_CORE_SHARE * len(order)))]
-            group = self.changes.found(_name_of([cluster[at] for at in order]))
+            group = self.changes.create_group(_name_of([cluster[at] for at in order]))
             for at in order:
                 self.changes.place(cluster[at], group, "encoder", float(typicality[at]))
             new[group] = [cluster[at] for at in order]
@@ -110,7 +111,10 @@ class _Planner:
 
 
 def _name_of(most_typical_first: list[Value]) -> str:
-    """In the script of most of its documents, since the encoder finds Chinese the most typical."""
+    """Choose a theme's name among its values.
+
+    In the script of most of its documents, since the encoder finds Chinese the most typical.
+    """
     scripts: dict[bool, list[Value]] = defaultdict(list)
     for value in most_typical_first:
         scripts[bool(_HAN.search(value.text))].append(value)

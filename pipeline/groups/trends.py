@@ -29,7 +29,10 @@ class _Scatter(NamedTuple):
 
 
 def rising(counts: Mapping[K, Sequence[int]], totals: Sequence[int]) -> set[K]:
-    """Each sequence has a count of documents for each period, the latest first."""
+    """Find the groups whose share has risen.
+
+    Each sequence has a count of documents for each period, the latest first.
+    """
     if not (totals[0] and any(totals[1:])):
         return set()
     scatters = {group: _scatter(own, totals) for group, own in counts.items()}

@@ -45,7 +45,7 @@ class Update:
         await self._database.write(groupings.mark_seen, state.field, state.run_id, state.seq)
 
     async def similar_groups(self) -> dict[int, list[int]]:
-        """For each entity, the more mentioned ones that it may be."""
+        """Find, for each entity, the more mentioned ones that it may be."""
         members = sorted(
             self._state.members().values(), key=lambda each: -sum(v.documents for v in each)
         )
@@ -63,11 +63,11 @@ class Update:
             plan = partial(themes.plan, state, vectors, wanted, can_ask=bool(settings.models))
             changes, doubts = await to_thread.run_sync(plan, abandon_on_cancel=True)
             new_ids, wanted = await self.write(changes), 0
-            if not (doubts and await self._settle(doubts, new_ids)):
+            if not (doubts and await self._ask_about_doubts(doubts, new_ids)):
                 return
 
-    async def _settle(self, doubts: dict[Value, Fit], new_ids: dict[int, int]) -> bool:
-        """Returns whether any was settled. Those that fit no theme may then found one together."""
+    async def _ask_about_doubts(self, doubts: dict[Value, Fit], new_ids: dict[int, int]) -> bool:
+        """Ask the model about doubtful values, and return whether it placed or rejected any."""
         members, by_id = self._state.members(), self._by_id()
 
         def word(tx: Tx, ids: Sequence[int]) -> list[Question]:
@@ -152,7 +152,10 @@ class Update:
     async def _decide_names(
         self, doubts: dict[Value, names.Entity], nominees: dict[Value, list[Value]]
     ) -> None:
-        """A nominee has a group or comes earlier in `doubts`, so only new values move."""
+        """Ask the model which names are the same entity.
+
+        A nominee has a group or comes earlier in `doubts`, so only new values move.
+        """
         by_id = self._by_id()
 
         def word(tx: Tx, ids: Sequence[int]) -> list[Question]:
@@ -192,7 +195,7 @@ def _chosen(answer: Asked, by_id: dict[int, Value]) -> Value | None:
 def _without_hidden(
     tx: Tx, job: str, nominees: dict[Value, list[Value]]
 ) -> dict[Value, list[Value]]:
-    """To a model, one masked name looks like any other."""
+    """Leave out names that the mask hides. To a model, one masked name looks like any other."""
     samples = Samples(tx, job, chain(nominees, *nominees.values()))
     shown = {
         value: [each for each in found if not samples.is_hidden(each)]

@@ -56,7 +56,7 @@ class Changes:
     placed: dict[Value, tuple[int | None, PlacedBy, float]] = field(default_factory=dict)
     added: list[Value] = field(default_factory=list)
 
-    def found(self, name: str, by: NamedBy = "value") -> int:
+    def create_group(self, name: str, by: NamedBy = "value") -> int:
         id = -1 - len(self.names)
         self.names[id] = Name(name, by)
         return id
@@ -83,7 +83,7 @@ class State:
     names: dict[int, Name]
 
     def members(self) -> dict[int, list[Value]]:
-        """Each group's values, the most typical first."""
+        """Return each group's values, the most typical first."""
         found = defaultdict(list)
         for value in sorted(self.values.values(), key=lambda v: (-v.typicality, -v.documents)):
             if value.group is not None:
@@ -127,7 +127,7 @@ def read(tx: Tx, of: GroupedField, run_id: int) -> tuple[State, Changes]:
 
 
 def write(tx: Tx, state: State, changes: Changes) -> dict[int, int]:
-    """Returns the ids of the new groups, and gives the added values theirs."""
+    """Store the changes. Returns the ids of the new groups, and gives the added values theirs."""
     of, is_by_person = state.field, "person" in (by for _, by, _ in changes.placed.values())
     groupings.hold(tx, of, state.run_id)
     if is_by_person:  # What a person has taught may be a home for values that wait.
@@ -169,7 +169,7 @@ def together(tx: Tx, field: GroupedField, after: int) -> Iterator[set[Key]]:
 
 
 def aliases(tx: Tx, field: GroupedField) -> set[tuple[Key, str]]:
-    """Each name with each of the `aliases` that any current record lists beside it."""
+    """Read each name with each of the `aliases` that any current record lists beside it."""
     schema = jobs.current_schema(tx, field.job)
     if not (path := field.path.sibling(schema, "aliases")) or path.kind != "json":
         return set()

@@ -208,7 +208,10 @@ class ColumnPicker:
 
 
 def fields_to_store(row: Row, mask: Mask) -> dict[str, Json]:
-    """A masked field is kept under the mask's name for it, also if it is the id or in the text."""
+    """Return the row's values to store.
+
+    A masked field is kept under the mask's name for it, also if it is the id or in the text.
+    """
     fields = row.fields
     for name in mask.fields:
         if name not in fields and (text := cell_text(row.cells, name)):

@@ -15,7 +15,7 @@ from pipeline.store.queue import transitions
 from pipeline.store.tables import (
     FINISHED,
     Priority,
-    barred,
+    blocked,
     documents,
     earlier_texts,
     results,
@@ -71,18 +71,19 @@ def preview(
     redo_id: int,
     refilled: Collection[tuple[str, str]] = (),
 ) -> Admission:
-    """With a `redo_id`, finished tasks are opened again unless that redo has had them already.
+    """Work out what enqueueing these documents would do, and change nothing.
 
-    The tasks whose keys are in `refilled` will need no call.
+    With a `redo_id`, finished tasks are opened again unless that redo has had them already. The
+    tasks whose keys are in `refilled` will need no call.
     """
     stored = _stored(tx, job.name, [document.id for document in given])
     known = _tasks(tx, job, [document.text_hash for document in given])
     changes = Admission()
     tally = changes.tally
-    barred = barred_among(tx, job.name, (document.id for document in given))
+    blocked = blocked_among(tx, job.name, (document.id for document in given))
     for document in given:
-        if document.id in barred:
-            tally["barred"] += 1
+        if document.id in blocked:
+            tally["blocked"] += 1
             continue
         key = task_key(job, document)
         before, task = stored.get(document.id), known.get(key)
@@ -223,7 +224,10 @@ def _tasks(tx: Tx, job: CompiledJob, hashes: list[str]) -> dict[tuple[str, str],
 
 
 def _keep_texts(tx: Tx, job: str, ids: list[str]) -> None:
-    """A replaced text is still what its old record and spans refer to."""
+    """Save the texts that are about to be replaced.
+
+    A replaced text is still what its old record and spans refer to.
+    """
     if ids:
         is_kept = sa.exists().where(
             earlier_texts.c.job == job,
@@ -236,10 +240,10 @@ def _keep_texts(tx: Tx, job: str, ids: list[str]) -> None:
         tx.run(earlier_texts.insert().from_select(earlier_texts.c.keys(), query))
 
 
-def barred_among(tx: Tx, job: str, ids: Iterable[str]) -> set[str]:
-    query = sa.select(barred.c.id_hash).where(barred.c.job.in_([job, EVERY_JOB]))
+def blocked_among(tx: Tx, job: str, ids: Iterable[str]) -> set[str]:
+    query = sa.select(blocked.c.id_hash).where(blocked.c.job.in_([job, EVERY_JOB]))
     if not tx.run(query.limit(1)).first():  # Most jobs have none, and are spared the hashing.
         return set()
     by_hash = {text_hash(id): id for id in ids}
-    found = tx.run(query.where(tx.among(barred.c.id_hash, by_hash))).scalars()
+    found = tx.run(query.where(tx.among(blocked.c.id_hash, by_hash))).scalars()
     return {by_hash[each] for each in found}

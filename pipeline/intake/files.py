@@ -62,7 +62,7 @@ def read_file(path: Path | None, options: ReadOptions) -> Iterator[Row]:
 
 
 def read_documents(path: Path, id: str, options: ReadOptions) -> Iterator[Row]:
-    """One of a folder's files. What is wrong with it makes a bad row, and the rest go on."""
+    """Read one of a folder's files. What is wrong with it makes a bad row, and the rest go on."""
     options = _for_file(options, path)
     try:
         with _open(path) as stream:
@@ -113,7 +113,7 @@ def _first_bytes(stream: IO[bytes]) -> bytes:
 
 
 def _format(stream: IO[bytes], path: Path | None, options: ReadOptions) -> str | None:
-    """None where only the decoded text can tell."""
+    """Name the file's format, or return None where only the decoded text can tell."""
     first, asked = _first_bytes(stream), options.input_format
     if marked := [kind for mark, kind in _FORMAT_OF_SIGNATURE.items() if first.startswith(mark)]:
         return marked[0]
@@ -128,7 +128,7 @@ def _format(stream: IO[bytes], path: Path | None, options: ReadOptions) -> str |
 def _read(
     stream: IO[bytes], kind: str | None, path: Path | None, id: str | None, options: ReadOptions
 ) -> Iterator[Row]:
-    """`id` is for an input that is one document."""
+    """Hand a stream to its format's reader. `id` is for an input that is one document."""
     name = str(path or "standard input")
     match kind:
         case "xlsx":

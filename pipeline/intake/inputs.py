@@ -61,7 +61,7 @@ def _checked(path: Path) -> Path:
 
 
 def _read_folder(folder: Path, options: ReadOptions) -> Iterator[Row]:
-    """Its documents, or else its tables."""
+    """Read a folder's documents or, if it has none, its tables."""
     names = list(_file_names(folder))
     documents, tables = _choose(folder, names, options.input_format)
     if names and not (documents or tables):

@@ -20,7 +20,7 @@ Numbered: TypeAlias = tuple[int, Json]
 
 
 def read_objects(rows: Iterable[InputRow], options: ReadOptions) -> Iterator[Row]:
-    """Each row is a text, a pair of id and text, or a mapping."""
+    """Read rows that Python code gives. Each row is a text, a pair of id and text, or a mapping."""
     # These can be iterated too, but would yield characters or column names as documents.
     if isinstance(rows, str | bytes | Mapping) or hasattr(rows, "columns"):
         raise UsageError(
@@ -53,7 +53,10 @@ def keyed_rows(values: Iterator[Numbered], origin: Origin, options: ReadOptions)
 
 
 def _unnested(row: Json, names: set[str]) -> Json:
-    """A line of our own export has its document's context and columns under `fields`."""
+    """Lift the row's own values out of a line of our export.
+
+    A line of our own export has its document's context and columns under `fields`.
+    """
     if type(row) is dict and "extracted_at" in row and type(fields := row.get("fields")) is dict:
         return {key: fields[key] for name in names for key in named(name, fields)} | row
     return row
@@ -71,7 +74,7 @@ def _plain(row: object) -> Json:
 
 
 def _keys(rows: list[dict[str, Json]]) -> list[str]:
-    """A later row's other spelling of a key is not another column."""
+    """Collect the rows' keys. A later row's other spelling of a key is not another column."""
     keys: list[str] = []
     for row in rows:
         known = set(map(normal_name, keys))
@@ -82,7 +85,10 @@ def _keys(rows: list[dict[str, Json]]) -> list[str]:
 def _makers(
     origin: Origin, sample: list[dict[str, Json]], options: ReadOptions
 ) -> Callable[[tuple[str, ...]], RowMaker]:
-    """Columns are chosen once for the input, then looked up in each new set of keys."""
+    """Return the row maker for each set of keys.
+
+    Columns are chosen once for the input, then looked up in each new set of keys.
+    """
     chosen: Origin | None = None
     maker = cache(lambda columns: RowMaker(columns, options))
 

@@ -106,7 +106,10 @@ def _objects(rows: Any) -> Iterable[Any]:
 
 
 def _draws_on_sqlite(rows: object) -> bool:
-    """Python's sqlite3 serves only the thread that connected, so its cursors cannot move."""
+    """Whether an iterator reads from a SQLite connection.
+
+    Python's sqlite3 serves only the thread that connected, so its cursors cannot move.
+    """
     near = [rows]
     for _ in range(5):
         if any(type(each) in (sqlite3.Connection, sqlite3.Cursor) for each in near):

@@ -97,7 +97,7 @@ class Spool:
             "INSERT OR IGNORE INTO ids VALUES (?, ?, ?)", entries
         ).rowcount
         self.documents += new
-        left_out = set() if new == len(block) else self._sort_out(block, first)
+        left_out = set() if new == len(block) else self._find_left_out(block, first)
         for origin, rows in groupby(block, attrgetter("origin")):
             names = dict.fromkeys(chain.from_iterable([row.cells for row in rows]))
             self._columns |= names
@@ -113,7 +113,7 @@ class Spool:
         self._blocks.append((self._end, len(data)))
         self._end += len(data)
 
-    def _sort_out(self, block: list[Row], first: int) -> set[int]:
+    def _find_left_out(self, block: list[Row], first: int) -> set[int]:
         """Counts and reports the rows that are not new documents, and returns their positions."""
         ids = [row.id for row in block]
         query = f"SELECT id, text_hash, ordinal FROM ids WHERE id IN ({','.join('?' * len(ids))})"

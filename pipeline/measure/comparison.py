@@ -132,7 +132,7 @@ class Packing:
     def conclusion(self) -> str:
         packed, noise = self.packed_differs.records, self.single_differs.records
         if not self.asked_again.total:
-            return "No documents were packed: they are too long, or have no pack_key."
+            return "No documents were packed: they are too long, or have none to share a call with."
         if packed.value is None or noise.value is None:
             return "Too few records to tell whether packing changes them."
         found = (
@@ -179,7 +179,7 @@ class Comparison(Generic[M]):
 
     @cached_property
     def differences(self) -> list[Differences]:
-        """Each later variant's records against those of the first."""
+        """Compare each later variant's records against those of the first."""
         first, *others = self.variants
         return [Differences.of(first.series, other.series) for other in others]
 
@@ -217,5 +217,8 @@ class Comparison(Generic[M]):
 
 
 def packings_of(series: list[Series]) -> list[Packing]:
-    """Each packed series stands between its two single ones."""
+    """Compare packed calls with single ones.
+
+    Each packed series stands between its two single ones.
+    """
     return [Packing.of(*series[n - 1 : n + 2]) for n, each in enumerate(series) if each.pack > 1]

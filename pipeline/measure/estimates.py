@@ -68,7 +68,7 @@ class _Total:
 
 
 class Estimator:
-    """The plan gives calls and tokens, and the job's past corrects them."""
+    """Estimates a bill. The plan gives calls and tokens, and the job's past corrects them."""
 
     def __init__(self, job: CompiledJob, endpoint: Endpoint, choice: Choice, past: Past) -> None:
         self._job = job
@@ -214,7 +214,7 @@ def _are_alike(*works: Work) -> bool:
 
 
 def _extreme(pick: Callable[[Any, Any], Any], bill: Bill, likely: Bill) -> Bill:
-    """No figure of a bound may lie on the wrong side of the likely one."""
+    """Move each figure of a bound to its own side of the likely one."""
     figures = {name: value for name, value in vars(bill).items() if value is not None}
     del figures["cached_tokens"]
     return replace(bill, **{n: pick(value, getattr(likely, n)) for n, value in figures.items()})

@@ -146,7 +146,7 @@ class Answer(NamedTuple):
 def _answers_by_field(
     trials: Sequence[Trial], labelling: Labelling
 ) -> dict[FieldPath, dict[int, Answer]]:
-    """For each field, the answers of the trials whose labels name it, by the trial's number."""
+    """Collect, for each field, the answers of the trials whose labels name it, by number."""
     fields: dict[FieldPath, dict[int, Answer]] = {}
     for number, trial in enumerate(trials):
         for path, value in labelling.expected(trial.row).items():
@@ -173,7 +173,10 @@ def compare_label(answer: Answer) -> Difference:
 
 
 def compare_lists(answers: Sequence[Answer], filters: Sequence[ItemFilter]) -> list[Difference]:
-    """Lists are compared as sets, and objects in them on the keys that the expected ones have."""
+    """Compare each answer's list with the expected one.
+
+    Lists are compared as sets, and objects in them on the keys that the expected ones have.
+    """
     labelled = (item for answer in answers for item in _as_list(answer.expected))
     keys = dict.fromkeys(key for item in labelled if isinstance(item, dict) for key in item)
 
@@ -204,7 +207,10 @@ def score_lists(differences: Sequence[Difference]) -> ListScore:
 
 
 def _f1_from_jaccard(overlap: Interval) -> Interval:
-    """F1 is no share of anything, but it rises with one that is: matches among all items."""
+    """Turn an interval for the share of matches into one for F1.
+
+    F1 is no share of anything, but it rises with one that is: matches among all items.
+    """
 
     def f1(jaccard: float) -> float:
         return 2 * jaccard / (1 + jaccard)

@@ -142,7 +142,7 @@ async def _send(
 def write_readout(
     path: Path, measured: Sequence[Series], expected_of: Callable[[Row], Json] | None
 ) -> None:
-    """The variants' rows for one text stand together."""
+    """Write each text beside its record. The variants' rows for one text stand together."""
     columns = [*_COLUMNS, Column("expected", "json")] if expected_of else _COLUMNS
     rows = [(trial, series.label) for series in measured for trial in series.trials]
     rows.sort(key=lambda row: (row[0].row.origin.name, row[0].row.number))

@@ -28,7 +28,10 @@ def field_name(path: FieldPath) -> str:
 
 
 def without_guard(row: Row) -> Row:
-    """A CSV export puts an apostrophe before a text that a spreadsheet would run as a formula."""
+    """Take our own export's formula guard off a row's text.
+
+    A CSV export puts an apostrophe before a text that a spreadsheet would run as a formula.
+    """
     return row._replace(text=unguarded(row.text)) if "extracted_at" in row.cells else row
 
 

@@ -67,7 +67,10 @@ def _gauge(name: str, help: str, *labels: str) -> GaugeMetricFamily:
 
 
 def _number(value: float | datetime | None) -> float:
-    """An alert never fires on a series that is absent, so what has not happened is 0."""
+    """Convert a figure to a metric's value.
+
+    An alert never fires on a series that is absent, so what has not happened is 0.
+    """
     return value.timestamp() if isinstance(value, datetime) else value or 0
 
 

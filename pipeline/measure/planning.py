@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.schema.walk import Schema, branches, items_of, properties_of, types_of
 from pipeline.extraction.attempts import Attempt, History
-from pipeline.extraction.chunking.merging import settling_job
+from pipeline.extraction.chunking.merging import merge_job
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Prompt
 from pipeline.extraction.packing.filling import ITEM_TOKENS, Capacity
@@ -67,7 +67,10 @@ class Text(NamedTuple):
 
 
 class Texts:
-    """Each class of length is sampled by itself, so that a few long texts are never missed."""
+    """A sample of the texts to be sent.
+
+    Each class of length is sampled by itself, so that a few long texts are never missed.
+    """
 
     def __init__(self) -> None:
         self.pack_keys: Counter[str | int] = Counter()
@@ -90,11 +93,11 @@ class Texts:
             sample[place] = Text(text, context)
 
     def note_pack_key(self, value: str | None) -> None:
-        """Of the text that was last added. With no value, it is a pack_key of its own."""
+        """Note the --pack-by value of the last text added. A text with none goes alone."""
         self.pack_keys[len(self.pack_keys) if value is None else value] += 1
 
     def weighted(self) -> Iterator[tuple[Text, float]]:
-        """Each sampled text, with the number of texts that it stands for."""
+        """Yield each sampled text, with the number of texts that it stands for."""
         for size, sample in self._samples.items():
             for text in sample:
                 yield text, self._counts[size] / len(sample)
@@ -113,7 +116,7 @@ class Planner:
             for call in self.calls(text, self._pack_size(text, pack))
         ]
         if packed := [(call, weight) for call, weight in work if call.kind == "pack"]:
-            # The room that stays empty in each pack_key's last pack is paid for too.
+            # The room that stays empty in the last pack of each --pack-by value is paid for too.
             members = sum(weight for _, weight in packed)
             packs = sum(call.calls * weight for call, weight in packed)
             pack_keys = texts.pack_keys.values() or [len(texts)]
@@ -143,8 +146,8 @@ class Planner:
             own = estimate_tokens(document_message(part.text, text.context).content)
             kind, prompt = "chunk" if part.extent else "single", prompt_for(part.job, strategy)
             yield Call(kind, prompt, 1, own, part.job, estimate_tokens(part.text))
-        if len(parts) > 1 and self._settling:
-            yield self._merges(self._settling, parts)
+        if len(parts) > 1 and self._merging:
+            yield self._merges(self._merging, parts)
 
     def reply_tokens(self, call: Call) -> float:
         """Guess the output of one text's part in a call, from the schema and the examples."""
@@ -153,15 +156,15 @@ class Planner:
             return tokens + ITEM_TOKENS
         return call.calls * min(tokens, self._choice.max_output_tokens)
 
-    def _merges(self, settling: CompiledJob, parts: list[Part]) -> Call:
-        values = len(parts) * self._size(settling).fixed
+    def _merges(self, merging: CompiledJob, parts: list[Part]) -> Call:
+        values = len(parts) * self._size(merging).fixed
         groups = math.ceil(values * _CHARACTERS_PER_TOKEN / self._job.definition.chunk_size)
         count = min(len(parts) - 1, groups + (groups > 1))
-        prompt = prompt_for(settling, self._choice.strategy)
-        return Call("merge", prompt, count, values, settling, values / count)
+        prompt = prompt_for(merging, self._choice.strategy)
+        return Call("merge", prompt, count, values, merging, values / count)
 
     @cached_property
-    def _settling(self) -> CompiledJob | None:
+    def _merging(self) -> CompiledJob | None:
         """The job of a merge in which the chunks disagree on all that they can."""
         asked = self._job.contract.asked
         fields = properties_of(asked, asked) if not self._job.contract.envelope else {}
@@ -173,7 +176,7 @@ class Planner:
         )
         if self._job.definition.merge or not disputed:
             return None
-        return settling_job(self._job, disputed)
+        return merge_job(self._job, disputed)
 
     def _reply_size(self, job: CompiledJob) -> ReplySize:
         size = reply_size(job.contract.asked)

@@ -124,7 +124,7 @@ class Probe:
 
     @property
     def cached_share(self) -> float:
-        """Of the input tokens, those that were read from the provider's cache."""
+        """The share of input tokens that were read from the provider's cache."""
         spent = self.series.spent
         return spent.cached_tokens and spent.cached_tokens / spent.input_tokens
 
@@ -172,7 +172,10 @@ def _repeatability(sendings: list[list[Trial]]) -> Repeatability | None:
 
 
 def _first_bytes(trial: Trial) -> frozenset[object]:
-    """The ids of tool calls are left out, since the provider makes them up afresh."""
+    """Return what a trial's first replies said.
+
+    The ids of tool calls are left out, since the provider makes them up afresh.
+    """
     return frozenset(
         (first.extent, first.reply.text, *(call[1:] for call in first.reply.tool_calls))
         for first in trial.first_replies
@@ -234,7 +237,10 @@ def _too_few_trials(rate: Rate, bound: float, needed: int) -> str:
 
 
 def project(series: Series, sample: Sample, *, batch: bool = False) -> Projection | None:
-    """All of the input is taken as unfinished. Repairs count; retries after faults do not."""
+    """Project the whole input's cost and time from a sample.
+
+    All of the input is taken as unfinished. Repairs count; retries after faults do not.
+    """
     trials, terms = [trial for trial in series.trials if trial.was_answered], series.terms
     if not trials:
         return None
@@ -279,7 +285,10 @@ def _without_faults(trials: list[Trial]) -> list[Attempt]:
 
 
 def _seconds_each(trials: list[Trial]) -> float:
-    """The first trial is left out: it may have waited for a model or a schema to load."""
+    """Return the mean time in calls for one trial.
+
+    The first trial is left out: it may have waited for a model or a schema to load.
+    """
     warm = trials[1:] or trials
     shares = ((a.latency_ms or 0) / (a.pack_size or 1) for a in _without_faults(warm))
     return sum(shares) / 1000 / len(warm)

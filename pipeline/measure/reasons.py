@@ -20,12 +20,12 @@ _MEND_NAMES = {"prose": "wrapped_in_prose", "fence": "wrapped_in_fence"}
 
 
 def failures(trials: Iterable[Trial]) -> dict[str, int]:
-    """For each reason, the trials whose first reply it spoiled. A trial may have several."""
+    """Count, for each reason, the trials whose first reply it spoiled. A trial may have several."""
     return histogram(_failures(trial) for trial in trials if not trial.conformed)
 
 
 def habits(job: CompiledJob, trials: Iterable[Trial]) -> dict[str, int]:
-    """For each flaw that failed nothing, the trials whose first reply had it."""
+    """Count, for each flaw that failed nothing, the trials whose first reply had it."""
     return histogram(
         {habit for reply in trial.first_replies for habit in _habits(job, reply)} - _failures(trial)
         for trial in trials
@@ -51,7 +51,10 @@ def _failures(trial: Trial) -> set[str]:
 
 
 def _broken(issue: Issue) -> str:
-    """A reason reads as `missing: entities.type`, whichever item of the list it was."""
+    """Name the reason for an issue.
+
+    A reason reads as `missing: entities.type`, whichever item of the list it was.
+    """
     field = re.sub(r"/\d+(?=/|$)", "", issue.path).removeprefix("/").replace("/", ".")
     return f"{issue.code}: {field}" if field else issue.code
 

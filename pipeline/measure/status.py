@@ -61,7 +61,10 @@ class LastRun:
 
 @dataclass(frozen=True)
 class Status:
-    """`queued`, `running`, `succeeded` and `failed` count documents, and add up to `documents`."""
+    """How a job stands.
+
+    `queued`, `running`, `succeeded` and `failed` count documents, and add up to `documents`.
+    """
 
     job: str
     version: str

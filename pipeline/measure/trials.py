@@ -88,7 +88,7 @@ class Trial:
 
     @property
     def repair_attempts(self) -> list[Attempt]:
-        """All that followed an invalid reply in its conversation."""
+        """The attempts that followed an invalid reply in its conversation."""
         failed: set[Extent | None] = set()
         repairs = []
         for attempt in self.attempts:
@@ -131,7 +131,7 @@ class Series:
 
     @property
     def trials(self) -> list[Trial]:
-        """Each document once: sending it again is no independent trial."""
+        """One trial for each document, since sending it again is no independent trial."""
         return [sendings[0] for sendings in self.sendings]
 
     @property
@@ -161,7 +161,7 @@ class Variant:
 
 
 def variants_of(job: Job | str, options: ExperimentOptions) -> list[Variant]:
-    """Every variant is checked. A job is given as such, or by its name or file."""
+    """List and check the variants to measure. A job is given as such, or by its name or file."""
     versus = options.versus if isinstance(options.versus, list | tuple) else [options.versus]
     jobs = dict(map(_labelled, (job, *versus)))
     strategies = list(dict.fromkeys(options.strategy)) or ["auto"]
@@ -261,7 +261,10 @@ class _Sender:
         return self._route.selector(self._variant.job).strategy
 
     async def _under_one_strategy(self, rows: Sequence[Row]) -> list[Trial]:
-        """Trials made while `auto` was still stepping down are made again."""
+        """Send the rows, all under one strategy.
+
+        Trials made while `auto` was still stepping down are made again.
+        """
         kept: list[Trial] = []
         while rows:
             trials = [*kept, *(await self._send_each(rows)).values()]

@@ -43,7 +43,7 @@ with warnings.catch_warnings(action="ignore"):  # The field hides a deprecated m
 
 
 def _moment(given: datetime | date | str | None, name: str) -> datetime | None:
-    """A time is in UTC unless it names a zone."""
+    """Parse the value of --since or --until. A time is in UTC unless it names a zone."""
     if given is None:
         return None
     try:
@@ -167,7 +167,10 @@ class ReadOptions(MaskOptions):
         return self
 
     def with_columns_of(self, job: Job) -> Self:
-        """The options add to the context and columns that a job names, and overrule its date."""
+        """Combine these options with the columns that a job names.
+
+        The options add to the context and columns that a job names, and overrule its date.
+        """
         return self.model_copy(
             update={
                 "context_field": (*job.context_field, *self.context_field),
@@ -180,7 +183,7 @@ class ReadOptions(MaskOptions):
 
     @property
     def named_columns(self) -> list[tuple[str, str]]:
-        """Those beside the id and the text that an input must have, each after its flag."""
+        """The columns beside the id and the text that an input must have, each after its flag."""
         return [
             *(("--context-field", name) for name in self.context_field),
             *(("--column", name) for name in self.column),
@@ -219,7 +222,7 @@ class QueueOptions(Options):
 
 
 class ModelOptions(Options):
-    """All but `model` are settings of a `Model`, and apply to the first."""
+    """The choice of models. All but `model` are settings of a `Model`, and apply to the first."""
 
     title = "Model"
     model: Models = setting(None, "Repeat it to add fallbacks. Default: local.", MODELS_FLAG)
@@ -276,7 +279,7 @@ class LimitOptions(CallOptions):
 
     @property
     def given_limits(self) -> dict[str, Any]:
-        """Without the defaults, since a number that was given means more than the same default."""
+        """The limits that were given. A given number can mean more than the same default."""
         return self.model_dump(include=set(LimitOptions.model_fields), exclude_unset=True)
 
 

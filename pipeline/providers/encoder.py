@@ -16,7 +16,10 @@ from pipeline.providers.wires.base import encode
 
 
 class Encoder(Endpoint):
-    """A request's messages are the texts to encode, and its reply's `echo` is their vectors."""
+    """An endpoint that turns texts into vectors.
+
+    A request's messages are the texts to encode, and its reply's `echo` is their vectors.
+    """
 
     def __init__(self, model: Model, *, api_key: str | None = None) -> None:
         if PRESETS[split_name(model.name)[0]].wire != "openai":

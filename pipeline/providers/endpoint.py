@@ -101,14 +101,14 @@ class Endpoint:
         await signed_in(self._access, self._settings.preset)
 
     def use_own_server(self, base_url: str) -> None:
-        """For a subclass that starts a server: call this before entering. No proxy is used."""
+        """Point the endpoint at a server that a subclass has started. Call it before entering."""
         moved = replace(self.model, base_url=base_url, api_key_env=None)
         url = find_access(moved, self._settings.preset, None).base_url
         self._access = replace(self._access, base_url=url)
         self._direct = True
 
     def adjust_schema(self, schema: Schema) -> Schema:
-        """For a subclass: change an answer's schema before it is put into the dialect."""
+        """Change an answer's schema before it is put into the dialect, in a subclass."""
         return schema
 
     def unsupported(self, prompt: Prompt) -> str | None:
@@ -134,7 +134,7 @@ class Endpoint:
         return response
 
     def cost(self, usage: Usage, *, batch: bool = False) -> float | None:
-        """In dollars; None if the price is unknown."""
+        """Price a usage in dollars, or return None if the price is unknown."""
         return self._price.cost(usage, batch)
 
     def batches(self) -> BatchApi:

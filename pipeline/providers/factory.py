@@ -5,7 +5,10 @@ from pipeline.providers.endpoint import Endpoint
 
 
 def open_endpoint(model: Model, *, for_calls: bool = True) -> Endpoint:
-    """One that only words and prices requests needs neither a key nor the local runtime."""
+    """Create the endpoint that serves a model.
+
+    One that only words and prices requests needs neither a key nor the local runtime.
+    """
     if model.name.partition(":")[0] == "local":
         from pipeline.providers.local.embedded import LocalEndpoint
 

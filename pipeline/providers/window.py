@@ -53,13 +53,16 @@ class Window:
             self._shrink(tokens, self.cap if leaves_room else min(self.cap, tokens // 4))
 
     def learn_from_cut(self, counted: int) -> None:
-        """The window may be twice the count, but only a prompt of this size is sure to be read."""
+        """Lower the window after the server has cut a prompt.
+
+        The window may be twice the count, but only a prompt of this size is sure to be read.
+        """
         self.cut_at = counted
         cap = min(self.cap, max(_SMALLEST_CAP, counted // 2))
         self._shrink(counted + cap, cap)
 
     def halve_cap(self, *, even_if_given: bool) -> bool:
-        """Returns False if it cannot be lowered."""
+        """Halve the output cap, or return False if it cannot be lowered."""
         if self.cap <= _SMALLEST_CAP or (self._is_cap_given and not even_if_given):
             return False
         self.cap = max(_SMALLEST_CAP, self.cap // 2)

@@ -31,7 +31,10 @@ _USUAL_SAMPLE = 50
 async def choose(
     database: Database, job: str, sample: int, suspect: int, seed: int
 ) -> list[ReviewEntry]:
-    """The suspects come first, the most doubtful at the top. One that is also drawn comes once."""
+    """Choose the documents of a sheet.
+
+    The suspects come first, the most doubtful at the top. One that is also drawn comes once.
+    """
     drawn = await draw_ids(database.pages(queries.unreviewed, job, after=""), sample, seed)
     reasons = await _suspects(database, job, suspect) if suspect else {}
     for id in drawn:
@@ -41,7 +44,10 @@ async def choose(
 
 
 async def _suspects(database: Database, job: str, count: int) -> dict[str, list[str]]:
-    """Those with no usable record rank first, and the others by how many reasons they have."""
+    """Rank the most doubtful documents, each with its reasons.
+
+    Those with no usable record rank first, and the others by how many reasons they have.
+    """
     unfit = await database.read(queries.unfit, job)
     top = [(True, 0, id, [f"resolved, but no longer fits: {why}"]) for id, why in unfit.items()]
     async for page in database.pages(queries.doubts, job, after="", key=attrgetter("id")):

@@ -12,7 +12,7 @@ from pipeline.extraction.judge import judge_record, judge_stored, rejection
 
 
 def differing_fields(before: Json, after: Json) -> Iterator[tuple[str, Json, Json]]:
-    """Each with its two values. Only the order of a list's items makes no difference."""
+    """Yield the fields that differ, each with its two values. The order of items does not count."""
     old, new = fields_by_name(before), fields_by_name(after)
     for name in old | new:
         if _unordered(old.get(name)) != _unordered(new.get(name)):
@@ -30,35 +30,44 @@ def _unordered(value: Json) -> Json:
 
 
 def judge_given(
-    job: CompiledJob, text: str, given: object, stored: Json, unabridged: Json
+    job: CompiledJob, text: str, given: object, stored: Json, full_record: Json
 ) -> Verdict:
-    """`given` is an instance, a record as a model would give it, or an edited copy of `stored`."""
+    """Judge a record that a person has given.
+
+    `given` is an instance, a record as a model would give it, or an edited copy of `stored`.
+    """
     record = job.contract.dump(given)
     if isinstance(given, BaseModel):  # It has been through its validators.
         return judge_stored(job, text, record)
     verdict = judge_record(job, text, record)
     if _is_copy(record, stored, verdict):
-        return judge_corrected(job, text, record, stored, unabridged)
+        return judge_corrected(job, text, record, stored, full_record)
     return verdict
 
 
 def judge_corrected(
-    job: CompiledJob, text: str, corrected: Json, stored: Json, unabridged: Json
+    job: CompiledJob, text: str, corrected: Json, stored: Json, full_record: Json
 ) -> Verdict:
-    """Nobody is shown excluded fields, so those come from the `unabridged` record."""
-    if unabridged is not None:
+    """Judge a person's correction of a stored record.
+
+    Nobody is shown excluded fields, so those come from the `full_record` record.
+    """
+    if full_record is not None:
         try:
             corrected, before = (
                 job.contract.dump(job.contract.load(each)) for each in (corrected, stored)
             )
         except Exception as error:
             return rejection(error)
-        corrected, stored = _with_hidden(corrected, before, unabridged), unabridged
+        corrected, stored = _with_hidden(corrected, before, full_record), full_record
     return judge_stored(job, text, corrected, stored)
 
 
 def _is_copy(record: Json, stored: Json, as_reply: Verdict) -> bool:
-    """It repeats stored values that, read as a model's reply, would be changed or refused."""
+    """Whether a given record is an edited copy of the stored one.
+
+    It repeats stored values that, read as a model's reply, would be changed or refused.
+    """
     if not (isinstance(record, dict) and isinstance(stored, dict)):
         return False
     if as_reply.error is None:
@@ -73,7 +82,7 @@ def _is_copy(record: Json, stored: Json, as_reply: Verdict) -> bool:
 
 
 def _with_hidden(after: Json, before: Json, whole: Json) -> Json:
-    """`whole`, with the changes that lead from `before` to `after`."""
+    """Apply to `whole` the changes that lead from `before` to `after`."""
     if after == before:
         return whole
     if all(isinstance(each, dict) for each in (after, before, whole)):
@@ -89,7 +98,10 @@ def _with_hidden(after: Json, before: Json, whole: Json) -> Json:
 
 
 def _item_with_hidden(at: int, after: list[Json], before: list[Json], whole: list[Json]) -> Json:
-    """An item is known by its values or else, in a list that kept its length, by its place."""
+    """Restore the excluded fields of one item of a list.
+
+    An item is known by its values or else, in a list that kept its length, by its place.
+    """
     item = after[at]
     if item in before and before[at : at + 1] != [item]:
         return whole[before.index(item)]

@@ -30,7 +30,10 @@ class Decision(NamedTuple):
 
 
 def apply_if_unchanged(tx: Tx, job: CompiledJob, decisions: Sequence[Decision]) -> set[str]:
-    """Returns the ids whose text or record has changed since it was read, which are left alone."""
+    """Store a sheet's decisions.
+
+    Returns the ids whose text or record has changed since it was read, which are left alone.
+    """
     LockedJob(tx, job.name)
     now = queries.shown(tx, job.name, [decision.document.id for decision in decisions])
     stale = set()
@@ -80,7 +83,7 @@ def undo(tx: Tx, job: CompiledJob, id: str) -> None:
 
 
 def _models_tasks(locked: LockedJob, document: DbRow) -> list[DbRow]:
-    """For the document's text: that of the current version first, and then the newest."""
+    """List the model's tasks for the document's text, the current version's first."""
     own = [
         task
         for task in reads.tasks_of(locked.tx, document)
@@ -90,7 +93,7 @@ def _models_tasks(locked: LockedJob, document: DbRow) -> list[DbRow]:
 
 
 def _result_to_show(tx: Tx, own: Sequence[DbRow]) -> tuple[int, str] | None:
-    """Its id and its version."""
+    """Return the id and version of the result that should be the document's record, if any."""
     for task in own:
         # A failure outside any run is a revalidation's, which has withdrawn the record.
         withdrawal = sa.select(failures.c.id).filter_by(
@@ -111,7 +114,7 @@ def _unlabel(tx: Tx, job: str, id: str, *conditions: sa.ColumnElement[bool]) -> 
 
 
 def resolve_if_unchanged(tx: Tx, job: CompiledJob, id: str, text: str, verdict: Verdict) -> None:
-    """`text` is the one that the record was judged against."""
+    """Store a person's record, unless the text that it was judged against has been replaced."""
     LockedJob(tx, job.name)
     if reads.require_document(tx, job.name, id).text != text:
         raise UsageError(
@@ -121,7 +124,10 @@ def resolve_if_unchanged(tx: Tx, job: CompiledJob, id: str, text: str, verdict: 
 
 
 def store_record(tx: Tx, job: CompiledJob, id: str, verdict: Verdict) -> None:
-    """The record goes on a task of the document's own, so others with its text are untouched."""
+    """Store a person's record.
+
+    The record goes on a task of the document's own, so others with its text are untouched.
+    """
     with LockedJob(tx, job.name) as locked:
         jobs.check_version(locked.row, job)
         document = reads.require_document(tx, job.name, id)

@@ -47,7 +47,7 @@ class Reviewable(NamedTuple):
     context: dict[str, str] | None
     result_id: int | None
     record: Json
-    unabridged: Json = None
+    full_record: Json = None
     history: Sequence[tuple[str, Json]] = ()
     """Each text's hash and record that an older sheet may show."""
 
@@ -164,7 +164,7 @@ def _page(query: Select, after: str, count: int) -> Select:
 
 
 def expected(tx: Tx, job: str) -> list[DbRow]:
-    """Each document with the `record` that a person wrote for its text, or marked as right."""
+    """Read each document with the `record` that a person wrote for its text, or marked as right."""
     jobs.require(tx, job)
     labelled = (
         sa.select(documents, results.c.record)

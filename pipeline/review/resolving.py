@@ -150,7 +150,7 @@ async def _resolve_one(runtime: Runtime, job: CompiledJob, id: str, record: Json
     database = await database_at_version(runtime, job)
     text = (await database.read(reads.require_document, job.name, id)).text
     shown = (await database.read(queries.shown, job.name, [id])).get(id)
-    verdict = judge_given(job, text, record, shown and shown.record, shown and shown.unabridged)
+    verdict = judge_given(job, text, record, shown and shown.record, shown and shown.full_record)
     if verdict.error:
         problems = "; ".join(str(verdict.error).splitlines())
         raise UsageError(f"Correct the record, which is not valid: {problems}")

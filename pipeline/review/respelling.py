@@ -44,7 +44,7 @@ def text_of(cell: Json) -> str:
 
 
 def is_same_text(written: str, cell: Json) -> bool:
-    """Whatever the spacing, and although a legacy encoding has put `?` for what it lacks."""
+    """Whether a cell holds this text, whatever its spacing and any `?` for a lost character."""
     ours, theirs = _plain(encodable(written)), _plain(text_of(cell))
     if theirs.endswith(CUT_MARK):
         return ours.startswith(theirs.removesuffix(CUT_MARK).rstrip())
@@ -77,7 +77,7 @@ def is_respelled(written: str, cell: Json) -> bool:
 
 
 def numbers_in(text: str) -> list[Decimal]:
-    """Each way to read a number, that with a decimal point first: `1,234` has two."""
+    """List each way to read a number, that with a decimal point first: `1,234` has two."""
     if not (match := _NUMBER.fullmatch(unicodedata.normalize("NFKC", text).replace("−", "-"))):
         return []
     sign, digits, exponent, unit = match.groups("")
@@ -91,7 +91,10 @@ def numbers_in(text: str) -> list[Decimal]:
 
 
 def is_rounded(exact: Decimal, saved: Decimal, text: str) -> bool:
-    """A spreadsheet keeps 15 digits, and saves as CSV only those that it shows."""
+    """Whether a saved number is the exact one, rounded.
+
+    A spreadsheet keeps 15 digits, and saves as CSV only those that it shows.
+    """
     if exact == saved or f"{exact:.14e}" == f"{saved:.14e}":
         return True
     _, digits, exponent = saved.as_tuple()
@@ -120,7 +123,10 @@ def time_in(text: str) -> time:
 
 
 def is_same_moment(written: str, saved: str) -> bool:
-    """Both are in ISO form. A spreadsheet may drop the zone, the seconds or their fraction."""
+    """Whether two times are the same.
+
+    Both are in ISO form. A spreadsheet may drop the zone, the seconds or their fraction.
+    """
     try:
         ours, theirs = datetime.fromisoformat(written), datetime.fromisoformat(saved)
     except ValueError:

@@ -19,7 +19,10 @@ VERDICTS = ("right", "wrong")
 
 
 class Stamp(NamedTuple):
-    """It starts with a word, so a spreadsheet leaves it alone, as it may not leave the id."""
+    """The cell that ties a row to the record that it showed.
+
+    It starts with a word, so a spreadsheet leaves it alone, as it may not leave the id.
+    """
 
     is_sampled: bool
     format: str
@@ -81,7 +84,10 @@ def write_sheet(path: Path, format: str, schema: Schema, entries: Sequence[Revie
 
 
 def _unmistakable(cells: FieldCells, value: Json) -> Json:
-    """Where a point groups thousands, a spreadsheet reads 1.234 as 1234, but leaves 1.2340."""
+    """Pad a number that a spreadsheet could misread.
+
+    Where a point groups thousands, a spreadsheet reads 1.234 as 1234, but leaves 1.2340.
+    """
     is_mistakable = cells.is_numeric and re.fullmatch(r"-?\d+\.\d{3}", str(value))
     return f"{value}0" if is_mistakable else value
 

@@ -46,7 +46,10 @@ class FieldCells:
         return list(dict.fromkeys(m for m in self.shape.members if isinstance(m, str | int)))
 
     def is_unchanged(self, shown: Json, cell: Json, *, keeps_types: bool) -> bool:
-        """In a sheet that `keeps_types`, a text that is still a text was not respelled."""
+        """Whether a cell still holds the value that the sheet showed.
+
+        In a sheet that `keeps_types`, a text that is still a text was not respelled.
+        """
         text = text_of(cell)
         if shown is None or not text:
             return not text and (shown in (None, []) or not text_of(shown))
@@ -63,7 +66,7 @@ class FieldCells:
         return as_text(self.read(cell)) == as_text(shown)
 
     def read(self, cell: Json) -> Json:
-        """An empty cell is an empty list, or else None."""
+        """Read a cell as the field's value. An empty cell is an empty list, or else None."""
         if isinstance(cell, list | dict):
             return cell
         if not (text := unicodedata.normalize("NFC", text_of(cell))):
@@ -95,7 +98,10 @@ class FieldCells:
         return TRUTH.get(text.lower(), text) if "boolean" in types else text
 
     def _number(self, text: str, readings: list[Decimal]) -> Decimal:
-        """A point alone is a decimal point, as the sheet itself writes it."""
+        """Choose among the readings of a number.
+
+        A point alone is a decimal point, as the sheet itself writes it.
+        """
         if len(readings) > 1 and "," in text:
             raise self._bad(text, f"is ambiguous: write {readings[0]} or {readings[1]}")
         return readings[0]

@@ -35,7 +35,10 @@ class _Rejected(Exception):
 
 
 class ReturnedSheet:
-    """Columns are found by name, so they may be moved, added or, but for `id`, removed."""
+    """A review sheet that a person has edited.
+
+    Columns are found by name, so they may be moved, added or, but for `id`, removed.
+    """
 
     def __init__(self, job: CompiledJob, rows: Sequence[Row]) -> None:
         self._job = job
@@ -80,7 +83,7 @@ class ReturnedSheet:
             cells.date_order = order
 
     def decide(self, row: Row, document: Reviewable | None) -> Decision | Rejection | None:
-        """None for a row that was neither changed nor marked."""
+        """Decide what a row says. Returns None if it was neither changed nor marked."""
         if row.problem and document is None:
             return Rejection("invalid", row.problem)
         if document is None:
@@ -110,7 +113,7 @@ class ReturnedSheet:
                 )
             return Decision(document, "right" if is_right else "wrong")
         corrected = self._corrected(shown, changes)
-        verdict = judge_corrected(self._job, document.text, corrected, shown, document.unabridged)
+        verdict = judge_corrected(self._job, document.text, corrected, shown, document.full_record)
         if verdict.error:
             raise _Rejected("invalid", "; ".join(str(verdict.error).splitlines()))
         if document.resolved and value_hash(verdict.record) == value_hash(document.record):
@@ -151,7 +154,10 @@ class ReturnedSheet:
         return _IS_RIGHT.get(word.lower())
 
     def _check_text(self, row: Row, document: Reviewable, changes: dict[FieldCells, Json]) -> None:
-        """The text shows whether the sheet has kept its characters, and its rows whole."""
+        """Reject a row whose text is not the document's.
+
+        The text shows whether the sheet has kept its characters, and its rows whole.
+        """
         if not text_of(cell := row.cells.get(self._text)):
             return
         if not (is_same_text(document.text, cell) or is_respelled(document.text, cell)):
@@ -163,7 +169,10 @@ class ReturnedSheet:
             raise _Rejected("invalid", problem)
 
     def _corrected(self, shown: Json, changes: dict[FieldCells, Json]) -> Json:
-        """An empty cell is null where that is allowed, and otherwise leaves its field out."""
+        """Apply a row's changes to the record that it showed.
+
+        An empty cell is null where that is allowed, and otherwise leaves its field out.
+        """
         if (first := next(iter(changes))).field.key is None:
             return changes[first]
         record = dict(shown) if isinstance(shown, dict) else {}

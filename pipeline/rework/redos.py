@@ -30,7 +30,7 @@ class Redo:
 
 
 def unfinished(tx: Tx, job: CompiledJob, redo: Redo, ids: Collection[str] | None = None) -> int:
-    """The id of the redo to go on with, or 0. Given `ids`, it must wait for one of those."""
+    """Find the id of the redo to go on with, or 0. Given `ids`, it must wait for one of those."""
     same = sa.select(redos.c.id).filter_by(
         job=job.name, job_version=job.version, command=redo.command
     )

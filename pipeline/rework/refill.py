@@ -61,7 +61,7 @@ class Refiller:
 
     @classmethod
     async def of(cls, database: Database, job: CompiledJob) -> Self | None:
-        """None if no other version of the job sent the same requests."""
+        """Make a refiller, or return None if no other version of the job sent the same requests."""
         alike = await database.read(jobs.versions_like, job)
         return cls(database, job, alike) if alike else None
 
@@ -79,7 +79,10 @@ class Refiller:
         return sum(hash(task_key(self._job, document)) in self._made for document in page)
 
     async def likely(self, page: Sequence[Document]) -> set[TaskKey]:
-        """For an estimate: after the first thousands, one verdict stands for those that follow."""
+        """Predict which of these documents would be refilled.
+
+        For an estimate: after the first thousands, one verdict stands for those that follow.
+        """
         found = await self._find(page)
         numbered = enumerate(found.items(), self._met)
         tried = dict(item for n, item in numbered if n < _JUDGED_IN_FULL or not n % _LATER_ONE_IN)
@@ -125,7 +128,7 @@ class Refiller:
         job, stored, dropped = self._job, source.verdict, self._dropped[source.version]
         if source.last is None or dropped is None:
             return None
-        record = without_fields(stored.unabridged or stored.record, dropped)
+        record = without_fields(stored.full_record or stored.record, dropped)
         verdict = judge_stored(job, text, record, is_of_other_version=True)
         if verdict.error:
             return None
@@ -148,7 +151,7 @@ def _dropped_fields(job: CompiledJob, schema: Schema) -> set[FieldPath] | None:
 def find(
     tx: Tx, job: CompiledJob, alike: Collection[str], keys: Collection[TaskKey]
 ) -> dict[TaskKey, int]:
-    """For each key that is new to this version, the task whose record is the latest."""
+    """Find, for each key that is new to this version, the task whose record is the latest."""
     latest = sa.select(sa.func.max(results.c.id)).where(results.c.task_id == tasks.c.id)
     query = sa.select(
         *tasks.c["id", "text_hash", "owner", "job_version", "state", "claim"],
@@ -176,7 +179,7 @@ def sources(tx: Tx, ids: Collection[int]) -> dict[int, Source]:
         history = History(made.get(row.id, ()), row.round, row.first_round)
         last = next((each for each in history.attempts if each.id == row.attempt_id), None)
         warnings = lineage.issues(row.warnings or [])
-        verdict = Verdict("ok", row.record, warnings, unabridged=row.unabridged)
+        verdict = Verdict("ok", row.record, warnings, full_record=row.unabridged)
         return Source(row.job_version, history, verdict, last)
 
     return {row.id: source(row) for row in tx.run(query.where(tx.among(tasks.c.id, ids)))}

@@ -145,7 +145,7 @@ class Requeuer:
             enqueued=tally["queued"],
             refilled=tally["refilled"],
             succeeded=0 if self.options.dry_run else tally["refilled"],
-            forgotten_rows=tally["barred"],
+            forgotten_rows=tally["blocked"],
             redo=("resumed" if self.is_resumed else "begun") if self.redo else None,
         )
 

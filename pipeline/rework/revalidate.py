@@ -70,7 +70,7 @@ def _second_look(job: CompiledJob, task: FinishedTask) -> tuple[str, RoundEnd | 
     if not (task.has_failed and isinstance(ending, Succeed)):
         if shown and (task.has_failed or ending is None):
             # The reply behind the current record was pruned, or belongs to an earlier round.
-            error = judge_stored(job, task.text, shown.unabridged or shown.record).error
+            error = judge_stored(job, task.text, shown.full_record or shown.record).error
             ending = Fail(error, None) if error else None
         is_same = isinstance(ending, Succeed) and replace(ending.verdict, mends=()) == shown
         if not (shown and ending) or is_same:
@@ -161,7 +161,7 @@ def _finished(tx: Tx, job: CompiledJob, states: Sequence[str], after: int) -> li
     )
     verdicts = {
         row.task_id: Verdict(
-            "ok", row.record, lineage.issues(row.warnings), row.spans, unabridged=row.unabridged
+            "ok", row.record, lineage.issues(row.warnings), row.spans, full_record=row.unabridged
         )
         for row in tx.run(on_show)
     }

@@ -19,12 +19,15 @@ _MAX_LISTED_CHARS = 500
 
 
 def cells_of(document: Any) -> dict[str, Json]:
-    """The fields are the latest input's alone, while a column outlives an input that lacks it."""
+    """Return a stored document's columns and other fields.
+
+    The fields are the latest input's alone, while a column outlives an input that lacks it.
+    """
     return {**(document.columns or {}), **document.fields}
 
 
 def cells_by_task(tx: Tx, task_ids: Collection[int]) -> defaultdict[int, list[dict[str, Json]]]:
-    """For each task, the cells of all the documents that share it."""
+    """Read, for each task, the cells of all the documents that share it."""
     found = defaultdict(list)
     if task_ids:
         query = sa.select(*documents.c["task_id", "fields", "columns"])
@@ -35,7 +38,7 @@ def cells_by_task(tx: Tx, task_ids: Collection[int]) -> defaultdict[int, list[di
 
 @lru_cache(maxsize=1024)
 def normal_name(name: str) -> str:
-    """`ReviewText`, ` review_text` and `REVIEW TEXT` are one name."""
+    """Normalise a column's name, so that `ReviewText`, ` review_text` and `REVIEW TEXT` are one."""
     name = unicodedata.normalize("NFKC", name).replace("\ufeff", "").strip()
     return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", " ", name).casefold()
 
@@ -60,12 +63,18 @@ def unique_names(names: Iterable[str]) -> list[str]:
 
 
 def quoted(name: str) -> str:
-    """As a shell takes it. In a column's name, any run of white space is as good as another."""
+    """Quote a column's name for a shell.
+
+    As a shell takes it. In a column's name, any run of white space is as good as another.
+    """
     return "'{}'".format(re.sub(r"[^\S ]+", " ", name).replace("'", r"'\''"))
 
 
 def listed(names: Sequence[str]) -> str:
-    """Names are left out rather than cut, since a cut one would be refused."""
+    """List columns' names for a message.
+
+    Names are left out rather than cut, since a cut one would be refused.
+    """
     shown = [quoted(name) for name in names if len(name) <= _MAX_LISTED_CHARS][:_MAX_LISTED]
     return ", ".join(shown + ["…"] * (len(shown) < len(names))) or "none"
 

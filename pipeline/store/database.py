@@ -124,7 +124,9 @@ class Database:
         self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run `work` on one snapshot."""
-        return await self._insist(lambda: self._driver.read(lambda tx: work(tx, *args, **kwargs)))
+        return await self._with_retries(
+            lambda: self._driver.read(lambda tx: work(tx, *args, **kwargs))
+        )
 
     async def write(
         self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
@@ -155,9 +157,12 @@ class Database:
             yield page
 
     async def erase_deleted(self) -> None:
-        """SQLite's log keeps deleted rows for as long as any other program has the file open."""
+        """Remove deleted rows from the database's files.
+
+        SQLite's log keeps deleted rows for as long as any other program has the file open.
+        """
         give_up_at = self.clock.monotonic() + _HURRIED_SECONDS
-        while not await self._insist(self._driver.empty_log):
+        while not await self._with_retries(self._driver.empty_log):
             if self.clock.monotonic() >= give_up_at:
                 log.warning(
                     "What was removed is still in %s and its -wal file, because another program "
@@ -170,7 +175,7 @@ class Database:
 
     async def _write(self, work: Callable[[Tx], T], *, is_brief: bool) -> T:
         async with self._one_writer:
-            result = await self._insist(partial(self._driver.write, work, is_brief))
+            result = await self._with_retries(partial(self._driver.write, work, is_brief))
         # Only a write shows this: a full disk can still be read.
         if not self.writable.is_set():
             log.info("The database works again.", extra={"data": {"event": "database_back"}})
@@ -193,7 +198,7 @@ class Database:
                 log.info("%s %s", "Upgraded the database" if before else made, self.name)
         self._is_open = True
 
-    async def _insist(self, transaction: Callable[[], Awaitable[T]]) -> T:
+    async def _with_retries(self, transaction: Callable[[], Awaitable[T]]) -> T:
         began = self.clock.monotonic()
 
         def pause(state: tenacity.RetryCallState) -> float:

@@ -240,7 +240,10 @@ class Filter:
         return f"{self._sql.trim}({text_sql}, '{_SPACES}')"
 
     def _bind(self, value: str) -> str:
-        """Users' text is bound, never written into SQL. No name holds a NUL, which marks it."""
+        """Bind a value as a parameter.
+
+        Users' text is bound, never written into SQL. No name holds a NUL, which marks it.
+        """
         self._values.append(value)
         return f"CAST(\0where_{len(self._values) - 1} AS TEXT)"
 

@@ -32,7 +32,10 @@ def refuse_newer(revision: str | None, name: str) -> None:
 
 
 def upgrade(tx: Tx, name: str, schema: str | None) -> str | None:
-    """Returns the revision found under the lock, which another process may just have raised."""
+    """Create or upgrade the tables.
+
+    Returns the revision found under the lock, which another process may just have raised.
+    """
     from alembic import command
     from alembic.config import Config
 

@@ -49,7 +49,7 @@ class Item:
     """The row's other fields."""
     text: str
     """The text that the record was made from, which the spans point into."""
-    _unabridged: Json = field(default=None, repr=False, compare=False, kw_only=True)
+    _full_record: Json = field(default=None, repr=False, compare=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def _items(tx: Tx, *conditions: Any, count: int) -> list[Item]:
         .join(tasks, tasks.c.id == results.c.task_id)
         .order_by(page.c.seq)
     )
-    return [Item(*row[:-1], _unabridged=row.unabridged) for row in tx.run(query)]
+    return [Item(*row[:-1], _full_record=row.unabridged) for row in tx.run(query)]
 
 
 def removals_after(tx: Tx, job: str, seq: int, count: int | None) -> list[DbRow]:
@@ -146,7 +146,7 @@ def removals_after(tx: Tx, job: str, seq: int, count: int | None) -> list[DbRow]
 
 
 def outcomes(tx: Tx, job: str, ids: Collection[str]) -> dict[str, DbRow]:
-    """For each document, its `state`, and the `record` or the `code` and `message` behind it."""
+    """Read each document's `state`, with the `record` or the `code` and `message` behind it."""
     query = (
         sa.select(documents.c.id, tasks.c.state, results.c.record, *failures.c["code", "message"])
         .join(tasks, tasks.c.id == documents.c.task_id)

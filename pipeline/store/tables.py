@@ -266,7 +266,7 @@ removals = _keyed(
 )
 
 # The documents that were forgotten for good.
-barred = _keyed("pipeline_barred", ["job", "id_hash"])
+blocked = _keyed("pipeline_barred", ["job", "id_hash"])
 
 runs = _numbered(
     "pipeline_runs",
@@ -373,7 +373,10 @@ vectors = Table(
 
 
 def task_is(state: str) -> sa.ColumnElement[bool]:
-    """The state is spelled out, because a planner uses a partial index only for a literal."""
+    """Build the condition that a task is in a state.
+
+    The state is spelled out, because a planner uses a partial index only for a literal.
+    """
     return tasks.c.state == sa.literal_column(f"'{state}'")
 
 

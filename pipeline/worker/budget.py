@@ -43,21 +43,22 @@ class Budget:
         """What a named budget had left at the last draw."""
         self.largest_overrun = 0.0
         """The most by which a call has cost more than its worst case."""
-        self.hindrance: str | None = None
+        self.delay: str | None = None
         self._turn = anyio.Lock(fast_acquire=True)
-        self._settled = Gate()
+        self._released = Gate()
 
     async def reserve(self, worst_case: float, uncapped: float = 0) -> float:
-        """Before giving up, waits for calls in flight: most cost less than was set aside.
+        """Set aside the most that a call could cost.
 
-        `uncapped` is what the call could cost if the provider bills beyond the output cap.
+        Before giving up, waits for calls in flight: most cost less than was set aside. `uncapped`
+        is what the call could cost if the provider bills beyond the output cap.
         """
         async with self._turn:
             while True:
                 dollars = worst_case + self.largest_overrun
                 # No worker may hold much of a shared budget: others need it, and a crash loses it.
                 holds_enough = self._database and self._in_flight > self._limit / 4
-                self._settled.clear()
+                self._released.clear()
                 if not (holds_enough or self._risks_too_much(uncapped)) and await self.take(
                     dollars
                 ):
@@ -65,30 +66,33 @@ class Budget:
                     self._calls_in_flight += 1
                     return dollars
                 # A call that ended during the draw may have given enough back.
-                if not (self._calls_in_flight or self._settled.is_set()):
+                if not (self._calls_in_flight or self._released.is_set()):
                     raise self.exhausted(dollars)
-                await self._settled.wait()
+                await self._released.wait()
 
     def _risks_too_much(self, uncapped: float) -> bool:
-        """An overrun shows only afterwards, so what is left must cover one in each call."""
+        """Whether another call at once could overrun the budget.
+
+        An overrun shows only afterwards, so what is left must cover one in each call.
+        """
         calls, left = self._calls_in_flight, self._undrawn + self._available + self._in_flight
         # A budget too small for even one overrun would otherwise never have two calls at once.
         at_least = _FEW_CALLS if uncapped > self._limit and not self.largest_overrun else 1
         is_risky = calls >= at_least and (calls + 1) * uncapped > left
-        if is_risky and not self.hindrance:
-            self.hindrance = (
+        if is_risky and not self.delay:
+            self.delay = (
                 "--max-cost allows few calls at once, since a provider may bill reasoning beyond "
                 "the output cap: a larger budget runs faster."
             )
-            log.info("%s", self.hindrance, extra={"data": {"event": "slow", "code": "max_cost"}})
+            log.info("%s", self.delay, extra={"data": {"event": "slow", "code": "max_cost"}})
         return is_risky
 
-    def settle(self, reserved: float, spent: float, worst_case: float = math.inf) -> None:
+    def release(self, reserved: float, spent: float, worst_case: float = math.inf) -> None:
         self._calls_in_flight -= 1
         self._in_flight = self._in_flight - reserved if self._calls_in_flight else 0
         self.largest_overrun = max(self.largest_overrun, spent - worst_case)
         self.give_back(reserved - spent)
-        self._settled.set()
+        self._released.set()
 
     async def take(self, dollars: float) -> bool:
         if (short := dollars - self._available) > 0:
@@ -118,4 +122,4 @@ class Budget:
 
     def return_unspent(self, tx: Tx) -> None:
         if self.name:
-            runs.settle_draws(tx, self._run_id(), self.name, self._received - self._available)
+            runs.return_draws(tx, self._run_id(), self.name, self._received - self._available)

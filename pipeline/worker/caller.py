@@ -161,7 +161,7 @@ class Caller:
             return response
         finally:
             if budget and reserved is not None:
-                budget.settle(reserved, spent, worst)
+                budget.release(reserved, spent, worst)
 
     async def sleep(self, seconds: float) -> None:
         """Sleep, unless the session is told to stop."""
@@ -176,7 +176,7 @@ class Caller:
             await route.slots.acquire(self.stop)
         goes_alone = False
         try:
-            if route.health.is_down or not call.selector.is_settled:
+            if route.health.is_down or not call.selector.is_decided:
                 has_waited, goes_alone = True, await self._wait_to_go_alone(call)
             if (has_waited or call.evidence) and not goes_alone and self._is_outdated(call):
                 return None
@@ -202,12 +202,12 @@ class Caller:
             route.slots.release()
 
     async def _wait_to_go_alone(self, call: _Call) -> bool:
-        """Calls go one at a time while a route is unproven or down. True means this one's turn."""
+        """Wait while a route takes one call at a time. Returns True if it is this call's turn."""
         route, has_turn = call.route, False
         with self.stop.scope():
             await route.one_at_a_time.acquire()
         try:
-            if (call.selector.is_settled and not route.health.is_down) or self._is_outdated(call):
+            if (call.selector.is_decided and not route.health.is_down) or self._is_outdated(call):
                 return False
             if route.health.is_down:
                 await self.sleep(route.health.seconds_until_probe)

@@ -65,7 +65,10 @@ async def extract_document(
 async def _converse_side_by_side(
     job: CompiledJob, subject: Subject, conversations: list[Conversation], carrier: Carrier
 ) -> None:
-    """An error waits until all have ended, so that no chunk loses a call that is paid for."""
+    """Run a document's conversations at once.
+
+    An error waits until all have ended, so that no chunk loses a call that is paid for.
+    """
     errors: dict[int, Exception] = {}
 
     async def converse(number: int) -> None:
@@ -84,7 +87,10 @@ async def _converse_side_by_side(
 async def _converse(
     job: CompiledJob, subject: Subject, conversation: Conversation, carrier: Carrier, policy: Policy
 ) -> Succeed | Fail | None:
-    """None if the part is to be cut smaller, or may be, since more is known of the window."""
+    """Take one conversation to its end.
+
+    None if the part is to be cut smaller, or may be, since more is known of the window.
+    """
     part, history = conversation.part, conversation.history
     window = policy.choices[0].context_window
     while not must_be_cut(part, policy, history) and window == policy.choices[0].context_window:

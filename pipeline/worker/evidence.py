@@ -43,7 +43,7 @@ class Evidence(ABC):
         return is_largest and own_tokens(request) > _SHORT_TEXT_TOKENS
 
     async def _usual_check(self) -> Fault | None:
-        """It differs from the request in the document alone."""
+        """Send a health check that differs from the request in the document alone."""
         cap = self.route.endpoint.max_output_tokens
         return await self.check(self.step.request.prompt.strategy, cap)
 
@@ -62,8 +62,8 @@ class Evidence(ABC):
         """Whether a fault that ought to pass keeps coming to this request and to no other."""
 
     @abstractmethod
-    async def drawn_by_all(self, refusal: Fault) -> Fault | None:
-        """None if the refusal is this request's own; otherwise what any request now draws."""
+    async def fault_common_to_all_requests(self, refusal: Fault) -> Fault | None:
+        """Return the fault that any request now meets, or None if the refusal is this one's own."""
 
 
 @dataclass(slots=True)
@@ -127,7 +127,7 @@ class LiveEvidence(Evidence):
         self.replies_seen = health.replies
         return self._checks_passed >= _CHECKS_TO_FAIL
 
-    async def drawn_by_all(self, refusal: Fault) -> Fault | None:
+    async def fault_common_to_all_requests(self, refusal: Fault) -> Fault | None:
         # A reply to an earlier call shows nothing: the trouble may have only just begun.
         prompt, traffic = self.step.request.prompt, self.route.traffic
         others_pass = await traffic.answers_after(self.sent_by_then, prompt)
@@ -179,7 +179,7 @@ class BatchEvidence(Evidence):
         drawn = await self._usual_check()  # The replies may all be from before an outage.
         return not (drawn and drawn.code == fault.code)
 
-    async def drawn_by_all(self, refusal: Fault) -> Fault | None:
+    async def fault_common_to_all_requests(self, refusal: Fault) -> Fault | None:
         batch = self.batch
         is_rare = batch.faults[refusal.code] <= _FEW_REFUSALS
         if batch.replies and is_rare and refusal.remedy is not Remedy.STOP:
@@ -202,7 +202,10 @@ class BatchEvidence(Evidence):
         return Fault(Remedy.STOP, code, refusal.message, is_certain=True)
 
     def _may_have_been_put_right(self, refusal: Fault) -> bool:
-        """The check comes hours later, so known words of an account's trouble must come twice."""
+        """Whether an account's trouble may have passed since the batch met it.
+
+        The check comes hours later, so known words of an account's trouble must come twice.
+        """
         said = " ".join(message.content for message in self.step.request.messages).lower()
         is_known = refusal.remedy is Remedy.STOP and refusal.wording and refusal.wording not in said
         errors = (attempt.verdict.error for attempt in self.earlier)

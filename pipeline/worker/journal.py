@@ -24,13 +24,13 @@ class Journal:
         return anyio.Lock()
 
     def note(self, attempt: Attempt) -> None:
-        """The attempt is already in the document's history."""
+        """Record an attempt, which is already in the document's history."""
 
     def check(self) -> None:
         """Raise if no more should be paid for this document."""
 
     async def begin_effect(self, tool: str, key: str, arguments: str) -> Effect | None:
-        """None lets the tool run; otherwise, what came of it when it ran before."""
+        """Record that a tool is about to run. If it ran before, return that outcome."""
         earlier = self._effects.get((tool, key))
         self._effects.setdefault((tool, key), Effect(None))
         return earlier
@@ -40,7 +40,7 @@ class Journal:
 
 
 class DryJournal(Journal):
-    """For measuring: no tool with side effects ever runs."""
+    """A journal for measuring, under which no tool with side effects runs."""
 
     async def begin_effect(self, tool: str, key: str, arguments: str) -> Effect | None:
         return Effect("Done.")

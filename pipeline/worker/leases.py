@@ -15,7 +15,7 @@ from pipeline.store.queue.transitions import Claim, LeaseLost
 from pipeline.worker.session import Session
 from pipeline.worker.writer import StoredJournal, Writer
 
-MOST_BYTES_IN_HAND = 16_000_000
+MOST_BYTES_HELD = 16_000_000
 """Of text. A worker that holds this much claims no more, whatever its concurrency."""
 _SOONEST_DOUBT_SECONDS = 1
 """A very short lease must still leave time for a call to start."""
@@ -34,7 +34,7 @@ class Leases:
         self._database = writer.database
         self._seconds = session.settings.lease_seconds
         self._claims: dict[int, Claim] = {}
-        self.free_bytes = MOST_BYTES_IN_HAND
+        self.free_bytes = MOST_BYTES_HELD
         self._taken_at: dict[int, float] = {}
         self._renewed_at = session.clock.monotonic()
 

@@ -39,7 +39,10 @@ _SOLO_CRASHES_TO_FAIL = 2
 
 
 class LiveWorker:
-    """One task trades with the database, while a task for each slot works through the claims."""
+    """Works through the queue with live calls.
+
+    One task commits and claims, while a task for each slot works through the claims.
+    """
 
     def __init__(
         self, jobs: Sequence[CompiledJob], session: Session, writer: Writer, lowest: Priority
@@ -51,7 +54,7 @@ class LiveWorker:
         self._writer = writer
         self._database = writer.database
         self._lowest = lowest
-        self._in_hand = Leases(session, writer)
+        self._leases = Leases(session, writer)
         self._ready = Waiting[Claim](session.packer)
         self._suspects: deque[Claim] = deque()
         self._startable = anyio.Semaphore(0, fast_acquire=True)
@@ -68,29 +71,29 @@ class LiveWorker:
     async def run(self) -> None:
         try:
             async with task_group() as slots:
-                slots.start_soon(self._in_hand.keep_through_stalls)
-                await self._trade(slots)
+                slots.start_soon(self._leases.keep_through_stalls)
+                await self._commit_and_claim(slots)
                 await self._drain()
                 slots.cancel_scope.cancel()
         finally:
             await shielded(self._hand_back)
 
-    async def _trade(self, slots: TaskGroup) -> None:
+    async def _commit_and_claim(self, slots: TaskGroup) -> None:
         while not self._session.stop.reason:
             began = self._clock.monotonic()
             self._is_far = self._database.round_trip_seconds > _FAR_SECONDS
             # A claim whose answer went unheard could not be handed back.
             await shielded(partial(self._claim, await self._commit()))
             self._exchange_seconds = self._clock.monotonic() - began
-            if self._in_hand:
+            if self._leases:
                 await self._session.set_busy(True)
                 while self._slots < min(
-                    self._session.concurrency + self._retrying, len(self._in_hand)
+                    self._session.concurrency + self._retrying, len(self._leases)
                 ):
                     self._slots += 1
                     slots.start_soon(self._run_slot)
                 await self._start_a_suspect()
-                await self._wait_for_news()
+                await self._wait_for_results()
             elif not await self._wait_for_tasks():
                 return
 
@@ -101,7 +104,7 @@ class LiveWorker:
     @property
     def _at_risk(self) -> int:
         """The documents that are begun and not stored, which a crash would pay for again."""
-        return len(self._in_hand) - len(self._ready) - len(self._suspects)
+        return len(self._leases) - len(self._ready) - len(self._suspects)
 
     @property
     def _retrying(self) -> int:
@@ -113,25 +116,25 @@ class LiveWorker:
     async def _commit(self) -> int:
         ended = await self._writer.commit()
         for claim in ended:
-            self._in_hand.drop(claim)
+            self._leases.drop(claim)
         self._has_committed.set()
         return len(ended)
 
     async def _claim(self, just_finished: int) -> None:
         """Fill the free slots, and have at hand as many more as the last group took to finish."""
         concurrency, limit = self._session.concurrency, self._settings.limit
-        count = concurrency + min(concurrency, just_finished + self._retrying) - len(self._in_hand)
+        count = concurrency + min(concurrency, just_finished + self._retrying) - len(self._leases)
         if self._is_far:  # These are to last until the next claim has been answered.
             count += min(concurrency, just_finished)
         if self._pack_size > 1:  # Packs are filled from the reserve.
-            count = 2 * concurrency * self._pack_size - len(self._in_hand)
+            count = 2 * concurrency * self._pack_size - len(self._leases)
         if limit is not None:
             count = min(count, limit - self._claimed)
-        if min(count, self._in_hand.free_bytes) <= 0 or self._suspects or self._session.stop.reason:
-            await self._in_hand.renew_if_due()
+        if min(count, self._leases.free_bytes) <= 0 or self._suspects or self._session.stop.reason:
+            await self._leases.renew_if_due()
             return
         self._jobs.rotate()
-        for claim in await self._in_hand.take(partial(self._take, count=count)):
+        for claim in await self._leases.take(partial(self._take, count=count)):
             self._claimed += 1
             if claim.crashes >= _CRASHES_TO_RUN_ALONE:
                 self._suspects.append(claim)
@@ -147,10 +150,10 @@ class LiveWorker:
         claims: list[Claim] = []
 
         def room() -> int:
-            return self._in_hand.free_bytes - sum(claim.text_bytes for claim in claims)
+            return self._leases.free_bytes - sum(claim.text_bytes for claim in claims)
 
         if self._is_time_to_rescue():
-            self._rescued_at, own = self._clock.monotonic(), self._in_hand.task_ids
+            self._rescued_at, own = self._clock.monotonic(), self._leases.task_ids
             for job in self._likely(tx, "expired", Priority.BACKFILL):
                 claims += transitions.claim_expired(
                     tx, job, count - len(claims), holder, own, room()
@@ -170,7 +173,10 @@ class LiveWorker:
         return claims
 
     def _likely(self, tx: Tx, state: str, lowest: Priority) -> dict[CompiledJob, int]:
-        """One query spares a claim for each idle job. With only one job it would spare none."""
+        """Find the jobs that have a task in this state.
+
+        One query spares a claim for each idle job. With only one job it would spare none.
+        """
         if len(self._jobs) == 1:
             return {self._jobs[0]: lowest}
         return transitions.with_work(tx, self._jobs, state, lowest)
@@ -183,7 +189,7 @@ class LiveWorker:
         return now - self._rescued_at >= gap and now - self._database.troubled_at >= grace
 
     async def _start_a_suspect(self) -> None:
-        if not self._suspects or len(self._suspects) < len(self._in_hand):
+        if not self._suspects or len(self._suspects) < len(self._leases):
             return
         # Nothing else is under way, so if the process dies now, this task is why.
         suspect = self._suspects[0]
@@ -226,9 +232,9 @@ class LiveWorker:
             self._active -= 1
 
     async def _send_pack(self, claims: list[Claim]) -> list[Claim]:
-        """Returns those that have their answer. The others wait for slots of their own."""
+        """Send a pack, and return the claims that have their answer. The others go on alone."""
         members = [
-            Member(c.job, c.subject, c.history, LeasedJournal(self._writer, c, self._in_hand))
+            Member(c.job, c.subject, c.history, LeasedJournal(self._writer, c, self._leases))
             for c in claims
             if c.subject
         ]
@@ -243,10 +249,10 @@ class LiveWorker:
         return answered
 
     async def _extract(self, claim: Claim) -> Succeed | Fail | None:
-        """None hands the task back."""
+        """Take one document to its end, or return None to hand its task back."""
         if claim.subject is None:
             return None
-        caller, journal = self._session.caller, LeasedJournal(self._writer, claim, self._in_hand)
+        caller, journal = self._session.caller, LeasedJournal(self._writer, claim, self._leases)
         try:
             return await extract_document(claim.job, claim.subject, claim.history, caller, journal)
         except LeaseLost:
@@ -255,10 +261,10 @@ class LiveWorker:
             self._session.stop.request(reason)
         return None
 
-    async def _wait_for_news(self) -> None:
+    async def _wait_for_results(self) -> None:
         longest = self._settings.lease_seconds / 8
         with anyio.move_on_after(min(_POLL_SECONDS, longest)):
-            await self._writer.has_news.wait()
+            await self._writer.has_results.wait()
         began = self._clock.monotonic()
         while self._writer.pending and not self._session.stop.reason:
             if self._clock.monotonic() - began >= min(self._seconds_to_gather(), longest):
@@ -266,10 +272,11 @@ class LiveWorker:
             await self._clock.sleep(_GATHER_SECONDS)
 
     def _seconds_to_gather(self) -> float:
-        """A commit costs about the same for one document as for hundreds, so let a group gather.
+        """Return how long to let finished documents gather before a commit.
 
-        For long while every slot has work, and briefly while most have. The slower the database
-        was last time, the longer: workers that crowd it then make fewer and larger commits.
+        A commit costs about the same for one document as for hundreds, so let a group gather. For
+        long while every slot has work, and briefly while most have. The slower the database was
+        last time, the longer: workers that crowd it then make fewer and larger commits.
         """
         if self._is_far:
             return 0  # A group gathers during each exchange.
@@ -279,12 +286,13 @@ class LiveWorker:
             return max(_POLL_SECONDS, relief)
         if 2 * self._active <= concurrency:
             return 0
-        # Idle slots pay off only while a larger group still earns a larger reserve of tasks.
+        # Delay the commit only until it holds `concurrency` results: more would not enlarge the
+        # next claim.
         has_full_group = len(self._writer.pending.endings) >= concurrency
         return max(4 * _GATHER_SECONDS, 0 if has_full_group else relief)
 
     async def _wait_for_tasks(self) -> bool:
-        """With nothing in hand: wait a moment if more may come, or return False."""
+        """Wait a moment for more tasks, or return False if none can come."""
         await self._session.set_busy(False)
         read = self._database.read
         has_queued, has_running = await read(transitions.what_is_left, self._jobs, self._lowest)
@@ -311,9 +319,9 @@ class LiveWorker:
             if self._session.stop.is_only_deadline and now < self._session.deadline_at:
                 until = now + DRAIN_SECONDS
             await self._commit()
-            await self._in_hand.renew_if_due()
+            await self._leases.renew_if_due()
             if self._active:
-                await self._wait_for_news()
+                await self._wait_for_results()
 
     async def _hand_back(self) -> None:
         for claim in chain(*iter(self._ready.take, []), self._suspects):

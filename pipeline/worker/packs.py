@@ -155,7 +155,10 @@ class Packer:
         return min(filter(None, (size.shrank_to for size in self._sizes.values())), default=None)
 
     def pack_key_of(self, row: Mapping[str, Json]) -> str | None:
-        """Documents are packed with those of the same pack_key. None has them go alone."""
+        """Return a row's pack key.
+
+        Only documents with equal keys share a call, and None goes alone.
+        """
         if (column := self._options.pack_by) is None:
             return ""
         if (value := cell_text(row, column)) is None and not self._has_warned:
@@ -164,7 +167,7 @@ class Packer:
         return value
 
     def note_pack_keys(self, tx: Tx, claims: Sequence[Claim]) -> None:
-        """A text that several tenants have sent is in the pack_key of none of them."""
+        """Set each claim's pack key. A text that documents with several keys share goes alone."""
         if self._options.pack == 1:
             return
         ids = [claim.task_id for claim in claims] if self._options.pack_by is not None else []
@@ -179,7 +182,7 @@ class Packer:
         return self._sizes[job]
 
     def capacity(self, job: CompiledJob, policy: Policy | None = None) -> Capacity:
-        """For the model whose turn it is."""
+        """Return what a pack may hold, for the model whose turn it is."""
         choices = (policy or self._caller.policy(job)).choices
         choice, size = min(choices, key=lambda choice: choice.is_down), self.size(job).now
         endpoint = self._caller.by_name[choice.model].endpoint

@@ -101,7 +101,9 @@ class Route:
 
     @property
     def is_paused(self) -> bool:
-        """For long, or again and again: a fallback should have the work meanwhile."""
+        """Whether the model is throttled for long or again and again, so that a fallback should
+        work.
+        """
         if not (seconds := self.limiter.pause_seconds):
             return False
         keeps_refusing = self.health.seconds_failing > _LONG_THROTTLED_SECONDS
@@ -112,7 +114,10 @@ class Route:
         return not (self.health.is_down or self.is_paused)
 
     def selector(self, job: CompiledJob) -> StrategySelector:
-        """A job's chunks and merges go by its name, and so share its selector."""
+        """Return the job's strategy selector on this route.
+
+        A job's chunks and merges go by its name, and so share its selector.
+        """
         if job.name not in self._selectors:
             self._selectors[job.name] = StrategySelector(self.endpoint, job, self._named)
         return self._selectors[job.name]
@@ -129,7 +134,7 @@ class Route:
         result, limiter = response.result, self.limiter
         limiter.learn(response.limits)
         if isinstance(result, Reply):
-            limiter.settle(ticket, response.usage)
+            limiter.record_usage(ticket, response.usage)
             if self.health.is_down:
                 limiter.forget_pace()
             self.health.note_reply()
@@ -157,14 +162,14 @@ class Route:
 
     def explain(self) -> Delay | None:
         """What holds this route back. It is logged once, and again if it returns later."""
-        if hindrance := delay_of(self):
-            code, now = hindrance.code, self._clock.monotonic()
+        if delay := delay_of(self):
+            code, now = delay.code, self._clock.monotonic()
             if code not in self._logged_at or now - self._logged_at[code] > _REPEAT_AFTER_SECONDS:
                 level = logging.INFO if code == "quota" else logging.WARNING
                 data = {"event": "slow", "code": code}
-                log.log(level, "%s", hindrance.message, extra={"data": data})
+                log.log(level, "%s", delay.message, extra={"data": data})
             self._logged_at[code] = now
-        return hindrance
+        return delay
 
 
 class Health:
@@ -223,7 +228,7 @@ class Traffic:
         self._clock = clock
         self._last_answered: dict[Prompt, int] = {}
         self._reply_seconds: deque[float] = deque(maxlen=_SAMPLES)
-        self._has_news = Gate()
+        self._has_ended_one = Gate()
 
     def begin(self) -> int:
         self.sent += 1
@@ -235,14 +240,14 @@ class Traffic:
         if answered:
             self._reply_seconds.append(self._clock.monotonic() - sent_at)
             self._last_answered[answered] = max(number, self._last_answered.get(answered, 0))
-        self._has_news.set()
+        self._has_ended_one.set()
 
     async def answers_after(self, number: int, prompt: Prompt) -> bool:
         """Whether a later call with this prompt gets a reply. It waits a little for one."""
         with anyio.move_on_after(_WAIT_FOR_OTHERS_SECONDS):
             while self.in_flight and self._last_answered.get(prompt, 0) <= number:
-                self._has_news.clear()
-                await self._has_news.wait()
+                self._has_ended_one.clear()
+                await self._has_ended_one.wait()
         return self._last_answered.get(prompt, 0) > number
 
     @property
@@ -298,7 +303,7 @@ class Slots:
             self.release()
 
     def halve(self) -> None:
-        """For good: where a server queues its calls, more slots only make them slower."""
+        """Halve the slots for good. Where a server queues its calls, more slots only slow them."""
         if not self._surplus and self.size > self._least:
             self.most = max(self._least, self.size // 2)
             self._surplus, self.size = self.size - self.most, self.most
@@ -369,7 +374,10 @@ def _a_minute(per_second: float) -> str:
 
 
 def cache_advice(route: Route, job: CompiledJob) -> str | None:
-    """The prefix's length is an estimate, so ask only when nothing was read from the cache."""
+    """Advise on a prompt that is just too short to be cached.
+
+    The prefix's length is an estimate, so ask only when nothing was read from the cache.
+    """
     minimum = route.endpoint.min_cached_tokens
     tokens = prompt_tokens(prompt_for(job, route.selector(job).strategy))
     if minimum is None or not _NEARLY * minimum <= tokens < minimum:

@@ -85,7 +85,10 @@ async def database_at_version(runtime: Runtime, job: CompiledJob) -> Database:
 
 
 def subject_of(job: CompiledJob, text: str, row: Mapping[str, Json], mask: Mask) -> Subject:
-    """As for a stored row: the job's own order comes first, and a masked field is no context."""
+    """Make a subject of a text and a row that are not stored.
+
+    As for a stored row: the job's own order comes first, and a masked field is no context.
+    """
     given = {name: value for name in row if (value := cell_text(row, name))}
     own = job.definition.context_field
     shown = [*own, *(name for name in given if name not in (*own, *mask.fields))]

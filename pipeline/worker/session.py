@@ -41,7 +41,7 @@ log = logging.getLogger("pipeline")
 
 Opener: TypeAlias = Callable[[Model], Endpoint]
 
-_BEAT_SECONDS = 0.25
+_HEARTBEAT_SECONDS = 0.25
 _STANDING_SECONDS = 30
 _OVERTIME_SECONDS = 0.75 * DRAIN_SECONDS
 """A call may be expected to end this long after the deadline."""
@@ -86,7 +86,7 @@ class Session:
         """Documents, for `status` to show."""
         self.database = database and database.for_session(settings.follow, lambda: stop.is_urgent)
         self._is_busy = False
-        self._hindrance: str | None = None
+        self._delay: str | None = None
         self.budget, self.deadline_at = allowance or Allowance.of(settings, self.clock)
 
         most = concurrency_within_limit(settings.concurrency, len(endpoints))
@@ -119,7 +119,7 @@ class Session:
         self.packer = Packer(self.caller, self.settings)
 
     def branch(self, shared: Route, settings: WorkOptions) -> Self:
-        """One route with no fallback, and a stop of its own, under the same limiter and budget."""
+        """Make a session with one route and its own stop, under the same limiter and budget."""
         route = Route(
             shared.endpoint.name, shared.endpoint, settings, shared.concurrency, self.clock
         )
@@ -152,31 +152,34 @@ class Session:
             self.stop.request(reason)
 
     async def set_busy(self, is_busy: bool) -> None:
-        """Only busy workers divide a quota among them."""
+        """Tell other workers whether this one is busy.
+
+        Only busy workers divide a quota among them.
+        """
         if is_busy != self._is_busy:
             self._is_busy = is_busy
-            await self._beat(is_joining=is_busy)
+            await self._heartbeat(is_joining=is_busy)
 
-    async def set_hindrance(self, hindrance: str | None) -> None:
-        """For `status` to show, besides whatever holds back the calls."""
-        if hindrance != self._hindrance:
-            self._hindrance = hindrance
-            await self._beat()
+    async def set_delay(self, delay: str | None) -> None:
+        """Set the reason for waiting that `status` shows, besides whatever holds back the calls."""
+        if delay != self._delay:
+            self._delay = delay
+            await self._heartbeat()
 
-    async def keep_beating(self) -> None:
+    async def send_heartbeats(self) -> None:
         while True:
             last = self.clock.monotonic()
-            await self.clock.sleep(_BEAT_SECONDS)
-            while self.clock.monotonic() - last < self._seconds_between_beats:
-                await self.clock.sleep(_BEAT_SECONDS)
+            await self.clock.sleep(_HEARTBEAT_SECONDS)
+            while self.clock.monotonic() - last < self._seconds_between_heartbeats:
+                await self.clock.sleep(_HEARTBEAT_SECONDS)
             try:
-                await self._beat()
+                await self._heartbeat()
             except Stopped as reason:
                 self.stop.request(reason)
                 return
 
     @property
-    def _seconds_between_beats(self) -> float:
+    def _seconds_between_heartbeats(self) -> float:
         if not self._is_busy:
             return self._alive_seconds / 3
         # Shares matter only once a quota does.
@@ -184,23 +187,23 @@ class Session:
 
     @property
     def _alive_seconds(self) -> float:
-        return max(self.settings.lease_seconds, 12 * _BEAT_SECONDS)
+        return max(self.settings.lease_seconds, 12 * _HEARTBEAT_SECONDS)
 
-    async def _beat(self, *, is_joining: bool = False) -> None:
+    async def _heartbeat(self, *, is_joining: bool = False) -> None:
         if self.database is None:
             return
         routes = self.caller.routes
         said = [found.message for route in routes if (found := route.explain())]
-        said += [self._hindrance] if self._hindrance else []
-        hindrance = " ".join(said) or (self.budget.hindrance if self.budget else None)
+        said += [self._delay] if self._delay else []
+        delay = " ".join(said) or (self.budget.delay if self.budget else None)
         pause = min(route.limiter.pause_seconds for route in routes)
 
         def exchange(tx: Tx) -> list[runs.Share]:
-            runs.keep_alive(tx, self.run_id, self._alive_seconds, self.per_second, hindrance, pause)
+            runs.keep_alive(tx, self.run_id, self._alive_seconds, self.per_second, delay, pause)
             return [self._share(tx, route) for route in routes]
 
         for route, share in zip(routes, await self.database.write(exchange), strict=True):
-            wait = 1.2 * _BEAT_SECONDS if is_joining else 0
+            wait = 1.2 * _HEARTBEAT_SECONDS if is_joining else 0
             route.limiter.share_with(share.other_workers, share.paces, after_seconds=wait)
             # The margin keeps two workers from passing one pause back and forth for ever.
             if share.pause_seconds > route.limiter.pause_seconds + 0.1:
@@ -265,21 +268,21 @@ async def open_session(
         for route in session.caller.routes if is_shared else ():
             share_limiter(route)
 
-        async def sign_on() -> None:
+        async def start_run() -> None:
             if own := session.database:
                 start = (command, job, models[0].name, settings.lease_seconds)
                 session.run_id = await own.write(runs.start, *start)
-                stack.push_async_callback(shielded, lambda: _sign_off(session, own))
+                stack.push_async_callback(shielded, lambda: _finish_run(session, own))
 
-        await shielded(sign_on)
+        await shielded(start_run)
         await session.set_busy(is_busy)
         async with task_group() as background:
             if database:
-                background.start_soon(session.keep_beating)
+                background.start_soon(session.send_heartbeats)
             if settings.deadline is not None:
                 background.start_soon(_stop_after, settings.deadline, session)
-            stop.is_heeded = True
-            stack.callback(setattr, stop, "is_heeded", False)
+            stop.is_handled = True
+            stack.callback(setattr, stop, "is_handled", False)
             yield session
             session.was_interrupted = False
             background.cancel_scope.cancel()
@@ -311,11 +314,11 @@ async def _stop_after(seconds: float, session: Session) -> None:
         if (slow := session.route_at_work.traffic.slow_seconds) > left + _OVERTIME_SECONDS:
             news = f"leaves no time for more calls, which take up to {slow:.0f} s"
             break
-        await session.clock.sleep(min(left, _BEAT_SECONDS))
+        await session.clock.sleep(min(left, _HEARTBEAT_SECONDS))
     session.stop.request(Stopped("deadline", f"The --deadline of {seconds:g} seconds {news}."))
 
 
-async def _sign_off(session: Session, database: Database) -> None:
+async def _finish_run(session: Session, database: Database) -> None:
     reason = session.stop.reason
     code = reason.code if reason else "interrupted" if session.was_interrupted else None
 
@@ -329,7 +332,10 @@ async def _sign_off(session: Session, database: Database) -> None:
 
 @asynccontextmanager
 async def shared_endpoint(model: Model) -> AsyncIterator[Endpoint]:
-    """The first to come opens the endpoint, and the last to leave closes it."""
+    """Open an endpoint that concurrent callers share.
+
+    The first to come opens the endpoint, and the last to leave closes it.
+    """
     _users.set(users := _users.get(Counter[Endpoint]()))
     new = open_endpoint(model)
     alike = (each for each in users if (each.model, each.quota_key) == (model, new.quota_key))
@@ -345,7 +351,10 @@ async def shared_endpoint(model: Model) -> AsyncIterator[Endpoint]:
 
 
 def share_limiter(route: Route) -> None:
-    """A new route takes its quota's limiter, which outlives it so that later calls are paced."""
+    """Give a route the limiter that its quota's other routes use.
+
+    A new route takes its quota's limiter, which outlives it so that later calls are paced.
+    """
     _limiters.set(limiters := _limiters.get(dict[object, Limiter]()))
     key = route.endpoint.quota_key, route.limiter.limits
     route.limiter = limiters.setdefault(key, route.limiter)

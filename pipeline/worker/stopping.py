@@ -20,7 +20,7 @@ class Stop:
 
     def __init__(self) -> None:
         self.reason: Stopped | None = None
-        self.is_heeded = False
+        self.is_handled = False
         """A session is under way, and so a request will be acted on."""
         self.is_urgent = False
         """Someone is waiting for the process to end."""
@@ -30,7 +30,10 @@ class Stop:
         self._branches: WeakSet[Stop] = WeakSet()
 
     def request(self, reason: Stopped) -> None:
-        """The first reason stands, unless it turns out that finished work cannot be stored."""
+        """Ask for a stop.
+
+        The first reason stands, unless it turns out that finished work cannot be stored.
+        """
         self.is_urgent |= reason.code in _URGENT_CODES
         self.is_only_deadline &= reason.code == "deadline"
         if self.reason is None or reason.code in STORAGE_CODES:

@@ -33,7 +33,7 @@ class StrategySelector:
         self.strategy = self._candidates[0]
         self.is_in_doubt = len(self._candidates) > 1
         """The strategy is a guess, which no reply has borne out yet."""
-        self.is_settled = False
+        self.is_decided = False
         """Calls go one at a time until the strategy is settled."""
         self._is_honoured, self._ignored = False, 0
 
@@ -44,15 +44,15 @@ class StrategySelector:
         if self._is_honoured or attempt.strategy != self.strategy:
             return
         if not ignores_strategy(attempt):
-            self._is_honoured, self.is_settled, self.is_in_doubt = True, True, False
+            self._is_honoured, self.is_decided, self.is_in_doubt = True, True, False
             return
         self._ignored += 1
-        self.is_settled = self._is_named
+        self.is_decided = self._is_named
         if self._ignored >= (_IGNORED_TO_STOP if self._is_named else _IGNORED_TO_STEP_DOWN):
             self.note_rejection(self.strategy, f"its first {self._ignored} replies ignored it")
 
     def note_rejection(self, strategy: Strategy | None, reason: str) -> None:
-        """Raises Stopped if there is nothing to step down to."""
+        """Step down from a rejected strategy. Raises Stopped if there is none to step down to."""
         if strategy != self.strategy:
             return
         if len(self._candidates) == 1:

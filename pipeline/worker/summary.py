@@ -25,7 +25,10 @@ class Estimate:
 
 @dataclass
 class Summary:
-    """Counts are of documents, and of this command alone unless they say otherwise."""
+    """What a command did.
+
+    Counts are of documents, and of this command alone unless they say otherwise.
+    """
 
     documents: int = 0
     """Given to this command."""

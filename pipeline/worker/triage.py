@@ -43,7 +43,10 @@ async def triage(
 
 
 def _is_free_to_step_down(attempt: Attempt, selector: StrategySelector, evidence: Evidence) -> bool:
-    """The wording alone will do only where it stops nothing, and no reply speaks against it."""
+    """Whether an error's wording is reason enough to step down.
+
+    The wording alone will do only where it stops nothing, and no reply speaks against it.
+    """
     is_given_up = attempt.strategy != selector.strategy
     return is_given_up or (selector.is_in_doubt and not evidence.others_took_the_strategy)
 
@@ -60,8 +63,8 @@ async def _triage_refusal(
             if has_stepped_down or _fits_under_a_lower_cap(evidence):
                 return None
             await _stop_if_nothing_passes(refusal, selector, evidence)
-            if drawn := await evidence.drawn_by_all(refusal):
-                return await _blame_the_run(drawn, selector, evidence)
+            if common := await evidence.fault_common_to_all_requests(refusal):
+                return await _handle_common_fault(common, selector, evidence)
     if not _fits_under_a_lower_cap(evidence):
         if refusal.remedy in (Remedy.STOP, Remedy.STEP_DOWN):
             refusal = refusal.unexplained()
@@ -73,12 +76,15 @@ async def _triage_refusal(
 async def _stop_if_nothing_passes(
     refusal: Fault, selector: StrategySelector, evidence: Evidence
 ) -> None:
-    """After two refused calls, a wrong key may cost only one more: the plainest check."""
+    """Stop the run if even the plainest request is refused.
+
+    After two refused calls, a wrong key may cost only one more: the plainest check.
+    """
     route = evidence.route
     if route.traffic.sent == 2 and not route.largest_answered and refusal.remedy is Remedy.FAIL:
-        drawn = await evidence.check(*_plainest(selector, evidence))
-        if drawn and drawn.code == refusal.code:
-            raise Stopped(drawn.code, _ALL_REJECTED + drawn.message)
+        common = await evidence.check(*_plainest(selector, evidence))
+        if common and common.code == refusal.code:
+            raise Stopped(common.code, _ALL_REJECTED + common.message)
 
 
 def _plainest(selector: StrategySelector, evidence: Evidence) -> tuple[Strategy, int]:
@@ -87,7 +93,10 @@ def _plainest(selector: StrategySelector, evidence: Evidence) -> tuple[Strategy,
 
 
 def _is_code_enough(refusal: Fault, evidence: Evidence) -> bool:
-    """Even a code that blames the document may be drawn by the prompt, which all of them share."""
+    """Whether an error's code is proof enough against the document.
+
+    Even a code that blames the document may be common by the prompt, which all of them share.
+    """
     if not refusal.is_certain:
         return False
     if refusal.remedy is Remedy.SHORTEN:
@@ -109,30 +118,30 @@ def _outcome_of_own(refusal: Fault, attempt: Attempt, evidence: Evidence) -> Att
     return "rejected"
 
 
-async def _blame_the_run(
-    drawn: Fault, selector: StrategySelector, evidence: Evidence
+async def _handle_common_fault(
+    common: Fault, selector: StrategySelector, evidence: Evidence
 ) -> Fault | None:
     """A harmless document draws a fault too. Stop, unless a plainer request would pass."""
     endpoint, strategy = evidence.route.endpoint, evidence.step.request.prompt.strategy
-    if drawn.remedy in (*PASSING, Remedy.RESEND):
-        return drawn
-    if drawn.remedy is Remedy.STEP_DOWN:
-        selector.note_rejection(strategy, drawn.message)
+    if common.remedy in (*PASSING, Remedy.RESEND):
+        return common
+    if common.remedy is Remedy.STEP_DOWN:
+        selector.note_rejection(strategy, common.message)
         return None
     if _fits_under_a_lower_cap(evidence):
         return None
-    if drawn.code in _OF_A_REQUESTS_FORM and not selector.has_proven(strategy):
+    if common.code in _OF_A_REQUESTS_FORM and not selector.has_proven(strategy):
         plainest, cap = _plainest(selector, evidence)
-        if not (drawn_by_plainest := await evidence.check(plainest, cap)):
+        if not (of_plainest := await evidence.check(plainest, cap)):
             if plainest != strategy and await evidence.check(strategy, cap):
-                selector.note_rejection(strategy, drawn.message)
+                selector.note_rejection(strategy, common.message)
                 return None
-            if endpoint.window.halve_cap(even_if_given=drawn.remedy is Remedy.SHORTEN):
+            if endpoint.window.halve_cap(even_if_given=common.remedy is Remedy.SHORTEN):
                 return None
-        elif drawn_by_plainest.remedy in PASSING:
-            return drawn_by_plainest
-    lead = "" if drawn.remedy is Remedy.STOP else _ALL_REJECTED
-    raise Stopped(drawn.code, lead + drawn.message)
+        elif of_plainest.remedy in PASSING:
+            return of_plainest
+    lead = "" if common.remedy is Remedy.STOP else _ALL_REJECTED
+    raise Stopped(common.code, lead + common.message)
 
 
 def stop_if_outage_is_long(health: Health, fault: Fault, patience_seconds: float) -> None:

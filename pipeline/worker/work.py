@@ -169,7 +169,7 @@ async def _work(
         log.log(
             reason.log_level,
             "Stopped%s. %s%s",
-            *(left, reason, _way_on(request, reason)),
+            *(left, reason, _how_to_go_on(request, reason)),
             extra={"data": {"event": "stopped", "code": reason.code}},
         )
 
@@ -202,7 +202,7 @@ class VersionWatch:
         self._seen = dict(self._own)
 
     @property
-    def hindrance(self) -> str | None:
+    def delay(self) -> str | None:
         said = (
             f"It takes nothing of {name}, which is at version {self._seen[name]} and not at {own}."
             for name, own in self._own.items()
@@ -241,7 +241,7 @@ async def _watch(
         parked = await database.read(_parked, names) if show else 0
         while True:
             await versions.look()
-            await session.set_hindrance(versions.hindrance)
+            await session.set_delay(versions.delay)
             if show:
                 left = max(0, await database.read(_not_finished, names) - parked)
                 show(Progress(written.succeeded, written.failed, left, session.per_second))
@@ -271,8 +271,8 @@ def _unfinished(tx: Tx, own: Sequence[CompiledJob]) -> tuple[int, int]:
     return _not_finished(tx, names) - parked, parked
 
 
-def _way_on(request: WorkRequest, reason: Stopped) -> str:
-    """Where the same command would not go on, the reason says what will."""
+def _how_to_go_on(request: WorkRequest, reason: Stopped) -> str:
+    """Say how to go on after a stop, unless the stop's own message does."""
     is_dead_end = reason.code in ("other_version", "batch_in_doubt") or (
         reason.code == "batches_pending" and not request.options.uses_batches
     )

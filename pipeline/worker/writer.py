@@ -20,22 +20,22 @@ class Writer:
         self.database = session.database or database
         self.written = Committed()
         self.pending = Commit()
-        self.has_news = Gate()
+        self.has_results = Gate()
         self._session = session
         self._alarm = None if session.settings.keep_going else FailureAlarm()
         self._commits = 0
         self._unconfirmed: Commit | None = None
 
     def end(self, claim: Claim, ending: Succeed | Fail | None) -> None:
-        """None hands the task back."""
+        """Queue a task's ending for the next commit. None hands the task back."""
         self.pending.endings.append((claim, ending))
-        self.has_news.set()
+        self.has_results.set()
         if ending and self._alarm and (reason := self._alarm.note(isinstance(ending, Fail))):
             self._session.stop.request(reason)
 
     async def commit(self) -> list[Claim]:
-        """Returns the claims that are now off this worker's hands."""
-        self.has_news.clear()
+        """Commit what has gathered, and return the claims that this worker no longer holds."""
+        self.has_results.clear()
         ended = await self._commit_unconfirmed()  # A cancelled commit leaves its group behind.
         if self.pending:
             self._unconfirmed, self.pending = self.pending, Commit()
@@ -59,7 +59,7 @@ class StoredJournal(Journal):
 
     def note(self, attempt: Attempt) -> None:
         self._writer.pending.attempts.append((self.claim, attempt))
-        self._writer.has_news.set()
+        self._writer.has_results.set()
 
     async def begin_effect(self, tool: str, key: str, arguments: str) -> Effect | None:
         intent = (self.claim.task_id, self._key(tool, key), arguments)

@@ -17,10 +17,10 @@ async def per_minute(limiter, clock, calls, estimate=100, usage=None):
     """The rate once the opening burst is spent."""
     opening_ends = clock.seconds + 1
     while clock.seconds < opening_ends:
-        limiter.settle(await limiter.acquire(estimate, 1000), usage)
+        limiter.record_usage(await limiter.acquire(estimate, 1000), usage)
     began = clock.seconds
     for _ in range(calls):
-        limiter.settle(await limiter.acquire(estimate, 1000), usage)
+        limiter.record_usage(await limiter.acquire(estimate, 1000), usage)
     return 60 * calls / (clock.seconds - began)
 
 
@@ -87,7 +87,7 @@ async def test_with_nothing_stated_refusals_teach_the_rate(clock):
         level, filled_at = min(rate, level + (clock.seconds - filled_at) * rate), clock.seconds
         if level >= 1:
             level, accepted = level - 1, accepted + 1
-            limiter.settle(ticket, None)
+            limiter.record_usage(ticket, None)
         else:
             refused += 1
             limiter.note_refusal(ticket)
@@ -104,7 +104,7 @@ async def test_refusals_that_slowing_down_does_not_relieve_leave_the_pace(clock,
         if chance.random() < share:
             limiter.note_refusal(ticket, is_quota=is_quota)
         else:
-            limiter.settle(ticket, None)
+            limiter.record_usage(ticket, None)
         await clock.sleep(0.01)
     assert 100 / clock.seconds > 0.85
 

@@ -33,7 +33,7 @@ async def test_only_what_was_spent_stays_drawn(sim, db_url, monkeypatch, mishap,
 
         monkeypatch.setattr(session.database, "write", lose_the_answer)
         with suppress(asyncio.CancelledError):
-            session.budget.settle(await session.budget.reserve(0.2), spent)
+            session.budget.release(await session.budget.reserve(0.2), spent)
     assert column(db_url, "SELECT used FROM pipeline_budgets") == [pytest.approx(spent)]
 
 
@@ -47,7 +47,7 @@ async def test_money_that_comes_back_during_a_refused_draw_is_used(sim, db_url, 
         async def settle_meanwhile(work, *arguments):
             result = await write(work, *arguments)
             if work is runs.draw_budget and in_flight:
-                budget.settle(in_flight.pop(), 0.05)
+                budget.release(in_flight.pop(), 0.05)
             return result
 
         monkeypatch.setattr(session.database, "write", settle_meanwhile)

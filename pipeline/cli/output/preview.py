@@ -28,7 +28,10 @@ def describe_preview(preview: Preview) -> str:
 
 
 def _lines(body: dict[str, Json]) -> Iterator[str]:
-    """Texts stand as the model reads them, and all else as one line of JSON."""
+    """Lay out a request's body for people.
+
+    Texts stand as the model reads them, and all else as one line of JSON.
+    """
     for key, value in body.items():
         if key in _PROSE and isinstance(value, str):
             yield f"{key}:\n{indent(value, '  ')}"

@@ -75,7 +75,10 @@ def report_error(error: PipelineError, *, as_json: bool) -> None:
 
 
 def drop_unwritable_output() -> None:
-    """Python would otherwise fail on it again while exiting, and replace the status with 120."""
+    """Discard output that could not be written.
+
+    Python would otherwise fail on it again while exiting, and replace the status with 120.
+    """
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()

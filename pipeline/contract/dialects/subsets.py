@@ -86,7 +86,10 @@ GRAMMAR = Dialect(
 
 
 def measure(schema: Schema) -> Counter[str]:
-    """The keys are worded to follow a number in a message."""
+    """Measure a schema in the ways that providers limit it.
+
+    The keys are worded to follow a number in a message.
+    """
     size = Counter({"schemas": 1, "levels of nesting": _depth(schema, schema, {})})
     for node in walk(schema):
         properties, values = node.get("properties", {}), node.get("enum", ())

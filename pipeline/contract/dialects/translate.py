@@ -112,7 +112,10 @@ class _Translator:
         return {}
 
     def _convert(self, original: Json, inlined: frozenset[str]) -> Schema:
-        """`inlined` names the definitions that were copied in on the way to this node."""
+        """Translate one node of the schema.
+
+        `inlined` names the definitions that were copied in on the way to this node.
+        """
         self._nodes += 1
         if self._nodes > _MAX_NODES:
             return self._anything("is too intricate")
@@ -130,7 +133,9 @@ class _Translator:
         return _described(converted, node)
 
     def _flatten(self, original: Json, inlined: frozenset[str]) -> tuple[Schema, frozenset[str]]:
-        """One node without `allOf` or `oneOf`, and with `$ref` only if that is all its shape."""
+        """Return one node without `allOf` or `oneOf`, and with `$ref` only if that is all its
+        shape.
+        """
         parts = _conjuncts(original)
         shaping = [part for part in parts if (_SHAPE | {"required"}) & part.keys()]
         keep_reference = len(shaping) == 1
@@ -262,7 +267,10 @@ def _conjuncts(node: Json) -> list[Schema]:
 
 
 def _types(node: Schema) -> list[str]:
-    """Without a `type`, `properties` is taken to mean an object and `items` a list."""
+    """Return the types that a node allows.
+
+    Without a `type`, `properties` is taken to mean an object and `items` a list.
+    """
     if "type" in node:
         return listed(node["type"])
     if _OBJECT_SHAPE & node.keys():

@@ -178,7 +178,10 @@ class Survey:
 
 
 def survey(reply: str) -> Survey:
-    """Raises ParseError where the reply ends inside its reasoning or is all brackets."""
+    """Find the JSON values in a reply.
+
+    Raises ParseError where the reply ends inside its reasoning or is all brackets.
+    """
     result = Survey(reply)
     position = _take_lone_scalar(result, 0)
     for _ in range(_MAX_LANDMARKS):
@@ -199,7 +202,10 @@ def survey(reply: str) -> Survey:
 
 
 def _take_lone_scalar(result: Survey, position: int) -> int:
-    """A number or a string counts as a value only when it is all that is left."""
+    """Take a number or a string as the answer.
+
+    A number or a string counts as a value only when it is all that is left.
+    """
     if (match := _LONE_SCALAR.match(result.reply, position)) and (parsed := read_whole(match[1])):
         result.found.append(Found(result.reply, *match.span(1), parsed.value, parsed.mends))
         return match.end()

@@ -58,7 +58,7 @@ class Shape:
         return self._union(_item(option, index) for option in self._accepting([]))
 
     def narrowed_to(self, value: dict[str, Json]) -> "Shape":
-        """Only the options of a union that this object can be meant for."""
+        """Keep only the options of a union that this object can be meant for."""
         options = self._accepting({})
         if len(options) > 1:
             options = [option for option in options if self._fits(option, value)] or options

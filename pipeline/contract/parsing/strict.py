@@ -30,7 +30,7 @@ def loads_strict(text: str) -> Json:
 
 
 def loads_if_strict(text: str) -> Json:
-    """As `loads_strict`, but its ValueError spends no time on saying what is wrong."""
+    """Parse strict JSON, with a ValueError that spends no time on saying what is wrong."""
     try:
         value = _DECODER.decode(text)
     except RecursionError:

@@ -128,7 +128,10 @@ def _meaning(escape: str, is_python: bool = False) -> str | None:
 
 
 def _among_literal_backslashes(match: re.Match[str], start: int) -> str:
-    """In a string with `\\d` or `\\W`, `\\n` is surely literal only as part of a path."""
+    r"""Whether an escape is meant literally, going by the rest of its string.
+
+    In a string with `\d` or `\W`, `\n` is surely literal only as part of a path.
+    """
     written = match[0]
     if match["path"]:
         return written

@@ -36,7 +36,10 @@ _MADE_AT_START = re.compile(r"\d{4}-\d\d-\d\d|[0-9a-f]{8}-?[0-9a-f]{4}|\d{10}")
 
 
 def normal_form(schema: Schema) -> Json:
-    """The form has no titles, no names of definitions, and no order in what is a set."""
+    """Reduce a schema to what it asks of the model.
+
+    The form has no titles, no names of definitions, and no order in what is a set.
+    """
     return _normalise(schema, schema, ())
 
 

@@ -9,7 +9,7 @@ _BARRED_AT_THE_ROOT = (*_COMBINATORS, "not", "enum", "const")
 
 
 def merge(first: Schema, second: Schema) -> Schema:
-    """Both at once. Of two values for a plain constraint either is implied; the first stays."""
+    """Merge two schemas into one that requires both. Of two plain constraints, either is kept."""
     merged = second | first
     for keyword, combine in _COMBINE.items():
         if keyword in first and keyword in second:
@@ -21,7 +21,10 @@ def merge(first: Schema, second: Schema) -> Schema:
 
 
 def with_plain_root(schema: Schema) -> Schema:
-    """No provider takes a combinator at the root, so offer the properties of all its branches."""
+    """Give a schema an object at its root.
+
+    No provider takes a combinator at the root, so offer the properties of all its branches.
+    """
     root = {key: value for key, value in schema.items() if key not in _BARRED_AT_THE_ROOT}
     root |= {"type": "object", "properties": schema.get("properties", {})}
     if any(keyword in schema for keyword in _COMBINATORS):

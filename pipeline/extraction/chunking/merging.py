@@ -56,7 +56,7 @@ def disputed_values(record: Json, disputed: tuple[FieldPath, ...]) -> dict[str, 
     return {label: value for label, value in values.items() if value is not None}
 
 
-def settle(joined: Joined, values: dict[str, Json]) -> Json:
+def with_merged(joined: Joined, values: dict[str, Json]) -> Json:
     record = joined.record
     for path in joined.disputed:
         if not path:
@@ -66,7 +66,7 @@ def settle(joined: Joined, values: dict[str, Json]) -> Json:
 
 
 @lru_cache(maxsize=64)
-def settling_job(job: CompiledJob, disputed: tuple[FieldPath, ...]) -> CompiledJob:
+def merge_job(job: CompiledJob, disputed: tuple[FieldPath, ...]) -> CompiledJob:
     """The job of picking one value for each disputed field."""
     asked = job.contract.asked
     wanted = {_label(path): schema_at(asked, path) for path in disputed}

@@ -23,7 +23,7 @@ _JOINER = "\u200d"
 
 
 def find_mentions(values: Iterable[str], text: str) -> dict[str, list[Range]]:
-    """Each value's mentions, whatever their white space and width.
+    """Find each value's mentions, whatever their white space and width.
 
     Letter case is ignored only for a value that is nowhere written in its own, so "US" does not
     find "us" in a text that has both.
@@ -77,7 +77,10 @@ class _Folded:
         self.text = "".join(pieces).casefold() if caseless else "".join(pieces)
 
     def original_offset(self, offset: int, is_start: bool) -> int | None:
-        """None inside a replacement: "s" is no part of the "ß" that became "ss"."""
+        """Map an offset in the folded text back to the original.
+
+        None inside a replacement: "s" is no part of the "ß" that became "ss".
+        """
         passed = bisect_right(self._ends, offset)
         if passed < len(self._ends) and self._ends[passed] - self._changes[passed][0] < offset:
             return None
@@ -110,7 +113,7 @@ def _replacements(text: str, caseless: bool) -> Iterator[tuple[int, int, str]]:
 
 
 def _characters(text: str, start: int, end: int) -> Iterator[Range]:
-    """Each character together with its combining marks."""
+    """Yield each character together with its combining marks."""
     for offset in range(start + 1, end + 1):
         if offset == end or not unicodedata.combining(text[offset]):
             yield start, offset

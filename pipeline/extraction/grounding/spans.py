@@ -53,7 +53,7 @@ def ground(
 
 
 def still_dropped(warnings: Iterable[Issue], record: Json, marks: Marks) -> list[Issue]:
-    """One warning for each value that was dropped from a chunk and that no other supplied."""
+    """Return a warning for each value dropped from one chunk and supplied by no other."""
     supplied = {_not_in_text(quote, _DROPPED).message for quote in _quotes(record, marks)}
     return list({w.message: w for w in warnings if w.message not in supplied}.values())
 
@@ -122,7 +122,10 @@ def _join_lists(first: dict[str, Json], duplicate: dict[str, Json]) -> None:
 
 
 def _without_nested(found: list[_Found], marks: Marks) -> list[_Found]:
-    """A name within a longer one is no mention, unless the text has no other of it."""
+    """Drop mentions that lie inside a longer name.
+
+    A name within a longer one is no mention, unless the text has no other of it.
+    """
     counted = {counter[:-1] for counter in marks.mentions}
     widest: dict[FieldPath, Range] = {}
     alone = set()

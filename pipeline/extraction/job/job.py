@@ -158,7 +158,7 @@ class CompiledJob:
                 ) from None
 
     def variant(self, **changes: Any) -> "CompiledJob":
-        """This job with other settings. Its examples are not checked again."""
+        """Copy this job with other settings. Its examples are not checked again."""
         job = copy.copy(self.definition)
         vars(job).update(changes)
         vars(job)["_compiled"] = CompiledJob(job)

@@ -62,7 +62,7 @@ class Tool:
         return [self.spec.name, self.spec.description, self._contract.normal_form]
 
     def read_arguments(self, text: str, *, mend: bool) -> Reading[Json]:
-        """Raises as for a reply."""
+        """Parse and validate a call's arguments. It raises the errors that a reply would."""
 
         def validate(value: Json) -> Json:
             # 19.9 and 19.90 must be one side effect.

@@ -67,7 +67,10 @@ def plain(text: str) -> str:
 
 
 def find_identifiers(text: str, mask: Mask) -> Iterator[Identifier]:
-    """`text` is `plain`. What is found may overlap."""
+    """Find the identifiers of the mask's kinds in a text.
+
+    `text` is `plain`. What is found may overlap.
+    """
     if "email" in mask.kinds and "@" in text:
         yield from (Identifier(*match.span(1), "email") for match in _EMAIL.finditer(text))
     if "iban" in mask.kinds:
@@ -93,10 +96,11 @@ def _ibans(text: str) -> Iterator[Identifier]:
 
 
 def _numbers(text: str, start: int, end: int, mask: Mask) -> Iterator[Identifier]:
-    """A run may hold several numbers, so from each word on the longest identifier is taken.
+    """Find the identifiers in a run of digits.
 
-    That goes for the words within one too, since it may be a chance match that cuts a real one.
-    But a phone number, which has no checksum, does not begin within a number that passed one.
+    A run may hold several numbers, so from each word on the longest identifier is taken. That goes
+    for the words within one too, since it may be a chance match that cuts a real one. But a phone
+    number, which has no checksum, does not begin within a number that passed one.
     """
     words = [word.span() for word in _WORD.finditer(text, start, end)]
     reached = checked = start

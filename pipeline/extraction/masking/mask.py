@@ -19,7 +19,7 @@ class Mask(NamedTuple):
 
     @classmethod
     def of(cls, kinds: Iterable[str], fields: Iterable[str], regions: Iterable[str]) -> Self:
-        """From what a user wrote, where each kind or region may be several with commas."""
+        """Build a mask from what a user wrote. Each kind or region may be several, with commas."""
         kinds = {kind.lower() for kind in _split(kinds)}
         if unknown := kinds.difference(KINDS):
             raise UsageError(f"There is no mask {min(unknown)!r}: choose among {', '.join(KINDS)}.")

@@ -31,7 +31,10 @@ class Placeholders:
     def __init__(
         self, mask: Mask, secrets: Mapping[str, str], text: str, context: Iterable[str] = ()
     ) -> None:
-        """`secrets` are the values of the mask's fields, each with its field's name."""
+        """Find what must be masked in one document.
+
+        `secrets` are the values of the mask's fields, each with its field's name.
+        """
         self._mask, self._text = mask, text
         self._secrets = {value: _label(field) for value, field in secrets.items()}
         self._names: dict[str, str] = {}
@@ -107,7 +110,10 @@ class Placeholders:
         return bool(self._values)
 
     def _keep_apart(self, match: re.Match[str]) -> str:
-        """A tool's result may hold the very name that stands for something in the document."""
+        """Give a stand-in to text that looks like a placeholder.
+
+        A tool's result may hold the very name that stands for something in the document.
+        """
         if (name := match[1] or match[2]) in self._values:
             return f"[{self._name(match[0], 'literal')}]"
         self._literals.add(name)
@@ -152,7 +158,7 @@ class Placeholders:
 
 
 def _whole_words(secret: str, text: str) -> Iterator[tuple[int, int]]:
-    """In any case and with any spacing, but `Ann` is not in `Annual`."""
+    """Find a secret as whole words, in any case and spacing: `Ann` is not in `Annual`."""
     words = secret.split()
     if not words or words[0].casefold() not in text.casefold():
         return
@@ -162,7 +168,7 @@ def _whole_words(secret: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def _merged(places: Iterable[Identifier]) -> list[Identifier]:
-    """In order, with those that overlap made one, so that no part of either shows."""
+    """Sort places and merge those that overlap, so that no part of either stays visible."""
     merged: list[Identifier] = []
     for place in sorted(places, key=lambda place: (place.start, -place.end)):
         if merged and place.start < merged[-1].end:
@@ -177,7 +183,7 @@ def _names_in(text: str) -> Iterator[str]:
 
 
 def _label(field: str) -> str:
-    """In capitals, which sets it apart from the kinds of identifiers."""
+    """Make a field's label. Its capitals set it apart from the kinds of identifiers."""
     return "_".join(re.findall("[A-Z]+", field.upper()))[:40] or "VALUE"
 
 

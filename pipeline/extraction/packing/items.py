@@ -70,7 +70,10 @@ def _scan(text: str) -> Iterator[PackItem]:
 
 
 def _item(value: Json, mends: tuple[str, ...] = ()) -> PackItem | None:
-    """A further key may be a field that has slipped out of the record, so it spoils the item."""
+    """Read a value as an item, if it is one.
+
+    A further key may be a field that has slipped out of the record, so it spoils the item.
+    """
     if not isinstance(value, dict) or value.keys() != {"id", "quote", "record"}:
         return None
     id, quote = value["id"], value["quote"]
@@ -79,8 +82,8 @@ def _item(value: Json, mends: tuple[str, ...] = ()) -> PackItem | None:
     return PackItem(id.strip(), quote, value["record"], mends)
 
 
-def sort_out(items: Items, texts: Mapping[str, str]) -> dict[str, PackItem | str]:
-    """For each id, its item or else the code for why it has none. `texts` are folded."""
+def attribute_items(items: Items, texts: Mapping[str, str]) -> dict[str, PackItem | str]:
+    """Map each id to its item, or to the code for why it has none. `texts` are folded."""
     named = {item.id: item for item in items.whole}
     found: dict[str, PackItem | str] = {}
     quoted: dict[str, PackItem] = {}

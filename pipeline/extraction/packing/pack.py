@@ -10,7 +10,7 @@ from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.judge import is_too_large, judge
 from pipeline.extraction.messages import Reply, Request
-from pipeline.extraction.packing.items import Items, PackItem, read_items, sort_out
+from pipeline.extraction.packing.items import Items, PackItem, attribute_items, read_items
 from pipeline.extraction.packing.wording import pack_message, pack_prompt
 from pipeline.extraction.prompts import compact
 from pipeline.extraction.steps import CallModel
@@ -80,7 +80,7 @@ class Pack:
             self._judge(id, found, reply)
             if isinstance(found, PackItem)
             else _miss(absence if absence and found == "item_missing" else found)
-            for id, found in sort_out(self._items, self._folded).items()
+            for id, found in attribute_items(self._items, self._folded).items()
         ]
 
     def _judge(self, id: str, item: PackItem, whole: Reply) -> tuple[Reply | None, Verdict]:
@@ -110,7 +110,10 @@ def _miss(code: str) -> tuple[None, Verdict]:
 
 
 def _without_its_words(whole: Attempt) -> Verdict:
-    """A provider's error may quote any of the documents, so none of them keeps the message."""
+    """Make one document's verdict on a pack's failed call.
+
+    A provider's error may quote any of the documents, so none of them keeps the message.
+    """
     assert whole.verdict.error is not None
     outcome = whole.outcome if whole.outcome in NO_PROGRESS else "pack_failed"
     return failed(outcome, whole.verdict.error.code, "The pack's call brought no reply.")

@@ -59,7 +59,7 @@ def read_date(written: str, order: str | None = None) -> date:
 
 
 def _in_digits(text: str) -> str:
-    """`十四` is 14, and `二十` 20."""
+    """Write Chinese numerals as digits: `十四` is 14, and `二十` is 20."""
     text = text.translate(_CHINESE_DIGITS)
     return re.sub(r"(\d?)十(\d?)", lambda ten: (ten[1] or "1") + (ten[2] or "0"), text)
 

@@ -76,14 +76,17 @@ def flags_for(rows: Sequence[dict[str, Json]], options: ReadOptions) -> str:
 
 
 def text_names(names: Iterable[str]) -> list[str]:
-    """Those of the best rank."""
+    """Return the names that are likeliest to be a text's column."""
     short = [name for name in names if len(name) <= _MAX_NAME_CHARS]
     ranks = ([name for name in short if rank.fullmatch(normal_name(name))] for rank in _TEXT_NAMES)
     return next(filter(None, ranks), [])
 
 
 class _Columns:
-    """A doubtful guess is refused, never replaced: the ids and texts must not hang on a sample."""
+    """Chooses an input's id and text columns.
+
+    A doubtful guess is refused, never replaced: the ids and texts must not hang on a sample.
+    """
 
     def __init__(
         self, source: str, names: Sequence[str], sample: FirstRows, options: ReadOptions
@@ -197,7 +200,10 @@ class _Columns:
         return "codes or dates" if self._free_texts(name) and sample.holds_codes(name) else None
 
     def _rivals_of_empty(self, name: str) -> list[str]:
-        """In a long file the words may come later, so a rival there needs a text's name too."""
+        """Find the columns that may hold the text instead of an empty one.
+
+        In a long file the words may come later, so a rival there needs a text's name too.
+        """
         if named(name, self._sample.filled) or normal_name(name) == "text":
             return []
         rivals = self._free_texts(name)

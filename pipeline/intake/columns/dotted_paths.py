@@ -37,7 +37,7 @@ def with_paths(cells: dict[str, Json], paths: Sequence[str]) -> dict[str, Json]:
 
 
 def leaves(cells: dict[str, Json], prefix: str = "") -> Iterator[tuple[str, Json]]:
-    """Each value that is no object, after its path."""
+    """Yield each value that is no object, after its path."""
     for key, value in cells.items():
         if isinstance(value, dict) and value and prefix.count(".") < _DEEPEST:
             yield from leaves(value, f"{prefix}{key}.")

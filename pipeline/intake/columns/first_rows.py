@@ -45,7 +45,7 @@ def first_rows(rows: Iterator[T]) -> list[T]:
 
 
 def word_count(value: Json) -> int:
-    """None in a number, a flag, a date, an address or a nested value."""
+    """Count a value's words. A number, a flag, a date, an address or a nested value has none."""
     if not isinstance(value, str) or _NO_WORDS.fullmatch(start := value[:_SEEN_CHARS].strip()):
         return 0
     return len(_WORD.findall(start))
@@ -60,7 +60,10 @@ def _paths(row: dict[str, Json]) -> Iterator[tuple[str, Json]]:
 
 
 class FirstRows:
-    """Its columns are the rows' own and, in nested rows, the paths to their values."""
+    """The first rows of an input, from which its columns are guessed.
+
+    Its columns are the rows' own and, in nested rows, the paths to their values.
+    """
 
     def __init__(self, rows: Iterable[dict[str, Json]]) -> None:
         self._rows = [dict(_paths(row)) for row in rows]
@@ -80,7 +83,10 @@ class FirstRows:
         return sum(map(sum, self._words.values()))
 
     def wordiest(self, names: Iterable[str]) -> str | None:
-        """A repeated value counts once, so a product's long name cannot outweigh its reviews."""
+        """Find the columns with the most words.
+
+        A repeated value counts once, so a product's long name cannot outweigh its reviews.
+        """
         scores = {
             name: sum(
                 dict(zip(map(str, self._values[name]), self._words[name], strict=True)).values()
@@ -141,7 +147,10 @@ class FirstRows:
         return not self.has_gaps(name) and not self.is_prose(name) and ids == pairs
 
     def groups(self, name: str, text: str | None) -> bool:
-        """Most of its values stand beside several texts, as a product's id does."""
+        """Whether a column groups rows and so is no id.
+
+        Most of its values stand beside several texts, as a product's id does.
+        """
         ids, pairs = self._ids(name, text)
         return pairs >= 5 and ids * 2 < pairs
 

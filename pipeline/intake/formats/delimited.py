@@ -55,7 +55,10 @@ def sniff(head: str, options: ReadOptions) -> tuple[Header | None, str, bool]:
 
 
 def _likelihood(header: Header) -> tuple[float, ...]:
-    """Under a wrong delimiter a table falls into one column, or into rows of unequal width."""
+    """Rank a guess at the delimiter.
+
+    Under a wrong delimiter a table falls into one column, or into rows of unequal width.
+    """
     split = len(header.cells) > 1
     regular = split and header.agreement > 0.5
     return regular, header.familiarity, split, header.agreement, len(header.cells)

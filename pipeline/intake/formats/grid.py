@@ -178,7 +178,10 @@ def _is_preamble(cells: list[Json], below: list[list[Json]]) -> bool:
 
 
 def _may_be_header(cells: list[Json], below: list[list[Json]], rows: list[list[Json]]) -> bool:
-    """A header is neither a title nor a row of data that holds a word such as `comment`."""
+    """Whether a row may be the header.
+
+    A header is neither a title nor a row of data that holds a word such as `comment`.
+    """
     if sum(map(bool, names_in(cells))) == 1:
         return not _is_preamble(cells, below)
     if str(cells[0]).isdigit():

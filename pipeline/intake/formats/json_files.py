@@ -52,7 +52,10 @@ def read_json(text: IO[str], head: str, name: str, options: ReadOptions) -> Iter
 
 
 def _parsed(pieces: Iterator[tuple[int, str | Unreadable]]) -> Iterator[tuple[int, Json]]:
-    """A file may hold only strings, but a string among other things is a fragment of a row."""
+    """Parse each piece of a file as a row.
+
+    A file may hold only strings, but a string among other things is a fragment of a row.
+    """
     only_strings = True
     for number, piece in pieces:
         value = _parse(piece)
@@ -157,7 +160,10 @@ class _Splitter:
 
 
 def rows_path(first: list[Json], name: str, options: ReadOptions) -> str | None:
-    """Where the rows are, going by a file's first two values. None if those are rows themselves."""
+    """Find where the rows are, going by a file's first two values.
+
+    None if those are rows themselves.
+    """
     if not first or not isinstance(value := first[0], dict):
         return options.rows
     lists = {
@@ -195,7 +201,10 @@ def _is_keyed(value: dict[str, Json]) -> bool:
 
 
 def _are_rows(first: list[Json], lists: dict[str, list[Json]], has_id: bool) -> bool:
-    """A wrapper may have a text's name too, for a status such as `ok` or a feed's description."""
+    """Whether these objects are the rows themselves, and no wrapper.
+
+    A wrapper may have a text's name too, for a status such as `ok` or a feed's description.
+    """
     own = text_names(key for key, value in first[0].items() if not isinstance(value, dict | list))
     if not own:
         return len(first) > 1
@@ -211,7 +220,7 @@ def _are_rows(first: list[Json], lists: dict[str, list[Json]], has_id: bool) -> 
 
 
 def rows_at(value: Json, path: str) -> Iterator[Json]:
-    """A feed with one entry may give it without the list around it."""
+    """Return the rows at a path. A feed with one entry may give it without the list around it."""
     for found in [value] if isinstance(value, Unreadable) else values_at(value, path):
         if found is not None:
             yield from found if isinstance(found, list) else [found]

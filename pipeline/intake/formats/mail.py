@@ -37,7 +37,10 @@ def read_mail(stream: IO[bytes]) -> Content:
 
 
 def read_mailbox(stream: IO[bytes]) -> Iterator[Content]:
-    """The standard library's `mailbox` takes only a path, so neither a pipe nor a gzipped file."""
+    """Yield each mail of an mbox file.
+
+    The standard library's `mailbox` takes only a path, so neither a pipe nor a gzipped file.
+    """
     mail = None
     while line := stream.readline(1 << 20):
         if _POSTMARK.match(line, endpos=1000):

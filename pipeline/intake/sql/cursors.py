@@ -132,7 +132,7 @@ def load_position(position: str | None, reading: str) -> dict[str, Any]:
 
 
 def _seconds(moment: date) -> Point:
-    """A time without a zone counts as UTC."""
+    """Convert a time to seconds since 1970. A time without a zone counts as UTC."""
     if not isinstance(moment, datetime):
         moment = datetime.combine(moment, time())
     elapsed = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
@@ -147,7 +147,7 @@ def has_fresh_work(tx: Tx, job: str) -> bool:
 
 
 def rewind_cursors(tx: Tx, job: str) -> None:
-    """So that the rows which are about to leave the queue are read again."""
+    """Move the job's cursors back, so that rows which leave the queue are read again."""
     LockedJob(tx, job)
     if has_fresh_work(tx, job):
         moved = cursors.update().where(cursors.c.job == job, cursors.c.settled.is_not(None))

@@ -14,7 +14,7 @@ _SQLITE_ROWS_AT_ONCE = 8
 
 
 async def fetch_pages(connection: AsyncConnection, query: str) -> AsyncGenerator[list[Any]]:
-    """All from one snapshot, so that ties and concurrent writes lose no row."""
+    """Fetch a query's rows in pages from one snapshot, so that ties and writes lose no row."""
     fetch = _from_sqlite if connection.dialect.name == "sqlite" else _from_postgres
     page, chars = [], 0
     async with aclosing(fetch(connection, query)) as rows:
@@ -45,7 +45,10 @@ async def _from_sqlite(connection: AsyncConnection, query: str) -> AsyncGenerato
 
 
 async def _from_postgres(connection: AsyncConnection, query: str) -> AsyncGenerator[Sequence[Any]]:
-    """Many rows are asked for in each round trip, and they leave the socket one by one."""
+    """Stream a query's rows from PostgreSQL.
+
+    Many rows are asked for in each round trip, and they leave the socket one by one.
+    """
     import psycopg
 
     await connection.exec_driver_sql(f"DECLARE source NO SCROLL CURSOR FOR {query}")

@@ -24,7 +24,10 @@ class _Date(_Timestamp):
 
 
 async def read_times_in_utc(connection: AsyncConnection) -> None:
-    """A time can be part of a document's id or text, which must not change with a setting."""
+    """Make a connection read times in UTC.
+
+    A time can be part of a document's id or text, which must not change with a setting.
+    """
     await connection.exec_driver_sql("SET LOCAL DateStyle = ISO")
     driver = (await connection.get_raw_connection()).driver_connection
     assert driver

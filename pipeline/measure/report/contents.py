@@ -108,7 +108,10 @@ def _rates(tally: ModelTally) -> ModelRates:
 
 
 def charts(tx: Tx, job: str, options: ReportOptions) -> list[Chart]:
-    """Unless told, a chart is split by sentiment, and a long job shows its latest period."""
+    """Build a chart for each grouped field.
+
+    Unless told, a chart is split by sentiment, and a long job shows its latest period.
+    """
     schema, found = jobs.current_schema(tx, job), []
     for name, field in grouped_fields(tx, job, schema).items():
         sentiment = field.path.sibling(schema, "sentiment") or field_paths.find_path(

@@ -69,7 +69,10 @@ class Exhibit:
 
 
 def highlighted(text: str, spans: Sequence[Span]) -> list[Piece]:
-    """Of mentions that overlap, the first and longest is marked."""
+    """Cut a text into pieces at its mentions.
+
+    Of mentions that overlap, the first and longest is marked.
+    """
     pieces, done = [], 0
     for span in sorted(spans, key=lambda span: (span["start"], -span["end"]))[:_MOST_MENTIONS]:
         start, end = span["start"], span["end"]
@@ -80,7 +83,7 @@ def highlighted(text: str, spans: Sequence[Span]) -> list[Piece]:
 
 
 def _laid_out(value: Json, indent: str = "") -> str:
-    """As JSON, with a line for each field and for each item of a list field."""
+    """Format a value as JSON, with a line for each field and for each item of a list field."""
     inner = indent + "  "
     if value and isinstance(value, dict) and not indent:
         lines = [

@@ -59,7 +59,7 @@ class ModelTally:
 
 
 def timeline(tx: Tx, job: str) -> Timeline:
-    """From the job's first call to its last, idle periods included."""
+    """Total each period from the job's first call to its last, idle periods included."""
     times = sa.select(attempts.c.created_at).where(attempts.c.job == job).limit(1)
     first = tx.run(times.order_by(attempts.c.id)).scalar()
     if first is None:

@@ -48,7 +48,10 @@ class BatchCallFailed(PipelineError):
 
 
 class BatchSearch(NamedTuple):
-    """With neither an id nor candidates, the provider lists no such batch."""
+    """What a search for a lost batch found.
+
+    With neither an id nor candidates, the provider lists no such batch.
+    """
 
     id: str | None
     candidates: list[str]
@@ -86,7 +89,7 @@ class Upload(NamedTuple):
         return len(self.head) + self.lines_size + len(self.tail)
 
     async def chunks(self) -> AsyncIterator[bytes]:
-        """Given the file itself, aiohttp would close it."""
+        """Read the file in chunks. Given the file itself, aiohttp would close it."""
         yield self.head
         self.lines.seek(0)
         for start in range(0, self.lines_size, _CHUNK_BYTES):
@@ -115,7 +118,7 @@ class BatchApi(ABC):
 
     @abstractmethod
     def line(self, custom_id: str, request: Request) -> bytes:
-        """One request, without a line end."""
+        """Encode one request, without a line end."""
 
     async def upload(self, lines: BinaryIO, key: str) -> str | None:
         """Send the lines ahead, where the protocol does that, and return the file's id."""
@@ -146,7 +149,7 @@ class BatchApi(ABC):
 
     @abstractmethod
     def _items(self, status: BatchStatus) -> AsyncIterator[tuple[str, Json]]:
-        """Each result with its custom id."""
+        """Yield each result with its custom id."""
 
     @abstractmethod
     def _outcome(self, item: Json) -> tuple[int, Json] | Fault:
@@ -164,7 +167,7 @@ class BatchApi(ABC):
     async def results(
         self, status: BatchStatus, prompt_for: Callable[[str], Prompt | None]
     ) -> AsyncIterator[tuple[str, Response]]:
-        """Each item's custom id and response, in any order, but for ids without a prompt."""
+        """Yield each item's custom id and response, in any order, but for ids without a prompt."""
         reader = Reader(self._builder, self._transport().faults)
         form = self._builder.features.form_of_batch(status.is_on_responses)
         async for custom_id, item in self._items(status):
@@ -277,7 +280,10 @@ class BatchApi(ABC):
 
 
 def as_one_list(head: bytes, lines: BinaryIO, tail: bytes) -> Upload:
-    """JSON holds no raw line end, so turning each into a comma makes the lines a list."""
+    """Turn lines of JSON into one JSON list.
+
+    JSON holds no raw line end, so turning each into a comma makes the lines a list.
+    """
     size = lines.seek(0, os.SEEK_END)
     lines.seek(max(0, size - 1))
     size -= lines.read(1) == b"\n"
@@ -289,6 +295,9 @@ def below(url: URL, *steps: str) -> URL:
 
 
 async def _in_time(step: Awaitable[T]) -> T:
-    """Each step of a download has its own limit, since a generator must not yield in a scope."""
+    """Run one step of a download under a time limit.
+
+    Each step of a download has its own limit, since a generator must not yield in a scope.
+    """
     with anyio.fail_after(_CALL_SECONDS):
         return await step

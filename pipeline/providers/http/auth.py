@@ -75,7 +75,7 @@ def find_access(model: Model, preset: Preset, api_key: str | None) -> Access:
 
 
 async def signed_in(access: Access, preset: Preset) -> Access:
-    """With Google's credentials, where they stand in for a key."""
+    """Add Google's credentials, where they stand in for a key."""
     if preset.key_needed != "or_google":
         return access
     token = None if access.credential else await GoogleToken.find()

@@ -51,7 +51,10 @@ class Faults:
         return Fault(remedy, code, message, delay, is_certain=True, advice=advice)
 
     def hide(self, said: str) -> str:
-        """One line of bounded length. It is cut last, so that half a secret cannot remain."""
+        """Remove secrets from a provider's message.
+
+        One line of bounded length. It is cut last, so that half a secret cannot remain.
+        """
         line = " ".join(self._secrets.sub("[hidden]", said).split())
         return clipped(line, _MAX_MESSAGE_CHARACTERS)
 
@@ -135,7 +138,10 @@ def _message(error: dict[str, Json]) -> str:
 
 
 def _status_meant(status: int, error: dict[str, Json]) -> int:
-    """An error inside a 200 may name the status that it would have had."""
+    """Return the status that an error stands for.
+
+    An error inside a 200 may name the status that it would have had.
+    """
     if status != 200:
         return status
     for field in ("code", "status", "status_code"):

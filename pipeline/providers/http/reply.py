@@ -30,7 +30,10 @@ class Reader:
         headers: Mapping[str, str],
         turns: Sequence[Message] = (),
     ) -> Response:
-        """`body` is parsed JSON, or else the bytes that came."""
+        """Turn an HTTP response into a reply or a fault.
+
+        `body` is parsed JSON, or else the bytes that came.
+        """
         if 200 <= status < 300:
             result = self._success(sent, status, body, headers)
         else:

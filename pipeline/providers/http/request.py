@@ -89,7 +89,10 @@ class RequestBuilder:
         return template.body % {b"turns": turns, b"cap": request.max_output_tokens}
 
     def concede(self, code: str, prompt: Prompt) -> None:
-        """Concessions are never taken back, so each can cause one resend of a request at most."""
+        """Give up a request feature that the server has refused.
+
+        Concessions are never taken back, so each can cause one resend of a request at most.
+        """
         if code == "schema_rejected":
             self._never_strict[prompt] = None
             self._templates.pop(prompt, None)
@@ -173,7 +176,7 @@ def _with_schemas(specs: Sequence[ToolSpec], schemas: Sequence[Schema]) -> list[
 
 
 def _overlay(body: dict[str, Json], changes: dict[str, Json]) -> dict[str, Json]:
-    """Objects are merged, and a null removes a member."""
+    """Apply changes to a request's body. Objects are merged, and a null removes a member."""
     merged = dict(body)
     for name, value in changes.items():
         if value is None:
@@ -220,7 +223,10 @@ class Features:
         return Form(self._wire, self._breakpoint in (_Breakpoint.UNTRIED, _Breakpoint.TAKEN))
 
     def form_of_batch(self, is_on_responses: bool) -> Form:
-        """An earlier process may have worded its requests, knowing what this one knew at first."""
+        """Return the form in which a batch's requests were written.
+
+        An earlier process may have worded its requests, knowing what this one knew at first.
+        """
         wire = self.responses if is_on_responses else None
         return Form(wire or self._first_wire, self.form.breakpoint)
 

@@ -52,9 +52,10 @@ class Transport:
         seconds: float | None = None,
         extra_headers: Mapping[str, str] | None = None,
     ) -> Awaitable[aiohttp.ClientResponse]:
-        """Done once the headers are in. Enter the response, so that it is released.
+        """Send a request.
 
-        `seconds` bound the reading of the answer too.
+        Done once the headers are in. Enter the response, so that it is released. `seconds` bound
+        the reading of the answer too.
         """
         if (tokens := self.access.token) is None:
             return self._send(method, url, body, seconds, extra_headers)
@@ -111,7 +112,10 @@ class Transport:
 
 @lru_cache(maxsize=16)
 def _limit(seconds: float | None) -> aiohttp.ClientTimeout:
-    """This costs a call far less CPU than a cancel scope with a deadline does."""
+    """Return aiohttp's timeout for so many seconds.
+
+    This costs a call far less CPU than a cancel scope with a deadline does.
+    """
     return aiohttp.ClientTimeout(seconds, sock_connect=_CONNECT_SECONDS, ceil_threshold=math.inf)
 
 

@@ -95,7 +95,7 @@ class AdaptiveRate:
         return self.sent
 
     def note_refusal(self, number: int) -> bool:
-        """Returns whether refusals stand out from the noise.
+        """Record a refusal, and return whether refusals now stand out from the noise.
 
         The cut waits for the next call, by when the rest of this wave has been answered.
         """
@@ -107,7 +107,10 @@ class AdaptiveRate:
         return stands_out
 
     def _stands_out(self, number: int) -> bool:
-        """This goes by the order of sending, since refusals come back sooner than replies."""
+        """Whether refusals are too frequent to be chance.
+
+        This goes by the order of sending, since refusals come back sooner than replies.
+        """
         noise = max(self._noise, _USUAL_NOISE)
         nearby = {each for each in self._refused if number - _WINDOW_CALLS < each <= number}
         in_a_row = next(back for back in range(_WINDOW_CALLS + 1) if number - back not in nearby)
@@ -129,7 +132,7 @@ class AdaptiveRate:
             sent = self.sent - self._sent_before_cut
             tried = min(self._base, sent / max(now - self._cut_at, 0.001))
             self._trials.append(_Trial(tried, sent, self._refused_since_cut))
-            if self._cuts_were_vain(self._bucket.per_second):
+            if self._cuts_made_no_difference(self._bucket.per_second):
                 trials = self._trials
                 share = sum(t.refused for t in trials) / sum(t.sent for t in trials)
                 self._noise = min(share, _MOST_NOISE)
@@ -142,8 +145,11 @@ class AdaptiveRate:
         self._sent_before_cut, self._refused_since_cut = self.sent, 0
         self._bucket = Bucket(self._base, now)
 
-    def _cuts_were_vain(self, refused_rate: float) -> bool:
-        """A limit below the rate just refused would have refused more at the higher ones."""
+    def _cuts_made_no_difference(self, refused_rate: float) -> bool:
+        """Whether lowering the rate has made no difference.
+
+        A limit below the rate just refused would have refused more at the higher ones.
+        """
         faster = [trial for trial in self._trials if trial.per_second > refused_rate]
         due = sum(trial.sent * (1 - refused_rate / trial.per_second) for trial in faster)
         return due > 1.3 * sum(trial.refused for trial in faster) + 3
@@ -160,12 +166,15 @@ class Bucket:
         self._filled_at = now
 
     def seconds_until(self, amount: float, now: float) -> float:
-        """An amount larger than the bucket needs only a full one, and leaves a debt."""
+        """Return the wait until an amount can be taken.
+
+        An amount larger than the bucket needs only a full one, and leaves a debt.
+        """
         self._fill(now)
         return max(0.0, (min(amount, self._capacity) - self._level) / self.per_second)
 
     def take(self, amount: float) -> None:
-        """A negative amount is a refund."""
+        """Take tokens from the bucket. A negative amount is a refund."""
         self._level = min(self._capacity, self._level - amount)
 
     def set_rate(self, per_second: float, now: float) -> None:

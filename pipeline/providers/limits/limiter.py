@@ -35,7 +35,10 @@ class Limiter:
     """Paces calls by the user's ceilings, the provider's stated limits and its refusals."""
 
     def __init__(self, ceilings: Limits, clock: Clock, *, counts_cap: bool = False) -> None:
-        """With `counts_cap`, the provider charges the output cap whatever is used."""
+        """Start a limiter under the user's ceilings.
+
+        With `counts_cap`, the provider charges the output cap whatever is used.
+        """
         self.limits = ceilings
         """The lower of the user's ceilings and what the provider has stated."""
         self.has_paused = False
@@ -109,7 +112,7 @@ class Limiter:
         finally:
             self._waiting -= 1
 
-    def settle(self, ticket: Ticket, usage: Usage | None) -> None:
+    def record_usage(self, ticket: Ticket, usage: Usage | None) -> None:
         """Swap a reply's estimate for what it really used, and estimate better next time."""
         self._pauses_in_a_row = 0
         if usage is None:
@@ -131,7 +134,10 @@ class Limiter:
     def note_refusal(
         self, ticket: Ticket, hint_seconds: float | None = None, *, is_quota: bool = True
     ) -> None:
-        """All calls wait after a first or a weighty refusal. A stray one holds only its own."""
+        """Record that the provider refused a call.
+
+        All calls wait after a first or a weighty refusal. A stray one holds only its own.
+        """
         stands_out, now = (
             self._pace.note_refusal(ticket.number),
             self._clock.monotonic(),
@@ -143,7 +149,7 @@ class Limiter:
             self._throttled_at = now
 
     def forget_pace(self) -> None:
-        """After an outage, whose refusals said nothing about a rate."""
+        """Forget the learnt rate after an outage, whose refusals said nothing about one."""
         self._pace = AdaptiveRate(self._pace.sent)
 
     def pause(self, seconds: float | None) -> None:
@@ -166,7 +172,10 @@ class Limiter:
     def share_with(
         self, other_workers: int, paces: Sequence[float] = (), *, after_seconds: float = 0
     ) -> None:
-        """A newcomer waits `after_seconds`, until the others have heard of it and made room."""
+        """Divide the quota among the workers that draw on it.
+
+        A newcomer waits `after_seconds`, until the others have heard of it and made room.
+        """
         if other_workers and after_seconds:
             self._joins_at = self._clock.monotonic() + after_seconds
             self._buckets.clear()

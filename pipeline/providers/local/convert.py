@@ -21,7 +21,10 @@ _QUANTIZATION = gguf.GGMLQuantizationType.Q8_0
 
 
 def convert(files: Mapping[str, Path], target: Path) -> None:
-    """`files` gives the place of each of the checkpoint's files, by its name on the Hub."""
+    """Convert a checkpoint to a GGUF file.
+
+    `files` gives the place of each of the checkpoint's files, by its name on the Hub.
+    """
     config = json.loads(files["config.json"].read_bytes())
     is_encoder = config.get("model_type") == "bert"
     architecture = convert_encoder.ARCHITECTURE if is_encoder else _ARCHITECTURE

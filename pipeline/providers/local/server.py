@@ -129,7 +129,10 @@ def _import_llama() -> Any:
 
 
 def _read_ahead(path: Path) -> None:
-    """xllamacpp holds the interpreter's lock while it loads, so wait for the disk beforehand."""
+    """Read a file into the page cache.
+
+    xllamacpp holds the interpreter's lock while it loads, so wait for the disk beforehand.
+    """
     with path.open("rb", buffering=0) as file:
         while file.read(1 << 24):
             pass

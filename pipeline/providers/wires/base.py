@@ -98,7 +98,10 @@ class Wire(ABC):
         return {self._echo_key: content} if content else None
 
     def _echo_in(self, message: Message) -> Json:
-        """A provider gets only its own echo back, since it would reject another's."""
+        """Return what this provider asked to have sent back.
+
+        A provider gets only its own echo back, since it would reject another's.
+        """
         return message.echo.get(self._echo_key) if isinstance(message.echo, dict) else None
 
 
@@ -113,7 +116,10 @@ def tool_call(call_id: Json, name: Json, arguments: Json) -> ToolCall:
 
 
 def arguments_object(call: ToolCall) -> dict[str, Json]:
-    """Some providers take nothing but an object, even where the model wrote something else."""
+    """Return a tool call's arguments as an object.
+
+    Some providers take nothing but an object, even where the model wrote something else.
+    """
     arguments = decode(call.arguments)
     return arguments if isinstance(arguments, dict) else {"invalid_json": call.arguments}
 
@@ -159,7 +165,7 @@ def encode(value: Json) -> bytes:
 
 
 def decode(data: bytes | str) -> Json:
-    """None for what is not JSON."""
+    """Parse JSON, or return None for what is not JSON."""
     try:
         value = from_json(data)
         # A tool's arguments can be a record, whose decimals must keep their digits.

@@ -166,7 +166,10 @@ def shared_members(settings: ModelSettings, prompt: Prompt, plan: RequestPlan) -
 
 
 def _cache_members(prompt: Prompt, plan: RequestPlan) -> dict[str, Json]:
-    """The automatic breakpoint is turned off, since it pays to cache each document, unread."""
+    """Return the request's members that steer the prompt cache.
+
+    The automatic breakpoint is turned off, since it pays to cache each document, unread.
+    """
     if not plan.breakpoint:
         return {}
     key = value_hash([prompt.system, *(turn.content for turn in prompt.examples)])

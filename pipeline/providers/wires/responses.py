@@ -101,7 +101,7 @@ class ResponsesWire(Wire):
 
 
 def _function(tool: ToolSpec, strict: bool) -> Json:
-    """Here a tool is strict unless it says otherwise."""
+    """Describe a tool for the Responses API. Here a tool is strict unless it says otherwise."""
     spec = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
     return {"type": "function", **spec, "strict": strict}
 

@@ -32,7 +32,7 @@ _KEEPALIVE = {
 
 
 def sqlite_path(location: str | Path) -> Path | None:
-    """None for an address of PostgreSQL."""
+    """Return the SQLite file that a location names, or None for an address of PostgreSQL."""
     path = str(location)
     if isinstance(location, str) and (url := _URL.fullmatch(path)):
         if url[1] in ("postgres", "postgresql"):

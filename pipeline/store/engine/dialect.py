@@ -70,7 +70,7 @@ class Tx:
         return answer
 
     def among(self, column: sa.ColumnElement[Any], values: Collection[Any]) -> Any:
-        """`column IN values` with one parameter, however many values there are."""
+        """Build `column IN values` with one parameter, however many values there are."""
         if self.is_sqlite:
             listed = sa.func.json_each(sa.literal(encode(list(values))))
             return column.in_(sa.select(sa.column("value")).select_from(listed))
@@ -158,7 +158,7 @@ def encode(value: Json) -> str:
 
 
 def storable(text: str) -> str:
-    """With JSON's escapes for the characters that a database refuses."""
+    """Escape, as JSON would, the characters that a database refuses."""
     return text.encode("utf-8", "backslashreplace").decode().replace("\x00", "\\u0000")
 
 

@@ -75,12 +75,15 @@ class Driver(Protocol):
     async def write(self, work: Callable[[Tx], T], is_brief: bool) -> T: ...
 
     async def empty_log(self) -> bool:
-        """Returns False if the log still holds deleted rows, as it is in use."""
+        """Empty the write-ahead log.
+
+        Returns False if it is in use, and so still holds deleted rows.
+        """
 
     async def close(self) -> None: ...
 
     def trouble(self, error: BaseException) -> Trouble | None:
-        """None for an error that is a bug of ours."""
+        """Name the kind of trouble behind an error, or return None for a bug of ours."""
 
 
 def original(error: BaseException) -> BaseException:

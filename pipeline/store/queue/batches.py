@@ -91,19 +91,22 @@ def note_size(tx: Tx, batch_id: int, size: Size, budget: str | None) -> None:
 
 
 def note_creating(tx: Tx, batch_id: int) -> bool:
-    """Returns False if the batch was given up for lost meanwhile."""
+    """Mark a batch as being created. Returns False if it was given up for lost meanwhile."""
     _advance_if_in(tx, batch_id, "preparing", "creating")
     return find_in(tx, batch_id, ["creating"]) is not None
 
 
 def note_created(tx: Tx, batch_id: int, provider_id: str) -> bool:
-    """Returns False if the batch was given up for lost meanwhile."""
+    """Store a batch's id at the provider. Returns False if it was given up for lost meanwhile."""
     _advance_if_in(tx, batch_id, "creating", "pending", provider_id=provider_id)
     return bool(known_among(tx, [provider_id]))
 
 
 def begin_collecting(tx: Tx, batch_id: int, run_id: int) -> bool:
-    """Only one live run may collect a batch, or two would run the same reply's tools."""
+    """Take a batch for collecting, and return whether that worked.
+
+    Only one live run may collect a batch, or two would run the same reply's tools.
+    """
     row = tx.run(sa.select(batches).filter_by(id=batch_id).with_for_update()).one()
     is_free = row.state == "pending" or (
         row.state == "collecting" and (row.run_id == run_id or not runs.is_alive(tx, row.run_id))
@@ -120,7 +123,7 @@ def add_cost(tx: Tx, batch_id: int, dollars: float) -> None:
 def end(
     tx: Tx, batch: Batch, state: str, outcome: BatchOutcome | None = None, billed: float = 0
 ) -> Ended | None:
-    """If it is still in `state`, free its tasks and settle its cost."""
+    """End a batch that is still in `state`: free its tasks, and record its cost."""
     with LockedJob(tx, batch.job) as locked:
         statement = batches.update().filter_by(id=batch.id, state=state)
         row = tx.run(
@@ -139,7 +142,7 @@ def end(
 
 
 def end_unless_wanted(tx: Tx, batch: Batch, outcome: BatchOutcome, billed: float) -> Ended | None:
-    """For a batch whose replies were not stored: a document may just have come back to it."""
+    """End a batch whose replies were not stored, unless a document has come back to it."""
     LockedJob(tx, batch.job)
     return None if is_wanted(tx, batch.id) else end(tx, batch, "collecting", outcome, billed)
 
@@ -171,7 +174,10 @@ def lately_ended(tx: Tx, model: str) -> list[Batch]:
 
 
 def tokens_pending(tx: Tx, model: str) -> int:
-    """Every job counts, since they share the model's queue."""
+    """Sum the input tokens of a model's pending batches.
+
+    Every job counts, since they share the model's queue.
+    """
     query = sa.select(sa.func.sum(batches.c.tokens)).where(
         batches.c.model == model, ~_HAS_ENDED, batches.c.created_at > tx.now - _LONGEST_IN_QUEUE
     )
@@ -203,7 +209,7 @@ def _advance_if_in(tx: Tx, batch_id: int, before: str, after: str, **changes: An
 
 
 def add_packs(tx: Tx, batch_id: int, made: Mapping[int, Mapping[str, Claim]]) -> None:
-    """For each pack's number, its tasks by the ids that the model is shown."""
+    """Store each pack's tasks by the ids that the model is shown."""
     rows = [
         (number, encode({id: claim.task_id for id, claim in members.items()}))
         for number, members in made.items()

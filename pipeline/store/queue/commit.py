@@ -76,13 +76,16 @@ _ADD_TO_RUN = (
 )
 
 
-def commit(tx: Tx, run_id: int, number: int, group: Commit) -> None:
-    """`number` counts the run's commits, so that one whose answer was lost is not made twice."""
+def commit(tx: Tx, run_id: int, number: int, pending: Commit) -> None:
+    """Store a worker's finished work.
+
+    `number` counts the run's commits, so that one whose answer was lost is not made twice.
+    """
     is_new = tx.ask(_COUNT_COMMIT, run=run_id, number=number)
     by_job: defaultdict[str, Commit] = defaultdict(Commit)
-    for made in group.attempts:
+    for made in pending.attempts:
         by_job[made[0].job.name].attempts.append(made)
-    for ending in group.endings:
+    for ending in pending.endings:
         by_job[ending[0].job.name].endings.append(ending)
     written = Committed()
     for name in sorted(by_job):  # Everyone takes the locks in this order.
@@ -91,7 +94,7 @@ def commit(tx: Tx, run_id: int, number: int, group: Commit) -> None:
                 return
             spent = _commit_job(locked, run_id, by_job[name])
         written.add(Committed(locked.added["succeeded"], locked.added["failed"], spent))
-    group.written = written
+    pending.written = written
     tx.send(
         _ADD_TO_RUN,
         run=run_id,
@@ -115,22 +118,22 @@ def finish_without_call(locked: LockedJob, ends: Sequence[RoundEnd]) -> set[int]
     return taken
 
 
-def _commit_job(locked: LockedJob, run_id: int, group: Commit) -> Spend:
+def _commit_job(locked: LockedJob, run_id: int, pending: Commit) -> Spend:
     """Store one job's part of a commit, and return what its calls took."""
-    claims = {claim for claim, _ in group.attempts} | {claim for claim, _ in group.endings}
+    claims = {claim for claim, _ in pending.attempts} | {claim for claim, _ in pending.endings}
     # All that is to be read is asked for now, and shares the tokens' round trip.
-    waiting = transitions.ask_waiting(locked, [claim.task_id for claim, _ in group.endings])
-    locked.tx.reserve_ids(attempts, len(group.attempts))
-    locked.tx.reserve_ids(results, sum([isinstance(end, Succeed) for _, end in group.endings]))
+    waiting = transitions.ask_waiting(locked, [claim.task_id for claim, _ in pending.endings])
+    locked.tx.reserve_ids(attempts, len(pending.attempts))
+    locked.tx.reserve_ids(results, sum([isinstance(end, Succeed) for _, end in pending.endings]))
     tokens = transitions.tokens(locked, {claim.task_id for claim in claims})
     held = {claim for claim in claims if tokens.get(claim.task_id) == claim.token}
     ends = [
         RoundEnd(claim.task_id, claim.history.round, claim.job.version, ending)
-        for claim, ending in group.endings
+        for claim, ending in pending.endings
         if ending and claim in held
     ]
     # A late reply was still paid for. A late batch item was not: another collector has stored it.
-    made = [(c, attempt) for c, attempt in group.attempts if c in held or not attempt.batch_id]
+    made = [(c, attempt) for c, attempt in pending.attempts if c in held or not attempt.batch_id]
     spent = _count_calls(locked, [attempt for _, attempt in made])
     lineage.insert(
         locked.tx,
@@ -141,7 +144,7 @@ def _commit_job(locked: LockedJob, run_id: int, group: Commit) -> Spend:
         concluding=_concluding(ends),
     )
     _finish(locked, run_id, ends, waiting)
-    transitions.release(locked, [c.task_id for c, end in group.endings if not end and c in held])
+    transitions.release(locked, [c.task_id for c, end in pending.endings if not end and c in held])
     return spent
 
 
@@ -182,7 +185,7 @@ def _succeed(
             *end[:3],
             success.attempt.id,
             success.attempt.model,
-            verdict.unabridged and encode(verdict.unabridged),
+            verdict.full_record and encode(verdict.full_record),
             lineage.issues_as_json(verdict.warnings) if verdict.warnings else "[]",
             encode(verdict.spans) if verdict.spans else "[]",
         )

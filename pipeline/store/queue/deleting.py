@@ -25,7 +25,7 @@ OF_TASK = (attempts, results, failures)
 
 
 def delete_documents(tx: Tx, job: str, ids: Sequence[str]) -> int:
-    """Those that are gone already are passed over."""
+    """Delete documents and return how many there were. Those that are gone are passed over."""
     with LockedJob(tx, job) as locked:
         gone = documents_among(tx, job, ids)
         candidates = {task.id: task for task in reads.tasks_of(tx, *gone)} if gone else {}

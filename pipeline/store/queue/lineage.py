@@ -53,7 +53,7 @@ def insert(
 
 
 def attempts_of(tx: Tx, task_ids: Collection[int]) -> dict[int, list[Attempt]]:
-    """Each task's attempts in order, but for those that came after its lease was lost."""
+    """Read each task's attempts in order, but for those that came after its lease was lost."""
     if not task_ids:
         return {}
     query = sa.select(attempts).where(tx.among(attempts.c.task_id, task_ids), ~attempts.c.late)

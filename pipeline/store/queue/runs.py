@@ -38,7 +38,7 @@ class Draw(NamedTuple):
 
 
 def start(tx: Tx, command: str, job: str | None, model: str, lease_seconds: float) -> int:
-    _bury_the_dead(tx)
+    _release_dead_runs(tx)
     statement = runs.insert().values(
         command=command,
         job=job,
@@ -67,7 +67,7 @@ def keep_alive(
 
 
 def finish(tx: Tx, run_id: int, stopped: str | None) -> bool:
-    """Returns False if this was done before, by a commit whose answer was lost."""
+    """End a run. Returns False if a commit whose answer was lost has done so already."""
     ended = {"finished_at": tx.now, "alive_until": tx.now, "stopped": stopped, "hindrance": None}
     if not tx.run(runs.update().filter_by(id=run_id, finished_at=None).values(**ended)).rowcount:
         return False
@@ -128,8 +128,11 @@ def draw_budget(tx: Tx, run_id: int, name: str, limit: float, least: float, most
     return Draw(drawn, left - drawn)
 
 
-def settle_draws(tx: Tx, run_id: int, name: str, spent: float) -> None:
-    """This goes by the run's row, which also holds any draw whose answer the run never heard."""
+def return_draws(tx: Tx, run_id: int, name: str, spent: float) -> None:
+    """Return to a named budget what a run drew and did not spend.
+
+    This goes by the run's row, which also holds any draw whose answer the run never heard.
+    """
     drawn = tx.run(sa.select(runs.c.drawn).filter_by(id=run_id)).scalar_one()
     add_to_budget(tx, name, spent - drawn)
 
@@ -138,7 +141,7 @@ def add_to_budget(tx: Tx, name: str, dollars: float) -> None:
     tx.run(budgets.update().filter_by(name=name).values(used=budgets.c.used + dollars))
 
 
-def _bury_the_dead(tx: Tx) -> None:
+def _release_dead_runs(tx: Tx) -> None:
     """A process of this machine that no longer exists need not be waited for."""
     long_gone = tx.now - timedelta(days=1)
     tx.run(quota_shares.delete().where(quota_shares.c.paused_until < long_gone))
@@ -157,7 +160,7 @@ def _free_holdings(tx: Tx, run_ids: list[int]) -> None:
 
 
 def _pid_space() -> str | None:
-    """This boot and this container, where the system tells them."""
+    """Identify this boot and this container, where the system tells them."""
     with suppress(OSError):
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         return f"{boot} {Path('/proc/self/ns/pid').readlink()}"

@@ -54,7 +54,7 @@ class Claim:
     solo_runs: int = 0
     text_bytes: int = 0
     pack_key: str | None = None
-    """It may share a call with the claims that have the same one."""
+    """It may share a call with the claims that have the same key."""
     is_lost: bool = False
     """Another worker has taken it over, or its documents have moved on."""
 
@@ -85,7 +85,10 @@ def claim_queued(
     lowest: Priority = Priority.BACKFILL,
     room: int = PAGE_BYTES,
 ) -> list[Claim]:
-    """`holder` is from `leased_to` or `batched_in`. The last text taken may overfill `room`."""
+    """Claim waiting tasks, the most urgent first.
+
+    `holder` is from `leased_to` or `batched_in`. The last text taken may overfill `room`.
+    """
     waiting = (
         sa.select(*_ONCE_TAKEN)
         .where(_of_current(job), task_is("queued"), tasks.c.priority <= int(lowest))
@@ -99,14 +102,14 @@ def claim_expired(
     job: CompiledJob,
     count: int,
     holder: dict[str, Any],
-    in_hand: Collection[int],
+    held: Collection[int],
     room: int = PAGE_BYTES,
 ) -> list[Claim]:
     expired = sa.select(*_ONCE_RESCUED).where(
         _of_current(job),
         task_is("running"),
         tasks.c.lease_expires_at <= tx.now,
-        ~tx.among(tasks.c.id, in_hand),
+        ~tx.among(tasks.c.id, held),
     )
     first = expired.order_by(tasks.c.priority, tasks.c.id).limit(count)
     return _take(tx, job, first, holder | {"crashes": tasks.c.crashes + 1}, room)

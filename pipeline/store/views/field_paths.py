@@ -104,7 +104,10 @@ def rows_sql(sql: Sqlite | Postgres, job: str, path: ViewPath, **beside: ViewPat
 
 
 def rows(tx: Tx, job: str, path: ViewPath, **beside: ViewPath) -> sa.Subquery:
-    """`document_id`, `seq`, `result_id`, `item_index`, `value` and a column for each `beside`."""
+    """Select each value of a field in the job's current records.
+
+    `document_id`, `seq`, `result_id`, `item_index`, `value` and a column for each `beside`.
+    """
     return subquery(rows_sql(dialect_of(tx), job, path, **beside), *ROW_COLUMNS, *beside)
 
 

@@ -47,7 +47,7 @@ class GroupedField:
         )
 
     def rows(self, tx: Tx, **beside: ViewPath) -> sa.Subquery:
-        """Those of `paths.rows`, with the stored `key`, `type`, `value_id` and `group_id`."""
+        """Select the rows of `field_paths.rows`, with `key`, `type`, `value_id` and `group_id`."""
         names = (*ROW_COLUMNS, *beside, "key", "type", "value_id", "group_id")
         listed = ", ".join(map(quote, names))
         inner = self.rows_sql(field_paths.dialect_of(tx), **beside)
@@ -55,7 +55,7 @@ class GroupedField:
 
 
 def grouped_fields(tx: Tx, job: str, schema: Schema) -> dict[str, GroupedField]:
-    """By name. A field that the job's current schema lacks is left out."""
+    """Return the job's grouped fields by name, without those that its current schema lacks."""
     query = sa.select(groupings.c.field, groupings.c.kind).filter_by(job=job).order_by("field")
     return {
         name: GroupedField.of(job, schema, path, kind)

@@ -41,11 +41,16 @@ class _BatchCarrier:
         self._policy = _policy_of(batch)
 
     def policy(self, job: CompiledJob) -> Policy:
-        """The policy stays as it was when the batch was made, so that the same steps come up."""
+        """Return the batch's own policy.
+
+        The policy stays as it was when the batch was made, so that the same steps come up.
+        """
         return self._policy
 
     def prompt_of(self, job: CompiledJob, custom_id: str) -> Prompt | None:
-        """Returns None for an item of some other batch, as after adopting the wrong one."""
+        """Return the prompt behind an item, or None for one of another batch that was adopted
+        wrongly.
+        """
         used = next((s for s in STRATEGIES if custom_id.startswith(self._prefix(s))), None)
         return used and (pack_prompt if _PACK in custom_id else prompt_for)(job, used)
 

@@ -43,7 +43,10 @@ class Collector:
         """Why a batch of this round brought nothing."""
 
     async def follow_up_all(self) -> None:
-        """Trouble with one batch is raised only once the others have had their turn."""
+        """Take each open batch as far as it can go.
+
+        Trouble with one batch is raised only once the others have had their turn.
+        """
         self._troubles = []
         for batch in await self._database.read(batches.unclosed, self._context.job.name):
             self._session.stop.check()
@@ -176,10 +179,13 @@ class Collector:
             self._setback = results.setback
 
     async def _store(self, results: ResultReader) -> None:
-        """Each commit takes its tasks out of the batch, so after a crash only the rest is read."""
+        """Judge and store a batch's replies.
+
+        Each commit takes its tasks out of the batch, so after a crash only the rest is read.
+        """
         context, read = self._context, self._database.read
 
-        async def settle(claims: Iterator[Claim]) -> None:
+        async def finish_each(claims: Iterator[Claim]) -> None:
             for claim in claims:
                 context.writer.end(claim, await context.drive(claim, results))
 
@@ -188,7 +194,7 @@ class Collector:
             claims = iter(page)
             async with task_group() as group:  # Replies may ask for slow tools.
                 for _ in range(min(self._session.concurrency, len(page))):
-                    group.start_soon(settle, claims)
+                    group.start_soon(finish_each, claims)
             await context.writer.commit()
 
     async def _note_rejection(self, batch: Batch, reason: str, queue_full: bool) -> None:
@@ -200,7 +206,10 @@ class Collector:
             self._troubles.append(batch_rejected(reason))
 
     async def _note_gone(self, batch: Batch) -> None:
-        """Only --cancel frees its tasks, because a wrong key or address looks just the same."""
+        """Deal with a batch that the provider cannot find.
+
+        Only --cancel frees its tasks, because a wrong key or address looks just the same.
+        """
         if not (pending := await self._now_in(batch, "pending", "collecting")):
             return  # Another command has collected it and deleted its files.
         if self._is_cancelling:
@@ -233,7 +242,10 @@ def _chosen(batch: Batch, candidates: list[str], adopt: str | None) -> str | Non
 
 
 async def collect_packs(context: BatchContext, results: ResultReader) -> None:
-    """A pack is stored whole in one commit. Documents that it leaves open go back to the queue."""
+    """Judge and store the replies to a batch's packs.
+
+    A pack is stored whole in one commit. Documents that it leaves open go back to the queue.
+    """
     job, batch_id, after = context.job, results.batch.id, 0
     while page := await context.database.read(batches.packs_in, job, batch_id, after):
         context.session.stop.check()

@@ -41,7 +41,10 @@ class BatchContext:
         """The dollars for which each batch counts against the command's own budget."""
 
     def is_own(self, batch: Batch) -> bool:
-        """Only the version that wrote a batch's requests can judge its replies."""
+        """Whether a batch belongs to this version of the job.
+
+        Only the version that wrote a batch's requests can judge its replies.
+        """
         return bool(batch.job_version == self.job.version)
 
     async def update_budget(self) -> None:
@@ -109,7 +112,10 @@ def token_ceiling(history: Sequence[Batch]) -> float:
 
 
 def is_least_possible(requests: int, tokens_ahead: int) -> bool:
-    """If the queue has no room for such a batch, our own batches are not the cause."""
+    """Whether a batch is as small as one can be.
+
+    If the queue has no room for such a batch, our own batches are not the cause.
+    """
     return requests == 1 and not tokens_ahead
 
 

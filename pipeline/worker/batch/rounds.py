@@ -44,7 +44,10 @@ class BatchWorker:
         await context.update_budget()
 
     async def submit(self) -> None:
-        """Until a batch ends, whatever held the queue back still does."""
+        """Submit queued tasks, if anything has changed since the last try.
+
+        Until a batch ends, whatever held the queue back still does.
+        """
         if not self.open_ids or self.open_ids != self._open_at_submission:
             await self.submitter.submit_queued()
             self._open_at_submission = self.open_ids = self.open_ids | await self._find_open()
@@ -83,7 +86,7 @@ async def work_in_batches(
 
 
 async def _round(workers: list[BatchWorker], session: Session) -> bool:
-    """Returns whether another is needed."""
+    """Collect and submit once, and return whether another round is needed."""
     # Every job's pending batches are counted before any job spends.
     for worker in workers:
         await worker.collect()

@@ -32,7 +32,7 @@ class DocumentLimit:
         self._task_ids: set[int] = set()
 
     def admitted(self, claims: list[Claim]) -> list[Claim]:
-        """As many as may be sent together."""
+        """Return as many of the claims as the limit allows."""
         if self.most is None:
             return claims
         new = [claim for claim in claims if claim.task_id not in self._task_ids]
@@ -66,19 +66,22 @@ class Submitter:
                 pass
 
     async def _has_work(self) -> bool:
-        """A running task may be that of a live worker that has died."""
+        """Whether any task is queued or running.
+
+        A running task may be that of a live worker that has died.
+        """
         jobs = [self._context.job]
         return any(await self._database.read(transitions.what_is_left, jobs, self._lowest))
 
     async def _submit_one(self, model: str) -> bool:
-        """Returns whether it is worth trying for another batch."""
+        """Fill and submit one batch, and return whether it is worth trying for another."""
         job, session = self._context.job, self._context.session
         session.stop.check()
         ceiling = token_ceiling(await self._database.read(batches.lately_ended, model))
         ceiling = min(ceiling, session.settings.batch_tokens or math.inf)
         ahead = await self._database.read(batches.tokens_pending, model)
         if ahead >= ceiling:
-            self.obstacle = _crowded_out()
+            self.obstacle = _queue_is_full()
             return False
         opening = (job, session.run_id, model, session.caller.policy(job), ahead)
         batch = await self._database.write(batches.open_batch, *opening)
@@ -90,7 +93,7 @@ class Submitter:
         finally:
             await shielded(lambda: self._give_up(batch, "preparing"))
         if requests.is_full and not requests.size.requests:
-            self.obstacle = requests.unaffordable or self.obstacle or _crowded_out()
+            self.obstacle = requests.unaffordable or self.obstacle or _queue_is_full()
         return is_sent and not requests.room
 
     async def _fill(self, requests: RequestWriter) -> None:
@@ -132,7 +135,7 @@ class Submitter:
         return [c for c in claims if not (c in done or await self._offer(c, requests))]
 
     async def _offer(self, claim: Claim, requests: RequestWriter) -> bool:
-        """Returns whether the task has ended, or has a request in the batch."""
+        """Write one task's request, and return whether it now has one or has ended."""
         if requests.room and claim.subject and not self._limit.admits(claim):
             requests.is_full = True
             self.obstacle = Stopped("limit", f"The --limit of {self._limit.most} is reached.")
@@ -148,7 +151,7 @@ class Submitter:
         return True
 
     async def _upload_and_create(self, requests: RequestWriter) -> bool:
-        """Returns False if another command has given the batch up for lost."""
+        """Send a batch to the provider. Returns False if another command has abandoned it."""
         batch, api = requests.batch, requests.api
         try:
             with self._context.session.stop.scope():
@@ -166,7 +169,7 @@ class Submitter:
         return True
 
     async def _note_refusal(self, requests: RequestWriter, error: BatchCallFailed) -> None:
-        """Returns only if a smaller batch may pass."""
+        """Deal with a refused batch. This returns only if a smaller one may pass."""
         fault = error.fault
         if fault.remedy in (Remedy.RETRY, Remedy.WAIT):
             raise error  # The batch may exist all the same: the next round looks for it.
@@ -192,7 +195,7 @@ class Submitter:
                 await self._context.close(ended.batch)
 
 
-def _crowded_out() -> Stopped:
+def _queue_is_full() -> Stopped:
     return Stopped(
         "batches_pending",
         "Batches of another job or version fill the model's queue: collect or cancel them.",
