@@ -162,7 +162,7 @@ class Pipeline:
 
     @takes(FrameOptions)
     async def frame(self, job: Job | str, options: FrameOptions) -> Any:
-        """Return each document's current record in a data frame, which joins to the input by `id`."""
+        """Return the current records as a data frame, which joins to the input by `id`."""
         return await records.frame(await self._database(), _name(job), options)
 
     async def show(self, job: Job | str, id: str) -> results.Lineage:
