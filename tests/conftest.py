@@ -7,7 +7,10 @@ import anyio
 import pytest
 from hypothesis import HealthCheck, settings
 
+from pipeline.clock import SYSTEM_CLOCK
 from pipeline.store.database import Database
+from pipeline.worker.batch import rounds
+from pipeline.worker.caller import Caller
 from tests.support.helpers import echo
 from tests.support.postgres import Server, find_binaries, temporary_postgres
 from tests.support.simulator import Simulator
@@ -46,6 +49,18 @@ def logging_as_it_was():
     log = logging.getLogger("pipeline")
     log.handlers, log.propagate = [], True
     log.setLevel(logging.NOTSET)
+
+
+@pytest.fixture(autouse=True)
+def no_waits_on_the_system_clock(monkeypatch):
+    """Shorten the pauses before a retry and between polls, unless a test has its own clock."""
+    sleep = Caller.sleep
+
+    async def hurried(caller, seconds):
+        await sleep(caller, min(seconds, 0.02) if caller.clock is SYSTEM_CLOCK else seconds)
+
+    monkeypatch.setattr(Caller, "sleep", hurried)
+    monkeypatch.setattr(rounds, "FIRST_POLL_SECONDS", 0.002)
 
 
 @pytest.fixture(scope="session")

@@ -154,8 +154,7 @@ def test_each_document_keeps_its_placeholders_and_its_context(sim, db):
         Error(500, "Not text 2."),
     ],
 )
-def test_what_one_document_draws_fails_that_one_alone(sim, db, answer, monkeypatch):
-    monkeypatch.setattr("pipeline.worker.caller._backoff", lambda state: 0)
+def test_what_one_document_draws_fails_that_one_alone(sim, db, answer):
     sim.respond = lambda call: answer if call.document == "text 2" else echo(call)
     summary = run(ECHO, rows(12), db=db, pack=4, repairs=0, **on(sim))
     assert (summary.succeeded, summary.failed, summary.stopped) == (11, 1, None)

@@ -8,7 +8,6 @@ from pipeline import Pipeline, extract
 from pipeline.extraction.model import Model
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.response import Usage
-from pipeline.worker import caller
 from tests.providers.support import call, completion
 from tests.support.helpers import ECHO, echo
 from tests.support.simulator import Error, Raw
@@ -144,9 +143,7 @@ async def test_flex_is_waited_for_and_its_lack_of_capacity_fails_nothing(
     assert outcome.attempts[-1].cost == pytest.approx((inputs * 0.05 + outputs * 0.25) / 1e6)
 
 
-async def test_a_long_document_is_not_cut_for_want_of_capacity(sim, monkeypatch):
-    monkeypatch.setattr(caller, "_backoff", lambda state: 0)
-
+async def test_a_long_document_is_not_cut_for_want_of_capacity(sim):
     def respond(call):
         is_refused = call.document != "Hello." and len(sim.calls) < 7
         return Error(429, "Resource unavailable", retry_after=0.001) if is_refused else echo(call)

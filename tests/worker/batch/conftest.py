@@ -1,13 +1,11 @@
 import pytest
 
 from pipeline.worker.batch import collect
-from pipeline.worker.batch import rounds as worker
 from tests.worker.batch.user import User
 
 
 @pytest.fixture(autouse=True)
 def brisk_polling(monkeypatch):
-    monkeypatch.setattr(worker, "FIRST_POLL_SECONDS", 0.002)
     monkeypatch.setattr(collect, "SECONDS_BETWEEN_LOOKS", (0.002, 0.002))
 
 
