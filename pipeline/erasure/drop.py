@@ -154,6 +154,8 @@ def _close_rounds(locked: LockedJob, ids: set[int]) -> set[int]:
         if state == "succeeded":
             behind = [each for each, result in shown if result != ending_id]
             locked.repoint([(each, ending_id, version) for each in behind])
+        else:
+            locked.withdraw_stale([each for each, _ in shown])
     return set(latest)
 
 

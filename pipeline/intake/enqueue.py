@@ -11,13 +11,12 @@ from pipeline.extraction.hashing import text_hash
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.jobs import LockedJob
-from pipeline.store.queue import transitions
+from pipeline.store.queue import deleting, transitions
 from pipeline.store.tables import (
     FINISHED,
     Priority,
     blocked,
     documents,
-    earlier_texts,
     results,
     tasks,
 )
@@ -55,6 +54,8 @@ class Admission:
     waiting: dict[int, Document] = field(default_factory=dict)
     moves: list[tuple[Document, Any, Any]] = field(default_factory=list)
     """A document, its stored row if any, and the task it joins if that exists."""
+    failed: list[str] = field(default_factory=list)
+    """The ids of the documents whose text has failed already."""
     task_ids: list[int] = field(default_factory=list)
     """Once stored, the tasks that these documents wait for."""
 
@@ -105,6 +106,8 @@ def preview(
             changes.redone[task.task_id] = document
         is_done = task is not None and task.state in FINISHED and not redo
         tally["done" if is_done else "queued"] += 1
+        if task and is_done and task.state == "failed":
+            changes.failed.append(document.id)
         if not is_done and key in refilled:
             tally["refilled"] += 1
         elif before and not is_done and before.state in FINISHED:
@@ -128,6 +131,7 @@ def enqueue(
         texts = {key: document.text for key, document in changes.new_tasks.items()}
         added = transitions.add(tx, job, texts, priority)
         _attach(locked, job, changes, added)
+        locked.withdraw_stale(changes.failed)
     changes.task_ids = [*added.values(), *changes.redone, *changes.waiting]
     return changes
 
@@ -141,7 +145,7 @@ def _attach(
     locked: LockedJob, job: CompiledJob, changes: Admission, added: dict[tuple[str, str], int]
 ) -> None:
     tx = locked.tx
-    replaced, left = [], set()
+    replaced, edited, left = [], set(), set()
     with_new_text: list[tuple[Any, ...]] = []
     with_same_text: list[tuple[Any, ...]] = []
     finished: list[tuple[str, int]] = []
@@ -157,6 +161,8 @@ def _attach(
         is_same_text = before is not None and before.text_hash == document.text_hash
         rows = with_same_text if is_same_text else with_new_text
         rows.append((*document[:-1], columns and encode(columns), id, is_resolved))
+        if before and not _is_same(document, before):
+            edited.add(document.id)
         if before is None:
             counts[None, state_of(task)] += 1
         elif before.task_id == id:
@@ -169,7 +175,7 @@ def _attach(
         if task and state_of(task) == "succeeded":
             finished.append((document.id, id))
 
-    _keep_texts(tx, job.name, replaced)
+    deleting.keep_texts(tx, job.name, replaced)
     # An equal hash leaves the stored text as it is, since the record's spans refer to that.
     for rows, text in ((with_same_text, ()), (with_new_text, ("text_hash", "text"))):
         tx.insert(
@@ -187,6 +193,7 @@ def _attach(
         query = sa.select(*results.c["task_id", "id"]).where(of_finished).order_by(results.c.round)
         latest = {row.task_id: row.id for row in tx.run(query)}
         locked.repoint([(id, latest[task_id], job.version) for id, task_id in finished])
+    locked.republish(edited.difference(id for id, _ in finished))
     transitions.park_unwanted(tx, left)
 
 
@@ -221,23 +228,6 @@ def _tasks(tx: Tx, job: CompiledJob, hashes: list[str]) -> dict[tuple[str, str],
         tasks.c.job_version == job.version,
     )
     return {(row.text_hash, row.owner): row for row in tx.run(query)}
-
-
-def _keep_texts(tx: Tx, job: str, ids: list[str]) -> None:
-    """Save the texts that are about to be replaced.
-
-    A replaced text is still what its old record and spans refer to.
-    """
-    if ids:
-        is_kept = sa.exists().where(
-            earlier_texts.c.job == job,
-            earlier_texts.c.document_id == documents.c.id,
-            earlier_texts.c.text_hash == documents.c.text_hash,
-        )
-        query = sa.select(*documents.c["job", "id", "text_hash", "text", "context"]).where(
-            documents.c.job == job, tx.among(documents.c.id, ids), ~is_kept
-        )
-        tx.run(earlier_texts.insert().from_select(earlier_texts.c.keys(), query))
 
 
 def blocked_among(tx: Tx, job: str, ids: Iterable[str]) -> set[str]:

@@ -13,7 +13,7 @@ from pipeline.extraction.job.same_request import request_hash
 from pipeline.store import job_settings
 from pipeline.store.engine.dialect import DbRow, Tx, ViewInUse, encode, storable
 from pipeline.store.job_settings import JobSettings
-from pipeline.store.tables import jobs, records, removals, versions
+from pipeline.store.tables import documents, jobs, records, removals, results, tasks, versions
 from pipeline.store.views import definitions
 from pipeline.store.views.fields import big_integers
 
@@ -74,6 +74,31 @@ class LockedJob:
             job=self.name,
             removed_at=self.tx.now,
         )
+
+    def withdraw_stale(self, ids: Collection[str]) -> None:
+        """Withdraw the records of these failed documents, where they are of an earlier text."""
+        if not ids:
+            return
+        text_of_record = sa.select(tasks.c.text_hash).where(
+            results.c.id == records.c.result_id, tasks.c.id == results.c.task_id
+        )
+        text_now = sa.select(documents.c.text_hash).where(
+            documents.c.job == self.name, documents.c.id == records.c.document_id
+        )
+        query = sa.select(records.c.document_id).where(
+            records.c.job == self.name,
+            self.tx.among(records.c.document_id, ids),
+            text_of_record.scalar_subquery() != text_now.scalar_subquery(),
+        )
+        if stale := self.tx.run(query).scalars().all():
+            self.withdraw(stale)
+
+    def republish(self, ids: Collection[str]) -> None:
+        """Give documents' records a new `seq`, because what is shown beside them has changed."""
+        if ids:
+            query = sa.select(*records.c["document_id", "result_id", "job_version"])
+            query = query.filter_by(job=self.name).where(self.tx.among(records.c.document_id, ids))
+            self.repoint(list(map(tuple, self.tx.run(query.order_by(records.c.seq)))))
 
     def _next_seqs(self, count: int) -> range:
         first = self.row.seq + self.added["seq"] + 1

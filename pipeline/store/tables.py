@@ -14,6 +14,8 @@ from sqlalchemy import Boolean, Column, Double, Index, Integer, Table, Text
 UNFINISHED = ("queued", "running", "batched")
 FINISHED = ("succeeded", "failed")
 """The states of a task whose round has ended."""
+NO_TASK = 0
+"""The `task_id` of a withdrawn document, which so drops out of every join with the tasks."""
 
 metadata = sa.MetaData()
 
@@ -380,4 +382,5 @@ def task_is(state: str) -> sa.ColumnElement[bool]:
     return tasks.c.state == sa.literal_column(f"'{state}'")
 
 
+IS_WITHDRAWN = documents.c.task_id == NO_TASK
 IS_WAITING = tasks.c.state.in_(["queued", "parked"])

@@ -81,4 +81,4 @@ def assert_consistent(db):
     """
     assert sql(db, miscounted) == []
     lost = "SELECT d.id FROM pipeline_documents d LEFT JOIN pipeline_tasks t ON t.id = d.task_id"
-    assert sql(db, f"{lost} WHERE t.id IS NULL OR t.state = 'parked'") == []
+    assert sql(db, f"{lost} WHERE (t.id IS NULL AND d.task_id <> 0) OR t.state = 'parked'") == []

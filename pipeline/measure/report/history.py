@@ -13,7 +13,7 @@ from pipeline.extraction.attempts import REPAIRABLE, WITHOUT_CALL
 from pipeline.store.engine.dialect import Select, Tx
 from pipeline.store.jobs import count_records
 from pipeline.store.reads import current_failures
-from pipeline.store.tables import attempts, documents, failures, records, results
+from pipeline.store.tables import IS_WITHDRAWN, attempts, documents, failures, records, results
 
 _MOST_PERIODS = 60
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
@@ -127,7 +127,8 @@ def sample_documents(tx: Tx, job: str, size: int) -> list[str]:
     ids = dict.fromkeys(id for query in queries for id in tx.run(query).scalars())
     if room := max(0, size - len(ids)):
         ids |= dict.fromkeys(tx.run(_scattered(job, room, count_records(tx, job))).scalars())
-    others = sa.select(documents.c.id).filter_by(job=job).order_by(documents.c.id).limit(size)
+    others = sa.select(documents.c.id).filter_by(job=job).where(~IS_WITHDRAWN)
+    others = others.order_by(documents.c.id).limit(size)
     return list(ids | dict.fromkeys(tx.run(others).scalars()))[:size]
 
 

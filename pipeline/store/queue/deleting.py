@@ -1,4 +1,4 @@
-"""Deleting documents, with the tasks that no other document needs."""
+"""Taking documents out of a job: withdrawing them, or deleting them with their tasks."""
 
 from collections.abc import Collection, Sequence
 
@@ -9,6 +9,7 @@ from pipeline.store.engine.dialect import DbRow, Tx
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import transitions
 from pipeline.store.tables import (
+    NO_TASK,
     attempts,
     documents,
     earlier_texts,
@@ -22,6 +23,41 @@ from pipeline.store.tables import (
 
 OF_DOCUMENT = (records, earlier_texts, effects, labels)
 OF_TASK = (attempts, results, failures)
+
+
+def withdraw_documents(tx: Tx, job: str, ids: Sequence[str]) -> int:
+    """Take documents out of the views, the counts and the queue, and return how many were in.
+
+    Their texts and results stay, so that enqueueing one again is free and `forget` still finds it.
+    """
+    with LockedJob(tx, job) as locked:
+        leaving = [each for each in documents_among(tx, job, ids) if each.task_id != NO_TASK]
+        ids = [document.id for document in leaving]
+        for document in leaving:
+            locked.move(1, document.state, None)
+        keep_texts(tx, job, ids)
+        chosen = documents.update().where(documents.c.job == job, tx.among(documents.c.id, ids))
+        tx.run(chosen.values(task_id=NO_TASK))
+        locked.withdraw(ids)
+        transitions.park_unwanted(tx, {document.task_id for document in leaving})
+    return len(leaving)
+
+
+def keep_texts(tx: Tx, job: str, ids: Sequence[str]) -> None:
+    """Save the texts of documents that are about to leave their tasks.
+
+    A text is what its records and spans refer to, and what leads `forget` to them.
+    """
+    if ids:
+        is_kept = sa.exists().where(
+            earlier_texts.c.job == job,
+            earlier_texts.c.document_id == documents.c.id,
+            earlier_texts.c.text_hash == documents.c.text_hash,
+        )
+        query = sa.select(*documents.c["job", "id", "text_hash", "text", "context"]).where(
+            documents.c.job == job, tx.among(documents.c.id, ids), ~is_kept
+        )
+        tx.run(earlier_texts.insert().from_select(earlier_texts.c.keys(), query))
 
 
 def delete_documents(tx: Tx, job: str, ids: Sequence[str]) -> int:
@@ -64,7 +100,7 @@ def _texts_in_use(tx: Tx, job: str, hashes: set[str]) -> set[str]:
 
 
 def documents_among(tx: Tx, job: str, ids: Sequence[str]) -> Sequence[DbRow]:
-    """Read those of the documents that exist, each with its task's state."""
-    query = sa.select(*documents.c["job", "id", "text_hash"], tasks.c.state)
-    query = query.join(tasks, tasks.c.id == documents.c.task_id)
+    """Read those of the documents that exist, each with its task's state, or None if withdrawn."""
+    query = sa.select(*documents.c["job", "id", "text_hash", "task_id"], tasks.c.state)
+    query = query.outerjoin(tasks, tasks.c.id == documents.c.task_id)
     return tx.run(query.where(documents.c.job == job, tx.among(documents.c.id, ids))).all()

@@ -193,6 +193,8 @@ def finish(
     _update(locked.tx, ids, state=state, **_UNHELD)
     finished = [(id, task_id) for id, task_id in waiting() if task_id in ids]
     locked.move(len(finished), "running", state)
+    if state == "failed":
+        locked.withdraw_stale([id for id, _ in finished])
     return finished
 
 
