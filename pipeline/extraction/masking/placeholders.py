@@ -1,7 +1,7 @@
 """One document's placeholders.
 
 They are numbered in the order in which their values appear, so any process that has the document
-arrives at the same ones, and no table of them is stored.
+arrives at the same ones. Only a pending batch stores them, since its rows may change meanwhile.
 """
 
 import json
@@ -14,6 +14,7 @@ from typing import Self
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
+from pipeline.contract.schema.walk import Json
 from pipeline.extraction.masking.identifiers import LETTERS, Identifier, find_identifiers, plain
 from pipeline.extraction.masking.mask import KINDS, Mask
 from pipeline.extraction.messages import Message, Reply
@@ -56,6 +57,17 @@ class Placeholders:
         own = copy(self)
         for name in ("_names", "_values", "_kinds", "_counts", "_literals", "_taken"):
             setattr(own, name, copy(getattr(self, name)))
+        return own
+
+    def saved(self) -> dict[str, Json]:
+        """Return all that `restore` needs, for a reply that another process will read."""
+        return {"values": self._values, "literals": sorted(self._literals)}
+
+    @classmethod
+    def loaded(cls, saved: Mapping[str, Json]) -> Self:
+        """Return placeholders that restore a reply just as the saved ones would have."""
+        own = cls(Mask(), {}, "")
+        own._values, own._literals = saved["values"], set(saved["literals"])
         return own
 
     def hide_range(self, start: int, end: int) -> str:
