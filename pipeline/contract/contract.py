@@ -217,7 +217,7 @@ class Contract:
     def _with_digits(self, value: Json) -> Json:
         # A validator that reads the raw value expects a number, so it gets text only of necessity.
         keeps_zeros = not (self._type and self._type.reads_raw_values)
-        return with_digits(value, self.decimals or {}, keeps_zeros=keeps_zeros)
+        return with_digits(value, self.decimals or self.schema, keeps_zeros=keeps_zeros)
 
     def _fill_computed(self, value: Json, text: str) -> None:
         for path, function in self._marks.computed.items():

@@ -1,5 +1,6 @@
 """Annotations that say more about a field than its type does, and finding the fields they mark."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, TypeAlias
@@ -11,12 +12,15 @@ from pipeline.contract.schema.walk import (
     branches,
     items_of,
     properties_of,
+    types_of,
     walk,
 )
 from pipeline.errors import UsageError
 
 GROUNDED, MENTIONS, COMPUTED, CODE = "x-grounded", "x-mentions", "x-computed", "x-code"
 KEYWORDS = frozenset({GROUNDED, MENTIONS, COMPUTED, CODE})
+
+_FIGURE = re.compile(r"(?<![A-Za-z0-9])[0-9]")
 
 FieldPath: TypeAlias = tuple[str, ...]
 """Property names from the root. Lists are passed through, so one path reaches every item."""
@@ -70,6 +74,7 @@ class Code(_Marker):
 class Marks:
     """The marked fields of one schema."""
 
+    schema: Schema
     grounded: list[FieldPath] = field(default_factory=list)
     mentions: list[FieldPath] = field(default_factory=list)
     computed: dict[FieldPath, Callable[[str], Any]] = field(default_factory=dict)
@@ -77,7 +82,7 @@ class Marks:
 
 
 def find_marks(schema: Schema) -> Marks:
-    marks = Marks()
+    marks = Marks(schema)
     if not any(KEYWORDS & node.keys() for node in walk(schema)):
         return marks
     for path, keywords in _marked_fields(schema, schema, (), ()):
@@ -112,6 +117,34 @@ def _marked_fields(
             "which is not supported: use a flat list there."
         )
     yield from found
+
+
+def is_label(node: Schema, root: Schema) -> bool:
+    """Whether a field is a choice or a boolean."""
+    has_members = any({"enum", "const"} & branch.keys() for branch in branches(node, root))
+    return has_members or types_of(node, root) - {"null"} == {"boolean"}
+
+
+def names_one_thing(item: Json, node: Schema, root: Schema) -> bool:
+    """Whether a list's item stands for all mentions of something, so that a second adds nothing.
+
+    That is an item whose mentions are counted, a label, or one text with its labels and lists.
+    Any other, such as a charge, is an occurrence, and a text can hold two equal ones.
+    """
+    if not isinstance(item, dict):
+        return is_label(node, root) or (isinstance(item, str) and not _FIGURE.search(item))
+    nodes = properties_of(node, root)
+    if any(branch.get(MENTIONS) for each in nodes.values() for branch in branches(each, root)):
+        return True
+    own = [
+        key
+        for key, value in item.items()
+        if not (value is None or isinstance(value, list) or key == "type")
+        and not is_label(nodes.get(key, {}), root)
+    ]
+    if own == ["name"]:  # A figure can be part of a name, as in iPhone 15.
+        return True
+    return len(own) < 2 and all(names_one_thing(item[k], nodes.get(k, {}), root) for k in own)
 
 
 class Place(NamedTuple):

@@ -5,15 +5,17 @@ import re
 from decimal import Decimal
 from typing import Self
 
-from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of
+from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of, types_of
 
 DECIMAL: Schema = {"type": ["number", "string"], "format": "decimal"}
 """A record holds a decimal as text, since most readers of JSON round its numbers."""
 _DECIMAL_TEXT = re.compile("-?[0-9]+([.][0-9]+)?([eE][-+]?[0-9]{1,4})?")
+_EXACT_LIMIT = 2**53
+"""From here on, a float does not hold every whole number."""
 
 
 class Written(float):
-    """A number of a reply that a float prints otherwise, such as 19.90."""
+    """A number of a reply that a float prints otherwise or holds only roughly, such as 19.90."""
 
     literal: str
 
@@ -31,7 +33,19 @@ class Written(float):
 
 def read_float(literal: str) -> float:
     number = float(literal)
-    return number if repr(number) == literal else Written(literal)
+    return number if repr(number) == literal and abs(number) < _EXACT_LIMIT else Written(literal)
+
+
+def whole_number(value: Json) -> int | None:
+    """Return the integer that a float was written as, or None if it is none."""
+    if not (isinstance(value, float) and value.is_integer()):
+        return None
+    if not isinstance(value, Written):
+        return int(value) if abs(value) < _EXACT_LIMIT else None
+    if not value:
+        return None if value.is_rounded else 0
+    exact = Decimal(value.literal)
+    return int(exact) if exact == int(exact) else None
 
 
 def as_written(value: Json) -> str:
@@ -56,12 +70,21 @@ def as_decimal(value: Json) -> Decimal | None:
 
 
 def with_digits(value: Json, root: Schema, *, keeps_zeros: bool) -> Json:
-    """A copy in which each `Written` is its own text in a decimal field, and elsewhere a float."""
+    """Make a copy in which each `Written` has the form that keeps its digits in its field."""
+
+    def number(value: Written, node: Schema) -> Json:
+        types = types_of(node, root)
+        if "string" in types and is_decimal(node, root):
+            return value.literal if keeps_zeros or value.is_rounded else float(value)
+        if (whole := whole_number(value)) is not None:
+            needs_digits = value.is_rounded or ("integer" in types and abs(whole) >= _EXACT_LIMIT)
+            return whole if needs_digits else float(value)
+        # As text it is refused, where a float would pass for a whole number.
+        return value.literal if "integer" in types and "number" not in types else float(value)
 
     def visit(value: Json, node: Schema) -> Json:
         if isinstance(value, Written):
-            is_kept = is_decimal(node, root) and (keeps_zeros or value.is_rounded)
-            return value.literal if is_kept else float(value)
+            return number(value, node)
         if isinstance(value, dict):
             fields, others = properties_of(node, root), _under("additionalProperties", node, root)
             return {key: visit(item, fields.get(key, others or {})) for key, item in value.items()}

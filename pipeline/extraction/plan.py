@@ -8,6 +8,7 @@ from pipeline.contract.schema.walk import Json, copy_of
 from pipeline.extraction.attempts import NO_PROGRESS, Extent, History, Verdict
 from pipeline.extraction.chunking import chunks, merging, partial
 from pipeline.extraction.chunking.chunks import find_tables, header_at
+from pipeline.extraction.chunking.lists import Chunk
 from pipeline.extraction.grounding.spans import still_dropped
 from pipeline.extraction.job.job import SMALLEST_CHUNK, CompiledJob
 from pipeline.extraction.judge import accept, rejection
@@ -160,7 +161,7 @@ def _assemble(
         whole = partial.complete_all(job, [part.text for part in parts], records)
         merged = job.contract.dump(merge(list(map(job.contract.load, whole))))
         record = job.contract.restore(merged, text, whole)
-    elif (joined := merging.join(job, records)).disputed:
+    elif (joined := merging.join(job, records, _chunks(text, parts))).disputed:
         values = _values(parts, records, joined.disputed)
         answer = _merge_disputed(job, joined.disputed, values, policy, history)
         if not isinstance(answer, Succeed):
@@ -175,6 +176,12 @@ def _assemble(
         dropped = (warning for success in successes for warning in success.verdict.warnings)
         verdict.warnings += still_dropped(dropped, record, job.marks(record))
     return _ending(verdict, last)
+
+
+def _chunks(text: str, parts: list[Part]) -> list[Chunk]:
+    extents = [part.extent for part in parts if part.extent]
+    ends = [0, *(extent.end for extent in extents)]
+    return [Chunk(text[e.start : e.end], text[e.start : ends[n]]) for n, e in enumerate(extents)]
 
 
 def _values(

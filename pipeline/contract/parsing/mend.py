@@ -2,6 +2,7 @@
 
 import re
 
+from pipeline.contract.numbers import whole_number
 from pipeline.contract.parsing.lenient import read_whole
 from pipeline.contract.parsing.shapes import Shape, folded, visible
 from pipeline.contract.parsing.syntax import MAX_DEPTH, NUMBER, to_number
@@ -9,7 +10,6 @@ from pipeline.contract.schema.walk import Json, Schema
 
 _BOOLEANS = {"true": True, "false": False}
 _NUMBER = re.compile(NUMBER)
-_EXACT_FLOAT_LIMIT = 2**53
 
 
 def mend_value(value: Json, shape: Shape) -> tuple[Json, list[str]]:
@@ -73,8 +73,8 @@ class _Mender:
 
 def _other_forms(value: Json, shape: Shape) -> list[tuple[Json, list[str]]]:
     """Everything that a value may stand for, each with the mends that it takes."""
-    if _is_whole(value):
-        return [(int(value), ["whole_number"])]
+    if (whole := whole_number(value)) is not None:
+        return [(whole, ["whole_number"])]
     if not isinstance(value, str):
         return []
     word = folded(value)
@@ -99,8 +99,5 @@ def _number_in(word: str, shape: Shape) -> int | float | None:
         number = to_number(word)
     except ValueError:
         return None
-    return int(number) if _is_whole(number) and not shape.allows(number) else number
-
-
-def _is_whole(value: Json) -> bool:
-    return isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_FLOAT_LIMIT
+    whole = whole_number(number)
+    return number if whole is None or shape.allows(number) else whole

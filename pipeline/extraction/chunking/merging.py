@@ -1,5 +1,6 @@
 """Making one record of the records of a document's chunks."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from pipeline.contract.forms import UnionContract
 from pipeline.contract.markers import COMPUTED, FieldPath
 from pipeline.contract.numbers import as_decimal, is_decimal
 from pipeline.contract.schema.walk import Json, Schema, branches, properties_of, schema_at, value_at
+from pipeline.extraction.chunking.lists import Chunk, join_lists
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
 from pipeline.extraction.prompts import MERGE_INSTRUCTIONS
@@ -18,37 +20,42 @@ class Joined(NamedTuple):
     disputed: tuple[FieldPath, ...]
 
 
-def join(job: CompiledJob, records: list[Json]) -> Joined:
+def join(job: CompiledJob, records: list[Json], chunks: Sequence[Chunk]) -> Joined:
     """Join the lists, keep what the chunks agree on, and name the rest."""
-    schema, disputed = job.contract.schema, []
+    schema, disputed = job.contract.marked, []
     if isinstance(union := job.contract, UnionContract) and (
         len({record[union.tag] for record in records}) > 1
     ):
         return Joined(records[0], ((),))
     marks, decimals = job.marks(records[0]), job.contract.decimals
 
-    def merge(given: list[Json], node: Schema, path: FieldPath) -> Json:
-        values = _distinct([value for value in given if value is not None])
+    def merge(given: dict[int, Json], node: Schema, path: FieldPath) -> Json:
+        present = {number: value for number, value in given.items() if value is not None}
+        values = _distinct(list(present.values()))
         if decimals and len(values) > 1 and is_decimal(schema_at(decimals, path), decimals):
             amounts = set(map(as_decimal, values))  # 19.9 and 19.90 do not disagree.
             values = values[:1] if len(amounts) == 1 and None not in amounts else values
         if not values or path in marks.computed or path in marks.mentions:
-            return given[0]
+            return next(iter(given.values()))
         if all(isinstance(value, dict) for value in values):
             nodes = properties_of(node, schema)
             return {
-                key: merge([v[key] for v in values if key in v], nodes.get(key, {}), (*path, key))
+                key: merge(
+                    {n: v[key] for n, v in present.items() if key in v},
+                    nodes.get(key, {}),
+                    (*path, key),
+                )
                 for key in dict.fromkeys(key for value in values for key in value)
             }
-        if len(values) > 1 and all(isinstance(value, list) for value in values):
-            items = _distinct([item for value in values for item in value])
+        if all(isinstance(value, list) for value in values):
+            items = join_lists(present, chunks, node, schema)
             if _can_hold(node, schema, len(items)):
                 return items
         if len(values) > 1:
             disputed.append(path)
         return values[0]
 
-    return Joined(merge(records, schema, ()), tuple(disputed))
+    return Joined(merge(dict(enumerate(records)), schema, ()), tuple(disputed))
 
 
 def disputed_values(record: Json, disputed: tuple[FieldPath, ...]) -> dict[str, Json]:

@@ -3,8 +3,16 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
-from pipeline.contract.markers import FieldPath, Marks, Place, objects_at, texts_at
-from pipeline.contract.schema.walk import Json, Steps, copy_of, pointer
+from pipeline.contract.markers import FieldPath, Marks, Place, names_one_thing, objects_at, texts_at
+from pipeline.contract.schema.walk import (
+    Json,
+    Schema,
+    Steps,
+    copy_of,
+    items_of,
+    pointer,
+    properties_of,
+)
 from pipeline.errors import ContractError, Issue
 from pipeline.extraction.grounding.mentions import Range, find_mentions, fold
 from pipeline.extraction.hashing import value_hash
@@ -29,7 +37,7 @@ class Grounding(NamedTuple):
 def ground(
     record: Json, text: str, marks: Marks, on_ungrounded: Literal["repair", "drop", "warn"]
 ) -> Grounding:
-    """Deal with invented values, merge duplicates, and find and count the mentions."""
+    """Deal with invented values, merge items that name one thing, and find the mentions."""
     if not marks.grounded:
         return Grounding(record, [], [])
     record = copy_of(record)
@@ -95,23 +103,28 @@ def _merge_duplicates(record: Json, marks: Marks) -> None:
                 return {key: identity(item[key], field) for key, field in kept.items()}
         return item
 
-    def visit(value: Json, path: FieldPath) -> None:
+    def visit(value: Json, node: Schema, path: FieldPath) -> None:
         if not any(grounded[: len(path)] == path for grounded in marks.grounded):
             return
         if isinstance(value, dict):
+            nodes = properties_of(node, marks.schema)
             for key, child in value.items():
-                visit(child, (*path, key))
+                visit(child, nodes.get(key, {}), (*path, key))
         elif isinstance(value, list):
-            firsts: dict[str, Json] = {}
-            for item in value:
-                first: Json = firsts.setdefault(value_hash(identity(item, path)), item)
+            firsts: dict[str | int, Json] = {}
+            item_node = items_of(node, marks.schema) or {}
+            for index, item in enumerate(value):
+                is_name = names_one_thing(item, item_node, marks.schema)
+                first = firsts.setdefault(
+                    value_hash(identity(item, path)) if is_name else index, item
+                )
                 if first is not item and isinstance(item, dict):
                     _join_lists(first, item)
             value[:] = firsts.values()
             for item in value:
-                visit(item, path)
+                visit(item, item_node, path)
 
-    visit(record, ())
+    visit(record, marks.schema, ())
 
 
 def _join_lists(first: dict[str, Json], duplicate: dict[str, Json]) -> None:
