@@ -108,6 +108,8 @@ versions = _keyed(
     *_required(Text, "instructions"),
     # Equal for versions that ask the model the same. A version without one refills no other.
     *_optional(Text, "request_hash"),
+    # What it asks about each field, as hashes.
+    *_optional(JsonText, "outline"),
     *_required(Timestamp, "created_at"),
 )
 
@@ -154,6 +156,8 @@ tasks = _numbered(
     # The latest redo or replay that took the task, if any.
     *_counters(Id, "redo_id"),
     *_counters(Count, "text_bytes"),
+    # The values that its record already has, and the fields that are left to ask for.
+    *_optional(JsonText, "carried"),
     sa.CheckConstraint(
         "(state = 'running') = (lease_expires_at IS NOT NULL)", name="pipeline_tasks_lease"
     ),
@@ -230,6 +234,8 @@ results = _ending(
     *_required(JsonText, "record", "warnings", "spans"),
     # With the fields that the record's type excludes, which its own methods may need.
     *_optional(JsonText, "unabridged"),
+    # Where each value came from that is not from this result's own attempt.
+    *_optional(JsonText, "origins"),
 )
 
 failures = _ending(
@@ -257,6 +263,17 @@ labels = _keyed(
     ["job", "document_id"],
     *_required(Id, "result_id"),
     *_required(Timestamp, "created_at"),
+)
+
+# The values that a person gave or confirmed for one text of a document.
+pins = _keyed(
+    "pipeline_pins",
+    ["job", "document_id", "words_hash"],
+    *_optional(JsonText, "context"),
+    *_required(JsonText, "pinned"),
+    # The whole record as the person left it.
+    *_required(Id, "result_id"),
+    _flag("is_correction"),
 )
 
 removals = _keyed(

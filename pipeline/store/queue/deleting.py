@@ -16,12 +16,13 @@ from pipeline.store.tables import (
     effects,
     failures,
     labels,
+    pins,
     records,
     results,
     tasks,
 )
 
-OF_DOCUMENT = (records, earlier_texts, effects, labels)
+OF_DOCUMENT = (records, earlier_texts, effects, labels, pins)
 OF_TASK = (attempts, results, failures)
 
 
