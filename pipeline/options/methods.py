@@ -101,6 +101,16 @@ class BlockingRunOptions(SchemaOptions, RunOptions):
 
 
 class BackfillOptions(SelectionOptions, RequeueOptions):
+    @model_validator(mode="after")
+    def _check_keep(self) -> Self:
+        if self.keep and self.redo:
+            raise UsageError("--keep makes no call, and --redo asks again: give one of them.")
+        if self.keep and self.only and not self.where:
+            raise UsageError(
+                "--keep with --only needs --where: those that match are asked, and the rest kept."
+            )
+        return self
+
     def warn_of_unused(self) -> None:
         super().warn_of_unused()
         self.warn_of_pricing()

@@ -347,6 +347,15 @@ class SelectionOptions(Options):
     since: datetime | date | str | None = action(None, "First enqueued from.", "DATE")
     until: datetime | date | str | None = action(None, "First enqueued before.", "DATE")
     made_by: str | None = action(None, "Those whose record this made.", "MODEL")
+    where: Mapping[str, Any] = setting(
+        {}, "Those with this field or column. Repeat it to ask for several.", WHERE_FLAG
+    )
+    only: Names = setting(
+        (),
+        "Ask only this field, and carry the others over.",
+        replace(REPEATED_FLAG, metavar="FIELD"),
+    )
+    keep: bool = action(False, "Move records that fit to this version as they are, with no call.")
     limit: int | None = action(None, "Queue at most this many.", ge=0)
     sample: int | None = action(None, "Queue so many at random, as a canary.", ge=0)
     seed: int = setting(0, "Decides which documents are sampled.")

@@ -36,6 +36,8 @@ class JobSettings:
     big_integers: list[str] = field(default_factory=list)
     """The fields, as `field` or `list.field`, that have held an integer of over 64 bits."""
     frame: FrameLayout | None = None
+    context_fields: list[str] | None = None
+    """Those that commands have named, so that a forgotten flag does not change every request."""
 
 
 def _wider_mask(stored: Mask, new: Mask) -> Mask:

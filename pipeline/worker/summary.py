@@ -1,6 +1,6 @@
 """What a command that queues or works reports, at its end and on the way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from pipeline.extraction.attempts import Spend
@@ -80,6 +80,12 @@ class Summary:
     """In a dry run: the range around these figures, and what they assume."""
     refilled: int = 0
     """Those of `enqueued` that succeeded at once, by what the model told an earlier version."""
+    asked_fields: dict[str, int] = field(default_factory=dict)
+    """The fields that are asked apart from the rest of a record, each with its documents."""
+    not_kept: int = 0
+    """With `keep`: those that have no record that fits, and stay on their version."""
+    held_back: int = 0
+    """Finished documents that were left as they are, for want of `yes`."""
 
     def add(self, spent: "Spend | Summary") -> None:
         """Add the calls of one session. If its cost is unknown, so is the total."""
