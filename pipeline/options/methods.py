@@ -36,6 +36,7 @@ from pipeline.options.sections import (
     SelectionOptions,
     SheetOptions,
     StrategyOptions,
+    SyncOptions,
     TableOptions,
     WorkerOptions,
 )
@@ -81,13 +82,13 @@ class RequeueOptions(QueueOptions, PriceOptions, PackOptions, ModelOptions, Mask
             self.warn_if_given(names, "here without --dry-run")
 
 
-class EnqueueOptions(RequeueOptions, ReadOptions):
+class EnqueueOptions(SyncOptions, RequeueOptions, ReadOptions):
     def warn_of_unused(self) -> None:
         super().warn_of_unused()
         self.warn_of_pricing()
 
 
-class RunOptions(TableOptions, WorkOptions, RequeueOptions, ReadOptions):
+class RunOptions(TableOptions, WorkOptions, SyncOptions, RequeueOptions, ReadOptions):
     def warn_of_unused(self) -> None:
         super().warn_of_unused()
         if self.dry_run:

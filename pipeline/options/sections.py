@@ -94,7 +94,9 @@ class QueryFlags(Options):
 class CursorFlags(QueryFlags):
     cursor: str | None = setting(None, "Take only rows where this column has grown.", "COLUMN")
     since: str | None = setting(None, "The cursor's value to start from.")
-    look_back: float | None = setting(None, "For late commits: seconds, or the cursor's units.")
+    look_back: float | None = setting(
+        None, "How far back to look for edits that leave the cursor as it is."
+    )
 
 
 class MaskOptions(Options):
@@ -214,10 +216,17 @@ class ReadOptions(MaskOptions):
         )
 
 
+class SyncOptions(Options):
+    title = "Queueing"
+    sync: bool | None = action(
+        None, "Withdraw the records of rows that this input no longer has. The job remembers it."
+    )
+
+
 class QueueOptions(Options):
     title = "Queueing"
     redo: bool = action(False, "Extract finished documents again.")
-    yes: bool = action(False, "Go ahead with a large re-extraction.")
+    yes: bool = action(False, "Go ahead with a large re-extraction, replacement or withdrawal.")
     dry_run: bool = action(False, "Only count and estimate.")
 
 

@@ -36,6 +36,11 @@ class JobSettings:
     big_integers: list[str] = field(default_factory=list)
     """The fields, as `field` or `list.field`, that have held an integer of over 64 bits."""
     frame: FrameLayout | None = None
+    date_field: str | None = None
+    """The last that a command named. A row without an id is known by its date."""
+    date_order: str | None = None
+    sync: bool | None = None
+    """Whether the records of rows that are gone from their origin are withdrawn."""
     context_fields: list[str] | None = None
     """Those that commands have named, so that a forgotten flag does not change every request."""
 

@@ -25,6 +25,7 @@ Count = sa.BigInteger()
 JsonText = sa.JSON(none_as_null=True)
 # Spelled out, because a planner uses a partial index only for the very same condition.
 IS_RESOLVED = sa.text("resolved")
+_HAS_KEY = sa.text("row_key IS NOT NULL")
 
 
 class Priority(IntEnum):
@@ -124,7 +125,14 @@ documents = _keyed(
     *_required(Text, "text"),
     # What the model sees beside the text; and what consumers see, which includes that and the date.
     *_optional(JsonText, "context", "columns"),
+    # A hash of the job and the input that last had the row. It is empty if that was no path or
+    # query, and null if the document is older than this column.
+    *_optional(Text, "origin"),
+    # What a row without an id is known by, if that is not the document's id.
+    *_optional(Text, "row_key"),
     Index("pipeline_documents_task", "task_id"),
+    Index("pipeline_documents_origin", "origin", "id"),
+    Index("pipeline_documents_key", "row_key", sqlite_where=_HAS_KEY, postgresql_where=_HAS_KEY),
     Index(
         "pipeline_documents_resolved",
         "job",
@@ -327,6 +335,17 @@ cursors = _keyed(
     # The position before the readings whose rows may still be waiting.
     *_optional(Text, "settled"),
 )
+
+# The rows that a query with a cursor had when it was last read.
+source_rows = _keyed(
+    "pipeline_source_rows",
+    ["job", "document_id", "source"],
+    Column("checksum", sa.BigInteger, primary_key=True, autoincrement=False),
+    sqlite_with_rowid=False,
+)
+
+# The files that a job has read, which no output may replace.
+input_files = _keyed("pipeline_input_files", ["job", "path_hash"])
 
 effects = _keyed(
     "pipeline_effects",

@@ -86,6 +86,10 @@ class Summary:
     """With `keep`: those that have no record that fits, and stay on their version."""
     held_back: int = 0
     """Finished documents that were left as they are, for want of `yes`."""
+    missing: int = 0
+    """Documents of this input's origin whose rows it no longer has, and whose records stay."""
+    withdrawn: int = 0
+    """Such documents that `sync` took out of the views."""
 
     def add(self, spent: "Spend | Summary") -> None:
         """Add the calls of one session. If its cost is unknown, so is the total."""

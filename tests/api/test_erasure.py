@@ -16,7 +16,7 @@ ROWS = [
 # These hold settings, counts and, for removals and bars, an id or its hash.
 HOLD_NO_DOCUMENT = """
     jobs versions job_settings redos runs quota_shares budgets cursors batches groupings removals
-    barred packs
+    barred packs input_files
 """
 
 

@@ -24,6 +24,7 @@ from pipeline.options.sections import (
     QueueOptions,
     ReadOptions,
     SelectionOptions,
+    SyncOptions,
     TableOptions,
     WorkerOptions,
 )
@@ -35,7 +36,7 @@ async def run(
     job: JobFile,
     inputs: Inputs = None,
     *,
-    options: Annotated[Keywords, TableOptions, QueueOptions, ReadOptions],
+    options: Annotated[Keywords, TableOptions, QueueOptions, SyncOptions, ReadOptions],
     sql: CursorFlags,
     working: Working,
     tolerance: FailureFlags,
@@ -65,7 +66,9 @@ async def enqueue(
     *,
     reading: Annotated[Keywords, ReadOptions],
     sql: CursorFlags,
-    options: Annotated[Keywords, QueueOptions, ModelOptions, PriceOptions, PackOptions],
+    options: Annotated[
+        Keywords, QueueOptions, SyncOptions, ModelOptions, PriceOptions, PackOptions
+    ],
     tolerance: FailureFlags,
     common: CommonFlags,
 ) -> Exit:

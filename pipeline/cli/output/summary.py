@@ -116,8 +116,11 @@ def _lines(summary: "Summary", worked: bool, is_backfill: bool) -> list[str]:
         f"{s.refilled:,} {'would be ' * s.dry_run}filled from an earlier version's replies, "
         "with no call.": s.refilled,
         f"{s.skipped:,} {done}.": s.skipped,
-        f"{counted(s.replaced, 'id')} had the text or context replaced; "
-        "if these are other documents, keep them apart with --id-prefix.": s.replaced,
+        f"{counted(s.replaced, 'id')} had the text or context replaced.": s.replaced,
+        f"{counted(s.missing, 'document')} missing from the input; "
+        "--sync withdraws the records of rows that are gone.": s.missing,
+        f"{counted(s.withdrawn, 'document')} {'would be ' * s.dry_run}withdrawn, "
+        "as the input no longer has them.": s.withdrawn,
         f"{counted(s.bad_rows, 'bad row')} left out.": s.bad_rows,
         f"{counted(s.empty_rows, 'row')} without text passed over.": s.empty_rows,
         f"{counted(s.forgotten_rows, 'row')} left out as forgotten for good.": s.forgotten_rows,

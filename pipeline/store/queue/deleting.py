@@ -19,10 +19,11 @@ from pipeline.store.tables import (
     pins,
     records,
     results,
+    source_rows,
     tasks,
 )
 
-OF_DOCUMENT = (records, earlier_texts, effects, labels, pins)
+OF_DOCUMENT = (records, earlier_texts, effects, labels, pins, source_rows)
 OF_TASK = (attempts, results, failures)
 
 
