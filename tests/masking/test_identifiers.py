@@ -35,11 +35,11 @@ IDENTIFIERS = {
 }
 OTHER_NUMBERS = [
     *("2026-03-01 12:30:45", "03/04/2026", "20260301123045", "1,234,567.89", "4155552671.50"),
-    *("4111111111111112", "110105194912310021", "DE89370400440532013001", "112-1234567-1234567"),
+    *("4111111111111112", "DE89370400440532013001", "112-1234567-1234567"),
     *("order 4155552671", "订单号：13812345678", "ORD-4155552671", "¥13812345678", "203.120.113.5"),
     *("1773480600", "20 26 03 01 12", "+12345678.50", "1999-2026", "978-0-306-40615-7"),
-    *("4155552671", "#4155552671", "13812345678元", "运单号13812345678", "a3f13812345678bc"),
-    *("order_id=13812345678", "order no. 4111111111111111", "SKU-415-555-2671"),
+    *("#4155552671", "13812345678元", "运单号13812345678", "a3f13812345678bc"),
+    *("order_id=13812345678", "SKU-415-555-2671"),
     "order 4155552671 and call me",
 ]
 
@@ -71,6 +71,19 @@ def test_another_number_stays(number):
         ("订单号{}是我的手机", "13812345678"),
         ("我的VIP{}", "13812345678"),
         ("You can reach my wife on {}.", "4155552671"),
+        ("Ann Lee {}", "2025550143"),
+        ("My account number {} was charged", "4111111111111111"),
+        ("order no. {}", "4111111111111111"),
+        ("It is {}.", "4111 1111\n1111 1111"),
+        ("My social is {}", "536221234"),
+        ("With one wrong digit: {}", "110105194912310021"),
+        ("Tel. {}", "612 34 56 78"),
+        ("From France, {}", "06 12 34 56 78"),
+        ("https://shop.example/u?mail={}&a=1", "ann.lee%40example.com"),
+        ("https://shop.example/u?to={}&a=1", "%2B44%2020%207946%200958"),
+        ("https://wa.me/{}", "14155552671"),
+        ("Write to {}.", "ann [at] example [dot] com"),
+        ("邮箱：{}。", "张三@example.com"),
         ("Ann Lee\n{}\nSent from home", "14155552671"),
     ],
 )
@@ -89,13 +102,54 @@ def test_neighbours_are_told_apart_and_a_value_keeps_its_placeholder():
 
 
 def test_regions_can_be_named():
-    assert hidden("06 12 34 56 78") == "06 12 34 56 78"
-    assert hidden("06 12 34 56 78", ("FR",)) == "[PHONE_1]"
+    assert hidden("612 34 56 78") == "612 34 56 78"
+    assert hidden("612 34 56 78", ("ES",)) == "[PHONE_1]"
 
 
 def test_a_fields_value_is_masked_as_whole_words_in_any_case():
-    text = "ANN\nLee, Ann Leeds, 我是张三啊"
-    assert hidden(text, name="Ann Lee", 姓名="张三") == "[NAME_1], Ann Leeds, 我是[VALUE_1]啊"
+    text = "ANN\nLee, Annual Leeds, 我是张三啊"
+    assert hidden(text, name="Ann Lee", 姓名="张三") == "[NAME_1], Annual Leeds, 我是[VALUE_1]啊"
+
+
+@pytest.mark.parametrize(
+    ("name", "sentence", "written"),
+    [
+        ("Hana Marsh", "Thanks, {}", "Hana"),
+        ("Marsh, Hana", "Mr {}'s order", "Marsh"),
+        ("Hana Marsh", "I am {}88 there", "hanamarsh"),
+        ("José Núñez", "From {}.", "Jose Nunez"),
+        ("Jose Nunez", "From {}.", "Jose\u0301 Nu\u0301n\u0303ez"),
+        ("José Núñez", "/u?n={}&a", "Jos%C3%A9%20N%C3%BA%C3%B1ez"),
+        ("Jörg Weiß", "Gruß, {}", "Joerg Weiss"),
+        ("Will O'Neil", "I will go. {}", "Will"),
+        ("王小明", "我是{}。", "小明"),
+        ("王小明", "请找{}。", "王先生"),
+        ("+33 6 12 34 56 78", "order no. {}", "0612345678"),
+    ],
+)
+def test_the_parts_and_spellings_of_a_fields_value_are_masked(name, sentence, written):
+    assert hidden(sentence.format(written), name=name) == sentence.format("[NAME_1]")
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["[email_1]", "[EMAIL 1]", "[ Email-1 ]", "<EMAIL_1>", "{{EMAIL_1}}", "email_1", "EMAIL1"],
+)
+def test_a_placeholder_is_restored_however_the_model_spells_it(written):
+    placeholders = Placeholders(Mask(KINDS), {}, "I am ann@example.com.")
+    reply = placeholders.restore(Reply(f'{{"email_1": "{written}"}}'), is_json=True)
+    assert reply.text == '{"email_1": "ann@example.com"}'
+
+
+def test_a_misspelt_placeholder_that_stands_for_nothing_is_noted():
+    placeholders = Placeholders(Mask(KINDS), {}, "I am ann@example.com.")
+    reply = placeholders.restore(Reply("[email 2] [EMAIL] [sic] [note 1]"), is_json=False)
+    assert reply.invented == ("[email 2]", "[EMAIL]")
+
+
+def test_a_long_run_of_digits_is_masked_without_trying_each_part(monkeypatch):
+    monkeypatch.delattr("pipeline.extraction.masking.identifiers._kind_of")
+    assert re.fullmatch(r"(\[NUMBER_\d+])+", hidden("12 4111 1111 1111 1111 345 " * 99 + "6"))
 
 
 def test_an_identifier_cut_by_a_chunk_or_by_a_quote_does_not_show():
@@ -108,6 +162,11 @@ PIECES = [
     *chain(*IDENTIFIERS.values()),
     "[EMAIL_1]",
     "PHONE_1",
+    "[email 1]",
+    "[EMAIL]",
+    "%40",
+    "ß",
+    "\u0301",
     "【CARD_2】",
     *"[] \n_1A中",
     'A "B"',

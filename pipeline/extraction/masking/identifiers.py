@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from stdnum import iban, luhn
-from stdnum.iso7064 import mod_11_2
 from stdnum.us import ssn
 
 from pipeline.extraction.masking.mask import USUAL_REGIONS, Mask
-from pipeline.extraction.masking.phones import Cue, cue_for, is_phone
+from pipeline.extraction.masking.phones import Cue, cue_for, fewest_digits, is_phone
+from pipeline.extraction.masking.plain import LETTERS
 
 
 class Identifier(NamedTuple):
@@ -21,31 +21,25 @@ class Identifier(NamedTuple):
     kind: str
 
 
-LETTERS = "a-zA-Z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0370-\u052f"
-"""Of the scripts that put spaces between words."""
-
-_PLAIN = {
-    **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},
-    **dict.fromkeys(map(ord, "\u00a0\u2007\u2009\u202f\u3000"), ord(" ")),
-    **dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212"), ord("-")),
-}
-_JSON_ESCAPE = re.compile(r"\\(?:[nrt]|u[0-9a-fA-F]{4})")
-
+_AT = r"(?:@|[ ]?[\[(](?i:at)[\])][ ]?| @ | at (?=[\w-]{1,63} dot ))"
+_DOT = r"(?:\.|[ ]?[\[(](?i:dot)[\])][ ]?| dot )"
+_HAS_AT = re.compile(r"@|[\[(](?i:at)[\])]| dot ")
 _EMAIL = re.compile(
-    rf"(?<![{LETTERS}0-9_.%+'-])[.'-]*+([{LETTERS}0-9_.%+'-]++"
-    rf"@(?:[{LETTERS}0-9-]{{1,63}}\.){{1,8}}[{LETTERS}]{{2,63}})"
+    rf"(?:(?<![{LETTERS}0-9_.%+'-])[.'-]*+(?=[{LETTERS}0-9_%+])|(?=[\u4e00-\u9fff]{{1,4}}@))"
+    rf"((?:[{LETTERS}0-9_.%+'-]++|[\u4e00-\u9fff]++){_AT}"
+    rf"(?:[{LETTERS}0-9-]{{1,63}}{_DOT}){{1,8}}[{LETTERS}]{{2,63}})"
 )
 _IBAN = re.compile(r"(?ai)(?<![a-z])(?=([a-z]{2}\d\d(?:[ -]?[a-z\d]){11,30}))")
 _UK_INSURANCE_NUMBER = re.compile(
     r"(?ai)(?<![a-z\d])[a-ceghj-pr-tw-z][a-ceghj-npr-tw-z](?: ?\d\d){3} ?[a-d](?![a-z\d])"
 )
 _CHINESE_ID = re.compile(r"[1-8]\d{5}(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])\d{3}[\dX]")
-_SSN = re.compile(r"\d{3}([ -])\d\d\1\d{4}")
-_SSN_CUE = re.compile(r"(?i)(ssn|social security|社会安全|社安)\D*$")
-_CARD = re.compile(
-    r"4(\d{12}|\d{15}|\d{18})|(5[0-8]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|(6\d|35|95)\d{14,17}"
-)
-_CARD_LAYOUT = re.compile(r"\d+|\d{4,8}([ -]+\d{3,13})+|\d{4}(\.\d{4}){3}")
+_OLD_CHINESE_ID = re.compile(r"[1-8]\d{7}(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])\d{3}")
+_SSN = re.compile(r"\d{3}[ .-]{1,3}\d\d[ .-]{1,3}\d{4}")
+_ID_CUE = re.compile(r"(?i)(ssn|ss ?#|social|tax ?(payer )?id|社会安全|社安|身份证|身份證)\D*$")
+_CARD = re.compile(r"(2[2-7]|[3-6]\d|8[12]|9[57])\d{11,17}")
+_CARD_LAYOUT = re.compile(r"\d+|\d{4,8}([\s-]+\d{1,13})+|\d{4}([./]\d{4}){3}")
+_CARD_IN_FOURS = re.compile(r"(?<!\d)\d{4}(?:[\s,_+]{1,3}\d{4}){3}(?!\d)")
 
 _DATE = re.compile(
     r"(?a)(?<![\d.+-])((19|20)\d\d([-./])[01]?\d\3[0-3]?\d|\d\d?([-./])\d\d?\4(19|20)\d\d"
@@ -56,22 +50,20 @@ _DIGIT_RUN = re.compile(
 )
 # Digits that no space or slash parts; a hyphen parts two numbers that are long enough alone.
 _WORD = re.compile(r"\(?\+?\d{11,}+[xX]?(?![.\d])|[(+\d][^ /]*(?<=[\dxX])")
-_FEWEST_DIGITS, _MOST_DIGITS = 7, 19
+_ONLY_DIGITS = str.maketrans("x", "X", "()+./ -")
+_MOST_DIGITS = 19
 _CUE_CHARS = 30
-
-
-def plain(text: str) -> str:
-    """The same length, with ASCII for full-width forms, and blanks for JSON's escapes."""
-    text = text if text.isascii() else text.translate(_PLAIN)
-    return _JSON_ESCAPE.sub(lambda escape: "\n" * len(escape[0]), text)
+_MOST_WORDS = 7
+"""In one identifier."""
+_LONG_RUN = re.compile(r"(?:[^ /]++[ /]*+){1,40}")
 
 
 def find_identifiers(text: str, mask: Mask) -> Iterator[Identifier]:
     """Find the identifiers of the mask's kinds in a text.
 
-    `text` is `plain`. What is found may overlap.
+    `text` is `Plain`. What is found may overlap.
     """
-    if "email" in mask.kinds and "@" in text:
+    if "email" in mask.kinds and _HAS_AT.search(text):
         yield from (Identifier(*match.span(1), "email") for match in _EMAIL.finditer(text))
     if "iban" in mask.kinds:
         yield from _ibans(text)
@@ -79,11 +71,22 @@ def find_identifiers(text: str, mask: Mask) -> Iterator[Identifier]:
         yield from (
             Identifier(*m.span(), "national_id") for m in _UK_INSURANCE_NUMBER.finditer(text)
         )
+    if "card" in mask.kinds:  # Lines, commas or a form's plus signs may part its groups.
+        for match in _CARD_IN_FOURS.finditer(text):
+            if _passes_as_card(re.sub(r"\D", "", match[0])):
+                yield Identifier(*match.span(), "card")
     if {"phone", "card", "national_id"}.intersection(mask.kinds):
         undated = _DATE.sub(lambda date: "\n" * len(date[0]), text)
+        fewest = fewest_digits(mask.regions)
         for run in _DIGIT_RUN.finditer(undated):
-            if len(run[0]) >= _FEWEST_DIGITS:
-                yield from _numbers(text, run.start(), run.end(), mask)
+            if len(run[0]) < fewest:
+                continue
+            pieces = [piece.span() for piece in _LONG_RUN.finditer(text, *run.span())]
+            if len(pieces) > 1:
+                # Some of so many digits pass for identifiers anyway, and to try them all is slow.
+                yield from (Identifier(*piece, "number") for piece in pieces)
+            else:
+                yield from _numbers(text, *run.span(), mask)
 
 
 def _ibans(text: str) -> Iterator[Identifier]:
@@ -105,7 +108,7 @@ def _numbers(text: str, start: int, end: int, mask: Mask) -> Iterator[Identifier
     words = [word.span() for word in _WORD.finditer(text, start, end)]
     reached = checked = start
     for at, (first, _) in enumerate(words):
-        for _, last in reversed(words[at : at + 7]):
+        for _, last in reversed(words[at : at + _MOST_WORDS]):
             begin = first + (text.count("(", first, last) > text.count(")", first, last))
             kind = _kind_of(text, begin, last, mask) if last > reached else None
             if kind and (kind != "phone" or first >= checked):
@@ -115,29 +118,32 @@ def _numbers(text: str, start: int, end: int, mask: Mask) -> Iterator[Identifier
 
 def _kind_of(text: str, start: int, end: int, mask: Mask) -> str | None:
     written, before = text[start:end], text[max(0, start - _CUE_CHARS) : start]
-    digits = re.sub(r"[^\dX]", "", written.upper())
-    if not _FEWEST_DIGITS <= len(digits) <= _MOST_DIGITS:
+    digits = written.translate(_ONLY_DIGITS)
+    if not fewest_digits(mask.regions) <= len(digits) <= _MOST_DIGITS:
         return None
-    if "national_id" in mask.kinds and _is_national_id(written, digits, before):
-        return "national_id"
-    # One order number in ten passes a card's checksum, and a phone number has none.
+    # No word before it clears a card: people call theirs an account number or a reference.
+    is_id = "national_id" in mask.kinds and _is_national_id(written, digits, before)
+    if is_id or ("card" in mask.kinds and _is_card(written, digits)):
+        return "national_id" if is_id else "card"
     cue = cue_for(text, start, end)
     if cue is Cue.OTHER_NUMBER and (written.isdigit() or before.endswith("-")):
         return None
-    if "card" in mask.kinds and _is_card(written, digits):
-        return "card"
     if "phone" in mask.kinds and is_phone(written, cue, mask.regions or USUAL_REGIONS):
         return "phone"
+    if "national_id" in mask.kinds and cue is not Cue.OTHER_THING and written.isdigit():
+        return "national_id" if ssn.is_valid(digits) or _OLD_CHINESE_ID.fullmatch(digits) else None
     return None
 
 
 def _is_national_id(written: str, digits: str, before: str) -> bool:
-    if _CHINESE_ID.fullmatch(digits):
-        return bool(mod_11_2.is_valid(digits))
-    return bool((_SSN.fullmatch(written) or _SSN_CUE.search(before)) and ssn.is_valid(digits))
+    """Its form or its label is enough, since an id with one wrong digit still tells."""
+    is_labelled = len(digits) in (9, 15, 18) and _ID_CUE.search(before)
+    return bool(is_labelled or _CHINESE_ID.fullmatch(digits) or _SSN.fullmatch(written))
 
 
 def _is_card(written: str, digits: str) -> bool:
-    return bool(
-        _CARD.fullmatch(digits) and _CARD_LAYOUT.fullmatch(written) and luhn.is_valid(digits)
-    )
+    return bool(_CARD_LAYOUT.fullmatch(written)) and _passes_as_card(digits)
+
+
+def _passes_as_card(digits: str) -> bool:
+    return bool(_CARD.fullmatch(digits) and luhn.is_valid(digits))

@@ -9,6 +9,8 @@ from typing import Any
 import phonenumbers
 from phonenumbers import PhoneNumber, PhoneNumberFormat, ValidationResult
 
+from pipeline.extraction.masking.mask import USUAL_REGIONS
+
 # These pass whether or not their range is in use, since new ranges open all the time.
 _LAYOUTS = {
     "US": re.compile(r"(1[ .-]?)?(\([2-9]\d\d\) ?\d{3}[ .-]?|[2-9]\d\d([.-])\d{3}\3)\d{4}"),
@@ -24,14 +26,9 @@ _PHONE_BEFORE = re.compile(
     rf"(?ai){_PHONE}( ?(me|us|on|at|is|no|number|号码|號碼|号|號|是|为))*[ .:#(-]*\Z"
 )
 _PHONE_AFTER = re.compile(rf"(?ai) ?(\(|is my |是我的?)({_PHONE}|number|号码|號碼)")
-_CONTACT = re.compile(
-    r"(?ai)phone|(?<![a-z])(tel|ph|mob|cell|call|dial|fax|ring|text|sms|reach|contact|whatsapp"
-    r"|voicemail|number|mine|me (at|on)|thanks,|regards)|@"
-    r"|电|電|手机|手機|联[系络]|聯[繫絡]|号码|號碼|打"
-)
 _THING = (
     r"(\b(order|invoice|tracking|ref|reference|sku|serial|transaction|receipt|isbn|ticket|case|po"
-    r"|item|model|part|parcel|shipment|booking|confirmation|account|policy)s?"
+    r"|item|model|part|parcel|shipment|booking|confirmation|policy)s?"
     r"|[订运工]单|[訂運]單|快递|发票|合同|流水)"
 )
 _THING_BEFORE = re.compile(rf"(?a)((?i:{_THING}|编号|編號)( is|是|为|為)?[ :(]*|#|[A-Z]{{2}})\Z")
@@ -41,14 +38,16 @@ _NUMBER_BEFORE = re.compile(
     r"|\d[a-f]+|\b\d[A-Z\d]*[A-Z])\Z"
 )
 _UNIT_AFTER = re.compile(r"(?ai) ?(元|美元|円|(usd|eur|gbp|cny|rmb|dollars|yuan|bytes)\b)")
-_LABEL_CHARS, _PASSAGE_CHARS = 30, 60
+_TRUNK_LAYOUT = re.compile(r"\(?0[1-9]\d{0,3}\)?([ ./-]{1,3}\d{2,8}){1,4}")
+"""Most countries write their national numbers so."""
+_USUAL_LENGTHS = range(7, 16)
+_LABEL_CHARS = 30
+_NO_WORDS = re.compile(r"[\d\s,.;/|-]*")
 
 
 class Cue(Enum):
     PHONE = auto()
     """It is called a phone number."""
-    CONTACT = auto()
-    """The passage is about reaching someone, or it has a line to itself, as in a signature."""
     NONE = auto()
     OTHER_THING = auto()
     """It follows a word such as `order`, which may or may not be what it numbers."""
@@ -63,20 +62,30 @@ def is_phone(written: str, cue: Cue, regions: Sequence[str]) -> bool:
     """
     groups = re.findall(r"\d+", written)
     digits = "".join(groups)
-    if "+" in written or (digits.startswith("00") and len(groups) > 1):
+    if "+" in written or (digits.startswith("00") and len(digits) > 9):
         number = _parse("+" + digits.removeprefix("00"), None)
-        return bool(number and _is_whole(number)) and not re.fullmatch(r"\+\d+\.\d\d?", written)
-    if written.count(".") == 1 and len(groups) == 2:
+        if number and _is_whole(number):
+            return not re.fullmatch(r"\+\d+\.\d\d?", written)
+    if re.fullmatch(r"\+?\d+\.\d+", written):
         return False
     if any(layout.fullmatch(written) for region, layout in _LAYOUTS.items() if region in regions):
         return True
-    if cue is Cue.PHONE:
-        numbers = filter(None, (_parse(digits, region) for region in regions))
-        return any(map(phonenumbers.is_possible_number, numbers))
-    if len(groups) == 1 and cue is not Cue.CONTACT:
-        # A third of all ten-digit numbers are in use in North America, which writes them in groups.
+    if cue is Cue.PHONE and len(digits) in _USUAL_LENGTHS:
+        return True
+    if 9 <= len(digits) <= 12 and cue is Cue.NONE and _TRUNK_LAYOUT.fullmatch(written):
+        return True
+    if len(groups) == 1 and cue is Cue.OTHER_THING:
+        # A third of all ten-digit numbers are in use in North America.
         regions = [each for each in regions if phonenumbers.country_code_for_region(each) != 1]
     return any(_is_dialled_in(region, groups) for region in regions)
+
+
+@cache
+def fewest_digits(regions: tuple[str, ...]) -> int:
+    """The length of the shortest number to look for. A few small regions have very short ones."""
+    plans: list[Any] = [phonenumbers.PhoneMetadata.metadata_for_region(each) for each in regions]
+    kinds = (kind for plan in plans for kind in (plan.fixed_line, plan.mobile) if kind)
+    return min([_USUAL_LENGTHS[0], *(n for kind in kinds for n in kind.possible_length if n > 0)])
 
 
 def _parse(digits: str, region: str | None) -> PhoneNumber | None:
@@ -100,8 +109,8 @@ def _is_dialled_in(region: str, groups: list[str]) -> bool:
         min(map(len, groups[groups[0] == code :])) >= 3
         and (len(groups[-1]) >= 4 or len(digits) == 11)
     )
-    if not is_well_grouped and min(map(len, groups)) < 2:
-        return False
+    if not is_well_grouped and region in USUAL_REGIONS and len(groups) > 4:
+        return False  # None of these writes its numbers so, and parsing is slow.
     number = _parse(digits, region)
     if not (number and phonenumbers.is_valid_number(number)):
         return False
@@ -118,6 +127,8 @@ def _outline(region: str) -> re.Pattern[str]:
     plan: Any = phonenumbers.PhoneMetadata.metadata_for_region(region)
     kinds = (plan.fixed_line, plan.mobile, plan.toll_free, plan.shared_cost, plan.voip, plan.uan)
     forms = "|".join(filter(None, (kind and kind.national_number_pattern for kind in kinds)))
+    if plan.national_prefix_transform_rule and region not in USUAL_REGIONS:
+        forms += r"|\d{7,13}"  # What is dialled there is not simply a prefix and the number.
     return re.compile(
         f"(?:(?:00)?{plan.country_code})?(?:{plan.national_prefix or ''})?(?:{forms})"
     )
@@ -125,13 +136,12 @@ def _outline(region: str) -> re.Pattern[str]:
 
 def cue_for(text: str, start: int, end: int) -> Cue:
     label = max(0, start - _LABEL_CHARS), start
+    if _NO_WORDS.fullmatch(text, label[0], end + 3):  # In a table of numbers, this saves much time.
+        return Cue.NONE
     if _PHONE_BEFORE.search(text, *label) or _PHONE_AFTER.match(text, end):
         return Cue.PHONE
     if _NUMBER_BEFORE.search(text, *label) or _UNIT_AFTER.match(text, end):
         return Cue.OTHER_NUMBER
     if _THING_BEFORE.search(text, *label):
         return Cue.OTHER_THING
-    is_alone = not (text[max(0, start - 1) : start] + text[end : end + 1]).strip("\r\n")
-    if is_alone or _CONTACT.search(text, max(0, start - _PASSAGE_CHARS), end + _PASSAGE_CHARS):
-        return Cue.CONTACT
     return Cue.NONE

@@ -15,16 +15,23 @@ from typing import Self
 from ahocorasick_rs import AhoCorasick, MatchKind
 
 from pipeline.contract.schema.walk import Json
-from pipeline.extraction.masking.identifiers import LETTERS, Identifier, find_identifiers, plain
+from pipeline.extraction.masking.identifiers import Identifier, find_identifiers
 from pipeline.extraction.masking.mask import KINDS, Mask
+from pipeline.extraction.masking.plain import Plain
+from pipeline.extraction.masking.spellings import Spellings
 from pipeline.extraction.messages import Message, Reply
 
 _NAME = "[A-Z][A-Z_]{0,40}_[0-9]{1,6}"
-# Models drop the brackets, or write Chinese ones. A bare name before a colon is a key.
+_EXACT = re.compile(rf"[\[【［]{_NAME}[\]】］]")
+# Models change the brackets, the case and the underscore. A bare name before a colon is a key.
 _PLACEHOLDER = re.compile(
-    rf'[\[【［]({_NAME})[\]】］]|(?<![A-Za-z0-9_])({_NAME})(?![A-Za-z0-9_]|"\s*:)'
+    r"(?:[\[【［<]|\{\{?(?=[A-Z])) ?"
+    r"(?P<enclosed>(?:[A-Za-z][A-Za-z_\\]{0,44}+[ #-]{0,2}|[A-Za-z][A-Za-z #-]{0,44}+)[0-9]{0,6}) ?"
+    r"(?:[\]】］>]|\}\}?)"
+    r"|(?<![A-Za-z0-9_])(?P<bare>[A-Za-z][A-Za-z_]{0,41}+(?<=_)[0-9]{1,6}"
+    r'|[A-Z][A-Z_]{0,40}+[ -]?[0-9]{1,6})(?![A-Za-z0-9_]|"\s*:)'
 )
-_TWO_OF_A_WORD = re.compile(f"[{LETTERS}0-9]{{2}}")
+_NUMBERING = "_0123456789"
 _SHORTEST_TELLING_PART = 3
 
 
@@ -38,6 +45,7 @@ class Placeholders:
         """
         self._mask, self._text = mask, text
         self._secrets = {value: _label(field) for value, field in secrets.items()}
+        self._spellings = [(Spellings(value), label) for value, label in self._secrets.items()]
         self._names: dict[str, str] = {}
         self._values: dict[str, str] = {}
         self._kinds: dict[str, str] = {}
@@ -102,12 +110,14 @@ class Placeholders:
     def restore(self, reply: Reply, *, is_json: bool) -> Reply:
         """The reply with real values, and with a note of the placeholders that stand for none."""
         invented: dict[str, None] = {}
+        labels = {name.rstrip(_NUMBERING) for name in self._values}
 
         def restored(text: str, is_json: bool) -> str:
             def value_of(match: re.Match[str]) -> str:
-                if (value := self._values.get(match[1] or match[2])) is not None:
+                if (value := self._values.get(name := _name_in(match))) is not None:
                     return _escaped(value) if is_json else value
-                if match[1] and match[1] not in self._literals:
+                is_ours = match["enclosed"] and name.rstrip(_NUMBERING) in labels
+                if (is_ours or _EXACT.fullmatch(match[0])) and name not in self._literals:
                     invented[match[0]] = None
                 return match[0]
 
@@ -126,16 +136,18 @@ class Placeholders:
 
         A tool's result may hold the very name that stands for something in the document.
         """
-        if (name := match[1] or match[2]) in self._values:
+        if (name := _name_in(match)) in self._values:
             return f"[{self._name(match[0], 'literal')}]"
         self._literals.add(name)
         return match[0]
 
     def _detect(self, text: str) -> Iterator[Identifier]:
-        text = plain(text)
-        yield from find_identifiers(text, self._mask)
-        for secret, label in self._secrets.items():
-            yield from (Identifier(*place, label) for place in _whole_words(plain(secret), text))
+        plain = Plain(text)
+        found = list(find_identifiers(plain.text, self._mask))
+        for spellings, label in self._spellings:
+            found += (Identifier(*place, label) for place in spellings.find(plain.text))
+        for start, end, kind in found:
+            yield Identifier(plain.original(start), plain.original(end), kind)
 
     def _repeats(self, text: str) -> Iterator[Identifier]:
         if known := [value for value, kind in self._kinds.items() if kind in KINDS]:
@@ -169,16 +181,6 @@ class Placeholders:
         return self._names[value]
 
 
-def _whole_words(secret: str, text: str) -> Iterator[tuple[int, int]]:
-    """Find a secret as whole words, in any case and spacing: `Ann` is not in `Annual`."""
-    words = secret.split()
-    if not words or words[0].casefold() not in text.casefold():
-        return
-    for match in re.finditer(r"\s+".join(map(re.escape, words)), text, re.IGNORECASE):
-        if not any(edge and _TWO_OF_A_WORD.match(text, edge - 1) for edge in match.span()):
-            yield match.span()
-
-
 def _merged(places: Iterable[Identifier]) -> list[Identifier]:
     """Sort places and merge those that overlap, so that no part of either stays visible."""
     merged: list[Identifier] = []
@@ -191,12 +193,17 @@ def _merged(places: Iterable[Identifier]) -> list[Identifier]:
 
 
 def _names_in(text: str) -> Iterator[str]:
-    return (match[1] or match[2] for match in _PLACEHOLDER.finditer(text if "_" in text else ""))
+    return map(_name_in, _PLACEHOLDER.finditer(text))
+
+
+def _name_in(match: re.Match[str]) -> str:
+    """Spell a placeholder as it was sent: `EMAIL_1` for `[email 1]`."""
+    return "_".join(re.findall("[A-Z]+|[0-9]+", (match["enclosed"] or match["bare"]).upper()))
 
 
 def _label(field: str) -> str:
     """Make a field's label. Its capitals set it apart from the kinds of identifiers."""
-    return "_".join(re.findall("[A-Z]+", field.upper()))[:40] or "VALUE"
+    return "_".join(re.findall("[A-Z]+", field.upper()))[:40].rstrip("_") or "VALUE"
 
 
 def _escaped(value: str) -> str:
