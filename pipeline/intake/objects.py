@@ -11,7 +11,7 @@ from pipeline.intake.columns.detection import find_columns
 from pipeline.intake.columns.dotted_paths import with_paths
 from pipeline.intake.columns.first_rows import first_rows
 from pipeline.intake.documents import RowMaker
-from pipeline.intake.rows import Origin, Row, Unreadable, json_safe
+from pipeline.intake.rows import ColumnTypes, Origin, Row, Unreadable, json_safe
 from pipeline.options.sections import ReadOptions
 from pipeline.store.cells import named, normal_name
 
@@ -19,7 +19,9 @@ InputRow: TypeAlias = str | tuple[Any, str] | Mapping[str, Any]
 Numbered: TypeAlias = tuple[int, Json]
 
 
-def read_objects(rows: Iterable[InputRow], options: ReadOptions) -> Iterator[Row]:
+def read_objects(
+    rows: Iterable[InputRow], options: ReadOptions, types: ColumnTypes = ()
+) -> Iterator[Row]:
     """Read rows that Python code gives. Each row is a text, a pair of id and text, or a mapping."""
     # These can be iterated too, but would yield characters or column names as documents.
     if isinstance(rows, str | bytes | Mapping) or hasattr(rows, "columns"):
@@ -27,7 +29,7 @@ def read_objects(rows: Iterable[InputRow], options: ReadOptions) -> Iterator[Row
             f"The rows cannot be a {type(rows).__name__}: give a list of texts, of (id, text) "
             "pairs or of dicts, or a data frame of pandas, polars or Arrow."
         )
-    return keyed_rows(enumerate(map(_plain, rows), 1), Origin("input", "row"), options)
+    return keyed_rows(enumerate(map(_plain, rows), 1), Origin("input", "row", types=types), options)
 
 
 def keyed_rows(values: Iterator[Numbered], origin: Origin, options: ReadOptions) -> Iterator[Row]:

@@ -17,7 +17,7 @@ from pipeline.concurrency import in_daemon_thread
 from pipeline.errors import UsageError
 from pipeline.intake.inputs import files_read_in, read_inputs
 from pipeline.intake.objects import read_objects
-from pipeline.intake.rows import Row
+from pipeline.intake.rows import ColumnTypes, Row
 from pipeline.intake.sql.query import SqlReader, SqlSource
 from pipeline.options.sections import ReadOptions
 from pipeline.paths import user_path
@@ -70,12 +70,17 @@ async def read_into(
             consume(page)
         return reader.position
     layout, is_over = None, threading.Event()
+    types: ColumnTypes = ()
     if any(each.__module__.partition(".")[0] in _FRAME_LIBRARIES for each in type(rows).__mro__):
-        rows, layout = await in_daemon_thread(partial(_frame, rows, options))
+        rows, layout, types = await in_daemon_thread(partial(_frame, rows, options))
     objects = None if files else _objects(rows)
 
     def read() -> None:
-        found = read_inputs(files, options) if objects is None else read_objects(objects, options)
+        found = (
+            read_inputs(files, options)
+            if objects is None
+            else read_objects(objects, options, types)
+        )
         consume(takewhile(lambda _: not is_over.is_set(), found))
 
     try:
@@ -85,12 +90,13 @@ async def read_into(
     return layout
 
 
-def _frame(rows: Any, options: ReadOptions) -> tuple[Any, FrameLayout | None]:
+def _frame(rows: Any, options: ReadOptions) -> tuple[Any, FrameLayout | None, ColumnTypes]:
     from pipeline.intake.data_frames import as_frame, layout_of
 
     if (frame := as_frame(rows)) is None:
-        return rows, None
-    return frame.iter_rows(named=True), layout_of(frame, options)
+        return rows, None, ()
+    types = tuple((str(name), str(type)) for name, type in frame.schema.items())
+    return frame.iter_rows(named=True), layout_of(frame, options), types
 
 
 def _objects(rows: Any) -> Iterable[Any]:

@@ -6,12 +6,15 @@ import math
 from collections.abc import Mapping
 from decimal import Decimal
 from enum import Enum
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from pipeline.contract.schema.walk import Json
 
 PASSED_OVER = "it has no text"
 """The `problem` of a row that `--skip-empty` leaves out, and that does not count as bad."""
+
+ColumnTypes: TypeAlias = tuple[tuple[str, str], ...]
+"""Each column's name and its type's name, where an input declares them."""
 
 
 class Origin(NamedTuple):
@@ -24,6 +27,7 @@ class Origin(NamedTuple):
     text_columns: tuple[str, ...] = ()
     likely_id: str | None = None
     """Where there is no id column, one that could serve."""
+    types: ColumnTypes = ()
 
     def place(self, number: int) -> str:
         return f"{self.name} {self.unit} {number}" if self.unit else self.name

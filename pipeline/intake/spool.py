@@ -10,10 +10,10 @@ from tempfile import TemporaryFile
 from typing import Self
 
 from pipeline.errors import UsageError
-from pipeline.intake.rows import PASSED_OVER, Row
-from pipeline.store.cells import quoted
+from pipeline.intake.rows import PASSED_OVER, Origin, Row
+from pipeline.store.cells import named, quoted
 from pipeline.store.engine.dialect import PAGE_BYTES
-from pipeline.store.views.row_columns import Kinds, kind_of, widened
+from pipeline.store.views.row_columns import Kinds, declared_kind, kind_of, widened
 
 log = logging.getLogger("pipeline")
 
@@ -45,6 +45,8 @@ class Spool:
         """Rows that repeat an earlier row's id and text."""
         self.kinds: Kinds = {}
         """Of the documents' context, columns and date."""
+        self.declared: Kinds = {}
+        """Of all the rows' own columns, where the input declares their types."""
         self.row_names: dict[str, None] = {}
         """The names of the rows' values, beside their ids and texts."""
         self._columns: dict[str, None] = {}
@@ -98,20 +100,27 @@ class Spool:
         ).rowcount
         self.documents += new
         left_out = set() if new == len(block) else self._find_left_out(block, first)
-        for origin, rows in groupby(block, attrgetter("origin")):
+        for origin, (*rows,) in groupby(block, attrgetter("origin")):
+            self._note_kinds(origin, rows)
             names = dict.fromkeys(chain.from_iterable([row.cells for row in rows]))
             self._columns |= names
             self.row_names |= {
                 name: None for name in names if name not in (origin.id_column, *origin.text_columns)
             }
-        values = dict.fromkeys(pair for row in block if row.columns for pair in row.columns.items())
-        self.kinds = widened(self.kinds, ((name, kind_of(value)) for name, value in values))
         # Plain tuples pickle several times faster than named ones.
         data = pickle.dumps((list(map(tuple, block)), left_out), pickle.HIGHEST_PROTOCOL)
         self._file.seek(self._end)
         self._file.write(data)
         self._blocks.append((self._end, len(data)))
         self._end += len(data)
+
+    def _note_kinds(self, origin: Origin, rows: list[Row]) -> None:
+        types = {name: declared_kind(type) for name, type in origin.types}
+        self.declared |= types
+        values = dict.fromkeys(pair for row in rows if row.columns for pair in row.columns.items())
+        declared = {name: types[own] for name in dict(values.keys()) for own in named(name, types)}
+        seen = ((name, kind_of(value, declared.get(name))) for name, value in values)
+        self.kinds = widened(self.kinds, seen)
 
     def _find_left_out(self, block: list[Row], first: int) -> set[int]:
         """Counts and reports the rows that are not new documents, and returns their positions."""

@@ -1,8 +1,9 @@
 from datetime import date
+from decimal import Decimal
 
 import pytest
 
-from pipeline import Job, Pipeline, UsageError, load_job, run
+from pipeline import Job, Pipeline, SqlSource, UsageError, load_job, run
 from tests.support.helpers import ECHO, assert_consistent, column, on, sql
 
 NAMED = {"context_field": "rating", "column": ["sku", "price", "vip"], "date_field": "day"}
@@ -72,3 +73,61 @@ def test_a_mistake_stops_the_command_before_any_call(sim, tmp_path, options, mes
     with pytest.raises(UsageError, match=message):
         run(ECHO, [ticket(day="03/04/2026")], db=tmp_path / "db", **options, **on(sim))
     assert sim.calls == []
+
+
+def test_a_query_gives_its_declared_types(sim, db_url):
+    for statement in (
+        "CREATE TABLE t (id text, text text, code varchar(9), big bigint, price numeric(9, 2),"
+        " weight double precision, vip boolean, unset integer)",
+        "INSERT INTO t VALUES ('a', 'Late.', '1000', 1234567890123456789, 4.25, 2, true, NULL)",
+    ):
+        sql(db_url, statement)
+    names = ["code", "big", "price", "weight", "vip", "unset"]
+    source = SqlSource(db_url, "SELECT * FROM t WHERE text LIKE '%'")
+    run(ECHO, source, db=db_url, column=names, **on(sim))
+    sql(db_url, f"CREATE VIEW report AS SELECT {', '.join(names)} FROM extracted_echo")
+    [row] = sql(db_url, "SELECT * FROM report")
+    assert tuple(row) == ("1000", 1234567890123456789, Decimal("4.25"), 2, True, None)
+    assert type(row[3]) is float
+    sql(db_url, "UPDATE t SET code = 'A-77', unset = 3")
+    run(ECHO, source, db=db_url, column=names, **on(sim))
+    assert sql(db_url, "SELECT code, unset FROM report") == [("A-77", 3)]
+
+
+@pytest.mark.parametrize("form", ["frame", "file"])
+def test_arrow_declares_types_too(sim, tmp_path, form):
+    pyarrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    rows = pyarrow.table({"text": ["Late."], "Zip Code": ["1000"], "big": [2**62]})
+    if form == "file":
+        parquet.write_table(rows, rows := tmp_path / "in.parquet")
+    run(ECHO, rows, db=tmp_path / "db", column=["zip_code", "big"], **on(sim))
+    assert sql(tmp_path / "db", "SELECT zip_code, big FROM extracted_echo") == [("1000", 2**62)]
+
+
+@pytest.mark.parametrize(
+    ("first", "typed", "later"),
+    [("1000", 1000, "A-77"), ("1.5", 1.5, "1e999"), ("true", True, "maybe"), ("7", 7, "007")],
+)
+def test_no_value_changes_a_type_under_a_view_or_is_lost(sim, db_url, first, typed, later):
+    run(ECHO, [ticket(sku=first)], db=db_url, column="sku", **on(sim))
+    sql(db_url, "CREATE VIEW report AS SELECT document_id, sku FROM extracted_echo")
+    for _ in range(2):
+        run(ECHO, [ticket("b", sku=later)], db=db_url, column="sku", **on(sim))
+    shown = column(db_url, "SELECT sku FROM report ORDER BY document_id")
+    if db_url.startswith("postgres"):
+        assert shown == [typed, None]
+        assert set(column(db_url, "SELECT sku_text FROM extracted_echo")) == {first, later}
+    else:
+        assert shown == [typed, later]
+    sql(db_url, "DROP VIEW report")
+    run(ECHO, [ticket("b", sku=later)], db=db_url, column="sku", **on(sim))
+    assert set(column(db_url, "SELECT sku FROM extracted_echo")) == {first, later}
+
+
+@pytest.mark.parametrize("zone", ["Asia/Shanghai", "<+08>-08"])
+def test_a_time_with_a_zone_falls_on_the_sources_own_day(sim, postgres_url, zone):
+    [name] = column(postgres_url, "SELECT current_database()")
+    sql(postgres_url, f"""ALTER DATABASE "{name}" SET timezone = '{zone}'""")
+    query = "SELECT 1 AS id, 'Late.' AS text, timestamptz '2026-03-02 07:30+08' AS at"
+    run(ECHO, SqlSource(postgres_url, query, "at"), db=postgres_url, date_field="at", **on(sim))
+    assert column(postgres_url, "SELECT document_date FROM extracted_echo") == [date(2026, 3, 2)]

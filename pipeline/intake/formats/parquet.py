@@ -20,7 +20,8 @@ def read_parquet(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator
         file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
         batches = file.iter_batches(_rows_at_once(file.metadata), use_threads=False)
         rows = (json_safe(row) for batch in batches for row in batch.to_pylist())
-        yield from keyed_rows(enumerate(rows, 1), Origin(name, "row"), options)
+        types = tuple((column.name, str(column.type)) for column in file.schema_arrow)
+        yield from keyed_rows(enumerate(rows, 1), Origin(name, "row", types=types), options)
     except pyarrow.ArrowException as error:
         raise UsageError(f"{name} cannot be read as Parquet ({error}): export it again.") from None
 

@@ -7,12 +7,25 @@ from psycopg.adapt import Loader
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 
+class _Moment(datetime):
+    """A time in UTC, which remembers its day in the server's zone."""
+
+    day_at_source: date
+
+
+def _in_utc(time: datetime) -> _Moment:
+    utc = time.astimezone(UTC)
+    moment = _Moment.combine(utc.date(), utc.timetz())
+    moment.day_at_source = time.date()
+    return moment
+
+
 class _Timestamp(Loader):
     def load(self, data: Buffer) -> date | str:
         written = str(data, "ascii")
         try:
             time = datetime.fromisoformat(written)
-            return time.astimezone(UTC) if time.tzinfo else time
+            return _in_utc(time) if time.tzinfo else time
         except (ValueError, OverflowError):
             return {"infinity": datetime.max, "-infinity": datetime.min}.get(written, written)
 

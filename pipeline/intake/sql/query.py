@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -18,13 +19,15 @@ from pipeline.intake.columns.detection import find_columns
 from pipeline.intake.columns.dotted_paths import with_paths
 from pipeline.intake.columns.first_rows import SAMPLE_ROWS
 from pipeline.intake.documents import RowMaker
-from pipeline.intake.rows import Origin, Row, json_safe
+from pipeline.intake.rows import ColumnTypes, Origin, Row, json_safe
+from pipeline.intake.sql.column_types import declared_types
 from pipeline.intake.sql.cursors import Cursor, LookBack, Since, load_position
 from pipeline.intake.sql.fetching import fetch_pages
 from pipeline.options.sections import ReadOptions
 from pipeline.store.cells import listed, named, quoted, unique_names
 from pipeline.store.engine.address import describe, engine_for, postgres_parameters, sqlite_path
 from pipeline.store.engine.drivers import reason
+from pipeline.store.views.row_columns import DATE
 
 _SQLITE_WAIT_MS = 15_000
 
@@ -87,6 +90,7 @@ class SqlReader:
         self._source = source
         self._options = options
         self._name = describe(source.url)
+        self._types: ColumnTypes = ()
         # As a subquery, it can be nothing but a query. The line break ends a last comment.
         self._from = f"FROM (\n{source._statement}\n) AS source"
         self._reading = value_hash([options.id_field, options.text_field, options.id_prefix])
@@ -117,32 +121,43 @@ class SqlReader:
 
     async def _read(self, connection: AsyncConnection) -> AsyncGenerator[list[Row]]:
         names = list((await connection.exec_driver_sql(f"SELECT * {self._from} LIMIT 0")).keys())
+        self._types = await declared_types(connection, f"SELECT * {self._from}")
         cursor = await self._cursor(connection, names)
         where = f"WHERE {cursor.condition(_quoted(cursor.column))}" if cursor else ""
         cursor_at = names.index(cursor.column) if cursor else 0
         keys, paths, maker, count = unique_names(names), self._options.dotted_paths, None, 0
         async with aclosing(fetch_pages(connection, f"SELECT * {self._from} {where}")) as pages:
             async for values in pages:
+                values = [row for row in values if cursor is None or cursor.takes(row[cursor_at])]
                 wanted = [
                     with_paths(dict(zip(keys, map(json_safe, row), strict=True)), paths)
                     for row in values
-                    if cursor is None or cursor.takes(row[cursor_at])
                 ]
                 if wanted:
                     maker = maker or self._maker(names, wanted[:SAMPLE_ROWS])
-                    yield [maker.row(number, row) for number, row in enumerate(wanted, count + 1)]
+                    rows = [maker.row(number, row) for number, row in enumerate(wanted, count + 1)]
+                    self._date_as_the_source_does(rows, values, keys)
+                    yield rows
                 count += len(wanted)
         if maker is None:
             self._maker(names, [])  # A wrong option is reported even when there are no rows.
         if cursor:
             self.position = cursor.position(self._reading)
 
+    def _date_as_the_source_does(self, rows: list[Row], values: list[Any], keys: list[str]) -> None:
+        """A row's cells hold times in UTC, but its date is the day in the server's zone."""
+        for at in map(keys.index, named(self._options.date_field or "", keys)[:1]):
+            for row, own in zip(rows, values, strict=True):
+                if row.columns and (day := getattr(own[at], "day_at_source", None)):
+                    row.columns[DATE] = day.isoformat()
+
     def _maker(self, names: list[str], first: list[dict[str, Json]]) -> RowMaker:
         paths = [path for path in self._options.dotted_paths if not named(path, names)]
         names = names + [path for path in paths if named(path.partition(".")[0], names)]
         # The few rows since the last run say less than those that it was checked against.
         sample = [] if self.position else first
-        origin = find_columns(Origin("the query's result", "row"), names, sample, self._options)
+        origin = Origin("the query's result", "row", types=self._types)
+        origin = find_columns(origin, names, sample, self._options)
         if origin.id_column is None:
             raise UsageError(
                 f"A SQL source needs an id column: give --id-field "

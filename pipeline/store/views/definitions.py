@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Collection, Iterable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import sqlalchemy as sa
 
@@ -13,9 +13,9 @@ from pipeline.extraction.hashing import text_hash
 from pipeline.store.engine.dialect import Tx, ViewInUse
 from pipeline.store.views import grouped
 from pipeline.store.views.field_paths import dialect_of
-from pipeline.store.views.fields import Field, fields_of
+from pipeline.store.views.fields import Field, Kind, fields_of
 from pipeline.store.views.json_sql import ColumnKind, Postgres, Sqlite, quote
-from pipeline.store.views.row_columns import DATE, Kinds, typed_sql
+from pipeline.store.views.row_columns import DATE, Kinds, held_sql, typed_sql
 
 log = logging.getLogger("pipeline")
 
@@ -61,7 +61,8 @@ def bring_up_to_date(
             _alter(tx, name, f"DROP VIEW {quote(name)}")
     for name, view in wanted.items():
         if name in built and name in present:
-            view = _replace(tx, name, view, [ViewColumn(*column) for column in built[name]])
+            before = [ViewColumn(*column) for column in built[name]]
+            view = _replace(tx, name, view, before, kinds)
         elif name in present or (tx.is_sqlite and name.lower() in map(str.lower, present)):
             raise UsageError(f"The job {job} needs the name {name} for a view: rename the job.")
         else:
@@ -137,8 +138,10 @@ def _grouped_view(tx: Tx, job: str, fields: dict[str, grouped.GroupedField], kin
 
 
 def _row_columns(tx: Tx, kinds: Kinds) -> list[ViewColumn]:
-    typed = typed_sql(tx, kinds, "document")
-    return [ViewColumn(name, kinds[name] or "text", sql) for name, sql in typed.items()]
+    return [
+        ViewColumn(name, kind or "text", typed_sql(tx, name, kind or "text"))
+        for name, kind in kinds.items()
+    ]
 
 
 def _named(
@@ -190,13 +193,14 @@ def _alter(tx: Tx, name: str, statement: str) -> None:
         raise
 
 
-def _replace(tx: Tx, name: str, view: View, before: list[ViewColumn]) -> View:
+def _replace(tx: Tx, name: str, view: View, before: list[ViewColumn], kinds: Kinds) -> View:
     if view.columns == before:
         return view
     dependents = _dependents(tx, name)
     if dependents:
         # Others may use any column, so each stays in its place, and new ones go last.
-        merged = {column.name: column for column in (*before, *view.columns)}
+        columns = _with_types_held(tx, name, view.columns, before, kinds)
+        merged = {column.name: column for column in (*before, *columns)}
         for old in () if tx.is_sqlite else before:
             # A better type is no reason to stop a job that ran yesterday.
             kind = merged[old.name].kind
@@ -225,6 +229,32 @@ def _replace(tx: Tx, name: str, view: View, before: list[ViewColumn]) -> View:
     else:
         _create(tx, name, view, "CREATE OR REPLACE")
     return view
+
+
+def _with_types_held(
+    tx: Tx, view: str, columns: list[ViewColumn], before: list[ViewColumn], kinds: Kinds
+) -> list[ViewColumn]:
+    """Keep the types of the row's columns, since no value may change one under a consumer.
+
+    Where that would hide a value, a further column shows them all in the wider type.
+    """
+    names_in_row = {column.sql: column.name for column in _row_columns(tx, kinds)}
+    held = {column.name: column for column in (*before, *columns)}
+    for old in before:
+        new = held[old.name]
+        if new.kind == old.kind or new.sql not in names_in_row:
+            continue
+        held[old.name] = old._replace(sql=held_sql(tx, names_in_row[new.sql], cast(Kind, old.kind)))
+        is_shown = any(column.sql == new.sql for column in held.values())
+        if not (tx.is_sqlite or old.kind == "text" or is_shown):
+            further = _distinct_names([*held, f"{old.name}_{new.kind}"])[-1]
+            held[further] = new._replace(name=further)
+            log.warning(
+                "The column %s of %s keeps its type, since another view depends on it. Values that "
+                "do not fit are NULL there, and the new column %s has them all.",
+                *(old.name, view, further),
+            )
+    return list(held.values())
 
 
 def _dependents(tx: Tx, name: str) -> list[str]:

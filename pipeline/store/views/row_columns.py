@@ -1,59 +1,90 @@
 """A document's context, columns and date, as consumers select them.
 
-They are stored as text, in `pipeline_documents.columns`. A column's kind is the narrowest that
-fits every value that the job has had in it, so a cast cannot fail and widening loses nothing.
+They are stored as text, in `pipeline_documents.columns`. A column's kind is what its source
+declares, or else the narrowest that fits. A value that does not fit widens it, so no cast fails.
 """
 
 import re
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import sqlalchemy as sa
 
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.tables import documents
+from pipeline.store.views.field_paths import dialect_of
 from pipeline.store.views.fields import Kind
-from pipeline.store.views.json_sql import Postgres, Sqlite
 
 DATE = "document_date"
 
 Kinds: TypeAlias = dict[str, Kind | None]
-"""By name. None while a column has had no value."""
+"""By name. None while a column has had neither a value nor a declared type."""
 
-# A leading zero, or more digits than a float holds, marks a code and not a quantity.
-_WHOLE = "-?(0|[1-9][0-9]{0,14})"
+_TYPE_NAMES: dict[Kind, str] = {
+    "integer": r"u?(tiny|small|medium|big)?int(eger)?\d*|unsigned",
+    "number": r"real|(half)?float\d*|double",
+    "decimal": r"numeric|number|decimal\d*",
+    "boolean": "bool(ean)?",
+    "date": r"date\d*",
+    "timestamp": "timestamp(tz)?|datetime",
+}
+_UNTYPED = ("", "any", "blob", "null", "object", "unknown")
+
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_KIND = re.compile(
-    f"(?P<integer>{_WHOLE})"
-    f"|(?P<number>{_WHOLE}([.][0-9]{{1,30}})?(e-[0-9]{{2}})?)"
-    "|(?P<boolean>(?ai:true|false))"
-    f"|(?P<date>{_DAY})"
-    f"|(?P<timestamp>{_DAY}[T ][0-9:.]{{5,18}}(Z|[+-][0-9]{{2}}:[0-9]{{2}})?)"
-)
+_NUMBER = "-?(0|[1-9][0-9]{0,199})([.][0-9]{1,100})?([eE]-[01]?[0-9]{1,2})?"
+_SPELLINGS: dict[Kind, str] = {
+    "integer": "-?(0|[1-9][0-9]{0,18})",
+    "number": _NUMBER,
+    "decimal": _NUMBER,
+    "boolean": "[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|0|1",
+    "date": _DAY,
+    "timestamp": f"{_DAY}[T ][0-9:.]{{5,18}}(Z|[+-][0-9]{{2}}:[0-9]{{2}})?",
+}
+"""How each kind's values are written, in a form that Python and PostgreSQL both read."""
+_FITS = {kind: re.compile(spelling).fullmatch for kind, spelling in _SPELLINGS.items()}
+# With no declared type, more digits than a float holds mark a code and not a quantity.
+_LONG_CODE = re.compile("-?[0-9]{16}")
+_NUMERIC: tuple[Kind, ...] = ("integer", "decimal", "number")
 
 
-def kind_of(value: str | None) -> Kind | None:
-    if value is None:
-        return None
-    match = _KIND.fullmatch(value)
-    kind: Any = match.lastgroup if match else "text"
-    try:
-        if kind in ("date", "timestamp"):
-            datetime.fromisoformat(value)
-    except ValueError:
+def declared_kind(type_name: str) -> Kind | None:
+    """Find the kind for a type of PostgreSQL, SQLite, Arrow or a data frame."""
+    word = re.split(r"[ (<]|\[(?!])", type_name.lower())[0]
+    found = (kind for kind, names in _TYPE_NAMES.items() if re.fullmatch(names, word))
+    return None if word in _UNTYPED else next(found, "text")
+
+
+def kind_of(value: str | None, declared: Kind | None = None) -> Kind | None:
+    """Return the declared kind if the value fits it, and otherwise the narrowest that it fits."""
+    if value is None or (declared and _fits(value, declared)):
+        return declared
+    if _LONG_CODE.match(value):
         return "text"
-    return kind  # type: ignore[no-any-return]
+    return next((kind for kind in _SPELLINGS if _fits(value, kind)), "text")
+
+
+def _fits(value: str, kind: Kind) -> bool:
+    if kind == "text" or not _FITS[kind](value):
+        return kind == "text"
+    if kind in ("date", "timestamp"):
+        try:
+            datetime.fromisoformat(value)
+        except ValueError:
+            return False
+    return kind != "integer" or -(2**63) <= int(value) < 2**63
 
 
 def widened(kinds: Kinds, seen: Iterable[tuple[str, Kind | None]]) -> Kinds:
     wider = dict(kinds)
     for name, kind in seen:
         before = wider.get(name)
-        if before is None or kind is None or kind == before:
+        if name == DATE or before is None or kind is None or kind == before:
             wider[name] = "date" if name == DATE else before or kind
+        elif before in _NUMERIC and kind in _NUMERIC:
+            wider[name] = max(before, kind, key=_NUMERIC.index)
         else:
-            wider[name] = "number" if {before, kind} == {"integer", "number"} else "text"
+            wider[name] = "text"
     return wider
 
 
@@ -62,19 +93,36 @@ def of_documents(tx: Tx, job: str, ids: Iterable[str]) -> dict[str, dict[str, st
     return {id: own or {} for id, own in tx.run(query.where(documents.c.id.in_(list(ids))))}
 
 
-def typed_sql(tx: Tx, kinds: Kinds, table: str = documents.name) -> dict[str, str]:
-    """The SQL for each typed column of a row of `pipeline_documents`, whose alias is `table`.
+def typed_sql(tx: Tx, name: str, kind: Kind) -> str:
+    """Select a column of the row `document`, all of whose values fit the kind."""
+    member = dialect_of(tx).member
+    if kind in ("text", "date", "timestamp"):
+        return member('document."columns"', name, kind)
+    text = typed_sql(tx, name, "text")
+    if kind == "boolean":
+        return f"(lower({text}) IN ('true', '1'))"
+    type = {"integer": "bigint", "decimal": "numeric", "number": "double precision"}[kind]
+    return f"CAST({text} AS {type})"
 
-    With `{DATE: "date"} | kinds` there is a date also for a job without one, always NULL.
+
+def held_sql(tx: Tx, name: str, kind: Kind) -> str:
+    """Select a column as a kind that it has outgrown.
+
+    A value that does not fit is NULL in PostgreSQL. SQLite can show it as it is.
     """
-    sql, source = Sqlite() if tx.is_sqlite else Postgres(), f'{table}."columns"'
-
-    def typed(name: str, kind: Kind) -> str:
-        if kind in ("text", "date", "timestamp"):
-            return sql.member(source, name, kind)
-        text = sql.member(source, name, "text")
-        if kind == "boolean":
-            return f"(lower({text}) = 'true')"
-        return f"CAST({text} AS {'bigint' if kind == 'integer' else 'double precision'})"
-
-    return {name: typed(name, kind or "text") for name, kind in kinds.items()}
+    text, typed = typed_sql(tx, name, "text"), typed_sql(tx, name, kind)
+    if kind in ("text", "date", "timestamp"):
+        return text if tx.is_sqlite else typed
+    if tx.is_sqlite and kind == "boolean":
+        is_boolean = f"lower({text}) IN ('true', 'false', '1', '0')"
+        return f"CASE WHEN {is_boolean} THEN {typed} ELSE {text} END"
+    if tx.is_sqlite:
+        number = typed_sql(tx, name, "number" if kind == "number" else "decimal")
+        is_number = (
+            f"{text} = {number} AND {text} NOT GLOB '0[0-9]*' AND abs({number} + 0.0) < 9e18"
+        )
+        return f"CASE WHEN {is_number} THEN {number} ELSE {text} END"
+    if kind == "integer":
+        is_in_range = f"{text}::numeric BETWEEN {-(2**63)} AND {2**63 - 1}"
+        typed = f"CASE WHEN {is_in_range} THEN {typed} END"
+    return f"CASE WHEN {text} ~ '^({_SPELLINGS[kind]})$' THEN {typed} END"
