@@ -240,7 +240,8 @@ class Pipeline:
     @takes(TopOptions)
     async def top(self, job: Job | str, field: str, options: TopOptions) -> results.Top:
         """A field's groups by documents, with their change, their split and a quote."""
-        return await (await self._database()).read(top, _name(job), field, options)
+        database = await self._database()
+        return await database.read(top, _name(job), field, options, database.clock.now())
 
     @takes(ReportOptions)
     async def report(self, job: Job | str, options: ReportOptions) -> results.Report:

@@ -1,5 +1,6 @@
 """Counting a field's documents by group and period. Each query reads the records once at most."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from pipeline.errors import UsageError
 from pipeline.store import job_settings, jobs
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.filter import Filter, Named
-from pipeline.store.tables import documents, groups, records
+from pipeline.store.tables import UNFINISHED, documents, groups, records, tasks
 from pipeline.store.views import field_paths
 from pipeline.store.views.field_paths import ViewPath
 from pipeline.store.views.grouped import grouped_fields
@@ -39,7 +40,7 @@ class FieldCounts:
     def __init__(self, tx: Tx, job: str, field: str, where: Mapping[str, Any] | None = None):
         self._tx, self._job = tx, job
         self._schema = jobs.current_schema(tx, job)
-        self._path = field_paths.text_path(self._schema, field)
+        self._path = field_paths.countable_path(self._schema, field)
         self._grouped = grouped_fields(tx, job, self._schema).get(field)
         self._filter = Filter(tx, job, where or {}, self._path)
         self._is_filtered = bool(where)
@@ -54,6 +55,22 @@ class FieldCounts:
         dated = days.where(records.c.job == self._job, self._filter.row_matches()).subquery()
         found = self._tx.run(sa.select(dated.c.day, sa.func.count()).group_by(dated.c.day))
         return {date.fromisoformat(day) if day else None: count for day, count in found}
+
+    def without_record_by_day(self) -> tuple[Counter[date | None], Counter[date | None]]:
+        """Count by day the documents that have no record: the failed, and those that wait."""
+        has_record = sa.exists().where(records.c.job == self._job, self._is(records))
+        rows = (
+            sa.select(self._day.label("day"), tasks.c.state)
+            .join_from(tasks, documents, documents.c.task_id == tasks.c.id)
+            .where(tasks.c.job == self._job, tasks.c.state.in_(("failed", *UNFINISHED)))
+            .where(~has_record, self._filter.row_matches())
+            .subquery()
+        )
+        failed, waiting = Counter[date | None](), Counter[date | None]()
+        for day, state, count in self._tx.run(sa.select(rows, sa.func.count()).group_by(*rows.c)):
+            counted = failed if state == "failed" else waiting
+            counted[date.fromisoformat(day) if day else None] += count
+        return failed, waiting
 
     def by_period(self) -> list[tuple[Key | None, int, int, str]]:
         """A key, a period's number, its documents there, and one of their ids."""

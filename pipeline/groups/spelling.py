@@ -23,6 +23,13 @@ _SILENT = re.compile(r"['’`]|(?<!\d)\.|\.(?!\d)")
 _WORD = re.compile(rf"[{_HAN}]|[^\s{_HAN}]+")
 _GAP_BESIDE_HAN = re.compile(rf"(?<=[{_HAN}]) | (?=[{_HAN}])")
 _LINKING_WORDS = {"and", "de", "for", "of", "the"}
+# What a company adds to its brand. Any other word may make another body, as in 中国银行业协会.
+_TRADE = re.compile(
+    "(?: ?(?:group|holdings?|industries|international|energy|technolog(?:y|ies)|systems|motors?|"
+    "electronics|pharmaceuticals|集团|控股|科技|技术|股份))+"
+)
+_SURNAME = re.compile(r"(?:(?:van|von|der|den|de|del|di|da|la|le|al|bin) )*[^\s]{2,}")
+_GENERATIONS = {"jr", "sr", "junior", "senior", "ii", "iii", "iv"}
 _SORTS: dict[str, Sort] = {
     **dict.fromkeys(("", "other", "misc", "unknown", "entity", "其他"), "unknown"),
     **dict.fromkeys(("person", "per", "people", "人物", "人名"), "person"),
@@ -69,21 +76,19 @@ def spelling_of(name: str, type: str) -> Spelling:
 
 
 def is_short_form(short: Spelling, long: Spelling) -> bool:
-    """Whether `short`, in a document that has both, stands for `long`."""
+    """Whether `short`, in a document that has both, certainly stands for `long`."""
     count = len(short.words)
     if short.has_legal_suffix or not 0 < count < len(long.words) or len(short.key) < 2:
         return False
     if short.is_capitals and short.key in long.acronyms:
         return True
-    # York is not New York, and an iPhone is not an iPhone 15.
-    if long.sort == "thing":
-        return False
-    if long.words[:count] == short.words:
-        return long.sort != "unknown" or long.has_legal_suffix
-    if long.words[-count:] != short.words:
-        return False
-    could_be_person = not long.has_legal_suffix and long.key.isascii() and len(long.words) <= 4
-    return long.sort == "person" or (could_be_person and not {"of", "and"} & {*long.words})
+    # York is not New York, an iPhone is not an iPhone 15, and 王明 is not 王明华.
+    if long.sort == "person":
+        is_surname = _SURNAME.fullmatch(short.key) and short.key not in _GENERATIONS
+        return bool(is_surname) and long.key.endswith(f" {short.key}")
+    is_company = long.sort == "organization" or (long.sort == "unknown" and long.has_legal_suffix)
+    begins_it = long.words[:count] == short.words
+    return is_company and begins_it and bool(_TRADE.fullmatch(long.key, len(short.key)))
 
 
 def _without_suffix(folded: str) -> str:

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 
 from pipeline.groups.field_counts import Example, FieldCounts, Key
@@ -18,6 +18,7 @@ _QUOTE_CHARS = 160
 
 _PAST_PERIODS = 28
 _DAY = timedelta(days=1)
+_EARLIEST_ZONE = timedelta(hours=14)
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class TopGroup:
     share: float
     """Of the period's documents that have a record."""
     previous: int | None
-    """The documents in the period before; None if that had no records at all."""
+    """The documents on like days of the period before; None if those had no records at all."""
     previous_share: float | None
     change: int | None
     rising: bool
@@ -52,7 +53,15 @@ class Top:
     dated_by: str
     """`document_date`, or `enqueued` in a job with no date field."""
     documents: int
+    failed: int
+    """Documents of the period that have no record, since their extraction failed."""
+    waiting: int
+    """Documents of the period that have no record yet."""
     history: list[int]
+    compared_days: int | None
+    """In an unfinished period, how many days it has so far. So many of the one before count."""
+    future: int
+    """Documents that are left out, since their day has not come."""
     undated: int
     """Documents that are left out for want of a date."""
     ungrouped: int
@@ -62,25 +71,34 @@ class Top:
     groups: list[TopGroup]
 
 
-def top(tx: Tx, job: str, field: str, options: TopOptions) -> Top:
+def top(tx: Tx, job: str, field: str, options: TopOptions, now: datetime) -> Top:
     source = FieldCounts(tx, job, field, options.where)
-    by_day = source.documents_by_day()
-    source.edges = edges = edges_of([day for day in by_day if day], options)
-    totals = [
-        sum(count for day, count in by_day.items() if day and start <= day < end)
-        for end, start in pairwise(edges)
-    ] or [sum(by_day.values())]
+    by_day, (failed, waiting) = source.documents_by_day(), source.without_record_by_day()
+    today = latest_day(now)
+    days = [day for day in {*by_day, *failed, *waiting} if day and day <= today]
+    edges = edges_of(days, options)
+    like_end = _end_of_like_days(edges, max(days, default=today), options)
+    until = edges[0] if edges and edges[0] < date.max else None
+    if edges and edges[1] <= today:
+        edges[0] = min(edges[0], today + _DAY)
+    totals = [_total(by_day, *period) for period in pairwise(edges)] or [sum(by_day.values())]
+    like_total = _total(by_day, like_end, edges[2]) if like_end else sum(totals[1:2])
 
+    # The period before is counted in two parts: its like days, and the rest.
+    source.edges = [*edges[:2], like_end, *edges[2:]] if like_end else edges
     counts: defaultdict[Key, list[int]] = defaultdict(lambda: [0] * len(totals))
+    like_counts: dict[Key, int] = {}
     one_of: dict[Key, str] = {}
     ungrouped = 0
-    for key, period, count, id in source.by_period():
-        if key is not None:
-            counts[key][period] = count
-        if period == 0 and key is None:
-            ungrouped = count
-        elif period == 0 and key is not None:
+    for key, part, count, id in source.by_period():
+        if key is None:
+            ungrouped += count if part == 0 else 0
+            continue
+        counts[key][part - 1 if like_end and part > 1 else part] += count
+        if part == 0:
             one_of[key] = id
+        elif part == (2 if like_end else 1):
+            like_counts[key] = count
 
     risen = rising(counts, totals)
     ranked = sorted(one_of, key=lambda key: (-counts[key][0], key))
@@ -92,14 +110,14 @@ def top(tx: Tx, job: str, field: str, options: TopOptions) -> Top:
 
     def group(key: Key) -> TopGroup:
         own, first = counts[key], next(iter(examples[key].values()))
-        previous = own[1] if any(totals[1:2]) else None
+        previous = like_counts.get(key, 0) if like_total else None
         return TopGroup(
             group_id=key if isinstance(key, int) else None,
             name=names[key],
             documents=own[0],
             share=own[0] / totals[0],
             previous=previous,
-            previous_share=None if previous is None else previous / totals[1],
+            previous_share=None if previous is None else previous / like_total,
             change=None if previous is None else own[0] - previous,
             rising=key in risen,
             history=own[::-1],
@@ -113,16 +131,40 @@ def top(tx: Tx, job: str, field: str, options: TopOptions) -> Top:
         field=field,
         is_grouped=source.is_grouped,
         since=edges[1] if edges and edges[1] > date.min else None,
-        until=edges[0] if edges and edges[0] < date.max else None,
+        until=until,
         dated_by="document_date" if source.is_dated else "enqueued",
         documents=totals[0],
+        failed=_total(failed, *edges[:2]) if edges else failed.total(),
+        waiting=_total(waiting, *edges[:2]) if edges else waiting.total(),
         history=totals[::-1],
+        compared_days=(like_end - edges[2]).days if like_end else None,
+        future=_total(by_day, date.max, max(edges[0], today + _DAY)) if edges else 0,
         undated=by_day.get(None, 0) if edges else 0,
         ungrouped=ungrouped,
         all_groups=len(ranked),
         split_by=options.by,
         groups=[group(key) for key in shown],
     )
+
+
+def latest_day(now: datetime) -> date:
+    """Return the latest day that has begun anywhere, since a document's day has no time zone."""
+    return (now.astimezone(UTC) + _EARLIEST_ZONE).date()
+
+
+def _total(by_day: Mapping[date | None, int], end: date, start: date) -> int:
+    return sum(count for day, count in by_day.items() if day and start <= day < end)
+
+
+def _end_of_like_days(edges: list[date], last: date, options: PeriodOptions) -> date | None:
+    """If the documents end within the period shown, find where the one before has as many days."""
+    if len(edges) < 3:
+        return None
+    reached = min(edges[0], last + _DAY)
+    if reached == (_after(edges[1], options.period) if options.period else edges[0]):
+        return None
+    end = edges[2] + (reached - edges[1])
+    return end if end < edges[1] else None
 
 
 def _splits(source: FieldCounts, keys: list[Key], by: str | None) -> dict[Key, dict[str, int]]:

@@ -53,6 +53,17 @@ def test_spellings(one, other, is_same):
         ("Toronto", "Toronto Stock Exchange", "", False),
         ("General Motors Corp", "General Motors Acceptance Corp", ORG, False),
         ("Nor", "Norvale Energy", ORG, False),
+        ("van Gogh", "Vincent van Gogh", "person", True),
+        ("王明", "王明华", "person", False),
+        ("明华", "王明华", "person", False),
+        ("Tom Reyes", "Tom Reyes Jr.", "person", False),
+        ("Mary Smith", "Anna Mary Smith", "person", False),
+        ("Jordan", "Jordan Smith", "person", False),
+        ("中国银行", "中国银行业协会", ORG, False),
+        ("北京大学", "北京大学出版社", ORG, False),
+        ("Delta", "Delta Dental", ORG, False),
+        ("Times", "New York Times", ORG, False),
+        ("York", "New York", "", False),
     ],
 )
 def test_short_forms(short, long, type, is_short):

@@ -16,10 +16,11 @@ _MOST_PARTS = 4
 
 
 def print_top(top: "Top") -> None:
-    has_past = len(top.history) > 1 and top.history[-2] > 0
+    has_past = any(group.previous is not None for group in top.groups)
     columns: dict[str, Callable[[TopGroup], str]] = {
         "Group" if top.is_grouped else "Value": lambda group: clipped(group.name, 40),
-        "Documents": lambda group: f"{group.documents:,} ({percent(group.share)})",
+        "Documents": lambda group: f"{group.documents:,}",
+        "Share": lambda group: percent(group.share),
         **({"Change": _change} if has_past else {}),
         **({f"By {top.split_by}": _parts} if top.split_by else {}),
         "Quote": lambda group: clipped(group.quote, 70),
@@ -38,7 +39,7 @@ def _days(top: "Top") -> str:
 
 
 def _change(group: "TopGroup") -> str:
-    return f"{group.change:+,} (was {percent(group.previous_share)})" + " rising" * group.rising
+    return f"{group.change:+,} (was {group.previous:,})" + " rising" * group.rising
 
 
 def _parts(group: "TopGroup") -> str:
@@ -48,7 +49,15 @@ def _parts(group: "TopGroup") -> str:
 
 def _notes(top: "Top") -> list[str]:
     more, has_days = top.all_groups - len(top.groups), top.since or top.until
+    like_days = "day" if top.compared_days == 1 else f"{top.compared_days} days"
     notes = {
+        f"Not counted: {top.failed:,} failed and {top.waiting:,} are waiting.": (
+            top.failed or top.waiting
+        ),
+        f"The period is unfinished, so it is compared with the first {like_days} of the last.": (
+            top.compared_days
+        ),
+        f"Left out for a date in the future: {counted(top.future, 'document')}.": top.future,
         f"{more:,} more are smaller: --limit shows them.": more,
         f"In {counted(top.ungrouped, 'document')}, a value has no group yet.": top.ungrouped,
         f"`pipeline group {top.job} {top.field}` joins values that mean the same.": (

@@ -12,7 +12,7 @@ from pipeline.contract.schema.walk import Json, Schema, branches, items_of, prop
 from pipeline.display import clipped
 from pipeline.extraction.prompts import compact
 from pipeline.groups.field_counts import FieldCounts
-from pipeline.groups.top import Top, top
+from pipeline.groups.top import Top, latest_day, top
 from pipeline.intervals import Rate
 from pipeline.measure.labels import field_name
 from pipeline.measure.report import history
@@ -73,9 +73,9 @@ class Contents:
     exhibits: list[Exhibit]
 
 
-def gather(tx: Tx, job: str, options: ReportOptions) -> Contents:
+def gather(tx: Tx, job: str, options: ReportOptions, now: datetime) -> Contents:
     state, documents = status(tx, job), options.documents
-    drawn = charts(tx, job, options)
+    drawn = charts(tx, job, options, now)
     causes = reads.failure_groups(tx, job)[:_MOST_CAUSES]
     sample, records = history.sample_records(tx, job, _RECORDS_COUNTED)
     # Every group gets its first document before any gets its second.
@@ -107,7 +107,7 @@ def _rates(tally: ModelTally) -> ModelRates:
     )
 
 
-def charts(tx: Tx, job: str, options: ReportOptions) -> list[Chart]:
+def charts(tx: Tx, job: str, options: ReportOptions, now: datetime) -> list[Chart]:
     """Build a chart for each grouped field.
 
     Unless told, a chart is split by sentiment, and a long job shows its latest period.
@@ -120,19 +120,23 @@ def charts(tx: Tx, job: str, options: ReportOptions) -> list[Chart]:
         usual = f"record.{sentiment.name}" if sentiment and sentiment.kind == "text" else None
         has_days = options.period or options.since or options.until
         asked = TopOptions(
-            period=options.period if has_days else _fitting_period(FieldCounts(tx, job, name)),
+            period=options.period if has_days else _fitting_period(tx, job, name, now),
             since=options.since,
             until=options.until,
             by=options.by or usual,
             limit=_GROUPS,
         )
-        shown = replace(top(tx, job, name, asked), split_by=options.by or (usual and "sentiment"))
+        shown = replace(
+            top(tx, job, name, asked, now), split_by=options.by or (usual and "sentiment")
+        )
         found.append(_chart(shown))
     return found
 
 
-def _fitting_period(source: FieldCounts) -> Period | None:
-    days = [day for day in source.documents_by_day() if day] if source.is_dated else []
+def _fitting_period(tx: Tx, job: str, field: str, now: datetime) -> Period | None:
+    source = FieldCounts(tx, job, field)
+    dated = source.documents_by_day() if source.is_dated else {}
+    days = [day for day in dated if day and day <= latest_day(now)]
     span = (max(days) - min(days)).days if days else 0
     return "month" if span > 180 else "week" if span > 12 else None
 

@@ -59,7 +59,8 @@ async def report(runtime: Runtime, job: str, options: ReportOptions) -> Report:
 
     output = options.path or Path(f"{job}-report.html")
     runtime.check_output(output)
-    contents = await (await runtime.database()).read(gather, job, options)
+    database = await runtime.database()
+    contents = await database.read(gather, job, options, database.clock.now())
 
     def write() -> int:
         with open_destination(output) as stream:

@@ -1,7 +1,8 @@
 """A dotted path to the texts in a record, such as `entities.name`, and its rows in SQL."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -39,6 +40,15 @@ class ViewPath:
         if self.keys == (None,):
             return sql.whole_item(self.kind)
         return sql.member(_inside(sql, sql.item, self.keys), self.keys[-1], self.kind)
+
+    def text_sql(self, sql: Sqlite | Postgres) -> str:
+        """The value, with a boolean or an integer written as both databases write it."""
+        if self.kind == "boolean":
+            return f"CASE {self.value_sql(sql)} WHEN TRUE THEN 'true' WHEN FALSE THEN 'false' END"
+        if self.kind == "integer":
+            exact: Any = "big_integer"
+            return f"CAST({replace(self, kind=exact).value_sql(sql)} AS TEXT)"
+        return self.value_sql(sql)
 
     def items_sql(self, sql: Sqlite | Postgres) -> str:
         """The join that makes a row of each item of `result.record`."""
@@ -82,19 +92,27 @@ def text_path(schema: Schema, name: str) -> ViewPath:
     raise UsageError(f"The job has no text field {name}: {remedy}.")
 
 
+def countable_path(schema: Schema, name: str) -> ViewPath:
+    paths = {p.name: p for p in paths_of(schema) if p.kind in ("text", "boolean", "integer")}
+    if name not in paths:
+        remedy = f"name one of {', '.join(paths)}" if paths else "its records hold none"
+        raise UsageError(f"The job has no text, boolean or integer field {name}: {remedy}.")
+    return paths[name]
+
+
 def rows_sql(sql: Sqlite | Postgres, job: str, path: ViewPath, **beside: ViewPath) -> str:
     """A SELECT of each value of each current record, with the fields `beside` it.
 
     Those belong to the same item of the list, or go through no list.
     """
-    value = path.value_sql(sql)
+    value = path.text_sql(sql)
     columns = {
         "document_id": "pointer.document_id",
         "seq": "pointer.seq",
         "result_id": "pointer.result_id",
         "item_index": "CAST(NULL AS INTEGER)" if path.to_list is None else sql.position,
         "value": value,
-        **{name: other.value_sql(sql) for name, other in beside.items()},
+        **{name: other.text_sql(sql) for name, other in beside.items()},
     }
     selected = ", ".join(f"{expression} AS {quote(name)}" for name, expression in columns.items())
     return (
