@@ -32,7 +32,7 @@ async def enqueue(
 
 
 async def work(runtime: Runtime, jobs: list[CompiledJob], options: WorkOptions) -> Summary:
-    request = WorkRequest.of(jobs, options, "work")
+    request = await WorkRequest.of(runtime, jobs, options, "work")
     await request.check(await runtime.database(create=True))
     return await worker.work(runtime, request, Summary(), after_work=keep_current)
 
@@ -40,7 +40,7 @@ async def work(runtime: Runtime, jobs: list[CompiledJob], options: WorkOptions) 
 async def run(runtime: Runtime, job: CompiledJob, rows: Rows, options: RunOptions) -> Summary:
     output, format = options.path, options.path and format_of(options.path, options.format)
     runtime.check_output(output, *locations_of(rows, output, options))
-    request = None if options.dry_run else WorkRequest.of([job], options, "run")
+    request = None if options.dry_run else await WorkRequest.of(runtime, [job], options, "run")
     with Spool() as spool:
         incoming = Incoming(job, spool, rows, options)
         summary, requeuer = await _queue(runtime, job, incoming, options, request)
@@ -55,7 +55,7 @@ async def run(runtime: Runtime, job: CompiledJob, rows: Rows, options: RunOption
 
 
 async def replay(runtime: Runtime, job: CompiledJob, options: ReplayOptions) -> Summary:
-    request = WorkRequest.of([job], options, "replay") if options.model else None
+    request = await WorkRequest.of(runtime, [job], options, "replay") if options.model else None
     database = await database_at_version(runtime, job)
     if request is None:
         return await stored.replay(database, job, options, None)

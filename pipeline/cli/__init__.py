@@ -105,13 +105,14 @@ def _options(
 
 
 def _load_dotenv() -> None:
-    from dotenv import load_dotenv
+    from dotenv import dotenv_values
 
     from pipeline.encoding import decode
+    from pipeline.options.variables import add_dotenv
 
     inherited = dict(os.environ)
     try:
-        load_dotenv(stream=StringIO(decode(Path(".env").read_bytes()), None))
+        add_dotenv(dotenv_values(stream=StringIO(decode(Path(".env").read_bytes()), None)))
     except UnicodeEncodeError:
         # The locale cannot hold one of the values, and Python takes up UTF-8 only at its start.
         os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], inherited)

@@ -3,6 +3,7 @@
 import errno
 import gc
 import inspect
+import os
 import sys
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -19,8 +20,10 @@ from pipeline.cli.output.progress import showing_progress
 from pipeline.cli.output.terminal import Exit
 from pipeline.cli.signals import interrupted, signals_interrupt, stopping_on_signal
 from pipeline.errors import Stopped, UsageError
+from pipeline.extraction.model import Model
 from pipeline.options.keywords import Options
 from pipeline.options.sections import CommonFlags
+from pipeline.options.variables import variables_provider
 
 if TYPE_CHECKING:
     from pipeline.api.pipeline import Pipeline
@@ -106,6 +109,8 @@ class _Grouped(TyperCommand):
             is_default = ctx.get_parameter_source(name).name == "DEFAULT"
             if is_setting and is_default and type(parameter.default) in (int, float):
                 ctx.params[name] = None
+        if "base_url" in ctx.params:
+            _keep_variables_to_their_model(ctx)
         return super().invoke(ctx)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
@@ -117,6 +122,18 @@ class _Grouped(TyperCommand):
         for title, records in sections.items():
             with formatter.section(title):
                 formatter.write_dl([record for record in records if record])
+
+
+def _keep_variables_to_their_model(ctx: Any) -> None:
+    """Keep the address, key and headers that are set for `PIPELINE_MODEL` from other providers."""
+    typed = [*(ctx.params["model"] or ()), ctx.params.get("encoder")][0]
+    is_other = typed and variables_provider() not in (None, Model(typed).provider)
+    # The address is read where it is used, since a variable counts for less there than a flag.
+    for name in ("base_url", "api_key_env") if is_other else ("base_url",):
+        if ctx.get_parameter_source(name).name == "ENVIRONMENT":
+            ctx.params[name] = None
+    if is_other:
+        os.environ.pop("PIPELINE_HEADER", None)
 
 
 def _run(work: Callable[[], Awaitable[Exit | None]], *, as_json: bool) -> Exit:

@@ -1,7 +1,7 @@
 """A model and its settings, as a user names them."""
 
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 from pipeline.errors import UsageError
@@ -17,7 +17,10 @@ class Model:
     base_url: str | None = field(default=None, repr=False)
     """Replaces the provider's address, spelled as that vendor's SDK spells it."""
     api_key_env: str | None = None
-    """The environment variable that holds the key, if not the provider's usual one."""
+    """The environment variable that holds the key, if not the provider's usual one.
+
+    An empty name keeps the usual key from being sent.
+    """
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     params: Mapping[str, Any] = field(default_factory=dict)
     """Extra members of the request's body."""
@@ -29,6 +32,22 @@ class Model:
     """In tokens. Documents are cut to fit it."""
     price: tuple[float, float] | None = None
     """Dollars for a million input tokens and for a million output tokens."""
+
+    @property
+    def provider(self) -> str:
+        """Who serves it. OpenAI's two APIs are one provider."""
+        return self.name.partition(":")[0].removesuffix("-responses")
+
+    def beside(self, others: Iterable["Model"]) -> "Model":
+        """This model at the address that one of the same provider has, unless it has its own."""
+        for other in others:
+            if other.provider == self.provider and other.base_url and not self.base_url:
+                key_env, headers = (
+                    self.api_key_env or other.api_key_env,
+                    {**other.headers, **self.headers},
+                )
+                return replace(self, base_url=other.base_url, api_key_env=key_env, headers=headers)
+        return self
 
     def __post_init__(self) -> None:
         for setting in ("max_output_tokens", "context_window"):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from itertools import count
 
 from anyio import to_thread
@@ -17,9 +18,11 @@ from pipeline.groups.updating import Update
 from pipeline.groups.values import State
 from pipeline.options.methods import GroupOptions, WorkOptions
 from pipeline.providers.factory import open_encoder
+from pipeline.store.database import Database
 from pipeline.store.engine.dialect import DbRow, Tx
 from pipeline.store.queue import deleting
 from pipeline.store.views.grouped import GroupedField
+from pipeline.worker.addresses import announce_hosts, at_known, remember_addresses, remembered
 from pipeline.worker.runtime import Runtime
 from pipeline.worker.session import check_models, standing_run
 from pipeline.worker.summary import Summary
@@ -37,7 +40,8 @@ async def group(runtime: Runtime, job: str, name: str, options: GroupOptions) ->
     database = await runtime.database()
     stored = await database.read(groupings.find, job, name)
     before = Settings.stored(stored) if stored else Settings.usual(name)
-    settings = before.changed_by(options)
+    given = before.changed_by(options)
+    settings = await _addressed(database, job, given)
     field = await database.read(groupings.field_of, job, name, settings.kind)
     if stored and settings.kind != before.kind and not options.reset:
         raise UsageError(f"{name} is grouped as {before.kind}: add --reset to start again.")
@@ -47,7 +51,9 @@ async def group(runtime: Runtime, job: str, name: str, options: GroupOptions) ->
         check_models([settings.encoder], limits, opener=open_encoder)
     source = options.source
     entries = await to_thread.run_sync(group_sheet.read, source, options) if source else []
-    await database.write(_save, field, settings, options.reset)
+    await database.write(_save, field, given, options.reset)
+    announce_hosts(used := [*settings.models, settings.encoder])
+    await remember_addresses(database, groupings.naming_job(job), used)
     result = Grouped(job, name, settings.kind)
 
     async def steps(update: Update, state: State) -> None:
@@ -80,10 +86,8 @@ async def catch_up(
     runtime: Runtime, grouping: DbRow, request: WorkRequest, summary: Summary
 ) -> Grouped:
     """Adds its calls and their cost to the summary."""
-    database, settings = (
-        await runtime.database(),
-        Settings.stored(grouping).reached_as(request.models),
-    )
+    database, stored = await runtime.database(), Settings.stored(grouping)
+    settings = await _addressed(database, grouping.job, stored.reached_as(request.models))
     field = await database.read(groupings.field_of, grouping.job, grouping.field, settings.kind)
     result = Grouped(grouping.job, grouping.field, settings.kind)
     calls = Calls(runtime, database, request.options, summary)
@@ -93,6 +97,13 @@ async def catch_up(
     if result.new:
         log.info("Grouped %s of %s.", counted(result.new, "new value"), result.field)
     return result
+
+
+async def _addressed(database: Database, job: str, settings: Settings) -> Settings:
+    """Values go where the job's texts go, or else where its grouping has sent them before."""
+    known = await remembered(database, groupings.naming_job(job)) | await remembered(database, job)
+    encoder, *models = (at_known(each, known) for each in (settings.encoder, *settings.models))
+    return replace(settings, encoder=encoder, models=models)
 
 
 async def _update(

@@ -3,12 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from yarl import URL
-
 from pipeline.errors import UsageError
 from pipeline.extraction.model import Model
 from pipeline.options.methods import GroupOptions
 from pipeline.options.sections import ModelOptions
+from pipeline.providers.http.auth import public_url
 from pipeline.store.engine.dialect import DbRow
 
 _NONE = "none"
@@ -96,9 +95,7 @@ def _without_secrets(model: Model) -> dict[str, Any]:
     kept = {name: getattr(model, name) for name in _REMEMBERED}
     kept["price"] = model.price and list(model.price)
     if model.base_url:
-        url = URL(model.base_url.strip()).with_user(None)
-        public = {name: value for name, value in url.query.items() if name == "api-version"}
-        kept["base_url"] = str(url.with_query(public))
+        kept["base_url"] = public_url(model.base_url)
     return kept
 
 

@@ -44,7 +44,7 @@ _COLUMNS = [
 async def probe(
     runtime: Runtime, job: Job | str, rows: Rows, options: ProbeOptions
 ) -> Comparison[Probe]:
-    variants = _checked_variants(runtime, job, rows, options)
+    variants = await _checked_variants(runtime, job, rows, options)
     if options.batch:
         check_models([variant.model for variant in variants], WorkOptions(batch=True))
     sample = Sample(options.trials, options.seed, each_text_once=True, pack_by=options.pack_by)
@@ -61,7 +61,7 @@ async def probe(
 async def evaluate(
     runtime: Runtime, job: Job | str, rows: Rows, options: EvaluateOptions
 ) -> Comparison[Evaluation]:
-    variants = _checked_variants(runtime, job, rows, options)
+    variants = await _checked_variants(runtime, job, rows, options)
     labellings = {v.job: Labelling(v.job, options) for v in variants}
     sample = Sample(options.limit, options.seed, each_text_once=False)
     if not options.resolved:
@@ -102,13 +102,13 @@ async def _resolved_rows(runtime: Runtime, job: str, column: str) -> list[Row]:
     ]
 
 
-def _checked_variants(
+async def _checked_variants(
     runtime: Runtime, job: Job | str, rows: Rows, options: ExperimentOptions
 ) -> list[Variant]:
     runtime.check_output(options.path, *locations_of(rows, options.path, options))
     if options.path:
         format_of(options.path, None)
-    return variants_of(job, options)
+    return await variants_of(await runtime.database_if_any(), job, options)
 
 
 async def _send(

@@ -23,6 +23,7 @@ from pipeline.options.methods import ExperimentOptions, WorkOptions
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.response import Limits
 from pipeline.store.database import Database
+from pipeline.worker.addresses import addressed, announce_hosts
 from pipeline.worker.journal import DryJournal
 from pipeline.worker.packs import Member, form_calls
 from pipeline.worker.route import Route, cache_advice
@@ -160,16 +161,18 @@ class Variant:
     is_control: bool = False
 
 
-def variants_of(job: Job | str, options: ExperimentOptions) -> list[Variant]:
+async def variants_of(
+    database: Database | None, job: Job | str, options: ExperimentOptions
+) -> list[Variant]:
     """List and check the variants to measure. A job is given as such, or by its name or file."""
     versus = options.versus if isinstance(options.versus, list | tuple) else [options.versus]
     jobs = dict(map(_labelled, (job, *versus)))
     strategies = list(dict.fromkeys(options.strategy)) or ["auto"]
     if not options.model and not all(job.models for job in jobs.values()):
         announce_local()
-    variants = []
+    variants, own = [], next(iter(jobs.values())).name
     for label, compiled in jobs.items():
-        chosen = options.models(compiled.models)
+        chosen = await addressed(database, [own], options.models(compiled.models))
         # A job's further models are its fallbacks, and not what a run mostly uses.
         for model, strategy in product(chosen if options.model else chosen[:1], strategies):
             suffix = f", {strategy}" if len(strategies) > 1 else ""
@@ -178,6 +181,7 @@ def variants_of(job: Job | str, options: ExperimentOptions) -> list[Variant]:
             variants.append(
                 Variant(f"{label} on {model.name}{suffix}", compiled, model, working, compiled.mask)
             )
+    announce_hosts([variant.model for variant in variants])
     return [each for variant in variants for each in _with_packing(variant, options)]
 
 

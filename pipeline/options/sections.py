@@ -1,5 +1,6 @@
 """The options that several commands share, in the sections that `--help` shows."""
 
+import os
 import re
 import warnings
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ from pydantic import BeforeValidator, InstanceOf, field_validator, model_validat
 
 from pipeline.errors import UsageError
 from pipeline.extraction.job.job import Job
-from pipeline.extraction.masking.mask import KINDS, Mask
+from pipeline.extraction.masking.mask import KINDS, Mask, split_words
 from pipeline.extraction.messages import Strategy
 from pipeline.extraction.model import Model
 from pipeline.options.keywords import Flag, Options, action, setting
@@ -120,11 +121,18 @@ class MaskOptions(Options):
 
     @property
     def lifts_mask(self) -> bool:
-        return list(self.mask) == ["none"]
+        return "none" in split_words(self.mask)
 
     @property
     def asked_mask(self) -> Mask:
-        return Mask.of(() if self.lifts_mask else self.mask, self.mask_field, self.phone_regions)
+        """The options' mask and the variables', which bind Python as they do a command."""
+        kinds, fields, regions = (
+            [*getattr(self, name), *filter(None, os.getenv(self.variable(name), "").splitlines())]
+            if not self.lifts_mask
+            else getattr(self, name)
+            for name in ("mask", "mask_field", "phone_regions")
+        )
+        return Mask.of([kind for kind in split_words(kinds) if kind != "none"], fields, regions)
 
 
 class ReadOptions(MaskOptions):
@@ -179,7 +187,7 @@ class ReadOptions(MaskOptions):
                 "column": (*job.column, *self.column),
                 "date_field": self.date_field or job.date_field,
                 "date_order": self.date_order or job.date_order,
-                "mask_field": (*job.mask_field, *self.mask_field),
+                "mask_field": (*job.mask_field, *self.asked_mask.fields),
             }
         )
 
@@ -235,7 +243,9 @@ class ModelOptions(Options):
 
     title = "Model"
     model: Models = setting(None, "Repeat it to add fallbacks. Default: local.", MODELS_FLAG)
-    base_url: str | None = setting(None, "The first model's address.", "URL", repr=False)
+    base_url: str | None = setting(
+        None, "The address of the first model's provider.", "URL", repr=False
+    )
     api_key_env: str | None = setting(None, "The variable that holds its key.", "NAME", repr=False)
     headers: Mapping[str, str] | None = setting(
         None, "An extra header.", Flag("K:V", "--header", repeated="lines"), repr=False
@@ -250,7 +260,10 @@ class ModelOptions(Options):
     price: Sequence[float] | None = setting(None, "Dollars a million tokens.", "IN,OUT")
 
     def models(self, own: Sequence[Model]) -> list[Model]:
-        """The named models, else the job's `own`, else `local`."""
+        """The named models, else the job's `own`, else `local`.
+
+        One without an address shares that of an earlier model of its provider, with its key.
+        """
         named = [self.model] if isinstance(self.model, Model | str) else self.model
         in_job = {model.name: model for model in own}
         first, *others = [
@@ -260,7 +273,10 @@ class ModelOptions(Options):
         settings = {
             name: getattr(self, name) for name in ModelOptions.model_fields.keys() - {"model"}
         }
-        return [replace(first, **{k: v for k, v in settings.items() if v is not None}), *others]
+        models = [replace(first, **{k: v for k, v in settings.items() if v is not None})]
+        for model in others:
+            models.append(model.beside(models))
+        return models
 
 
 class CallOptions(Options):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import sqlalchemy as sa
 
@@ -11,6 +11,9 @@ from pipeline.extraction.masking.mask import USUAL_REGIONS, Mask
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.tables import settings
 from pipeline.store.views.row_columns import Kinds, widened
+
+Addresses: TypeAlias = dict[str, list[Any]]
+"""Each model's address without secrets, and its `api_key_env`. The latest comes last."""
 
 
 class FrameLayout(NamedTuple):
@@ -28,6 +31,9 @@ class JobSettings:
 
     model: str | None = None
     """The last model that answered, so that a forgotten flag cannot pick the default one."""
+    addresses: Addresses = field(default_factory=dict)
+    sources: list[list[str]] = field(default_factory=list)
+    """The jobs whose records this one has read, each with the prefix that its ids were given."""
     mask: Mask = field(default_factory=Mask)
     column_kinds: Kinds = field(default_factory=dict)
     """The context, the columns and the date, which the views show."""
@@ -57,6 +63,8 @@ def _union(stored: list[str], new: list[str]) -> list[str]:
 
 
 _MERGE: dict[str, Callable[[Any, Any], Any]] = {
+    "addresses": lambda stored, new: {n: a for n, a in stored.items() if n not in new} | new,
+    "sources": lambda stored, new: stored + [each for each in new if each not in stored],
     "mask": _wider_mask,
     "column_kinds": lambda stored, new: widened(stored, new.items()),
     "row_names": _union,

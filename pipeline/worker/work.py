@@ -19,6 +19,7 @@ from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.queue import batches, runs
 from pipeline.store.tables import Priority
+from pipeline.worker.addresses import addressed, announce_hosts, remember_addresses
 from pipeline.worker.batch.rounds import work_in_batches
 from pipeline.worker.live import LiveWorker
 from pipeline.worker.route import cache_advice
@@ -40,7 +41,7 @@ _STOPS_OF_EXTRACTION = ("limit", "batches_pending")
 
 @dataclass(frozen=True)
 class WorkRequest:
-    """What to work on and how, checked as far as can be done without a database."""
+    """What to work on and how, checked as far as can be done without creating a database."""
 
     jobs: Sequence[CompiledJob]
     models: list[Model]
@@ -48,12 +49,16 @@ class WorkRequest:
     command: str
 
     @classmethod
-    def of(cls, jobs: Sequence[CompiledJob], options: WorkOptions, command: str) -> Self:
+    async def of(
+        cls, runtime: Runtime, jobs: Sequence[CompiledJob], options: WorkOptions, command: str
+    ) -> Self:
         if len({job.name for job in jobs}) < max(1, len(jobs)):
             raise UsageError("Name at least one job, and each of them once.")
         if not options.model and any(job.models != jobs[0].models for job in jobs):
             raise UsageError("These jobs name different models: give --model, or a worker each.")
-        request = cls(jobs, options.models(jobs[0].models), options, command)
+        database, names = await runtime.database_if_any(), [job.name for job in jobs]
+        models = await addressed(database, names, options.models(jobs[0].models))
+        request = cls(jobs, models, options, command)
         if not request.is_local_by_default:
             check_models(request.models, options, jobs)
         return request
@@ -66,6 +71,7 @@ class WorkRequest:
         if not self.is_local_by_default:
             for named in self.models:
                 await open_endpoint(named).check_credentials()
+            announce_hosts(self.models)
             return
         for job in self.jobs:
             if model := (await database.read(job_settings.load, job.name)).model:
@@ -114,6 +120,7 @@ async def _work(
         log.warning("Nothing has been enqueued for %s in %s.", name, database.name)
     for job in request.jobs:
         await remember_mask(database, job, options)
+        await remember_addresses(database, job.name, request.models)
     # A replay may use a dearer model, which must not be let loose on the rest of the queue.
     lowest = Priority.REPLAY if request.command == "replay" else Priority.BACKFILL
     async with (

@@ -20,10 +20,10 @@ class Mask(NamedTuple):
     @classmethod
     def of(cls, kinds: Iterable[str], fields: Iterable[str], regions: Iterable[str]) -> Self:
         """Build a mask from what a user wrote. Each kind or region may be several, with commas."""
-        kinds = {kind.lower() for kind in _split(kinds)}
+        kinds = {kind.lower() for kind in split_words(kinds)}
         if unknown := kinds.difference(KINDS):
             raise UsageError(f"There is no mask {min(unknown)!r}: choose among {', '.join(KINDS)}.")
-        codes = {code.upper().replace("UK", "GB") for code in _split(regions)}
+        codes = {code.upper().replace("UK", "GB") for code in split_words(regions)}
         if codes:
             from phonenumbers import SUPPORTED_REGIONS
 
@@ -38,5 +38,5 @@ class Mask(NamedTuple):
         return Mask(*(tuple(sorted({*a, *b})) for a, b in zip(self, other, strict=True)))
 
 
-def _split(written: Iterable[str]) -> list[str]:
+def split_words(written: Iterable[str]) -> list[str]:
     return re.findall(r"[^\s,，]+", ",".join(written))

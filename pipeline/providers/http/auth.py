@@ -4,6 +4,8 @@ import os
 import re
 from base64 import b64encode
 from dataclasses import dataclass, replace
+from ipaddress import ip_address
+from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -12,8 +14,9 @@ from yarl import URL
 
 from pipeline.errors import UsageError
 from pipeline.extraction.model import Model
+from pipeline.options.variables import are_set_together, variables_provider
 from pipeline.providers.http.google_token import GoogleToken
-from pipeline.providers.presets import Preset
+from pipeline.providers.presets import Preset, preset_for, split_name
 from pipeline.providers.wires.base import Wire
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -25,6 +28,7 @@ _IRREGULAR_HOSTS = {
     "us-aiplatform.googleapis.com": "aiplatform.us.rep.googleapis.com",
     "eu-aiplatform.googleapis.com": "aiplatform.eu.rep.googleapis.com",
 }
+_OWN_VARIABLE = "PIPELINE_BASE_URL"
 _CHAT = "/chat/completions"
 _OUTSIDE_DEPLOYMENTS = ("/responses", "/files", "/batches")
 """Azure serves these from the resource, whichever deployment the address names."""
@@ -53,18 +57,61 @@ class Access:
         return self.url(wire.path(self.base_url.path.rstrip("/")))
 
 
+class Destination(NamedTuple):
+    url: URL
+    variable: str | None
+    """The variable that gave the address, if one did."""
+    keeps_key_back: str | None
+    """Why the provider's usual key is not sent there, if that is so."""
+
+
+def destination_of(model: Model, preset: Preset | None = None) -> Destination:
+    """Find where a model's requests go, and whether its vendor's key may go with them."""
+    preset = preset or preset_for(*split_name(model.name))
+    own = (_OWN_VARIABLE,) if variables_provider() in (None, model.provider) else ()
+    variables = () if model.base_url else (*own, *preset.base_url_envs)
+    variable = next((name for name in variables if os.environ.get(name, "").strip()), None)
+    url = _base_url(model, preset, variable)
+    key_env = _key_env(model, preset)
+    has_key = os.environ.get(key_env) or preset.key_needed == "or_google"
+    if model.api_key_env or not has_key or preset.key_needed == "never":
+        return Destination(url, variable, None)
+    if url.scheme == "http" and not _is_loopback(url.host or ""):
+        reason = "plain http is not private"
+    elif _is_home(url, preset):
+        return Destination(url, variable, None)
+    elif variable == _OWN_VARIABLE and not variables_provider():
+        reason = f"{variable} is the address of PIPELINE_MODEL, which is not set"
+    elif variable and not are_set_together(variable, key_env):
+        reason = f"of the key and {variable}, only one is in .env"
+    elif model.api_key_env == "":
+        reason = "it was kept from that address before"
+    else:
+        return Destination(url, variable, None)
+    remedy = f"If it belongs there, give --api-key-env {key_env}."
+    return Destination(url, variable, f"{key_env} is not sent to {url.host}: {reason}. {remedy}")
+
+
+def public_url(url: URL | str) -> str:
+    """An address without the credentials that its user part and its query may hold."""
+    url = URL(str(url).strip()).with_user(None)
+    return str(
+        url.with_query({name: url.query[name] for name in url.query.keys() & {"api-version"}})
+    )
+
+
 def find_access(model: Model, preset: Preset, api_key: str | None) -> Access:
-    url = _base_url(model, preset)
-    at_home = url.host == (preset.base_url and urlsplit(preset.base_url).hostname)
-    key_envs = (model.api_key_env,) if model.api_key_env else preset.key_envs
-    key_env = next((name for name in key_envs if os.environ.get(name)), key_envs[0])
-    key = (api_key or os.environ.get(key_env, "")).strip()
+    url, _, kept_back = destination_of(model, preset)
+    at_home, key_env = _is_home(url, preset), _key_env(model, preset)
+    key = (api_key or ("" if kept_back else os.environ.get(key_env, ""))).strip()
     if not (key.isascii() and key.isprintable()):
         raise UsageError(f"The key in {key_env} has characters that no key has: copy it again.")
 
     headers = _headers(model, preset, key, url)
     credential = headers.get(preset.key_header) or headers.get("Authorization", "")
     needs_key = preset.key_needed == "always" or (preset.key_needed == "at_home" and at_home)
+    if kept_back and not credential and (needs_key or preset.key_needed == "or_google"):
+        raise UsageError(kept_back)
     if (model.api_key_env and not key) or (needs_key and not credential):
         raise UsageError(f"{model.name} needs a key: set {_shown(key_env)}.")
 
@@ -108,8 +155,24 @@ def credentials_in(url: URL) -> tuple[str, ...]:
     return (url.user or "", url.password or "", url.raw_password or "", _basic_token(url))
 
 
-def _base_url(model: Model, preset: Preset) -> URL:
-    address = model.base_url or _address_in_environment(preset)
+def _key_env(model: Model, preset: Preset) -> str:
+    names = (model.api_key_env,) if model.api_key_env else preset.key_envs
+    return next((name for name in names if os.environ.get(name)), names[0])
+
+
+def _is_home(url: URL, preset: Preset) -> bool:
+    return url.host == (preset.base_url and urlsplit(preset.base_url).hostname)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _base_url(model: Model, preset: Preset, variable: str | None) -> URL:
+    address = _address_in(variable, preset) if variable else model.base_url
     address = address or _filled(preset.base_url or "", model, preset)
     if not address:
         raise UsageError(
@@ -147,9 +210,9 @@ def _first_set(envs: tuple[str, ...]) -> str:
     return next(filter(None, map(os.environ.get, envs)), "").strip()
 
 
-def _address_in_environment(preset: Preset) -> str:
-    address = _first_set(preset.base_url_envs)
-    if address and "://" not in address and preset.key_needed == "never":  # as in OLLAMA_HOST
+def _address_in(variable: str, preset: Preset) -> str:
+    address = os.environ[variable].strip()
+    if "://" not in address and preset.key_needed == "never":  # as in OLLAMA_HOST
         port = "" if ":" in address else f":{URL(preset.base_url or '').port}"
         return f"http://{address}{port}"
     return address
