@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from pipeline.store import jobs
 from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx
+from pipeline.store.queue import batches
 from pipeline.store.tables import FINISHED, attempts, tasks
 
 _PRUNE_PAGE = 5000
@@ -23,7 +24,8 @@ async def prune(database: Database, job: str | None, age: timedelta) -> Pruned:
     if job:
         await database.read(jobs.require, job)
     pages = database.pages(_prune_page, age, job, after=0, writes=True)
-    if count := sum([len(page) async for page in pages]):
+    count = sum([len(page) async for page in pages])
+    if await database.write(batches.delete_spent_requests, job) or count:
         await database.erase_deleted()
     return Pruned(count)
 

@@ -36,6 +36,8 @@ class Subject:
     mask: Mask
     rows: Iterable[Mapping[str, Json]] = ()
     """Where the values of the mask's fields are: a row for each document that has this text."""
+    as_packed: Shown | None = None
+    """How a pending batch's pack showed the text, whatever has become of the rows since."""
 
     @cached_property
     def placeholders(self) -> "Placeholders":

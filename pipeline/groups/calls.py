@@ -45,6 +45,7 @@ Wording: TypeAlias = Callable[[Tx, Sequence[int]], list[Question]]
 """Makes the questions about these ids."""
 
 _TEXTS_A_CALL = 64
+_INVALID = (400, 413, 422)
 _QUESTIONS_A_PAGE = 200
 _VECTORS_A_READ = 5000
 _SECONDS_BETWEEN_NOTES = 10
@@ -63,6 +64,8 @@ class Calls:
         self.runtime = runtime.within(limits, database.clock)
         self._limits = WorkOptions(**limits.given_limits)
         self._stopped: Stopped | None = None
+        self._texts_a_call: dict[str, int] = {}
+        """The most texts to send at once, for the encoders that have refused more."""
 
     async def vectors(self, state: State, settings: Settings, values: Sequence[Value]) -> Vectors:
         """Read the values' vectors. Those that are not stored yet are encoded and stored."""
@@ -122,14 +125,17 @@ class Calls:
         self, session: Session, state: State, settings: Settings, values: list[Value]
     ) -> None:
         clock, field = session.clock, state.field
-        noted_at = clock.monotonic()
-        for number, batch in enumerate(batched(values, _TEXTS_A_CALL)):
+        noted_at, done, encoder = clock.monotonic(), 0, settings.encoder.name
+        while batch := values[done : done + self._texts_a_call.get(encoder, _TEXTS_A_CALL)]:
             texts = [value.text for value in batch]
             if settings.is_encoder_hosted:
                 samples = await self.database.read(Samples, field.job, batch)
                 texts = [samples.text(value) or value.text for value in batch]
             try:
                 found, tokens, cost = await _embed(session, texts)
+            except _TooMany:
+                self._texts_a_call[encoder] = len(batch) // 2
+                continue
             except Stopped as reason:
                 session.stop.request(reason)
                 data = {"event": "stopped", "code": reason.code}
@@ -140,14 +146,11 @@ class Calls:
                 self.spent.add(Spend(1, cost is None, tokens, dollars=cost or 0))
                 await self.database.write(groupings.add_encoder_cost, field, cost or 0)
             new = {value.id: packed(vector) for value, vector in zip(batch, found, strict=True)}
-            await self.database.write(_save_vectors, field, settings.encoder.name, new)
+            await self.database.write(_save_vectors, field, encoder, new)
+            done += len(batch)
             if clock.monotonic() - noted_at > _SECONDS_BETWEEN_NOTES:
                 noted_at = clock.monotonic()
-                log.info(
-                    "Encoded %d of %s.",
-                    number * _TEXTS_A_CALL + len(batch),
-                    counted(len(values), "value"),
-                )
+                log.info("Encoded %d of %s.", done, counted(len(values), "value"))
 
 
 def _enqueue(tx: Tx, state: State, job: CompiledJob, page: list[Question]) -> None:
@@ -159,6 +162,10 @@ def _enqueue(tx: Tx, state: State, job: CompiledJob, page: list[Question]) -> No
         for about, text, links in page
     ]
     enqueue.enqueue(tx, job, documents, Priority.FRESH)
+
+
+class _TooMany(Exception):
+    """The encoder has refused several texts, and may take fewer."""
 
 
 class Encoded(NamedTuple):
@@ -175,6 +182,9 @@ async def _embed(session: Session, texts: Sequence[str]) -> Encoded:
     async def send() -> Response:
         response = await caller.send(route, request)
         if isinstance(fault := response.result, Fault):
+            # Each server has its own words for its limit, so any invalid request is halved.
+            if len(texts) > 1 and response.status in _INVALID:
+                raise _TooMany
             if fault.remedy not in PASSING:
                 raise Stopped(fault.code, f"The encoder {route.name} refuses. {fault.message}")
             stop_if_outage_is_long(route.health, fault, session.settings.max_outage)

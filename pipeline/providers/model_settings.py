@@ -11,6 +11,7 @@ from pipeline.errors import UsageError
 from pipeline.extraction.model import Model
 from pipeline.providers.presets import Preset, preset_for, split_name
 
+TIER_PARAMS = ("service_tier", "serviceTier")
 _DEFAULT_OUTPUT_TOKENS = 4096
 _CAP_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens")
 _RESERVED_PARAMS = ("messages", "contents", "input", "stream")
@@ -64,8 +65,9 @@ class ModelSettings:
     @property
     def tier(self) -> str | None:
         """The service tier that the user's parameters ask for."""
-        names = ("speed",) if self.preset.wire == "anthropic" else ("service_tier", "serviceTier")
-        return next((str(self.params[name]).lower() for name in names if name in self.params), None)
+        names = ("speed",) if self.preset.wire == "anthropic" else TIER_PARAMS
+        given = (str(self.params[name]).lower() for name in names if name in self.params)
+        return next((tier.removeprefix("service_tier_") for tier in given), None)
 
     @property
     def min_cached_tokens(self) -> int | None:

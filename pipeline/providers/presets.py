@@ -13,11 +13,11 @@ from pipeline.providers.response import ErrorPattern, Remedy
 
 _EVERY_MODEL = ".*"
 _GPT_FROM_5_6 = r".*\bgpt-(5[.-][6-9]\b|5\.\d\d|[6-9])"
-_OPENAI_CACHE = {r"(ft:)?(gpt-[4-9]|o\d)": 1024}
+_OPENAI_CACHE = {r"(ft:|.*openai[./])?(gpt-[4-9]|o\d)": 1024}
 _CLAUDE_CACHE = {
-    r".*claude-(haiku-4-5|opus-4-[56])": 4096,
-    r".*claude-opus-4-7": 2048,
-    r".*claude-(sonnet-5(?!-\d\b)|(sonnet|opus)-4)": 1024,
+    r".*claude-(haiku-4[.-]5|opus-4[.-][56])": 4096,
+    r".*claude-opus-4[.-]7": 2048,
+    r".*claude-(sonnet-5(?![.-]\d\b)|(sonnet|opus)-4)": 1024,
     r".*claude-[a-z]+-5": 512,
 }
 _GEMINI_CACHE = {r".*gemini-(3\.[5-9]|[4-9])": 4096}
@@ -61,7 +61,9 @@ class Preset:
     has_responses: bool = False
     """The Responses API may stand beside Chat Completions, for what that refuses."""
     breakpoint_models: str | None = None
-    """A pattern for the models whose cache needs OpenAI's breakpoint."""
+    """A pattern for the models whose cache has to be told where the shared prefix ends."""
+    has_claudes_cache: bool = False
+    """The breakpoint is Anthropic's `cache_control`, though the wire is OpenAI's."""
     min_cached_tokens: dict[str, int] = field(default_factory=dict)
     """The shortest prefix that is cached, by the first pattern that fits the model."""
     variants: dict[str, "Preset"] = field(default_factory=dict)
@@ -76,8 +78,12 @@ class Preset:
     price_list: str | None = None
     """The provider's id in genai-prices."""
     has_cheaper_flex: bool = True
+    tier_header: str | None = None
+    """The header that names the service tier, where the body may not."""
     batches: BatchLimits | None = None
     """Set where there is a batch API, in the protocol that goes with the wire."""
+    has_batch_deployments: bool = False
+    """A model that takes batches refuses every live call."""
 
 
 def _self_hosted(base_url: str, key_env: str, *base_url_envs: str) -> Preset:
@@ -155,8 +161,25 @@ _BEDROCK_CLAUDE = replace(
     batches=None,
 )
 _BEDROCK_GPT = replace(
-    _BEDROCK, root_path="/openai/v1", cap_name="max_completion_tokens", has_responses=True
+    _BEDROCK,
+    root_path="/openai/v1",
+    cap_name="max_completion_tokens",
+    has_responses=True,
+    breakpoint_models=_GPT_FROM_5_6,
+    min_cached_tokens=_OPENAI_CACHE,
 )
+_OPENROUTER = Preset(
+    base_url="https://openrouter.ai/api/v1",
+    base_url_envs=("OPENROUTER_BASE_URL",),
+    root_path="/api/v1",
+    key_envs=("OPENROUTER_API_KEY",),
+    # Otherwise it may choose a route that drops the schema or the tools without a word.
+    body={"provider": {"require_parameters": True}},
+    breakpoint_models=_GPT_FROM_5_6,
+    min_cached_tokens=_OPENAI_CACHE | _CLAUDE_CACHE,
+    price_list="openrouter",
+)
+_OPENROUTER_CLAUDE = replace(_OPENROUTER, breakpoint_models=_EVERY_MODEL, has_claudes_cache=True)
 _GLM = Preset(
     base_url="https://api.z.ai",
     base_url_envs=("ZAI_BASE_URL",),
@@ -191,6 +214,7 @@ PRESETS = {
         quota_counts_cap=True,
         price_list="azure",
         batches=BatchLimits(100_000, 200_000_000),
+        has_batch_deployments=True,
     ),
     "vertex": replace(
         _GEMINI,
@@ -201,6 +225,7 @@ PRESETS = {
         key_envs=("GOOGLE_OAUTH_ACCESS_TOKEN",),
         key_header="Authorization",
         key_needed="or_google",
+        tier_header="X-Vertex-AI-LLM-Shared-Request-Type",
         batches=None,
     ),
     "bedrock": replace(
@@ -224,15 +249,7 @@ PRESETS = {
         ),
         batches=BatchLimits(50_000, 500_000_000),
     ),
-    "openrouter": Preset(
-        base_url="https://openrouter.ai/api/v1",
-        base_url_envs=("OPENROUTER_BASE_URL",),
-        root_path="/api/v1",
-        key_envs=("OPENROUTER_API_KEY",),
-        # Otherwise it may choose a route that drops the schema or the tools without a word.
-        body={"provider": {"require_parameters": True}},
-        price_list="openrouter",
-    ),
+    "openrouter": replace(_OPENROUTER, variants={r".*claude": _OPENROUTER_CLAUDE}),
     "xai": Preset(
         base_url="https://api.x.ai/v1",
         base_url_envs=("XAI_BASE_URL",),

@@ -370,6 +370,21 @@ batches = _numbered(
     *_counters(Double, "reserved", "cost"),
     *_optional(Text, "budget"),
     *_required(Timestamp, "created_at"),
+    *_optional(Count, "chunk_size"),
+    *_counters(Count, "calls", "unpriced_calls", "input_tokens", "output_tokens"),
+)
+
+# Each task's part in the requests of batches that have not been collected.
+batch_requests = Table(
+    "pipeline_batch_requests",
+    metadata,
+    Column("task_id", Id, primary_key=True),
+    Column("custom_id", Text, primary_key=True),
+    *_required(Id, "batch_id"),
+    *_required(Boolean, "null_means_absent"),
+    *_optional(JsonText, "placeholders"),
+    *_optional(Text, "masked_text"),
+    Index("pipeline_batch_requests_batch", "batch_id"),
 )
 
 groupings = _keyed(

@@ -109,6 +109,7 @@ class PackJournal(Journal):
     def __init__(self, members: Mapping[str, Member], size: PackSize, number: int = 0) -> None:
         super().__init__()
         job = next(iter(members.values())).job
+        self.members = members
         self.number = number
         """Its name within a batch."""
         self._pack = Pack(job, {id: member.subject for id, member in members.items()})

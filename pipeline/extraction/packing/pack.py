@@ -35,7 +35,7 @@ class Pack:
     def __init__(self, job: CompiledJob, subjects: Mapping[str, Subject]) -> None:
         self._job = job
         self._subjects = subjects
-        self._shown = {id: subject.shown() for id, subject in subjects.items()}
+        self._shown = {id: each.as_packed or each.shown() for id, each in subjects.items()}
         self._items = Items([], "")
 
     def step(self, alone: CallModel) -> CallModel:

@@ -51,6 +51,7 @@ class AnthropicBatches(BatchApi):
                 batch_id,
                 ended=batch["processing_status"] == "ended",
                 done=sum(counts.values()) - counts.get("processing", 0),
+                answered=counts.get("succeeded", 0),
                 cancelling=batch["processing_status"] == "canceling",
                 result_files=(str(URL(results_url)),) if results_url else (),
             )

@@ -1,13 +1,15 @@
 """Gemini's batches: requests and results go inline, and a batch is a long-running operation."""
 
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from datetime import datetime
+from functools import lru_cache
 from typing import BinaryIO
 
 from yarl import URL
 
 from pipeline.contract.schema.walk import Json, value_at
-from pipeline.extraction.messages import Request
+from pipeline.extraction.messages import Prompt, Request
 from pipeline.providers.batch.protocol import (
     CANCELLED,
     BatchApi,
@@ -68,19 +70,20 @@ class GeminiBatches(BatchApi):
         with self._reading(batch):
             state = batch["metadata"]["state"].rpartition("_")[2]
             stats, error = batch["metadata"].get("batchStats") or {}, batch.get("error") or {}
-            done = (stats.get(f"{kind}RequestCount", 0) for kind in ("successful", "failed"))
-            failed = state == "FAILED" and not _results_in(batch)
+            answered = int(stats.get("successfulRequestCount", 0))
+            failed = state == "FAILED" and not (answered or _results_in(batch))
             said = error.get("message") or "The provider gave no reason."
             return BatchStatus(
                 batch_id,
                 ended=state in _ENDED,
-                done=sum(map(int, done)),
+                done=answered + int(stats.get("failedRequestCount", 0)),
+                answered=answered,
                 rejection=self._transport().faults.hide(said) if failed else None,
                 queue_full=failed and error.get("code") == _EXHAUSTED,
             )
 
-    async def clean_up(self, status: BatchStatus) -> None:
-        await self._delete(self._batch_url(status.id))
+    def _body(self, request: Request) -> bytes:
+        return super()._body(replace(request, prompt=_unenforced(request.prompt)))
 
     def _url(self, *steps: str) -> URL:
         access = self._transport().access
@@ -108,6 +111,15 @@ class GeminiBatches(BatchApi):
         if (code := error.get("code")) == _CANCELLED:
             return CANCELLED
         return _HTTP_STATUS.get(code, code if code in range(400, 600) else 500), {"error": error}
+
+
+@lru_cache(maxsize=64)
+def _unenforced(prompt: Prompt) -> Prompt:
+    """Ask for JSON in place of an enforced schema, which the system prompt shows anyway.
+
+    In a batch, `responseJsonSchema` brings records that fit the schema and hold no data.
+    """
+    return replace(prompt, strategy="json", answers=()) if prompt.strategy == "native" else prompt
 
 
 def _results_in(batch: Json) -> list[Json]:

@@ -23,6 +23,7 @@ from pipeline.providers.batch.protocol import (
 )
 from pipeline.providers.response import Fault
 from pipeline.providers.wires.base import count, decode, encode
+from pipeline.providers.wires.openai import usage_in
 
 _IMPORT_SECONDS = 600
 _KEY_FIELD = "pipeline_key"
@@ -85,21 +86,25 @@ class OpenAIBatches(BatchApi):
         batch = await self._call("GET", self._batch_url(batch_id))
         with self._reading(batch):
             counts = batch.get("request_counts")
-            failed = batch["status"] == "failed"
+            answered, output = count(counts, "completed"), batch.get("output_file_id")
+            # A batch that fails halfway has replies, which are paid for.
+            failed = batch["status"] == "failed" and not (answered or output)
             errors = ((batch.get("errors") or {}).get("data") or []) if failed else []
             reasons = dict.fromkeys(f"{each.get('code')}: {each.get('message')}" for each in errors)
             said = "; ".join(reasons) or "The provider gave no reason."
-            files = (batch.get("output_file_id"), batch.get("error_file_id"))
+            files = (output, batch.get("error_file_id"))
             return BatchStatus(
                 batch_id,
                 ended=batch["status"] in _ENDED,
-                done=count(counts, "completed") + count(counts, "failed"),
+                done=answered + count(counts, "failed"),
+                answered=answered,
                 cancelling=batch["status"] == "cancelling",
                 rejection=self._transport().faults.hide(said) if failed else None,
                 queue_full=any(error.get("code") == "token_limit_exceeded" for error in errors),
                 input_file=batch.get("input_file_id"),
                 result_files=tuple(filter(None, files)),
                 is_on_responses=str(batch.get("endpoint")).endswith("/responses"),
+                usage=usage_in(batch, "input_tokens", "output_tokens"),
             )
 
     async def clean_up(self, status: BatchStatus) -> None:

@@ -1,7 +1,7 @@
 """What the providers' batch protocols have in common."""
 
 import os
-import sys
+import re
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,9 +18,9 @@ from pipeline.errors import PipelineError
 from pipeline.extraction.messages import Prompt, Request
 from pipeline.providers.http.faults import NETWORK_ERRORS, error_in
 from pipeline.providers.http.reply import MALFORMED, Reader
-from pipeline.providers.http.request import Form, RequestBuilder
+from pipeline.providers.http.request import RequestBuilder
 from pipeline.providers.http.transport import MAX_BODY_BYTES, Transport, read_body
-from pipeline.providers.response import Fault, Remedy, Response
+from pipeline.providers.response import Fault, Remedy, Response, Usage
 from pipeline.providers.wires.base import Wire, decode
 
 T = TypeVar("T")
@@ -34,6 +34,8 @@ _CALL_SECONDS = 120
 _UPLOAD_SECONDS = 3600
 _CHUNK_BYTES = 2**18
 _ENVELOPE_BYTES = 1000
+_ENDLESS_LINE_BYTES = 2**30
+_CUSTOM_ID = re.compile(rb'"custom_id"\s*:\s*"([\w-]+)"')
 
 
 class BatchCallFailed(PipelineError):
@@ -63,6 +65,9 @@ class BatchStatus:
     id: str
     ended: bool
     done: int
+    """How many results the provider counts, errors included."""
+    answered: int
+    """How many of those are replies, which are paid for."""
     cancelling: bool = False
     rejection: str | None = None
     """The provider's reason for refusing the whole batch."""
@@ -71,6 +76,8 @@ class BatchStatus:
     input_file: str | None = None
     result_files: tuple[str, ...] = ()
     is_on_responses: bool = False
+    usage: Usage | None = None
+    """The tokens of all replies together, where the provider states them."""
 
 
 class Upload(NamedTuple):
@@ -112,6 +119,7 @@ class BatchApi(ABC):
         self.max_requests = limits.max_requests
         self.max_bytes = limits.max_bytes - _ENVELOPE_BYTES
         """This bounds the file of lines, line ends included."""
+        self.allows_live_calls = not wire.settings.preset.has_batch_deployments
         self._wire = wire
         self._builder = builder
         self._transport = transport
@@ -119,6 +127,10 @@ class BatchApi(ABC):
     @abstractmethod
     def line(self, custom_id: str, request: Request) -> bytes:
         """Encode one request, without a line end."""
+
+    def null_means_absent(self, prompt: Prompt) -> bool:
+        """Whether lines with this prompt make the model write null for what it leaves out."""
+        return self._builder.template(prompt).null_means_absent
 
     async def upload(self, lines: BinaryIO, key: str) -> str | None:
         """Send the lines ahead, where the protocol does that, and return the file's id."""
@@ -135,8 +147,9 @@ class BatchApi(ABC):
     @abstractmethod
     async def poll(self, batch_id: str) -> BatchStatus: ...
 
-    async def clean_up(self, status: BatchStatus) -> None:  # noqa: B027
-        """Delete the batch's files, if it has any. Those that are already gone are no error."""
+    async def clean_up(self, status: BatchStatus) -> None:
+        """Delete what the provider keeps of a batch. What is already gone is no error."""
+        await self._delete(self._batch_url(status.id))
 
     async def discard_upload(self, key: str) -> None:  # noqa: B027
         """Delete what was uploaded for a batch that was never created."""
@@ -169,18 +182,20 @@ class BatchApi(ABC):
     ) -> AsyncIterator[tuple[str, Response]]:
         """Yield each item's custom id and response, in any order, but for ids without a prompt."""
         reader = Reader(self._builder, self._transport().faults)
-        form = self._builder.features.form_of_batch(status.is_on_responses)
         async for custom_id, item in self._items(status):
             if prompt := prompt_for(custom_id):
-                yield custom_id, self._response(reader, prompt, form, item)
+                yield custom_id, self._response(reader, prompt, status, item)
 
-    def _response(self, reader: Reader, prompt: Prompt, form: Form, item: Json) -> Response:
+    def _response(
+        self, reader: Reader, prompt: Prompt, status: BatchStatus, item: Json
+    ) -> Response:
         try:
             outcome = self._outcome(item)
         except MALFORMED:
             outcome = self._transport().faults.of_unreadable(item)
         if isinstance(outcome, Fault):
             return Response(outcome)
+        form = self._builder.features.form_of_batch(_is_from_responses(outcome[1], status))
         # An earlier process may have worded the request. Only a complaint about forcing shows
         # which wording it had, and so cannot go on for ever.
         concessions = frozenset({"forcing_rejected"} if prompt.strategy == "tool" else ())
@@ -241,7 +256,7 @@ class BatchApi(ABC):
         """A line that cannot be read counts as missing, unless none can be."""
         unreadable, any_read = None, False
         async for line in self._download(url):
-            item = decode(line)
+            item = decode(line) if len(line) <= MAX_BODY_BYTES else _too_long(line)
             if isinstance(item, dict) and isinstance(item.get("custom_id"), str):
                 any_read = True
                 yield item["custom_id"], item
@@ -251,13 +266,29 @@ class BatchApi(ABC):
             raise BatchCallFailed(self._transport().faults.of_unreadable(unreadable))
 
     async def _download(self, url: URL) -> AsyncIterator[bytes]:
+        """Yield a file's lines. Of one that is longer than any reply, only the start is kept."""
+        line, size = bytearray(), 0
+        async for chunk in self._chunks(url):
+            for piece in chunk.splitlines(keepends=True):
+                if size <= MAX_BODY_BYTES:
+                    line += piece
+                size += len(piece)
+                if piece.endswith(b"\n"):
+                    yield bytes(line)
+                    line, size = bytearray(), 0
+            if size > _ENDLESS_LINE_BYTES:
+                said = "A line of the batch's results does not end: check --base-url."
+                raise BatchCallFailed(Fault(Remedy.STOP, "bad_response", said))
+        yield bytes(line)
+
+    async def _chunks(self, url: URL) -> AsyncIterator[bytes]:
         with self._network(_CALL_SECONDS):
             async with await _in_time(self._transport().request("GET", url)) as answer:
                 if answer.status >= 300:
                     data = await _in_time(read_body(answer))
                     raise self._refusal(answer.status, decode(data) or data, answer.headers)
-                while line := await _in_time(answer.content.readline(max_line_length=sys.maxsize)):
-                    yield line.removesuffix(b"\n")
+                while chunk := await _in_time(answer.content.readany()):
+                    yield chunk
 
     def _refusal(self, status: int, body: Json, headers: Mapping[str, str]) -> BatchCallFailed:
         fault = self._transport().faults.of_answer(status, body, headers)
@@ -277,6 +308,19 @@ class BatchApi(ABC):
             yield
         except (*MALFORMED, ValueError):
             raise BatchCallFailed(self._transport().faults.of_unreadable(body)) from None
+
+
+def _is_from_responses(body: Json, status: BatchStatus) -> bool:
+    """Whether a body is the Responses API's. Azure may name the wrong endpoint for a batch."""
+    if isinstance(body, dict) and ("output" in body or "choices" in body):
+        return "choices" not in body
+    return status.is_on_responses
+
+
+def _too_long(start: bytes) -> Json:
+    """Make an item that no protocol can read, so that only its own request fails."""
+    named = _CUSTOM_ID.search(start, 0, _ENVELOPE_BYTES)
+    return named and {"custom_id": named[1].decode(), "longer_than_bytes": MAX_BODY_BYTES}
 
 
 def as_one_list(head: bytes, lines: BinaryIO, tail: bytes) -> Upload:

@@ -3,8 +3,9 @@
 import os
 import re
 from base64 import b64encode
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from ipaddress import ip_address
+from ipaddress import ip_address, ip_network
 from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -139,7 +140,8 @@ def find_proxy(url: URL) -> URL | None:
     """The environment's proxy for an address. Asked once: aiohttp would ask for every request."""
     proxies = getproxies()
     address = proxies.get(url.scheme) or proxies.get("all")
-    if not address or proxy_bypass(f"{url.host}:{url.port}"):
+    is_exempt = proxy_bypass(f"{url.host}:{url.port}") or _is_in(url, proxies.get("no", ""))
+    if not address or is_exempt:
         return None
     if proxy := _parse(address if "://" in address else f"http://{address}"):
         return proxy
@@ -147,6 +149,15 @@ def find_proxy(url: URL) -> URL | None:
         "The proxy in the environment is not an HTTP proxy: "
         f"name one in {url.scheme.upper()}_PROXY, or add {url.host} to NO_PROXY."
     )
+
+
+def _is_in(url: URL, no_proxy: str) -> bool:
+    """Whether the host is an IP address in one of the list's ranges, which urllib does not read."""
+    for entry in no_proxy.split(","):
+        with suppress(ValueError):
+            if ip_address(url.host or "") in ip_network(entry.strip(), strict=False):
+                return True
+    return False
 
 
 def credentials_in(url: URL) -> tuple[str, ...]:

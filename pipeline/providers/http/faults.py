@@ -89,7 +89,7 @@ class Faults:
         match error:
             case NoToken():
                 return self.make(error.remedy, error.code, str(error))
-            case aiohttp.ClientSSLError():
+            case aiohttp.ClientConnectorCertificateError():  # Other TLS errors may pass.
                 return self.make(Remedy.STOP, "bad_certificate", str(error))
             case aiohttp.ClientHttpProxyError(status=status):
                 said = f"The proxy answered HTTP {status}."

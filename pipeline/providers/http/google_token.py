@@ -1,5 +1,6 @@
 """Google Cloud's access tokens, which last an hour, through google-auth."""
 
+import ssl
 from functools import partial
 from typing import Any, Self
 
@@ -67,8 +68,12 @@ def _renew(credentials: Any) -> None:
     from google.auth.exceptions import GoogleAuthError, TransportError
     from google.auth.transport.requests import Request
 
+    # requests has a bundle of its own, so it is given the one that the calls trust.
+    request, trusted = Request(), ssl.get_default_verify_paths()
+    verify = trusted.cafile or trusted.capath or True
+    request.session.request = partial(request.session.request, verify=verify)
     try:
-        credentials.refresh(Request())
+        credentials.refresh(request)
     except GoogleAuthError as error:
         said = f"Google gave no access token ({error.args[0]})"
         if isinstance(error, TransportError) or error.retryable:

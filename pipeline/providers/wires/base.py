@@ -35,7 +35,7 @@ class RequestPlan(NamedTuple):
     force: bool
     cap_name: str
     breakpoint: bool
-    """OpenAI's cache is to be told where the shared prefix ends."""
+    """The cache is to be told where the shared prefix ends."""
 
     @property
     def only_tool(self) -> str | None:

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from pipeline.contract.schema.walk import Json, value_at
 from pipeline.extraction.messages import Finish, Message, Prompt, Reply, ToolCall
+from pipeline.providers.model_settings import TIER_PARAMS
 from pipeline.providers.response import Fault, Remedy, Usage
 from pipeline.providers.wires.base import (
     MADE_UP_ID,
@@ -50,6 +51,14 @@ _UNSIGNED = "skip_thought_signature_validator"  # Google's stand-in for a call t
 
 class GeminiWire(Wire):
     model_field = "modelVersion"
+
+    def headers(self) -> dict[str, str]:
+        header, tier = self.settings.preset.tier_header, self.settings.tier
+        return {header: tier} if header and tier else {}
+
+    def params(self) -> dict[str, Json]:
+        in_headers = TIER_PARAMS if self.settings.preset.tier_header else ()
+        return {name: value for name, value in super().params().items() if name not in in_headers}
 
     def path(self, base_path: str) -> str:
         name = self.settings.remote_name

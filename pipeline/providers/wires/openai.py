@@ -53,7 +53,7 @@ class OpenAIWire(Wire):
     def body(self, prompt: Prompt, plan: RequestPlan, turns: str, cap: str) -> dict[str, Json]:
         body: dict[str, Json] = {
             **shared_members(self.settings, prompt, plan),
-            "messages": [*shared_turns(prompt, self.turns(prompt.examples), plan, "text"), turns],
+            "messages": [*shared_turns(self, prompt, plan, "text"), turns],
             plan.cap_name: cap,
         }
         tools = [_function(tool, strict=False) for tool in plan.tools]
@@ -144,34 +144,36 @@ def _to_echo(message: Json, calls: Sequence[ToolCall]) -> Json:
     return {"message": reasoning, "calls": signatures} if reasoning or signatures else None
 
 
-def shared_turns(
-    prompt: Prompt, examples: list[Json], plan: RequestPlan, part_type: str
-) -> list[Json]:
+def shared_turns(wire: Wire, prompt: Prompt, plan: RequestPlan, part_type: str) -> list[Json]:
     """The turns before the document, with a cache breakpoint at their end if the plan has one."""
+    examples = wire.turns(prompt.examples)
     turns = [{"role": "system", "content": prompt.system}, *examples] if prompt.system else examples
     if not (plan.breakpoint and turns):
         return turns
-    if examples:  # They end in an assistant's turn, which cannot carry a breakpoint.
+    mark = {"prompt_cache_breakpoint": _EXPLICIT}
+    if wire.settings.preset.has_claudes_cache:
+        mark = {"cache_control": {"type": "ephemeral"}}
+    elif examples:  # They end in an assistant's turn, which cannot carry OpenAI's breakpoint.
         turns = [*turns, {"role": "system", "content": _AFTER_EXAMPLES}]
     *earlier, last = turns
-    part = {"type": part_type, "text": last["content"], "prompt_cache_breakpoint": _EXPLICIT}
+    part = {"type": part_type, "text": last["content"], **mark}
     return [*earlier, last | {"content": [part]}]
 
 
 def shared_members(settings: ModelSettings, prompt: Prompt, plan: RequestPlan) -> dict[str, Json]:
-    members = {"model": settings.remote_name, **_cache_members(prompt, plan)}
+    members: dict[str, Json] = {"model": settings.remote_name}
+    if plan.breakpoint and not settings.preset.has_claudes_cache:
+        members |= _cache_members(prompt)
     if settings.temperature is not None:
         members["temperature"] = settings.temperature
     return members
 
 
-def _cache_members(prompt: Prompt, plan: RequestPlan) -> dict[str, Json]:
+def _cache_members(prompt: Prompt) -> dict[str, Json]:
     """Return the request's members that steer the prompt cache.
 
     The automatic breakpoint is turned off, since it pays to cache each document, unread.
     """
-    if not plan.breakpoint:
-        return {}
     key = value_hash([prompt.system, *(turn.content for turn in prompt.examples)])
     return {"prompt_cache_options": _EXPLICIT, "prompt_cache_key": key[:32]}
 

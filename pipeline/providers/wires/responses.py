@@ -25,7 +25,7 @@ class ResponsesWire(Wire):
         return params
 
     def body(self, prompt: Prompt, plan: RequestPlan, turns: str, cap: str) -> dict[str, Json]:
-        shared = shared_turns(prompt, self.turns(prompt.examples), plan, "input_text")
+        shared = shared_turns(self, prompt, plan, "input_text")
         body: dict[str, Json] = {
             **shared_members(self.settings, prompt, plan),
             "input": [*shared, turns],
@@ -73,7 +73,8 @@ class ResponsesWire(Wire):
         # Commentary is what the model says on its way to the answer.
         messages = [item for item in items if item["type"] == "message"]
         answers = [item for item in messages if item.get("phase") != "commentary"] or messages
-        parts = [part for item in answers for part in item["content"]]
+        # A model may break a message off and start again, so only the last with content counts.
+        parts = next((item["content"] for item in reversed(answers) if _has_content(item)), [])
         if refusal := "".join(text(part.get("refusal")) for part in parts):
             return Reply(refusal, finish="refusal")
         reply = Reply(
@@ -104,6 +105,10 @@ def _function(tool: ToolSpec, strict: bool) -> Json:
     """Describe a tool for the Responses API. Here a tool is strict unless it says otherwise."""
     spec = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
     return {"type": "function", **spec, "strict": strict}
+
+
+def _has_content(message: Json) -> bool:
+    return any(part.get("text") or part.get("refusal") for part in message["content"])
 
 
 def _call_item(call: ToolCall) -> Json:

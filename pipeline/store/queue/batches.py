@@ -8,7 +8,7 @@ A collected batch holds no tasks, and a closed one has no files either.
 """
 
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from enum import StrEnum
@@ -17,12 +17,21 @@ from typing import Any, NamedTuple, TypeAlias
 import sqlalchemy as sa
 
 from pipeline.contract.schema.walk import Json
+from pipeline.extraction.attempts import Spend
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.store.engine.dialect import DbRow, Tx, encode
+from pipeline.store.engine.dialect import DbRow, Tx, encode, within_bytes
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import runs, transitions
 from pipeline.store.queue.transitions import CLAIMED, Claim, claims_for
-from pipeline.store.tables import Priority, batches, documents, packs, task_is, tasks
+from pipeline.store.tables import (
+    Priority,
+    batch_requests,
+    batches,
+    documents,
+    packs,
+    task_is,
+    tasks,
+)
 
 Batch: TypeAlias = DbRow
 
@@ -32,6 +41,8 @@ _REMEMBERED_FOR = timedelta(days=7)
 _ROUNDING_DOLLARS = 1e-9
 
 _PACKS_A_PAGE = 32
+_COUNTS = ("calls", "unpriced_calls", "input_tokens", "output_tokens")
+_NOTHING = Spend()
 
 
 class BatchOutcome(StrEnum):
@@ -40,6 +51,8 @@ class BatchOutcome(StrEnum):
     QUEUE_FULL = "queue_full"
     STEPPED_DOWN = "stepped_down"
     """It showed that the model rejects or ignores its strategy."""
+    UNREAD = "unread"
+    """It may hold replies that were not stored, so the provider keeps its files."""
 
 
 @dataclass
@@ -52,8 +65,19 @@ class Size:
 
 class Ended(NamedTuple):
     batch: Batch
-    unclaimed_cost: float
-    """The cost of replies that became no attempt, as when their documents were forgotten."""
+    unclaimed: Spend
+    """The calls that became no attempt, as when their documents were forgotten."""
+
+
+class SentRequest(NamedTuple):
+    """One task's part in a request, with what it takes to read the reply."""
+
+    task_id: int
+    custom_id: str
+    null_means_absent: bool
+    placeholders: Json = None
+    masked_text: str | None = None
+    """The text as a pack showed it, which the item's quote must come from."""
 
 
 def open_batch(
@@ -68,6 +92,7 @@ def open_batch(
         model=model,
         policy=policy,
         mask=transitions.mask_in_force(tx, job),
+        chunk_size=job.definition.chunk_size,
         tokens_ahead=tokens_ahead,
         created_at=tx.now,
     )
@@ -116,14 +141,19 @@ def begin_collecting(tx: Tx, batch_id: int, run_id: int) -> bool:
     return bool(is_free)
 
 
-def add_cost(tx: Tx, batch_id: int, dollars: float) -> None:
-    tx.run(batches.update().filter_by(id=batch_id).values(cost=batches.c.cost + dollars))
+def add_spend(tx: Tx, batch_id: int, spent: Spend) -> None:
+    totals = {name: batches.c[name] + more for name, more in _as_columns(spent).items()}
+    tx.run(batches.update().filter_by(id=batch_id).values(totals))
+
+
+def _as_columns(spent: Spend) -> dict[str, Any]:
+    return {name: getattr(spent, name) for name in _COUNTS} | {"cost": spent.dollars}
 
 
 def end(
-    tx: Tx, batch: Batch, state: str, outcome: BatchOutcome | None = None, billed: float = 0
+    tx: Tx, batch: Batch, state: str, outcome: BatchOutcome | None = None, billed: Spend = _NOTHING
 ) -> Ended | None:
-    """End a batch that is still in `state`: free its tasks, and record its cost."""
+    """End a batch that is still in `state`: free its tasks, and record all that it was billed."""
     with LockedJob(tx, batch.job) as locked:
         statement = batches.update().filter_by(id=batch.id, state=state)
         row = tx.run(
@@ -132,16 +162,23 @@ def end(
         if row is None:
             return None
         transitions.release_batch(locked, batch.id)
-        tx.run(packs.delete().filter_by(batch_id=batch.id))
-        unclaimed = billed - row.cost if billed > row.cost + _ROUNDING_DOLLARS else 0
-        add_cost(tx, batch.id, unclaimed)
-        locked.added["cost"] += unclaimed
+        for table in (packs, batch_requests):
+            tx.run(table.delete().filter_by(batch_id=batch.id))
+        more = billed.dollars - row.cost
+        unclaimed = Spend(
+            **{name: max(0, getattr(billed, name) - getattr(row, name)) for name in _COUNTS},
+            dollars=more if more > _ROUNDING_DOLLARS else 0,
+        )
+        add_spend(tx, batch.id, unclaimed)
+        locked.added.update(_as_columns(unclaimed))
     if row.budget:
-        runs.add_to_budget(tx, row.budget, row.cost + unclaimed - row.reserved)
+        # A call of unknown cost keeps its worst case, as a live one does.
+        unknown = row.reserved * unclaimed.unpriced_calls / max(1, row.requests)
+        runs.add_to_budget(tx, row.budget, row.cost + unclaimed.dollars + unknown - row.reserved)
     return Ended(row, unclaimed)
 
 
-def end_unless_wanted(tx: Tx, batch: Batch, outcome: BatchOutcome, billed: float) -> Ended | None:
+def end_unless_wanted(tx: Tx, batch: Batch, outcome: BatchOutcome, billed: Spend) -> Ended | None:
     """End a batch whose replies were not stored, unless a document has come back to it."""
     LockedJob(tx, batch.job)
     return None if is_wanted(tx, batch.id) else end(tx, batch, "collecting", outcome, billed)
@@ -206,6 +243,40 @@ def known_among(tx: Tx, provider_ids: Collection[str]) -> set[str]:
 
 def _advance_if_in(tx: Tx, batch_id: int, before: str, after: str, **changes: Any) -> None:
     tx.run(batches.update().filter_by(id=batch_id, state=before).values(state=after, **changes))
+
+
+def add_requests(tx: Tx, batch: Batch, sent: Sequence[SentRequest]) -> None:
+    """Store how requests were put, but for tasks that were forgotten since they were taken."""
+    LockedJob(tx, batch.job)
+    named = tx.among(tasks.c.id, {each.task_id for each in sent})
+    held = set(tx.run(sa.select(tasks.c.id).where(named, tasks.c.batch_id == batch.id)).scalars())
+    rows = [
+        each._replace(placeholders=each.placeholders and encode(each.placeholders))
+        for each in sent
+        if each.task_id in held
+    ]
+    tx.insert(batch_requests, " ".join(SentRequest._fields), rows, batch_id=batch.id)
+
+
+def requests_of(tx: Tx, batch_id: int, task_ids: Collection[int]) -> list[SentRequest]:
+    query = sa.select(*batch_requests.c[SentRequest._fields]).filter_by(batch_id=batch_id)
+    rows = tx.run(query.where(tx.among(batch_requests.c.task_id, task_ids)))
+    return [SentRequest(*row) for row in rows]
+
+
+def delete_spent_requests(tx: Tx, job: str | None) -> int:
+    """Delete what open batches still hold of tasks that have left them, and count the rows."""
+    own = tasks.c.id == batch_requests.c.task_id
+    is_held = sa.exists().where(own, tasks.c.batch_id == batch_requests.c.batch_id)
+    of_job = sa.exists().where(own, tasks.c.job == job) if job else sa.true()
+    return tx.run(batch_requests.delete().where(~is_held, of_job)).rowcount
+
+
+def claims_in(tx: Tx, job: CompiledJob, batch_id: int, after: int, count: int) -> list[Claim]:
+    """The next tasks that a batch still holds, under the tokens with which it took them."""
+    query = sa.select(*CLAIMED).where(task_is("batched"), tasks.c.batch_id == batch_id)
+    rows = tx.run(query.where(tasks.c.id > after).order_by(tasks.c.id).limit(count))
+    return claims_for(tx, job, within_bytes(rows), batch_id)
 
 
 def add_packs(tx: Tx, batch_id: int, made: Mapping[int, Mapping[str, Claim]]) -> None:

@@ -159,7 +159,7 @@ def _count_calls(locked: LockedJob, made: list[Attempt]) -> Spend:
     if spent.calls and (model := made[0].model) != "local":
         job_settings.remember(locked.tx, locked.name, JobSettings(model=model))
     for id in {attempt.batch_id for attempt in made if attempt.batch_id}:
-        batches.add_cost(locked.tx, id, Spend.of([a for a in made if a.batch_id == id]).dollars)
+        batches.add_spend(locked.tx, id, Spend.of([a for a in made if a.batch_id == id]))
     return spent
 
 

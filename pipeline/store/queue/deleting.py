@@ -11,6 +11,7 @@ from pipeline.store.queue import transitions
 from pipeline.store.tables import (
     NO_TASK,
     attempts,
+    batch_requests,
     documents,
     earlier_texts,
     effects,
@@ -24,7 +25,7 @@ from pipeline.store.tables import (
 )
 
 OF_DOCUMENT = (records, earlier_texts, effects, labels, pins, source_rows)
-OF_TASK = (attempts, results, failures)
+OF_TASK = (attempts, results, failures, batch_requests)
 
 
 def withdraw_documents(tx: Tx, job: str, ids: Sequence[str]) -> int:

@@ -2,28 +2,36 @@
 
 import pickle
 import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import anyio
 
 from pipeline.errors import Stopped
-from pipeline.extraction.attempts import Attempt
+from pipeline.extraction.attempts import Attempt, Spend
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import STRATEGIES, Prompt, Reply, Strategy
 from pipeline.extraction.packing.wording import pack_prompt
 from pipeline.extraction.prompts import input_tokens, prompt_for
 from pipeline.extraction.steps import CallModel, Choice, Policy
-from pipeline.providers.response import Fault, Remedy, Response
-from pipeline.store.queue.batches import Batch, Size
+from pipeline.extraction.subject import Shown
+from pipeline.providers.batch.protocol import BatchStatus
+from pipeline.providers.response import Fault, Remedy, Response, Usage
+from pipeline.store.queue.batches import Batch, SentRequest, Size
+from pipeline.store.queue.transitions import Claim
 from pipeline.worker.caller import attempt_from, worst_cost
 from pipeline.worker.evidence import BatchEvidence, BatchFindings, HealthCheck
-from pipeline.worker.journal import Conversation
+from pipeline.worker.journal import Conversation, Journal
 from pipeline.worker.packs import PackJournal
 from pipeline.worker.route import PASSING
 from pipeline.worker.session import Session
 from pipeline.worker.triage import triage
 from pipeline.worker.writer import StoredJournal
+
+if TYPE_CHECKING:
+    from pipeline.extraction.masking.placeholders import Placeholders
 
 _PACK = "pack"
 
@@ -47,19 +55,11 @@ class _BatchCarrier:
         """
         return self._policy
 
-    def prompt_of(self, job: CompiledJob, custom_id: str) -> Prompt | None:
-        """Return the prompt behind an item, or None for one of another batch that was adopted
-        wrongly.
-        """
-        used = next((s for s in STRATEGIES if custom_id.startswith(self._prefix(s))), None)
-        return used and (pack_prompt if _PACK in custom_id else prompt_for)(job, used)
-
     def _custom_id(self, step: CallModel, conversation: Conversation) -> str:
         journal, prefix = conversation.journal, self._prefix(step.request.prompt.strategy)
         if isinstance(journal, PackJournal):
             return f"{prefix}{_PACK}{journal.number}"
-        assert isinstance(journal, StoredJournal)
-        subject = (journal.claim.task_id, *(conversation.part.extent or ()))
+        subject = (_task_of(journal), *(conversation.part.extent or ()))
         return prefix + "-".join(map(str, subject))
 
     def _prefix(self, strategy: Strategy) -> str:
@@ -73,6 +73,8 @@ class RequestWriter(_BatchCarrier):
         super().__init__(batch, session)
         self.lines = lines
         self.size = Size()
+        self.unsaved: list[SentRequest] = []
+        """How the latest requests were put, for whoever collects the batch."""
         self.is_full = False
         self.unaffordable: Stopped | None = None
         self._budget = session.budget
@@ -93,7 +95,8 @@ class RequestWriter(_BatchCarrier):
         raise Deferred
 
     async def _add(self, step: CallModel, conversation: Conversation) -> None:
-        line = self.api.line(self._custom_id(step, conversation), step.request) + b"\n"
+        custom_id = self._custom_id(step, conversation)
+        line = self.api.line(custom_id, step.request) + b"\n"
         tokens = input_tokens(step.request)
         dollars = worst_cost(self.route.endpoint, step.request, batch=True)
         dollars += self._budget.largest_overrun if self._budget else 0
@@ -110,6 +113,18 @@ class RequestWriter(_BatchCarrier):
             self.size.requests += 1
             self.size.tokens += tokens
             self.size.reserved += dollars
+            self.unsaved += self._as_sent(custom_id, step, conversation.journal)
+
+    def _as_sent(self, custom_id: str, step: CallModel, journal: Journal) -> Iterator[SentRequest]:
+        wording = (custom_id, self.api.null_means_absent(step.request.prompt))
+        if isinstance(journal, PackJournal):
+            for member in journal.members.values():
+                text, _, hidden = member.subject.shown()
+                masking = () if hidden is None else (hidden.saved(), text)
+                yield SentRequest(_task_of(member.journal), *wording, *masking)
+        else:
+            saved = None if step.placeholders is None else step.placeholders.saved()
+            yield SentRequest(_task_of(journal), *wording, saved)
 
 
 class ResultReader(_BatchCarrier):
@@ -119,29 +134,73 @@ class ResultReader(_BatchCarrier):
         self, batch: Batch, session: Session, store: sqlite3.Connection, has_answered_lately: bool
     ) -> None:
         super().__init__(batch, session)
-        self.cost = 0.0
+        self.billed = Spend()
+        self.is_foreign = False
+        """It has items that we never sent, as when the wrong batch was adopted."""
         self.setback: str | None = "It was empty."
         """What went wrong, for as long as every request would be sent again just as it was."""
         self.reason_to_stop: Stopped | None = None
         self._findings = BatchFindings(batch.requests, has_answered_lately)
         self._caller = session.caller
         self._store = store
+        self._paid = 0
+        self._sent: dict[str, SentRequest] = {}
         store.execute("CREATE TABLE results (id TEXT PRIMARY KEY, response BLOB)")
 
     @property
     def replies(self) -> int:
         return self._findings.replies
 
+    def prompt_of(self, job: CompiledJob, custom_id: str) -> Prompt | None:
+        """Return the prompt behind an item, or None if it is not of this batch."""
+        used = next((s for s in STRATEGIES if custom_id.startswith(self._prefix(s))), None)
+        self.is_foreign |= used is None
+        return used and (pack_prompt if _PACK in custom_id else prompt_for)(job, used)
+
+    def missing(self, status: BatchStatus) -> int:
+        """How many results the provider counts beyond those that were read."""
+        return 0 if self.is_foreign else max(0, status.done - self.billed.calls)
+
+    def missing_replies(self, status: BatchStatus) -> int:
+        """How many of the missing results are paid for."""
+        return min(self.missing(status), max(0, status.answered - self._paid))
+
+    def bill(self, status: BatchStatus) -> Spend:
+        """What the whole batch took. Missing replies go by the provider's total, if any."""
+        if not (count := self.missing_replies(status)):
+            return self.billed
+        total = status.usage or Usage(0, 0)
+        input = max(0, total.input_tokens - self.billed.input_tokens)
+        output = max(0, total.output_tokens - self.billed.output_tokens)
+        # Prices rise with a request's length, so one request of the mean length is priced.
+        mean = Usage(round(input / count), round(output / count))
+        each = self.route.endpoint.cost(mean, batch=True) if input else None
+        unpriced = count if each is None else 0
+        return self.billed + Spend(count, unpriced, input, output, dollars=count * (each or 0))
+
+    def recall(self, claims: Sequence[Claim], sent: Sequence[SentRequest]) -> set[int]:
+        """Take up how the claims' requests were put, and return the tasks that lack no result."""
+        self._sent = {each.custom_id: each for each in sent}
+        subjects = {claim.task_id: claim.subject for claim in claims}
+        for each in sent:
+            if each.masked_text is not None and (subject := subjects[each.task_id]):
+                subject.as_packed = Shown(each.masked_text, None, _placeholders_of(each))
+        find = "SELECT 1 FROM results WHERE id = ?"
+        lacking = [e for e in sent if not self._store.execute(find, [e.custom_id]).fetchone()]
+        return {each.task_id for each in sent} - {each.task_id for each in lacking}
+
     def add(self, custom_id: str, response: Response) -> None:
         row, result = (custom_id, pickle.dumps(response)), response.result
         if not self._store.execute("INSERT OR IGNORE INTO results VALUES (?, ?)", row).rowcount:
             return
-        if response.usage:
-            self.cost += self.route.endpoint.cost(response.usage, batch=True) or 0
+        usage, is_paid = response.usage or Usage(0, 0), isinstance(result, Reply)
+        cost = self.route.endpoint.cost(usage, batch=True) if response.usage else None
+        tokens = (usage.input_tokens, usage.output_tokens, usage.cached_tokens)
+        self.billed += Spend(1, int(is_paid and cost is None), *tokens, cost or 0)
+        self._paid += is_paid or bool(response.usage)
         if isinstance(result, Reply):
             self._findings.replies += 1
-            answered = response.usage.input_tokens if response.usage else 0
-            self.route.largest_answered = max(self.route.largest_answered, answered)
+            self.route.largest_answered = max(self.route.largest_answered, usage.input_tokens)
         else:
             self._findings.faults[result.code] += 1
         if not (isinstance(result, Fault) and result.remedy in (*PASSING, Remedy.RESEND)):
@@ -151,11 +210,14 @@ class ResultReader(_BatchCarrier):
 
     async def call(self, step: CallModel, conversation: Conversation) -> None:
         take = "DELETE FROM results WHERE id = ? RETURNING response"
-        if not (
-            rows := self._store.execute(take, [self._custom_id(step, conversation)]).fetchall()
-        ):
+        custom_id = self._custom_id(step, conversation)
+        if not (rows := self._store.execute(take, [custom_id]).fetchall()):
             raise Deferred
         response, part = pickle.loads(rows[0][0]), conversation.part
+        # A batch that an earlier release sent has no such row.
+        if (sent := self._sent.get(custom_id)) and isinstance(response.result, Reply):
+            response.result.null_means_absent = sent.null_means_absent
+            step = step if step.read_pack else replace(step, placeholders=_placeholders_of(sent))
         attempt = attempt_from(step, part, self.route.endpoint, response, self.batch.id)
         if budget := self._caller.budget:
             overrun = (attempt.cost or 0) - worst_cost(
@@ -163,9 +225,10 @@ class ResultReader(_BatchCarrier):
             )
             budget.largest_overrun = max(budget.largest_overrun, overrun)
         checks: list[Attempt] = []
-        check = partial(
-            self._check_once, step, partial(self._caller.check, step, conversation, checks)
-        )
+        live = partial(self._caller.check, step, conversation, checks)
+        check: HealthCheck = partial(self._check_once, step, live)
+        if not self.api.allows_live_calls:
+            check = partial(self._check_by_the_batch, response.result)
         evidence = BatchEvidence(self.route, step, check, self._findings, conversation.attempts)
         try:
             await triage(response.result, attempt, self.route.selector(part.job), evidence)
@@ -173,6 +236,17 @@ class ResultReader(_BatchCarrier):
             self.reason_to_stop = self.reason_to_stop or reason
         for made in (attempt, *checks):
             conversation.add(made)
+
+    async def _check_by_the_batch(
+        self, result: Reply | Fault, strategy: Strategy, cap: int
+    ) -> Fault | None:
+        """Stand in for a health check where the model takes no live call.
+
+        An error about the account or the strategy is everyone's, unless some request passed.
+        """
+        if self.replies or isinstance(result, Reply):
+            return None
+        return result if result.remedy in (Remedy.STOP, Remedy.STEP_DOWN) else None
 
     async def _check_once(
         self, step: CallModel, check: HealthCheck, strategy: Strategy, cap: int
@@ -187,6 +261,19 @@ class ResultReader(_BatchCarrier):
                 budget.give_back(dollars)
             known[strategy, cap] = await check(strategy, cap)
         return known[strategy, cap]
+
+
+def _task_of(journal: Journal) -> int:
+    assert isinstance(journal, StoredJournal)
+    return journal.claim.task_id
+
+
+def _placeholders_of(sent: SentRequest) -> "Placeholders | None":
+    if sent.placeholders is None:
+        return None
+    from pipeline.extraction.masking.placeholders import Placeholders  # It loads phone data.
+
+    return Placeholders.loaded(sent.placeholders)
 
 
 def strategy_of(batch: Batch) -> Strategy:

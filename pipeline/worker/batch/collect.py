@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
 
@@ -10,9 +10,8 @@ import tenacity
 
 from pipeline.concurrency import task_group
 from pipeline.errors import PipelineError, Stopped, UsageError
-from pipeline.extraction.attempts import Spend
 from pipeline.providers.batch.protocol import BatchApi, BatchCallFailed, BatchSearch, BatchStatus
-from pipeline.store.queue import batches, runs, transitions
+from pipeline.store.queue import batches, runs
 from pipeline.store.queue.batches import Batch, BatchOutcome
 from pipeline.store.queue.transitions import Claim
 from pipeline.worker.batch.carriers import ResultReader, strategy_of
@@ -93,8 +92,10 @@ class Collector:
                 "or give its replies up with `backfill`.",
                 batch.job_version,
             )
-        is_wanted = await self._database.read(batches.is_wanted, batch.id)
-        return batch.model in self._context.routes and not is_wanted
+        return batch.model in self._context.routes and not await self._is_wanted(batch)
+
+    async def _is_wanted(self, batch: Batch) -> bool:
+        return await self._database.read(batches.is_wanted, batch.id)
 
     async def _now_in(self, batch: Batch, *states: str) -> Batch | None:
         return await self._database.read(batches.find_in, batch.id, states)
@@ -152,24 +153,31 @@ class Collector:
 
         with closing(sqlite3.connect("")) as store:
             results = ResultReader(batch, self._session, store, has_answered_lately(job, history))
-            prompt_of = partial(results.prompt_of, job)
-            with self._session.stop.scope():
-                async for custom_id, response in results.api.results(status, prompt_of):
-                    results.add(custom_id, response)
+            status = await self._read_all(results, status)
+            missing = results.missing_replies(status)
             if context.is_own(batch):
-                await collect_packs(context, results)
-                await self._store(results)
+                only_whole = bool(missing) and not self._is_cancelling
+                await _Storer(context.as_sent_in(batch), results, only_whole).store_all()
+        if missing and not self._is_cancelling and await self._is_wanted(batch):
+            raise Stopped(
+                "not_found",
+                f"The provider counts {status.answered} replies in the batch {batch.provider_id}, "
+                f"but {missing} of them cannot be read yet, so nothing is deleted or sent again: "
+                "try again later. If they are gone for good, free their documents with --cancel.",
+            )
         outcome = BatchOutcome.ANSWERED if results.replies else BatchOutcome.UNANSWERED
         if strategy == strategy_of(batch) != selector.strategy:
             outcome = BatchOutcome.STEPPED_DOWN
-        write = self._database.write
+        if missing or results.is_foreign:
+            outcome = BatchOutcome.UNREAD
+        write, billed = self._database.write, results.bill(status)
         if context.is_own(batch) or not results.replies:
-            ended = await write(batches.end, batch, "collecting", outcome, results.cost)
-        elif not (ended := await write(batches.end_unless_wanted, batch, outcome, results.cost)):
+            ended = await write(batches.end, batch, "collecting", outcome, billed)
+        elif not (ended := await write(batches.end_unless_wanted, batch, outcome, billed)):
             self.kept.add(batch.id)
             return
         if ended:
-            context.writer.written.spent += Spend(dollars=ended.unclaimed_cost)
+            context.writer.written.spent += ended.unclaimed
         self._say(batch, f"collected {results.replies} replies to {batch.requests} requests.")
         if results.reason_to_stop:
             self._troubles.append(results.reason_to_stop)
@@ -178,24 +186,33 @@ class Collector:
         elif not self._is_cancelling:
             self._setback = results.setback
 
-    async def _store(self, results: ResultReader) -> None:
-        """Judge and store a batch's replies.
+    async def _read_all(self, results: ResultReader, status: BatchStatus) -> BatchStatus:
+        """Download the results until they agree with the provider's count, or waiting is in vain.
 
-        Each commit takes its tasks out of the batch, so after a crash only the rest is read.
+        A provider may call a batch ended before its files are ready. Returns the latest status.
         """
-        context, read = self._context, self._database.read
+        await self._download(results, status)
+        for look, seconds in enumerate(SECONDS_BETWEEN_LOOKS):
+            # An error costs nothing to get again, so it is worth only the first, short wait.
+            if not (results.missing_replies(status) if look else results.missing(status)):
+                break
+            self._say(results.batch, f"{results.missing(status)} results are not there yet.")
+            await self._session.caller.sleep(seconds)
+            with self._session.stop.scope():
+                status = await results.api.poll(status.id)
+            await self._download(results, status)
+        return status
 
-        async def finish_each(claims: Iterator[Claim]) -> None:
-            for claim in claims:
-                context.writer.end(claim, await context.drive(claim, results))
-
-        while page := await read(transitions.in_batch, context.job, results.batch.id, PAGE):
-            self._session.stop.check()
-            claims = iter(page)
-            async with task_group() as group:  # Replies may ask for slow tools.
-                for _ in range(min(self._session.concurrency, len(page))):
-                    group.start_soon(finish_each, claims)
-            await context.writer.commit()
+    async def _download(self, results: ResultReader, status: BatchStatus) -> None:
+        prompt_of = partial(results.prompt_of, self._context.job)
+        try:
+            with self._session.stop.scope():
+                async for custom_id, response in results.api.results(status, prompt_of):
+                    results.add(custom_id, response)
+        except BatchCallFailed as error:
+            # Where the provider gives counts, they show what a file that is gone has held.
+            if error.fault.code != "not_found" or not status.done:
+                raise
 
     async def _note_rejection(self, batch: Batch, reason: str, queue_full: bool) -> None:
         outcome = BatchOutcome.QUEUE_FULL if queue_full else BatchOutcome.UNANSWERED
@@ -241,17 +258,47 @@ def _chosen(batch: Batch, candidates: list[str], adopt: str | None) -> str | Non
     )
 
 
-async def collect_packs(context: BatchContext, results: ResultReader) -> None:
-    """Judge and store the replies to a batch's packs.
+class _Storer:
+    """Judges and stores a batch's replies.
 
-    A pack is stored whole in one commit. Documents that it leaves open go back to the queue.
+    Each commit takes its tasks out of the batch, so after a crash only the rest is read. With
+    `only_whole`, a task that lacks a result stays in the batch.
     """
-    job, batch_id, after = context.job, results.batch.id, 0
-    while page := await context.database.read(batches.packs_in, job, batch_id, after):
-        context.session.stop.check()
-        for number, members in page.items():
-            await context.drive_pack(number, members, results)
-            for claim in members.values():
-                context.writer.end(claim, await context.drive(claim, results))
-        await context.writer.commit()
-        after = max(page)
+
+    def __init__(self, context: BatchContext, results: ResultReader, only_whole: bool) -> None:
+        self._context, self._results, self._only_whole = context, results, only_whole
+        self._read, self._batch_id = context.database.read, results.batch.id
+
+    async def store_all(self) -> None:
+        await self._store_packs()
+        context, after = self._context, 0
+        while page := await self._read(batches.claims_in, context.job, self._batch_id, after, PAGE):
+            claims = iter(await self._ready(page))
+            async with task_group() as group:  # Replies may ask for slow tools.
+                for _ in range(min(context.session.concurrency, len(page))):
+                    group.start_soon(self._finish_each, claims)
+            await context.writer.commit()
+            after = page[-1].task_id
+
+    async def _store_packs(self) -> None:
+        """Store each pack in one commit. Documents that it leaves open go back to the queue."""
+        context, after = self._context, 0
+        while page := await self._read(batches.packs_in, context.job, self._batch_id, after):
+            ready = set(await self._ready([c for pack in page.values() for c in pack.values()]))
+            for number, members in page.items():
+                if ready.issuperset(members.values()):
+                    await context.drive_pack(number, members, self._results)
+                    await self._finish_each(iter(members.values()))
+            await context.writer.commit()
+            after = max(page)
+
+    async def _ready(self, claims: Sequence[Claim]) -> list[Claim]:
+        """Load how the claims' requests were put, and return the claims that may leave."""
+        self._context.session.stop.check()
+        sent = await self._read(batches.requests_of, self._batch_id, [c.task_id for c in claims])
+        whole = self._results.recall(claims, sent)
+        return [claim for claim in claims if claim.task_id in whole or not self._only_whole]
+
+    async def _finish_each(self, claims: Iterator[Claim]) -> None:
+        for claim in claims:
+            self._context.writer.end(claim, await self._context.drive(claim, self._results))

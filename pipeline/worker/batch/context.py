@@ -4,6 +4,8 @@ import logging
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from copy import copy
+from typing import Self
 
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.steps import Fail, Succeed
@@ -47,6 +49,14 @@ class BatchContext:
         """
         return bool(batch.job_version == self.job.version)
 
+    def as_sent_in(self, batch: Batch) -> Self:
+        """Return the context for reading a batch, whose job cuts texts as they were cut then."""
+        if batch.chunk_size in (None, self.job.definition.chunk_size):
+            return self
+        context = copy(self)
+        context.job = self.job.variant(chunk_size=batch.chunk_size)
+        return context
+
     async def update_budget(self) -> None:
         """Count a batch at its worst case while it is pending, and then at what it cost.
 
@@ -82,7 +92,9 @@ class BatchContext:
         """Delete the files of a batch that holds no more tasks."""
         api = self.routes[batch.model].endpoint.batches()
         try:
-            if batch.provider_id:
+            if batch.outcome == BatchOutcome.UNREAD:
+                log.warning("Batch %s has unread replies, so it is not deleted.", batch.provider_id)
+            elif batch.provider_id:
                 await api.clean_up(await api.poll(batch.provider_id))
             elif batch.requests:
                 await api.discard_upload(batch.key)

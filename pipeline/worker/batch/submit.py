@@ -106,6 +106,8 @@ class Submitter:
             claims = await write(batches.take, batch, context.job, count, self._lowest)
             left_out += [replace(c, subject=None) for c in await self._write(claims, requests)]
             await context.writer.commit()
+            await write(batches.add_requests, batch, requests.unsaved)
+            requests.unsaved = []
             # The size is noted page by page, so that a crashed command's share can be given back.
             context.charged[batch.id] = requests.size.reserved
             await write(batches.note_size, batch.id, requests.size, context.settings.budget)
