@@ -1,7 +1,6 @@
 """A job's records as a data frame with typed columns."""
 
 import json
-import logging
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from datetime import time
@@ -14,13 +13,11 @@ import pyarrow
 
 from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of
 from pipeline.exports.arrow import ArrowColumn, converted, to_array
-from pipeline.intake.documents import id_text
+from pipeline.exports.frame_ids import pandas_ids, typed_ids
 from pipeline.store.cells import unique_names
 from pipeline.store.job_settings import FrameLayout, JobSettings
 from pipeline.store.reads import Item
 from pipeline.store.views.fields import Field, fields_of
-
-log = logging.getLogger("pipeline")
 
 _BACKENDS = ("pandas", "polars", "pyarrow")
 _PROVENANCE = {"model": "text", "job_version": "text", "seq": "integer"}
@@ -39,7 +36,7 @@ def records_frame(
 ) -> Any:
     """Build a data frame of records. `own` holds each item's context, columns and date."""
     kinds, layout = settings.column_kinds, settings.frame
-    ids = _ids([item.id for item in items], layout)
+    ids = typed_ids([item.id for item in items], layout)
     id_names = dict.fromkeys(["id", layout.id_column if layout else "id"])
     columns = [
         *((name, ids) for name in id_names),
@@ -61,25 +58,10 @@ def records_frame(
     remembered = [layout.backend] if layout and layout.backend in _BACKENDS else []
     match backend or next(filter(find_spec, [*remembered, *_BACKENDS])):
         case "pandas":
-            return _to_pandas(table, id_names)
+            return _to_pandas(table, id_names, layout)
         case "polars":
             return narwhals.from_native(table).to_polars()
     return table
-
-
-def _ids(ids: list[str], layout: FrameLayout | None) -> Any:
-    """Convert ids to the input frame's type or, after other inputs, to what a CSV reader gives."""
-    texts, wanted = pyarrow.array(ids, pyarrow.string()), layout.id_type if layout else "Int64"
-    if wanted == "Categorical":
-        return texts.dictionary_encode()
-    if wanted.startswith(("Int", "UInt", "Float")) and (ids or layout):
-        with suppress(*_MISFITS):
-            numbers = texts.cast(wanted.lower())
-            if list(map(id_text, numbers.to_pylist())) == ids:
-                return numbers
-        if layout:
-            log.warning("Some ids are not of the input's type, %s, so all stay text.", wanted)
-    return texts
 
 
 def _field_array(field: Field, items: Sequence[Item], schema: Schema) -> Any:
@@ -147,7 +129,7 @@ def _array(values: list[Json], kind: str) -> Any:
     return _array(values, "any")
 
 
-def _to_pandas(table: Any, id_names: Collection[str]) -> Any:
+def _to_pandas(table: Any, id_names: Collection[str], layout: FrameLayout | None) -> Any:
     import pandas
 
     # NumPy's own integers and booleans cannot be missing, and would become floats and objects.
@@ -155,7 +137,7 @@ def _to_pandas(table: Any, id_names: Collection[str]) -> Any:
     frame = table.to_pandas(types_mapper=nullable.get, date_as_object=False)
     for name, column in zip(table.column_names, table.columns, strict=True):
         if name in id_names:
-            frame[name] = column.to_pandas()
+            frame[name] = pandas_ids(column, layout)
         elif pyarrow.types.is_nested(column.type):
             frame[name] = pandas.Series(column.to_pylist(), dtype=object)
     return frame

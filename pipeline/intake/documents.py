@@ -9,6 +9,7 @@ from pipeline.errors import UsageError
 from pipeline.extraction.hashing import document_hash
 from pipeline.extraction.masking.mask import Mask
 from pipeline.intake.columns.dates import AmbiguousDate, read_date
+from pipeline.intake.columns.decimal_marks import plain_number
 from pipeline.intake.rows import PASSED_OVER, Origin, Row, Unreadable
 from pipeline.options.sections import ReadOptions
 from pipeline.store.cells import cell_text, listed, named, quoted
@@ -188,16 +189,21 @@ class ColumnPicker:
                 f"its context is over {_LONGEST_CONTEXT:,} characters; "
                 "send a long column with --text-field, which is read in chunks"
             )
+        if mark := self._options.decimal_mark:
+            for name in self._names:
+                # A workbook's or JSON's own number has no decimal mark to doubt.
+                if (text := columns[name]) and isinstance(cells[named(name, cells)[0]], str):
+                    columns[name] = plain_number(text, mark) or text
         return context or None, columns or None
 
     def _date(self, written: str, place: str) -> str:
         order = self._options.date_order
         try:
             return read_date(written, order).isoformat()
-        except AmbiguousDate:
+        except AmbiguousDate as doubt:
+            flags = " or ".join(f"--date-order {each}" for each in doubt.orders)
             raise UsageError(
-                f"{place} has the date {written!r}, in which day and month could be either way "
-                "round: add --date-order dmy or --date-order mdy."
+                f"{place} has the date {written!r}, which can be read in several ways: add {flags}."
             ) from None
         except ValueError:
             raise ValueError(

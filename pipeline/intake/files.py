@@ -14,7 +14,7 @@ from typing import IO, cast
 
 from pipeline.encoding import find_encoding
 from pipeline.errors import UsageError, missing_extra
-from pipeline.intake.documents import Content, document_row
+from pipeline.intake.documents import document_row
 from pipeline.intake.formats.delimited import read_delimited, sniff
 from pipeline.intake.formats.json_files import read_json
 from pipeline.intake.formats.text import numbered_lines, open_text, whole_text
@@ -24,14 +24,13 @@ from pipeline.options.sections import INPUT_FORMATS, ReadOptions, SheetOptions
 
 log = logging.getLogger("pipeline")
 
-PAGE_SUFFIXES = (".html", ".htm")
-MARKUP_NOTE = "%s is sent with its markup; for the main text alone, add --input-format html."
 FORMAT_OF_SUFFIX = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), "csv"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "xlsx"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
-    **dict.fromkeys((".txt", ".text", ".md", ".markdown", ".rst", *PAGE_SUFFIXES), "text"),
+    **dict.fromkeys((".txt", ".text", ".md", ".markdown", ".rst"), "text"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     ".eml": "eml",
     ".mbox": "mbox",
     ".pdf": "pdf",
@@ -118,7 +117,7 @@ def _format(stream: IO[bytes], path: Path | None, options: ReadOptions) -> str |
     if marked := [kind for mark, kind in _FORMAT_OF_SIGNATURE.items() if first.startswith(mark)]:
         return marked[0]
     by_suffix = FORMAT_OF_SUFFIX.get(suffix_of(path)) if path else None
-    if by_suffix in ("eml", "mbox", "pdf") and asked in (None, "html"):
+    if by_suffix in ("html", "eml", "mbox", "pdf") and asked in (None, "html"):
         return by_suffix
     if by_suffix in ("csv", "json") and asked == "html":
         raise UsageError(f"{path} is a table, and --input-format html is for pages: remove it.")
@@ -145,14 +144,19 @@ def _read(
             from pipeline.intake.formats.pdf import read_pdf
 
             yield document_row(read_pdf(stream, name, options), id, Origin(name), 1, options)
+        case "html":
+            _require("trafilatura", "Reading a page", "html")
+            from pipeline.intake.formats.pages import read_page
+
+            yield document_row(read_page(stream, options), id, Origin(name), 1, options)
         case "eml":
             from pipeline.intake.formats.mail import read_mail
 
-            yield document_row(read_mail(stream), id, Origin(name), 1, options)
+            yield document_row(read_mail(stream, options), id, Origin(name), 1, options)
         case "mbox":
-            from pipeline.intake.formats.mail import read_mailbox
+            from pipeline.intake.formats.mailboxes import read_mailbox
 
-            for number, mail in enumerate(read_mailbox(stream), 1):
+            for number, mail in enumerate(read_mailbox(stream, options), 1):
                 yield document_row(mail, None, Origin(name, "mail"), number, options)
         case "database":
             raise UsageError(f"{name} is a database: read it with --source and --query.")
@@ -177,7 +181,7 @@ def _read_text(
     name, start = str(path or "standard input"), text.tell()
     head = text.read(_HEAD_CHARS)
     text.seek(start)
-    if not head.strip() and len(head) < _HEAD_CHARS and kind not in ("text", "html"):
+    if not head.strip() and len(head) < _HEAD_CHARS and kind != "text":
         log.warning("%s is empty.", name)
         return
     match kind or _text_format(head, path, name, options):
@@ -187,24 +191,12 @@ def _read_text(
             yield from read_json(text, head, name, options)
         case "lines":
             yield from keyed_rows(numbered_lines(text, options), Origin(name, "line"), options)
-        case "html":
-            yield document_row(_page(text, options), id, Origin(name), 1, options)
         case _:
-            if not kind and path and suffix_of(path) in PAGE_SUFFIXES:
-                log.warning(MARKUP_NOTE, name)
-            elif not kind:
+            if not kind:
                 log.info("%s is one document; for one a line, use --input-format lines.", name)
             whole = whole_text(text, options.max_document_bytes, options)
             content = whole if isinstance(whole, Unreadable) else {"text": whole}
             yield document_row(content, id, Origin(name), 1, options)
-
-
-def _page(text: IO[str], options: ReadOptions) -> Content:
-    _require("trafilatura", "--input-format html", "html")
-    from pipeline.intake.formats.pages import read_page
-
-    html = whole_text(text, options.max_row_chars, options)
-    return html if isinstance(html, Unreadable) else read_page(html)
 
 
 def _text_format(head: str, path: Path | None, name: str, options: ReadOptions) -> str:
@@ -238,7 +230,9 @@ def read_sheet(path: Path, key: str, options: SheetOptions) -> list[Row]:
     """The rows under the header that has the column `key`. Their `cells` hold all the columns."""
     given = {name: getattr(options, name) for name in ("encoding", "delimiter", "sheet")}
     try:
-        return list(read_file(path, ReadOptions(id_field=key, text_field=[key], **given)))
+        return list(
+            read_file(path, ReadOptions(id_field=key, text_field=[key], quoting="csv", **given))
+        )
     except UsageError as error:
         if "--text-field" not in str(error):
             raise

@@ -11,8 +11,6 @@ from pathlib import Path
 from pipeline.errors import UsageError
 from pipeline.intake.files import (
     FORMAT_OF_SUFFIX,
-    MARKUP_NOTE,
-    PAGE_SUFFIXES,
     read_documents,
     read_file,
     suffix_of,
@@ -74,8 +72,6 @@ def _read_folder(folder: Path, options: ReadOptions) -> Iterator[Row]:
     elif skipped := set(names).difference(documents, tables):
         note = "%s: reading its %s, and skipping %d other files such as %s."
         log.warning(note, folder, "tables" if tables else "documents", len(skipped), min(skipped))
-    if not options.input_format and any(_suffix(name) in PAGE_SUFFIXES for name in documents):
-        log.warning(MARKUP_NOTE, f"Each page in {folder}")
     for name in documents:
         is_plain = options.input_format == "html" and _is_plain_text(name)
         own = options.model_copy(update={"input_format": None}) if is_plain else options
@@ -117,11 +113,11 @@ def _suffix(name: str) -> str:
 
 
 def _is_plain_text(name: str) -> bool:
-    return FORMAT_OF_SUFFIX.get(_suffix(name)) == "text" and _suffix(name) not in PAGE_SUFFIXES
+    return FORMAT_OF_SUFFIX.get(_suffix(name)) == "text"
 
 
 def _is_about_the_data(name: str) -> bool:
-    is_text = FORMAT_OF_SUFFIX.get(_suffix(name), "text") == "text"
+    is_text = FORMAT_OF_SUFFIX.get(_suffix(name), "text") in ("text", "html")
     return is_text and bool(_ABOUT_THE_DATA.match(Path(name).name))
 
 

@@ -149,9 +149,15 @@ class ReadOptions(MaskOptions):
     date_order: Literal["dmy", "mdy", "ymd"] | None = setting(
         None, "How to read a date such as 03/04/2026.", "dmy|mdy|ymd"
     )
+    decimal_mark: Literal["point", "comma"] | None = setting(
+        None, "How to read a number such as 1.200 in a column.", "point|comma"
+    )
     id_prefix: str = setting("", "Put before every id; {file} stands for the file's stem.")
     encoding: str | None = setting(None, "Detected when omitted.", "NAME")
     delimiter: str | None = setting(None, "One character, or tab.")
+    quoting: Literal["csv", "none"] | None = setting(
+        None, "With none, a table's quotes are part of its text.", "csv|none"
+    )
     sheet: str | None = setting(None, "A workbook's sheet.", "NAME")
     header_rows: int | None = setting(
         None, "0: columns go by number. More than 1: the first names them.", "N", ge=0, le=20

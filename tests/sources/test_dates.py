@@ -13,6 +13,8 @@ WAYS = """
     1773480600|1773480600000|Saturday, March 14, 2026 9 AM
     09:30 14/03/2026|3:15 PM, March 14, 2026|20260314T093000Z|202603140930|2026-03-14Z
     14.03.2026 09.30|二〇二六年三月十四日
+    Reviewed in the United States on March 14, 2026|Reviewed in India on 14 March 2026
+    Posted by user 7 on 2026-03-14
 """
 
 
@@ -27,6 +29,19 @@ def test_an_order_settles_day_and_month():
     assert read_date("03/04/2026", "dmy") == read_date("04/03/2026", "mdy") == date(2026, 4, 3)
     assert read_date("2026-04-03", "mdy") == read_date("26/4/3", "ymd") == date(2026, 4, 3)
     assert read_date("04/04/2026") == date(2026, 4, 4)
+
+
+@pytest.mark.parametrize("written", ["26/03/14", "18-03-08", "14.03.26"])
+def test_a_year_of_two_digits_may_come_first(written):
+    with pytest.raises(AmbiguousDate) as doubt:
+        read_date(written)
+    assert doubt.value.orders == ["dmy", "ymd"]
+    assert read_date(written, "ymd").year == 2000 + int(written[:2])
+
+
+def test_a_sentence_with_two_dates_has_none():
+    with pytest.raises(ValueError):
+        read_date("From March 14, 2026 to March 20, 2026")
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def test_reads_back_what_a_csv_writer_wrote(tmp_path, texts, delimiter):
     expected = [(str(number), text) for number, text in enumerate(texts)]
     content = io.StringIO()
     csv.writer(content, delimiter=delimiter).writerows([("id", "text"), *expected])
-    assert documents(read(tmp_path / "in.csv", content.getvalue())) == expected
+    assert documents(read(tmp_path / "in.csv", content.getvalue(), quoting="csv")) == expected
 
 
 @pytest.mark.parametrize("header", ["text", "Review", "Customer feedback"])
@@ -148,7 +148,11 @@ def test_a_huge_row_is_refused_without_being_held(file):
     [
         ("味道不错，就是送餐速度慢", "gb18030"),
         ("很好", "gb18030"),
-        ("façade 20°C", "windows-1252"),
+        ("Очень хороший товар", "cp1251"),
+        ("Obsługa była miła", "cp1250"),
+        ("สินค้ามาถึงช้าและกล่องขาด", "cp874"),
+        ("とても良い商品でした", "iso2022_jp"),
+        ("It cost £5", "windows-1252"),
         ("服务态度很好😀", "gb18030"),
         ("とても良い商品でした", "shift_jis"),
         ("服務態度很好，下次還會再來", "big5"),
@@ -166,8 +170,7 @@ def test_legacy_encodings_are_told_apart_however_late_they_show(file, text, enco
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("Очень хороший товар", "cp1251"),
-        ("Obsługa była miła", "cp1250"),
+        ("façade 20°C", "windows-1252"),
         ("Le café était fermé", "mac-roman"),
     ],
 )
@@ -200,3 +203,56 @@ def test_a_damaged_byte_spoils_only_its_row(file, sound_rows, options):
     rows = read(file, content, **options)
     assert documents(rows) == [("1", "味道不错")] * sound_rows + [("3", "c")]
     assert "--encoding" in problems(rows)[sound_rows + 2]
+
+
+@pytest.mark.parametrize("delimiter", "\t,;|")
+def test_stray_quotes_never_swallow_rows(file, delimiter):
+    texts = ['"Never again', "It broke", 'Only 15"', "Fine"]
+    content = f"id{delimiter}text\n" + "".join(f"T{n}{delimiter}{t}\n" for n, t in enumerate(texts))
+    with pytest.raises(UsageError, match=r"line 2 opens a quote.*line 4: add --quoting none"):
+        read(file, content)
+    assert [row.text for row in read(file, quoting="none")] == texts
+    assert len(read(file, quoting="csv")) == 2
+
+
+def test_a_cell_of_several_lines_with_commas_is_one_cell(file):
+    assert documents(read(file, 'id,text\n1,"Hi,\nwell, no"\n')) == [("1", "Hi,\nwell, no")]
+
+
+def amounts(file, written, delimiter=";", **options):
+    rows = [("id", "text", "amount"), *((n, "Late", each) for n, each in enumerate(written))]
+    content = io.StringIO()
+    csv.writer(content, delimiter=delimiter).writerows(rows)
+    found = read(file, content.getvalue(), column="amount", **options)
+    return [row.columns["amount"] for row in found]
+
+
+@pytest.mark.parametrize(
+    ("written", "mark", "numbers"),
+    [
+        (["1.200", "35"], "comma", ["1200", "35"]),
+        (["1.200", "35"], "point", ["1.200", "35"]),
+        (["4,5", "-1.234.567,25", "1 200,5", ""], "comma", ["4.5", "-1234567.25", "1200.5", None]),
+        (["1,200", "12,34,567.5"], "point", ["1200", "1234567.5"]),
+        (["7"] * 100 + ["4,5"], "comma", ["7"] * 100 + ["4.5"]),
+    ],
+)
+def test_a_number_with_two_readings_needs_its_decimal_mark(file, written, mark, numbers):
+    with pytest.raises(UsageError, match=r"'amount'.*--decimal-mark"):
+        amounts(file, written)
+    assert amounts(file, written, decimal_mark=mark) == numbers
+
+
+@pytest.mark.parametrize(
+    ("written", "delimiter"),
+    [(["1.200", "4.5"], ";"), (["1.200", "35"], ","), (["1,2", "red"], ";"), (["0.125"], "\t")],
+)
+def test_other_columns_need_no_decimal_mark(file, written, delimiter):
+    assert amounts(file, written, delimiter) == written
+
+
+def test_a_decimal_mark_changes_neither_the_context_nor_a_code(file):
+    content = "text;stars;ip\nLate;4,5;192.168.100.200\n"
+    (row,) = read(file, content, context_field="stars", column="ip", decimal_mark="comma")
+    assert row.context == {"stars": "4,5"}
+    assert row.columns == {"stars": "4.5", "ip": "192.168.100.200"}

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
@@ -29,29 +30,43 @@ _CHINESE_WEEKDAY = re.compile("(星期|周|週|礼拜|禮拜).")
 _CHINESE_DIGITS = str.maketrans("〇零一二三四五六七八九", "00123456789")
 _FILLER = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)|\b(of|at|the)\b")
 _PARTS = re.compile(r"[0-9]+|[a-z]+")
+_MONTH = rf"\b(?:{'|'.join(month[:3] for month in _MONTHS)})[a-z]*\.?"
+_DAY = r"\b\d\d?(?:st|nd|rd|th)?"
+_IN_SENTENCE = re.compile(
+    rf"(?:{_MONTH} {_DAY}|{_DAY} (?:of )?{_MONTH}),? \d{{4}}\b"
+    r"|\b\d{4}[-/.]\d\d?[-/.]\d\d?(?!\d)|\b\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?\b"
+)
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 
 class AmbiguousDate(Exception):
-    """Both orders of day and month make a date, and not the same one."""
+    """Several orders of day, month and year make a date, and not the same one."""
+
+    def __init__(self, orders: list[str]) -> None:
+        self.orders = orders
 
 
 @lru_cache(maxsize=4096)
 def read_date(written: str, order: str | None = None) -> date:
     """The day as it is written, whatever time and zone follow. Raises `ValueError` for no date.
 
-    `order`, which is `dmy`, `mdy` or `ymd`, settles dates that are all numbers.
+    `order`, which is `dmy`, `mdy` or `ymd`, settles dates that are all numbers. A sentence may
+    stand around the date, if it holds no other.
     """
     text = unicodedata.normalize("NFKC", written).strip().lower()
     if number := _COMPACT.fullmatch(text):
         return _from_number(number[1])
     text = _LEADING_TIME.sub("", _in_digits(_CHINESE_WEEKDAY.sub(" ", text)))
     parts = _PARTS.findall(_FILLER.sub(" ", _TIME.sub(" ", text[:100])))
+    if len(parts) > 3 and len(dates := _IN_SENTENCE.findall(text)) == 1 and dates[0] != text:
+        return read_date(dates[0], order)
     if len(parts) != 3:
         raise ValueError(written)
     if names := [part for part in parts if part.isalpha()]:
         first, last = (part for part in parts if part.isdigit())
         day, year = (last, first) if len(first) == 4 else (first, last)
+        if order == "ymd" and len(last) == 2 and names[0] == parts[1]:
+            day, year = last, first
         return _date(year, _month(names[0]), day)
     if len(parts[0]) == 4 or re.search("[年년]", text):
         order = "ymd"
@@ -65,16 +80,14 @@ def _in_digits(text: str) -> str:
 
 
 def _from_parts(parts: list[str], order: str | None) -> date:
-    readings = set()
-    for each in [order] if order else ["dmy", "mdy"]:
-        try:
-            readings.add(_date(*(parts[each.index(unit)] for unit in "ymd")))
-        except ValueError:
-            continue
-    if len(readings) > 1:
-        raise AmbiguousDate
-    (reading,) = readings
-    return reading
+    readings = {}
+    for each in [order] if order else ["dmy", "mdy", "ymd"]:
+        with suppress(ValueError):
+            readings[each] = _date(*(parts[each.index(unit)] for unit in "ymd"))
+    if len(days := set(readings.values())) > 1:
+        raise AmbiguousDate(list(readings))
+    (day,) = days
+    return day
 
 
 def _from_number(digits: str) -> date:

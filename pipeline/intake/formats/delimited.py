@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
+from pipeline.errors import UsageError
 from pipeline.intake.formats.grid import SAMPLE_LINES, Header, Line, find_header, table_rows
 from pipeline.intake.formats.text import DAMAGE, DAMAGED
 from pipeline.intake.rows import Origin, Row, Unreadable
@@ -19,7 +20,8 @@ _NO_DELIMITER = "\x1f"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]', re.IGNORECASE)
 _LINE_ENDS = ("\n", "\r")
 _BROKEN_QUOTES = Unreadable(
-    "a quote in it is not closed properly; put the cell in quotes and double each inner one"
+    "a quote in it is not closed properly; put the cell in quotes and double each inner one, "
+    "or give --quoting none"
 )
 
 
@@ -31,10 +33,11 @@ def read_delimited(text: IO[str], head: str, name: str, options: ReadOptions) ->
     # The limit is the whole process's, so it is only ever raised; `_Splitter` keeps our own.
     csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
     _, delimiter, padded = sniff(head, options)
-    lines = _Splitter(text, delimiter, padded, options).lines()
+    origin = Origin(name, "line")
+    lines = _Splitter(text, delimiter, padded, options).lines(origin)
     if _EXCEL_HINT.match(head):
         lines = (line for line in lines if line[0] > 1)
-    return table_rows(lines, Origin(name, "line"), options)
+    return table_rows(lines, origin, options, delimiter)
 
 
 def sniff(head: str, options: ReadOptions) -> tuple[Header | None, str, bool]:
@@ -75,11 +78,18 @@ class _Splitter:
         self._taken: list[str] = []  # The lines of the row being read.
         self._again: deque[str] = deque()  # Lines that an unclosed quote had swallowed.
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self, origin: Origin | None = None) -> Iterator[Line]:
+        """With an `origin`, this is no trial of a delimiter, and doubtful quotes are refused."""
         number, taken = 1, self._taken
         while True:
             try:
                 for cells in self._reader(self._feed()):
+                    if len(taken) > 1 and origin and self._has_swallowed_rows(len(cells)):
+                        raise UsageError(
+                            f"{origin.place(number)} opens a quote that takes in the rows up to "
+                            f"line {number + len(taken) - 1}: add --quoting none if quotes are "
+                            "part of the text, or --quoting csv if that is one cell."
+                        )
                     joined = "".join(cells)
                     is_blank, is_damaged = not joined or joined.isspace(), DAMAGE in joined
                     first, number = number, number + len(taken)
@@ -102,9 +112,22 @@ class _Splitter:
                 number = last + 1
             taken.clear()
 
+    def _has_swallowed_rows(self, width: int) -> bool:
+        """Whether each line of the row just read would be a whole row, if quotes were text."""
+        rows = [line.split(self._delimiter) for line in self._taken if line.strip()]
+        if self._options.quoting or width < 2 or any(len(row) < width for row in rows):
+            return False
+        # Prose has commas on any line, so with those the lines must also start alike, as ids do.
+        starts = {re.sub(r"\d+", "0", row[0]) for row in rows}
+        return self._delimiter in "\t|" or (len(starts) == 1 and "0" in starts.pop())
+
     def _reader(self, lines: Iterator[str]) -> Iterator[list[str]]:
         return csv.reader(
-            lines, delimiter=self._delimiter, skipinitialspace=self._padded, strict=True
+            lines,
+            delimiter=self._delimiter,
+            skipinitialspace=self._padded,
+            quoting=csv.QUOTE_NONE if self._options.quoting == "none" else csv.QUOTE_MINIMAL,
+            strict=True,
         )
 
     def _feed(self) -> Iterator[str]:
@@ -135,7 +158,9 @@ class _Splitter:
         piece = self._taken[-1]
         quotes = sum(line.count('"') for line in self._taken)
         lines = len(self._taken)
-        while piece and (quotes % 2 or not piece.endswith(_LINE_ENDS)):
+        while piece and (
+            (quotes % 2 and self._options.quoting != "none") or not piece.endswith(_LINE_ENDS)
+        ):
             lines += piece.endswith(_LINE_ENDS)
             piece = self._text.readline(1 << 20)
             quotes += piece.count('"')

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
+from pipeline.intake.columns.decimal_marks import DecimalMarkCheck
 from pipeline.intake.columns.detection import NoTextColumn, familiarity, find_columns
 from pipeline.intake.columns.first_rows import FirstRows, first_rows, word_count
 from pipeline.intake.documents import RowMaker
@@ -23,7 +24,9 @@ Line: TypeAlias = tuple[int, list[Json] | Unreadable]
 SAMPLE_LINES = 30
 
 
-def table_rows(lines: Iterator[Line], origin: Origin, options: ReadOptions) -> Iterator[Row]:
+def table_rows(
+    lines: Iterator[Line], origin: Origin, options: ReadOptions, delimiter: str | None = None
+) -> Iterator[Row]:
     sample = first_rows(lines)
     if not sample:
         return
@@ -40,6 +43,7 @@ def table_rows(lines: Iterator[Line], origin: Origin, options: ReadOptions) -> I
     ]
     origin = _with_columns(origin, own, rows, options)
     maker, told_of_short_row = RowMaker(origin, options), False
+    numbers = DecimalMarkCheck(names, rows, options)
     for number, values in chain(body, lines):
         if isinstance(values, Unreadable):
             yield maker.bad_row(number, values.problem)
@@ -53,7 +57,10 @@ def table_rows(lines: Iterator[Line], origin: Origin, options: ReadOptions) -> I
                 told_of_short_row = True
                 where = origin.place(number)
                 log.info("%s has fewer cells than the header; missing cells count as empty.", where)
-            yield maker.row(number, _cells(values, names, unnamed, origin.id_column))
+            cells = _cells(values, names, unnamed, origin.id_column)
+            numbers.note(number, cells)
+            yield maker.row(number, cells)
+    numbers.finish(origin, delimiter)
 
 
 def _split(

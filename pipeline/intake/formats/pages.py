@@ -1,10 +1,19 @@
 """A web page's main text, without its menus, scripts and markup."""
 
 import logging
+import re
 import warnings
+from typing import IO
 
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from pipeline.encoding import declared_encoding, find_encoding
+from pipeline.intake.columns.dates import AmbiguousDate, read_date
 from pipeline.intake.documents import Content
+from pipeline.intake.formats.markup import parse
+from pipeline.intake.formats.text import open_text, whole_text
 from pipeline.intake.rows import Unreadable
+from pipeline.options.sections import ReadOptions
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "SOCKS support")  # It is for downloads, and we make none.
@@ -14,14 +23,70 @@ with warnings.catch_warnings():
 logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
 # An extensive search would take any date in the text, or a copyright year, for the page's own.
 _DATES = {"original_date": True, "extensive_search": False}
+_CHARSET = re.compile(rb"""<meta[^<>]{1,200}?charset\s*=\s*["']?([\w-]+)""", re.I)
+_HEAD_BYTES = 1 << 16
+_OTHER_STORIES = ", ".join(
+    [
+        *("aside", "nav", "body > footer", "[role=complementary]", "li:has(h2, h3, h4)"),
+        *(
+            f"[{attribute}*={word} i]"
+            for attribute in ("class", "id")
+            for word in ("sidebar", "related", "recommend", "popular", "trending", "comment")
+        ),
+    ]
+)
+_DATE_IN_NUMBERS = re.compile(r"(?<![\d/.-])\d\d?([-/.])\d\d?\1\d\d(\d\d)?(?!\d)")
 
 
-def read_page(html: str) -> Content:
-    page = trafilatura.bare_extraction(
-        html, with_metadata=True, include_comments=False, date_extraction_params=dict(_DATES)
-    )
+def read_page(stream: IO[bytes], options: ReadOptions) -> Content:
+    with open_text(stream, _encoding(stream, options)) as file:
+        html = whole_text(file, options.max_row_chars, options)
+    if isinstance(html, Unreadable):
+        return html
+    tree = parse(html)
+    page = trafilatura.bare_extraction(tree.html, include_comments=False)
     if not isinstance(page, trafilatura.settings.Document) or not page.text:
         return Unreadable("no main text was found in it; to send it whole, use --input-format text")
-    has_title = not page.title or page.text.startswith(page.title)
-    text = page.text if has_title else f"{page.title}\n\n{page.text}"
-    return {"text": text, "title": page.title, "date": page.date}
+    _remove_other_stories(tree, page.text)
+    own = _DATE_IN_NUMBERS.sub(lambda date: _if_certain(date[0], options), tree.html or "")
+    about = trafilatura.extract_metadata(own, date_config=dict(_DATES))
+    has_title = not about.title or page.text.startswith(about.title)
+    text = page.text if has_title else f"{about.title}\n\n{page.text}"
+    return {"text": text, "title": about.title, "date": about.date}
+
+
+def _encoding(stream: IO[bytes], options: ReadOptions) -> str:
+    found = find_encoding(stream, options.encoding)
+    # A page that was saved again as Unicode still declares the charset that it was served in.
+    if options.encoding or found.startswith("utf"):
+        return found
+    stream.seek(0)
+    meta = _CHARSET.search(stream.read(_HEAD_BYTES))
+    return declared_encoding(meta and meta[1].decode()) or found
+
+
+def _remove_other_stories(tree: LexborHTMLParser, main_text: str) -> None:
+    """Leave only what may give the page's own title and date. trafilatura looks everywhere."""
+    passage = "".join(max(main_text.splitlines(), key=len).split())[:40]
+    for node in reversed(tree.css(f"body :is({_OTHER_STORIES})")):
+        if passage not in _squeezed(node):
+            node.decompose()
+    title = _squeezed(tree.css_first("title"))
+    has_one_headline = len(tree.css("h1")) == 1
+    for node in reversed(tree.css("body :is(h1, h2, h3, .entry-title, .post-title)")):
+        if _squeezed(node) not in title and not (has_one_headline and node.css_first("h1")):
+            node.decompose()
+
+
+def _squeezed(node: LexborNode | None) -> str:
+    return "".join(node.text().split()) if node else ""
+
+
+def _if_certain(written: str, options: ReadOptions) -> str:
+    """A date such as 18-03-08 in ISO form, or nothing. trafilatura would guess its order."""
+    try:
+        return read_date(written, options.date_order).isoformat()
+    except AmbiguousDate:
+        return ""
+    except ValueError:
+        return written
