@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pipeline.extraction.grounding.mentions import Range
 
-_SENTENCE_END = re.compile(r"""[。！？；…]+[”’」』）]*\s*|[.!?]+["'”’)\]]*\s+|\n\s*""")
+_SENTENCE_END = re.compile(r"""[。！？；…]+[”’」』）]*\s*|[.!?]["'”’)\]]*+\s+|\n\s*""")
 _WORD_END = re.compile(r"[，、,;：]\s*|\s+")
 _BEST_CUTS_FIRST = (re.compile(r"\n[ \t\r]*\n\s*"), _SENTENCE_END, _WORD_END)
 _LONGEST_OVERLAP = 200

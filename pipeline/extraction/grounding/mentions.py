@@ -20,6 +20,8 @@ _UNSPACED = re.compile(
 _MAY_FOLD = re.compile(r"(?!(?<=[!-~]) [!-~])\s+|[^\x00-\x7f\u4e00-\u9fff\s]+")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
 _JOINER = "\u200d"
+_MOST_MARKS = 30
+"""Unicode's bound for real text. Normalising a longer run of marks takes quadratic time."""
 
 
 def find_mentions(values: Iterable[str], text: str) -> dict[str, list[Range]]:
@@ -115,7 +117,7 @@ def _replacements(text: str, caseless: bool) -> Iterator[tuple[int, int, str]]:
 def _characters(text: str, start: int, end: int) -> Iterator[Range]:
     """Yield each character together with its combining marks."""
     for offset in range(start + 1, end + 1):
-        if offset == end or not unicodedata.combining(text[offset]):
+        if offset == end or offset - start > _MOST_MARKS or not unicodedata.combining(text[offset]):
             yield start, offset
             start = offset
 
