@@ -180,6 +180,16 @@ class Contract:
         """Whether the record's type renames or excludes fields when it is written."""
         return self._type is not None and self._type.is_stored_otherwise
 
+    def stored_name(self, field: str) -> str:
+        """The name under which a field that the model knows as `field` is stored."""
+        return self._type.renamed.get(field, field) if self._type else field
+
+    def stand_in_for(self, whole: "Contract") -> None:
+        """Make this contract, for some fields of `whole`, leave to that what its type decides."""
+        self.decimals = whole.decimals
+        if whole._type:  # Pydantic takes more than JSON Schema does, such as a time with no zone.
+            self._validator = SchemaValidator(self.marked, formats=False)
+
     def publish(self, record: Json) -> Published | None:
         """A validated record as it is stored, or None if that is how it is."""
         if self._type is None or not self._type.is_stored_otherwise:

@@ -46,10 +46,10 @@ class SchemaValidator:
     record_type = None
     decimals = None
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, *, formats: bool = True) -> None:
         try:
             self.schema = modernise(schema)
-            self._compiled = _compile(self.schema)
+            self._compiled = _compile(self.schema, formats=formats)
         except (ValueError, TypeError) as error:
             where = pointer(getattr(error, "instance_path", ())) or "its root"
             reason = str(error).partition("\n")[0]

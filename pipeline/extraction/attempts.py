@@ -53,6 +53,8 @@ NO_PROGRESS: frozenset[AttemptOutcome] = frozenset(
 """Outcomes that leave a conversation where it was."""
 MAY_BE_BILLED = ("timeout", "connection_lost", "abandoned")
 """Faults after which the provider may have finished a reply that we never saw."""
+PERSON = "person"
+"""Stands where a model's name would, on a record or a value that came through `resolve`."""
 
 
 @dataclass(slots=True)
@@ -67,6 +69,25 @@ class Verdict:
     error: ExtractionError | None = None
     full_record: Json = None
     """The record with the fields that its type excludes, if there are any."""
+    origins: dict[str, Json] | None = None
+    """For each field that is not from the concluding attempt, where its value came from."""
+
+
+class Carried(NamedTuple):
+    """The values that a task's record has before any call, by their stored names."""
+
+    values: dict[str, Json]
+    origins: dict[str, Json]
+    asked: tuple[str, ...] | None = None
+    """The fields to ask for. With None the whole is asked, and the values are laid over it."""
+    model: str = PERSON
+    """The maker of the record that they are from."""
+    warnings: Sequence[Issue] = ()
+
+    def pinned(self) -> "Carried":
+        """Only the values that a person gave."""
+        origins = {name: each for name, each in self.origins.items() if each["origin"] == PERSON}
+        return Carried({name: self.values[name] for name in origins}, origins)
 
 
 def failed(outcome: AttemptOutcome, code: str, message: str) -> Verdict:
@@ -161,7 +182,14 @@ class History:
     Rounds from `first_round` on may lend their finished chunks to the current round.
     """
 
-    def __init__(self, attempts: Iterable[Attempt] = (), round: int = 1, first_round: int = 1):
+    def __init__(
+        self,
+        attempts: Iterable[Attempt] = (),
+        round: int = 1,
+        first_round: int = 1,
+        carried: Carried | None = None,
+    ) -> None:
+        self.carried = carried
         self.round = round
         self.first_round = first_round
         self.attempts: list[Attempt] = []
@@ -175,11 +203,22 @@ class History:
         self.attempts.append(attempt)
         if attempt.round < self.round:
             self._before_this_round = attempt
-        if attempt.round >= self.first_round:
+        if attempt.round < self.first_round:
+            return
+        if attempt.reason == "refill" and attempt.verdict.error:
+            # The carried values made no valid record, so all but a person's are asked afresh.
+            self.carried = self.carried and self.carried.pinned()
+            self.conversations, self.too_long, self._before_this_round = {}, [], attempt
+        else:
             conversation = self.conversations.setdefault(attempt.extent, [])
             conversation.append(attempt)
             if attempt.outcome == "too_long" and not is_oversized_repair(attempt, conversation):
                 self.too_long.append(attempt)
+
+    @property
+    def asked(self) -> tuple[str, ...] | None:
+        """The fields that the conversations are about, or None for the whole record."""
+        return self.carried.asked if self.carried else None
 
     def current(self, extent: Extent | None) -> list[Attempt]:
         """The attempts that this round's conversation about `extent` goes on from."""

@@ -13,6 +13,7 @@ from pipeline.clock import SYSTEM_CLOCK
 from pipeline.display import counted
 from pipeline.extraction.attempts import WITHOUT_CALL, Attempt, Verdict
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.extraction.job.outline import asked_fields
 from pipeline.extraction.messages import Prompt
 from pipeline.extraction.model import Model
 from pipeline.extraction.prompts import prompt_tokens
@@ -27,6 +28,7 @@ from pipeline.providers.response import Usage
 from pipeline.store import job_settings, jobs
 from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx, within_bytes
+from pipeline.store.queue import lineage
 from pipeline.store.tables import FINISHED, attempts, documents, tasks
 from pipeline.worker.route import Route
 from pipeline.worker.summary import Bill, Estimate
@@ -286,9 +288,10 @@ async def estimator_for(
         model = replace(model, base_url=model.base_url or _NO_ADDRESS)
     if database and (sent := await database.read(latest, job.name)):
         versions = {job.version, *await database.read(jobs.versions_like, job)}
+        sent = [s for s in sent if set(s.asked or ()) <= set(asked_fields(job))]
         same = [s for s in sent if s.version in versions and s.calls[0].model == model.name]
         past = Past(
-            [(Text(each.text, each.context), each.calls) for each in same or sent],
+            [(Text(each.text, each.context, each.asked), each.calls) for each in same or sent],
             is_same_request=bool(same),
             sets_price=not (options.model or job.models or options.price),
         )
@@ -302,6 +305,7 @@ class Sent(NamedTuple):
     context: dict[str, str] | None
     calls: list[Attempt]
     """The answered ones of its last round that had any, with their figures alone."""
+    asked: tuple[str, ...] | None
 
 
 def latest(tx: Tx, job: str) -> list[Sent]:
@@ -312,7 +316,7 @@ def latest(tx: Tx, job: str) -> list[Sent]:
     )
     newest = sa.select(attempts.c.task_id).where(attempts.c.job == job, was_answered)
     ids = set(tx.run(newest.order_by(attempts.c.id.desc()).limit(_MOST_TASKS)).scalars())
-    finished = sa.select(*tasks.c["id", "job_version", "text_hash", "text_bytes"]).where(
+    finished = sa.select(*tasks.c["id", "job_version", "text_hash", "carried", "text_bytes"]).where(
         tx.among(tasks.c.id, ids), tasks.c.state.in_(FINISHED)
     )
     chosen = {row.id: row for row in within_bytes(tx.run(finished.order_by(tasks.c.id.desc())))}
@@ -342,7 +346,8 @@ def latest(tx: Tx, job: str) -> list[Sent]:
             call,
         ]
     return [
-        Sent(task.job_version, *texts[task.text_hash], calls[id])
+        Sent(task.job_version, *texts[task.text_hash], calls[id], carried and carried.asked)
         for id, task in chosen.items()
         if task.text_hash in texts
+        for carried in [lineage.carried(task.carried)]
     ]

@@ -3,13 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache
 from random import Random
 from typing import NamedTuple, TypeAlias
 
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.schema.walk import Schema, branches, items_of, properties_of, types_of
 from pipeline.extraction.attempts import Attempt, History
+from pipeline.extraction.carrying import cut_job
 from pipeline.extraction.chunking.merging import merge_job
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Prompt
@@ -64,6 +65,8 @@ class ReplySize(NamedTuple):
 class Text(NamedTuple):
     text: str
     context: Mapping[str, str] | None = None
+    asked: tuple[str, ...] | None = None
+    """The fields to ask for, if not all."""
 
 
 class Texts:
@@ -75,22 +78,27 @@ class Texts:
     def __init__(self) -> None:
         self.pack_keys: Counter[str | int] = Counter()
         """How many texts have each value of `--pack-by`."""
-        self._counts: Counter[int] = Counter()
-        self._samples: dict[int, list[Text]] = {}
+        self._counts: Counter[object] = Counter()
+        self._samples: dict[object, list[Text]] = {}
         self._random = Random(0)
 
     def __len__(self) -> int:
         return self._counts.total()
 
-    def add(self, text: str, context: Mapping[str, str] | None = None) -> None:
+    def add(
+        self,
+        text: str,
+        context: Mapping[str, str] | None = None,
+        asked: tuple[str, ...] | None = None,
+    ) -> None:
         tokens = estimate_tokens(text) + (estimate_tokens(str(context)) if context else 0)
         size = int(_CLASSES_TO_DOUBLE * math.log2(tokens))
-        sample = self._samples.setdefault(size, [])
-        self._counts[size] = count = self._counts[size] + 1
+        sample = self._samples.setdefault(kind := (size, asked), [])
+        self._counts[kind] = count = self._counts[kind] + 1
         if count <= _FEWEST_OF_A_CLASS or count <= _room(size):
-            sample.append(Text(text, context))
+            sample.append(Text(text, context, asked))
         elif (place := int(self._random.random() * count)) < len(sample):
-            sample[place] = Text(text, context)
+            sample[place] = Text(text, context, asked)
 
     def note_pack_key(self, value: str | None) -> None:
         """Note the --pack-by value of the last text added. A text with none goes alone."""
@@ -98,9 +106,9 @@ class Texts:
 
     def weighted(self) -> Iterator[tuple[Text, float]]:
         """Yield each sampled text, with the number of texts that it stands for."""
-        for size, sample in self._samples.items():
+        for kind, sample in self._samples.items():
             for text in sample:
-                yield text, self._counts[size] / len(sample)
+                yield text, self._counts[kind] / len(sample)
 
 
 class Planner:
@@ -108,6 +116,7 @@ class Planner:
         self._job = job
         self._choice = choice
         self._size = cache(self._reply_size)
+        self._merging = cache(self._merge_job)
 
     def work(self, texts: Texts, times: float, pack: int) -> Work:
         work = [
@@ -128,13 +137,13 @@ class Planner:
     def _pack_size(self, text: Text, most: int) -> int:
         """How many texts like this one would share a call."""
         capacity = Capacity.of(self._job, self._choice, most)
-        tokens = capacity.tokens_of(*text)
+        tokens = capacity.tokens_of(text.text, text.context)
         return 1 if tokens is None else capacity.count_fitting([tokens] * min(most, 1000))
 
     def calls(self, text: Text, pack_size: int) -> Iterator[Call]:
-        job, strategy = self._job, self._choice.strategy
+        job, strategy = cut_job(self._job, text.asked), self._choice.strategy
         if pack_size > 1:
-            own = Capacity.of(job, self._choice, pack_size).tokens_of(*text)
+            own = Capacity.of(job, self._choice, pack_size).tokens_of(text.text, text.context)
             tokens = estimate_tokens(text.text)
             yield Call(
                 "pack", pack_prompt(job, strategy), 1 / pack_size, own or tokens, job, tokens
@@ -146,8 +155,8 @@ class Planner:
             own = estimate_tokens(document_message(part.text, text.context).content)
             kind, prompt = "chunk" if part.extent else "single", prompt_for(part.job, strategy)
             yield Call(kind, prompt, 1, own, part.job, estimate_tokens(part.text))
-        if len(parts) > 1 and self._merging:
-            yield self._merges(self._merging, parts)
+        if len(parts) > 1 and (merging := self._merging(job)):
+            yield self._merges(merging, parts)
 
     def reply_tokens(self, call: Call) -> float:
         """Guess the output of one text's part in a call, from the schema and the examples."""
@@ -163,20 +172,20 @@ class Planner:
         prompt = prompt_for(merging, self._choice.strategy)
         return Call("merge", prompt, count, values, merging, values / count)
 
-    @cached_property
-    def _merging(self) -> CompiledJob | None:
+    @staticmethod
+    def _merge_job(job: CompiledJob) -> CompiledJob | None:
         """The job of a merge in which the chunks disagree on all that they can."""
-        asked = self._job.contract.asked
-        fields = properties_of(asked, asked) if not self._job.contract.envelope else {}
+        asked = job.contract.asked
+        fields = properties_of(asked, asked) if not job.contract.envelope else {}
         nodes: dict[FieldPath, dict[str, object]] = {(name,): fields[name] for name in fields}
         disputed = tuple(
             path
             for path, node in (nodes or {(): asked}).items()
             if items_of(node, asked) is None or "maxItems" in node
         )
-        if self._job.definition.merge or not disputed:
+        if job.definition.merge or not disputed:
             return None
-        return merge_job(self._job, disputed)
+        return merge_job(job, disputed)
 
     def _reply_size(self, job: CompiledJob) -> ReplySize:
         size = reply_size(job.contract.asked)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from pipeline.contract.schema.walk import Json, Schema
 from pipeline.errors import Stopped, UsageError
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.extraction.job.outline import outline_of
 from pipeline.extraction.job.same_request import request_hash
 from pipeline.store import job_settings
 from pipeline.store.engine.dialect import DbRow, Tx, ViewInUse, encode, storable
@@ -176,9 +177,16 @@ def make_current(tx: Tx, job: CompiledJob, settings: JobSettings | None = None) 
     create_and_lock(tx, job)
     tx.insert(
         versions,
-        "version schema request_hash",
-        [(job.version, encode(job.contract.stored_schema), request_hash(job))],
-        on_conflict=("schema", "request_hash"),
+        "version schema request_hash outline",
+        [
+            (
+                job.version,
+                encode(job.contract.stored_schema),
+                request_hash(job),
+                encode(outline_of(job)),
+            )
+        ],
+        on_conflict=("schema", "request_hash", "outline"),
         instructions=storable(job.definition.instructions),
         job=job.name,
         created_at=tx.now,

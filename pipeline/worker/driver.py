@@ -8,10 +8,12 @@ from anyio import to_thread
 
 from pipeline.clock import Clock
 from pipeline.concurrency import task_group
-from pipeline.extraction.attempts import History
+from pipeline.errors import ExtractionError
+from pipeline.extraction.attempts import Attempt, History, Verdict
+from pipeline.extraction.carrying import asked_job, is_all_pinned, merge
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Message
-from pipeline.extraction.plan import must_be_cut, plan
+from pipeline.extraction.plan import Part, must_be_cut, plan
 from pipeline.extraction.steps import (
     CallModel,
     CallTools,
@@ -50,6 +52,45 @@ async def extract_document(
     """Go on from `history`, adding to it, until the document has its end."""
     if len(subject.text) > _LONGEST_MASKED_IN_LOOP and subject.mask:
         await to_thread.run_sync(lambda: subject.placeholders)
+    if history.carried is None:
+        return await _ask(job, subject, history, carrier, journal, before)
+    while True:
+        carried, answer = history.carried, None
+        if carried.asked != ():
+            answer = await _ask(asked_job(job, history), subject, history, carrier, journal, before)
+            if isinstance(answer, Fail) or not carried.values:
+                return answer
+        verdict = merge(job, subject.text, carried, answer and answer.verdict)
+        if verdict.error and carried.asked is None:  # The whole is at hand already.
+            verdict = merge(job, subject.text, carried.pinned(), answer and answer.verdict)
+        last = answer.attempt if answer else None
+        if last and not verdict.error:
+            return Succeed(verdict, last)
+        if verdict.error and verdict.outcome == "aborted":
+            return Fail(verdict.error, last)
+        if verdict.error and (carried.asked is None or is_all_pinned(job, carried)):
+            return Fail(_blaming_pins(verdict), last)
+        # If this attempt has an error, the history turns to asking for the whole record.
+        attempt = Attempt("refill", verdict, last.model if last else carried.model, last)
+        Conversation(Part(job, subject.text), history, journal).add(attempt)
+        if not verdict.error:
+            return Succeed(verdict, attempt)
+
+
+def _blaming_pins(verdict: Verdict) -> ExtractionError:
+    assert verdict.error is not None
+    message = f"{verdict.error}\n(With a person's values: resolve it again, or with --undo.)"
+    return ExtractionError(verdict.error.code, message, verdict.error.issues)
+
+
+async def _ask(
+    job: CompiledJob,
+    subject: Subject,
+    history: History,
+    carrier: Carrier,
+    journal: Journal,
+    before: Sequence[Message],
+) -> Succeed | Fail:
     while True:
         policy = carrier.policy(job)
         if not isinstance(parts := plan(job, policy, subject.text, history), list):

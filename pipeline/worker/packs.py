@@ -12,6 +12,7 @@ import anyio
 from pipeline.clock import Clock
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.attempts import Attempt, History
+from pipeline.extraction.carrying import asked_job
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.packing.filling import Capacity, awaits_a_pack
 from pipeline.extraction.packing.pack import Pack
@@ -108,7 +109,8 @@ class PackJournal(Journal):
 
     def __init__(self, members: Mapping[str, Member], size: PackSize, number: int = 0) -> None:
         super().__init__()
-        job = next(iter(members.values())).job
+        first = next(iter(members.values()))
+        job = asked_job(first.job, first.history)
         self.members = members
         self.number = number
         """Its name within a batch."""
@@ -236,7 +238,7 @@ class Waiting(Generic[P]):
     def __init__(self, packer: Packer, policy: Policy | None = None) -> None:
         self._packer, self._policy = packer, policy
         self._alone: deque[P] = deque()
-        self._by_key: dict[tuple[CompiledJob, str], deque[tuple[P, int]]] = {}
+        self._by_key: dict[tuple[CompiledJob, str, object], deque[tuple[P, int]]] = {}
         self._packable = 0
 
     def __len__(self) -> int:
@@ -250,7 +252,8 @@ class Waiting(Generic[P]):
         if key is None or tokens is None:
             self._alone.append(document)
         else:
-            self._by_key.setdefault((document.job, key), deque()).append((document, tokens))
+            alike = (document.job, key, document.history.asked)
+            self._by_key.setdefault(alike, deque()).append((document, tokens))
             self._packable += 1
 
     def take(self) -> list[P]:

@@ -72,6 +72,8 @@ class Capacity:
 
 def awaits_a_pack(history: History) -> bool:
     """Whether this round has brought the document nothing but packs that may be sent again."""
+    if history.asked == ():
+        return False
     return not history.attempts or (
         not (history.is_cut or history.too_long)
         and all(

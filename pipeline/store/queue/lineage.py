@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import Issue
-from pipeline.extraction.attempts import Attempt, Extent, Verdict, restore_error
+from pipeline.extraction.attempts import Attempt, Carried, Extent, Verdict, restore_error
 from pipeline.extraction.messages import Reply, ToolCall
 from pipeline.store.engine.dialect import DbRow, Tx, encode, storable
 from pipeline.store.tables import attempts
@@ -65,6 +65,14 @@ def attempts_of(tx: Tx, task_ids: Collection[int]) -> dict[int, list[Attempt]]:
 
 def issues(stored: list[dict[str, str]]) -> list[Issue]:
     return [Issue(**issue) for issue in stored]
+
+
+def carried(stored: Json) -> Carried | None:
+    if stored is None:
+        return None
+    values, origins, asked, model, warnings = stored
+    fields = None if asked is None else tuple(asked)
+    return Carried(values, origins, fields, model, [Issue(*each) for each in warnings])
 
 
 def issues_as_json(found: Sequence[Issue]) -> str:
