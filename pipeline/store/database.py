@@ -22,6 +22,7 @@ from pipeline.store import migrate
 from pipeline.store.engine.address import check_schema, describe, sqlite_path
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.engine.drivers import Driver, PostgresDriver, SqliteDriver, Trouble, reason
+from pipeline.store.engine.silence import Silent
 from pipeline.store.migrate import HEAD
 
 log = logging.getLogger("pipeline")
@@ -38,6 +39,7 @@ _PATIENCE_SECONDS: dict[Trouble, float] = {
     "refused": 0,
 }
 _HURRIED_SECONDS = 5
+_BRIEFEST_TRY_SECONDS = 1
 _QUIET_SECONDS = 2
 _TROUBLES: dict[Trouble, tuple[str, str]] = {
     "locked": ("is locked by another program", "end that program's transaction"),
@@ -204,11 +206,33 @@ class Database:
         def pause(state: tenacity.RetryCallState) -> float:
             return self._pause_after(state.outcome.exception() if state.outcome else None, began)
 
+        async def attempt() -> T:
+            limit = partial(self._longest_silence, self.clock.monotonic() - began)
+            return await shielded(partial(self._driver.attend, transaction, limit))
+
         try:
-            return await shielded(transaction)
+            return await attempt()
         except Exception as error:
-            await self.clock.sleep(self._pause_after(error, began))
-        return await tenacity.AsyncRetrying(self.clock.sleep, wait=pause)(shielded, transaction)
+            # However long a connection was frozen, a new one may work at once.
+            if not isinstance(error, Silent) or self._is_winding_down:
+                await self.clock.sleep(self._pause_after(error, began))
+            else:
+                self._note("unreachable")
+        return await tenacity.AsyncRetrying(self.clock.sleep, wait=pause)(attempt)
+
+    def _longest_silence(self, waited: float) -> float:
+        """How long a try may go unanswered, whether or not the server is at work on it."""
+        if self._is_winding_down:
+            return _BRIEFEST_TRY_SECONDS
+        if self._is_hurried and self._is_hurried():
+            return max(_BRIEFEST_TRY_SECONDS, _HURRIED_SECONDS - waited)
+        return math.inf
+
+    @property
+    def _is_winding_down(self) -> bool:
+        """A worker has just given up. Its last transactions each get one try, and no new wait."""
+        since = self.clock.monotonic() - self._gave_up_at
+        return self._is_hurried is not None and since < _HURRIED_SECONDS
 
     def _pause_after(self, error: BaseException | None, began: float) -> float:
         """The seconds until the next try. Raises if there is to be none."""
@@ -237,8 +261,7 @@ class Database:
     def _patience(self, trouble: Trouble) -> float:
         if not self._is_open and trouble not in ("locked", "view_in_use"):
             return 0
-        # The transactions that wind a worker down each get one try, not the whole wait again.
-        if self._is_hurried and self.clock.monotonic() - self._gave_up_at < _HURRIED_SECONDS:
+        if self._is_winding_down:
             return 0
         can_pass = trouble != "timed_out"  # A statement that is too slow stays too slow.
         usual = math.inf if self._waits_for_ever and can_pass else _PATIENCE_SECONDS[trouble]

@@ -4,19 +4,24 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
+from typing import TypeAlias
 
 import anyio
 
 from pipeline.errors import PipelineError
 from pipeline.store.database import Database
-from pipeline.store.engine.dialect import Tx
+from pipeline.store.engine.dialect import LaterRows, Tx
 from pipeline.store.queue import transitions
 from pipeline.store.queue.transitions import Claim, LeaseLost
 from pipeline.worker.session import Session
 from pipeline.worker.writer import StoredJournal, Writer
 
+_Renewal: TypeAlias = tuple[LaterRows, list[Claim]]
+"""The ids that are still held, and the new claims."""
+
 MOST_BYTES_HELD = 16_000_000
 """Of text. A worker that holds this much claims no more, whatever its concurrency."""
+_NO_TOKEN = -1
 _SOONEST_DOUBT_SECONDS = 1
 """A very short lease must still leave time for a call to start."""
 _LONGEST_UNCHECKED_SECONDS = 1
@@ -48,9 +53,10 @@ class Leases:
     def _add(self, claim: Claim) -> None:
         # A task can come back by way of another worker, with our first call for it still out.
         if earlier := self._claims.get(claim.task_id):
-            earlier.is_lost = True
-        else:
-            self.free_bytes -= claim.text_bytes
+            # A database that has gone back gives out the same token again.
+            earlier.is_lost, earlier.token = True, _NO_TOKEN
+            self.free_bytes += earlier.text_bytes
+        self.free_bytes -= claim.text_bytes
         self._claims[claim.task_id] = claim
         self._taken_at.setdefault(claim.task_id, self._session.clock.monotonic())
 
@@ -62,19 +68,20 @@ class Leases:
     async def take(self, claiming: Callable[[Tx], list[Claim]]) -> list[Claim]:
         """Claim more. A renewal that is due shares the transaction, to spare round trips."""
         if self._is_due():
-            claims = await self._renew(self._database, claiming)
+            claims = await self._renew(self._session.run.write, claiming)
         else:
-            claims = await self._database.write_briefly(claiming)
+            claims = await self._session.run.write(claiming)
         for claim in claims:
             self._add(claim)
         return claims
 
     async def renew_if_due(self) -> None:
         if self._is_due():
-            await self._renew(self._database)
+            await self._renew(self._session.run.write)
 
     async def keep_through_stalls(self) -> None:
-        await during_stalls(self._database, max(self._seconds / 8, 0.05), self._renew)
+        seconds = max(self._seconds / 8, 0.05)
+        await during_stalls(self._database, seconds, lambda own: self._renew(own.write_briefly))
 
     def _is_due(self) -> bool:
         now = self._session.clock.monotonic()
@@ -88,13 +95,17 @@ class Leases:
         return True
 
     async def _renew(
-        self, database: Database, claiming: Callable[[Tx], list[Claim]] = lambda _: []
+        self,
+        write: Callable[[Callable[[Tx], _Renewal]], Awaitable[_Renewal]],
+        claiming: Callable[[Tx], list[Claim]] = lambda _: [],
     ) -> list[Claim]:
         now, claims = self._session.clock.monotonic(), self._claims.copy()
-        held = (self._session.run_id, list(claims), self._seconds)
-        kept, taken = await database.write_briefly(
-            lambda tx: (transitions.renew_if_held(tx, *held), claiming(tx))
-        )
+
+        def renew(tx: Tx) -> _Renewal:
+            kept = transitions.renew_if_held(tx, self._session.run_id, list(claims), self._seconds)
+            return kept, claiming(tx)
+
+        kept, taken = await write(renew)
         for task_id in claims.keys() - {id for (id,) in kept()}:
             claims[task_id].is_lost = True
         self._renewed_at = now

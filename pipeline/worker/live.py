@@ -30,6 +30,7 @@ log = logging.getLogger("pipeline")
 _GATHER_SECONDS = 0.02
 _LONGEST_GATHER_SECONDS = 2
 _POLL_SECONDS = 0.5
+_IDLE_POLL_SECONDS = 2
 _FAR_SECONDS = 0.01
 """With a longer round trip, an exchange is slow however idle the database is."""
 _GRACE_SECONDS = 5
@@ -311,7 +312,14 @@ class LiveWorker:
             log.info("Waiting for %s.", what, extra={"data": {"event": "waiting"}})
         with suppress(Stopped), self._session.stop.scope():
             await self._clock.sleep(_GATHER_SECONDS if has_queued else _POLL_SECONDS)
+            # A worker with nothing to wait for only reads, and ever less often.
+            pause = _POLL_SECONDS
+            while not (has_queued or has_running or await self._has_claimable()):
+                await self._clock.sleep(pause := min(1.5 * pause, _IDLE_POLL_SECONDS))
         return True
+
+    async def _has_claimable(self) -> bool:
+        return await self._database.read(transitions.has_claimable, self._jobs, self._lowest)
 
     async def _drain(self) -> None:
         until = self._clock.monotonic() + DRAIN_SECONDS

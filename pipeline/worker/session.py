@@ -34,6 +34,7 @@ from pipeline.worker.driver import extract_document
 from pipeline.worker.journal import Journal
 from pipeline.worker.packs import Member, Packer
 from pipeline.worker.route import Route, concurrency_within_limit
+from pipeline.worker.run import Run
 from pipeline.worker.stopping import DRAIN_SECONDS, Stop
 from pipeline.worker.strategy import StrategySelector
 
@@ -68,6 +69,9 @@ class Allowance(NamedTuple):
 class Session:
     """What every conversation of one run shares: routes, budget, stop and the run's row."""
 
+    run: Run
+    """Only a session with a database has one."""
+
     def __init__(
         self,
         endpoints: Sequence[Endpoint],
@@ -79,12 +83,11 @@ class Session:
         self.settings = settings
         self.stop = stop
         self.clock = database.clock if database else SYSTEM_CLOCK
-        self.run_id = 0
         self.was_interrupted = True
         """Until the run ends by itself, and not by a cancellation or an error."""
         self.per_second = 0.0
         """Documents, for `status` to show."""
-        self.database = database and database.for_session(settings.follow, lambda: stop.is_urgent)
+        self.database = database and database.for_session(settings.follow, self._is_hurried)
         self._is_busy = False
         self._delay: str | None = None
         self.budget, self.deadline_at = allowance or Allowance.of(settings, self.clock)
@@ -102,6 +105,17 @@ class Session:
             )
         self._writable = self.database.writable if self.database else Gate(is_set=True)
         self._call_on(routes)
+
+    @property
+    def run_id(self) -> int:
+        return self.run.id if self.database else 0
+
+    @property
+    def is_busy(self) -> bool:
+        return self._is_busy
+
+    def _is_hurried(self) -> bool:
+        return self.stop.is_urgent or self.clock.monotonic() > self.deadline_at
 
     @property
     def route_at_work(self) -> Route:
@@ -202,7 +216,7 @@ class Session:
             runs.keep_alive(tx, self.run_id, self._alive_seconds, self.per_second, delay, pause)
             return [self._share(tx, route) for route in routes]
 
-        for route, share in zip(routes, await self.database.write(exchange), strict=True):
+        for route, share in zip(routes, await self.run.write(exchange), strict=True):
             wait = 1.2 * _HEARTBEAT_SECONDS if is_joining else 0
             route.limiter.share_with(share.other_workers, share.paces, after_seconds=wait)
             # The margin keeps two workers from passing one pause back and forth for ever.
@@ -270,8 +284,8 @@ async def open_session(
 
         async def start_run() -> None:
             if own := session.database:
-                start = (command, job, models[0].name, settings.lease_seconds)
-                session.run_id = await own.write(runs.start, *start)
+                session.run = Run(own, command, job, models[0].name, settings.lease_seconds)
+                await session.run.start()
                 stack.push_async_callback(shielded, lambda: _finish_run(session, own))
 
         await shielded(start_run)
@@ -323,7 +337,7 @@ async def _finish_run(session: Session, database: Database) -> None:
     code = reason.code if reason else "interrupted" if session.was_interrupted else None
 
     def finish(tx: Tx) -> None:
-        if runs.finish(tx, session.run_id, code) and session.budget:
+        if session.run.is_stored(tx) and runs.finish(tx, session.run_id, code) and session.budget:
             session.budget.return_unspent(tx)
 
     with suppress(Stopped):

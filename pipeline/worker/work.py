@@ -35,6 +35,13 @@ _RATE_WINDOW_SECONDS = 30
 _LEAST_REST_SECONDS = 2.0
 _REST_AFTER_TROUBLE_SECONDS = 60.0
 _RESTS_FOR_ONE_RUN = 4
+_IDLE_REST_SECONDS = 30.0
+"""While the worker stores nothing, only other commands can leave something for the hook."""
+_IDLE_LOOK_SECONDS = 5
+_WENT_BACK = (
+    "The database has gone back to an earlier state, and may lack documents that this command "
+    "enqueued: check that it is the right one."
+)
 _STOPS_OF_EXTRACTION = ("limit", "batches_pending")
 """--limit and pending batches stop extraction, and not the hook after it."""
 
@@ -142,7 +149,7 @@ async def _work(
         async with task_group() as beside:
             hook_stop = session.stop.branch()
             if after_work and options.follow:
-                beside.start_soon(_repeat, after_work, runtime, request, hook_stop, summary)
+                beside.start_soon(_repeat, after_work, runtime, request, hook_stop, writer, summary)
             try:
                 if options.uses_batches:
                     await work_in_batches(request.jobs, session, writer, lowest)
@@ -162,14 +169,21 @@ async def _work(
         summary.cache_advice = " ".join(filter(None, advice)) or None
     summary.packs_shrank_to = session.packer.shrank_to
     summary.seconds = round(database.clock.monotonic() - began, 3)
-    reason = session.stop.reason
-    if not (reason and reason.code in STORAGE_CODES):
-        await versions.look()
-        summary.remaining, summary.parked = await database.read(_unfinished, request.jobs)
-        summary.failed_earlier = await _failed_by_others(database, names[0], given, session)
-        reason = await database.read(_why_unfinished, request, summary, session.stop.reason)
-        if reason is not session.stop.reason:
-            await database.write(runs.note_stop, session.run_id, reason.code if reason else None)
+    reason, database = session.stop.reason, writer.database
+    try:
+        if not (reason and reason.code in STORAGE_CODES):
+            await versions.look()
+            summary.remaining, summary.parked = await database.read(_unfinished, request.jobs)
+            summary.failed_earlier = await _failed_by_others(database, names[0], given, session)
+            reason = await database.read(_why_unfinished, request, summary, reason)
+            if session.run.was_lost and summary.enqueued:
+                reason = Stopped("database", _WENT_BACK)
+            if reason is not session.stop.reason:
+                await database.write(
+                    runs.note_stop, session.run_id, reason.code if reason else None
+                )
+    except Stopped as trouble:
+        reason = trouble
     if reason:
         summary.stopped, summary.message = reason.code, str(reason)
         left = f" with {counted(summary.remaining, 'document')} left" if summary.remaining else ""
@@ -182,18 +196,21 @@ async def _work(
 
 
 async def _repeat(
-    hook: Hook, runtime: Runtime, request: WorkRequest, stop: Stop, summary: Summary
+    hook: Hook, runtime: Runtime, request: WorkRequest, stop: Stop, writer: Writer, summary: Summary
 ) -> None:
     """Run the hook again and again under --follow, which has no end to wait for.
 
     It rests for most of the time. Its trouble never stops the worker, and is tried again later.
     """
     clock, rest = (await runtime.database()).clock, _LEAST_REST_SECONDS
+    seen, began = -1, clock.monotonic()
     with suppress(Stopped):
         while True:
             with stop.scope():
                 await clock.sleep(rest)
-            began, done = clock.monotonic(), Summary()
+            if writer.written.succeeded == seen and clock.monotonic() - began < _IDLE_REST_SECONDS:
+                continue
+            seen, began, done = writer.written.succeeded, clock.monotonic(), Summary()
             await hook(replace(runtime, stop=stop.branch(), on_progress=None), request, done)
             summary.add(done)
             rest = max(_LEAST_REST_SECONDS, _RESTS_FOR_ONE_RUN * (clock.monotonic() - began))
@@ -252,7 +269,10 @@ async def _watch(
             if show:
                 left = max(0, await database.read(_not_finished, names) - parked)
                 show(Progress(written.succeeded, written.failed, left, session.per_second))
-            await clock.sleep(1)
+            for _ in range(_IDLE_LOOK_SECONDS if session.settings.follow else 1):
+                await clock.sleep(1)
+                if session.is_busy or written.succeeded + written.failed > samples[-1][1]:
+                    break
             samples.append((clock.monotonic(), written.succeeded + written.failed))
             (then, before), (now, after) = samples[0], samples[-1]
             session.per_second = (after - before) / (now - then)

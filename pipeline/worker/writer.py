@@ -23,7 +23,6 @@ class Writer:
         self.has_results = Gate()
         self._session = session
         self._alarm = None if session.settings.keep_going else FailureAlarm()
-        self._commits = 0
         self._unconfirmed: Commit | None = None
 
     def end(self, claim: Claim, ending: Succeed | Fail | None) -> None:
@@ -39,14 +38,14 @@ class Writer:
         ended = await self._commit_unconfirmed()  # A cancelled commit leaves its group behind.
         if self.pending:
             self._unconfirmed, self.pending = self.pending, Commit()
-            self._commits += 1
             ended += await self._commit_unconfirmed()
         return ended
 
     async def _commit_unconfirmed(self) -> list[Claim]:
         if (group := self._unconfirmed) is None:
             return []
-        await self.database.write_briefly(commit, self._session.run_id, self._commits, group)
+        run = self._session.run
+        await run.write(lambda tx: commit(tx, run.id, run.commits + 1, group), is_commit=True)
         self._unconfirmed = None
         self.written.add(group.written)
         return [claim for claim, _ in group.endings]
@@ -62,11 +61,11 @@ class StoredJournal(Journal):
         self._writer.has_results.set()
 
     async def begin_effect(self, tool: str, key: str, arguments: str) -> Effect | None:
-        intent = (self.claim.task_id, self._key(tool, key), arguments)
+        intent = (self.claim, self._key(tool, key), arguments)
         return await self._writer.database.write(effects.begin, *intent)
 
     async def end_effect(self, tool: str, key: str, arguments: str, effect: Effect) -> None:
-        intent = (self.claim.task_id, self._key(tool, key), arguments)
+        intent = (self.claim, self._key(tool, key), arguments)
         await self._writer.database.write(effects.end, *intent, effect)
 
     def _key(self, tool: str, key: str) -> EffectKey:

@@ -208,7 +208,7 @@ async def test_a_document_forgotten_in_flight_leaves_nothing(clerk, database, db
 async def test_a_side_effect_that_raised_runs_again_only_on_a_persons_word(clerk, database):
     await clerk.add({"a": "text"})
     [claim] = await clerk.claim()
-    intent = claim.task_id, effects.EffectKey("echo", "a", "send", "k"), "{}"
+    intent = claim, effects.EffectKey("echo", "a", "send", "k"), "{}"
     await database.write(effects.begin, *intent)
     await database.write(effects.end, *intent, effects.Effect("OSError", True))
     assert await database.write(effects.begin, *intent) == ("OSError", True)

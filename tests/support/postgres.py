@@ -61,12 +61,15 @@ class Server:
 
 
 class OwnServer(Server):
-    def __init__(self, folder, durable):
+    def __init__(self, folder, durable, standby_of=None):
         self.port = free_port()
         super().__init__(f"postgresql://postgres@127.0.0.1:{self.port}/postgres")
         self._folder = folder
         self._options = f"-p {self.port} -h 127.0.0.1 -k {folder} {'' if durable else '-F'}"
-        self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
+        if standby_of:
+            self._run("pg_basebackup", "-d", standby_of.url, "-R", "-N", "--checkpoint=fast")
+        else:
+            self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
 
     @property
     def pid(self):
@@ -77,6 +80,9 @@ class OwnServer(Server):
 
     def stop(self, mode="fast"):
         self._run("pg_ctl", "stop", "-w", "-m", mode)
+
+    def promote(self):
+        self._run("pg_ctl", "promote", "-w")
 
     def restart(self):
         self.stop()
@@ -93,11 +99,11 @@ class OwnServer(Server):
 
 
 @contextmanager
-def temporary_postgres(durable=True):
+def temporary_postgres(durable=True, standby_of=None):
     with tempfile.TemporaryDirectory(prefix="pg") as folder:
         if user := server_user():
             shutil.chown(folder, user)
-        server = OwnServer(Path(folder), durable)
+        server = OwnServer(Path(folder), durable, standby_of)
         server.start()
         try:
             yield server

@@ -4,7 +4,7 @@ import math
 import re
 import sqlite3
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -14,14 +14,18 @@ import anyio
 import sqlalchemy as sa
 
 from pipeline.clock import SYSTEM_CLOCK, Clock
+from pipeline.errors import UsageError
 from pipeline.store.engine.address import engine_for
 from pipeline.store.engine.dialect import HOLD_BACK, Tx, ViewInUse
+from pipeline.store.engine.silence import WATCH, Silent, Watch
 
 T = TypeVar("T")
 Trouble: TypeAlias = Literal[
     "locked", "view_in_use", "unreachable", "disk_full", "timed_out", "refused"
 ]
 
+_OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING and DROP COLUMN."""
 _WRITER_PRAGMAS = (
     "busy_timeout = 0",  # Waiting is done on the event loop.
     "journal_mode = WAL",
@@ -32,6 +36,7 @@ _WRITER_PRAGMAS = (
     "journal_size_limit = 67108864",
 )
 
+_READ_ONLY = "25006"
 _REFUSAL = re.compile(
     "authentication|password|pg_hba|permission denied|does not exist|not found|certificate"
     "|invalid |bad value|unrecognized|unsupported|could not match|SSL was required|sslmode"
@@ -39,6 +44,7 @@ _REFUSAL = re.compile(
 )
 # The time comes as text, since the driver hears of the new DateStyle only after this answer.
 _OPEN_READ = """SELECT to_char(now() AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US+00:00'),
+    pg_backend_pid(),
     set_config('search_path', coalesce(quote_ident($1), current_setting('search_path')), true),
     set_config('DateStyle', 'ISO', true),
     set_config('jit', 'off', true)"""
@@ -64,6 +70,11 @@ _END_FROZEN = sa.text("""
         AND state = 'active' AND wait_event_type = 'Client'
         AND state_change < now() - make_interval(secs => :seconds)
 """)
+_IS_AT_WORK = """
+    SELECT count(*) > 0 FROM pg_stat_activity
+    WHERE pid = $1 AND state <> ALL ('{idle,idle in transaction,idle in transaction (aborted)}')
+        AND wait_event_type IS DISTINCT FROM 'Client'
+"""
 
 
 class Driver(Protocol):
@@ -73,6 +84,11 @@ class Driver(Protocol):
     async def read(self, work: Callable[[Tx], T]) -> T: ...
 
     async def write(self, work: Callable[[Tx], T], is_brief: bool) -> T: ...
+
+    async def attend(
+        self, transaction: Callable[[], Awaitable[T]], longest_silence: Callable[[], float]
+    ) -> T:
+        """Run a read or a write, and leave its connection if that is frozen or read-only."""
 
     async def empty_log(self) -> bool:
         """Empty the write-ahead log.
@@ -107,6 +123,12 @@ class SqliteDriver:
     round_trip_seconds = 0.0
 
     def __init__(self, path: Path, clock: Clock) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise UsageError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and "
+                f"{'.'.join(map(str, _OLDEST_SQLITE))} or later is needed: use a Python with a "
+                "newer one, or give --db a postgresql:// URL."
+            )
         self._clock = clock
         self._engine = sa.create_engine(
             "sqlite://",
@@ -145,6 +167,11 @@ class SqliteDriver:
                 self._roll_back()
                 raise
         return result
+
+    async def attend(
+        self, transaction: Callable[[], Awaitable[T]], longest_silence: Callable[[], float]
+    ) -> T:
+        return await transaction()
 
     async def empty_log(self) -> bool:
         def checkpoint() -> bool:
@@ -217,6 +244,7 @@ class PostgresDriver:
             pool_timeout=None,
             pool_use_lifo=True,
         )
+        self._unpooled = engine_for(address, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
         self._swept_at = clock.monotonic()
         self._has_written = False
 
@@ -231,6 +259,23 @@ class PostgresDriver:
         self._has_written = True
         return result
 
+    async def attend(
+        self, transaction: Callable[[], Awaitable[T]], longest_silence: Callable[[], float]
+    ) -> T:
+        try:
+            return await Watch(self._is_at_work, longest_silence).over(transaction)
+        except Exception as error:
+            # The idle connections lead to the same place, while a new one may lead elsewhere.
+            if isinstance(error, Silent) or _state(error) == _READ_ONLY:
+                await self._engine.dispose()
+            raise
+
+    async def _is_at_work(self, backend: int) -> bool | None:
+        with suppress(sa.exc.DBAPIError):
+            async with self._unpooled.connect() as connection:
+                return bool((await connection.exec_driver_sql(_IS_AT_WORK, (backend,))).scalar())
+        return None
+
     async def empty_log(self) -> bool:
         return True  # The server's files are its operator's to vacuum.
 
@@ -242,8 +287,9 @@ class PostgresDriver:
 
         if isinstance(error, ViewInUse):
             return "view_in_use"
-        cause = original(error)
-        state = getattr(cause, "sqlstate", None) or ""
+        if isinstance(error, Silent):
+            return "unreachable"
+        cause, state = original(error), _state(error)
         if state == "53100":
             return "disk_full"
         if state.startswith(("40", "55P03")):
@@ -253,7 +299,7 @@ class PostgresDriver:
         if state.startswith(("28", "3D", "3F", "42501", "42939", "22P05")):
             return "refused"
         # A server that turns read-only is failing over. One that always was is the wrong one.
-        if state == "25006" and not self._has_written:
+        if state == _READ_ONLY and not self._has_written:
             return "refused"
         # An error while connecting has no code, and so only its words tell.
         is_connecting = isinstance(cause, OperationalError | ProgrammingError) and not state
@@ -262,7 +308,7 @@ class PostgresDriver:
         lost = (isinstance(cause, OperationalError) and not state) or getattr(
             error, "connection_invalidated", False
         )
-        if lost or state.startswith(("08", "53", "57P", "25P03", "25006")):
+        if lost or state.startswith(("08", "53", "57P", "25P03", _READ_ONLY)):
             return "unreachable"
         return None
 
@@ -281,12 +327,18 @@ class PostgresDriver:
             f"BEGIN ISOLATION LEVEL {isolation}", execution_options={HOLD_BACK: None}
         )
         began = self._clock.monotonic()
-        now = connection.exec_driver_sql(opening, (self._schema,)).scalar_one()
+        now, backend, *_ = connection.exec_driver_sql(opening, (self._schema,)).one()
+        if watch := WATCH.get():
+            watch.backend = backend
         self.round_trip_seconds = min(self.round_trip_seconds, self._clock.monotonic() - began)
         now = datetime.fromisoformat(now) if self._clock is SYSTEM_CLOCK else self._clock.now()
         result = work(Tx(connection, now))
         connection.exec_driver_sql("COMMIT")
         return result
+
+
+def _state(error: BaseException) -> str:
+    return getattr(original(error), "sqlstate", None) or ""
 
 
 def end_frozen_writers(connection: sa.Connection) -> None:

@@ -1,12 +1,16 @@
-"""Sending PostgreSQL several statements in one round trip, for a server that is far away."""
+"""A connection to PostgreSQL that sends several statements in one round trip."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from psycopg import AsyncConnection, AsyncRawCursor
+from psycopg.abc import PQGen
 from sqlalchemy.engine.default import DefaultExecutionContext
 
 from pipeline.store.engine.dialect import HOLD_BACK
+from pipeline.store.engine.silence import WATCH, Watch
+
+T = TypeVar("T")
 
 
 class Connection(AsyncConnection[Any]):
@@ -20,6 +24,24 @@ class Connection(AsyncConnection[Any]):
     async def rollback(self) -> None:
         self.held_back.clear()
         await super().rollback()
+
+    async def wait(self, gen: PQGen[T], *arguments: Any, **keywords: Any) -> T:
+        watch = WATCH.get()
+        return await super().wait(_reported(gen, watch) if watch else gen, *arguments, **keywords)
+
+
+def _reported(exchange: PQGen[T], watch: Watch) -> PQGen[T]:
+    """Tell the watch whenever bytes move, so that a long answer does not pass for silence."""
+    watch.is_connected, watch.ticks = True, 0
+    try:
+        wanted = next(exchange)
+        while True:
+            if ready := (yield wanted):
+                watch.ticks = 0
+            wanted = exchange.send(ready)
+    except StopIteration as end:
+        result: T = end.value
+        return result
 
 
 class _Cursor(AsyncRawCursor[Any]):

@@ -125,8 +125,8 @@ def _commit_job(locked: LockedJob, run_id: int, pending: Commit) -> Spend:
     waiting = transitions.ask_waiting(locked, [claim.task_id for claim, _ in pending.endings])
     locked.tx.reserve_ids(attempts, len(pending.attempts))
     locked.tx.reserve_ids(results, sum([isinstance(end, Succeed) for _, end in pending.endings]))
-    tokens = transitions.tokens(locked, {claim.task_id for claim in claims})
-    held = {claim for claim in claims if tokens.get(claim.task_id) == claim.token}
+    standing = transitions.standing(locked, run_id, claims)
+    held = {claim for claim, is_held in standing.items() if is_held}
     ends = [
         RoundEnd(claim.task_id, claim.history.round, claim.job.version, ending)
         for claim, ending in pending.endings
@@ -139,7 +139,7 @@ def _commit_job(locked: LockedJob, run_id: int, pending: Commit) -> Spend:
         locked.tx,
         locked.name,
         run_id,
-        [(claim.task_id, attempt) for claim, attempt in made if claim.task_id in tokens],
+        [(claim.task_id, attempt) for claim, attempt in made if claim in standing],
         late={attempt for claim, attempt in made if claim not in held},
         concluding=_concluding(ends),
     )

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pipeline.errors import UsageError
 from pipeline.store.engine.dialect import Tx, storable
 from pipeline.store.jobs import LockedJob
-from pipeline.store.queue.transitions import LeaseLost
+from pipeline.store.queue.transitions import Claim, LeaseLost, is_task_of
 from pipeline.store.tables import documents, effects, tasks
 
 
@@ -25,13 +25,14 @@ class Effect(NamedTuple):
     is_error: bool = False
 
 
-def begin(tx: Tx, task_id: int, key: EffectKey, arguments: str) -> Effect | None:
+def begin(tx: Tx, claim: Claim, key: EffectKey, arguments: str) -> Effect | None:
     """Note the intent and return None, unless it was noted before.
 
     Raises LeaseLost if the document was forgotten, corrected or resolved since it was claimed.
     """
     LockedJob(tx, key.job)
-    if not tx.run(sa.select(documents.c.id).filter_by(task_id=task_id)).first():
+    waiting = sa.select(documents.c.id).join(tasks, tasks.c.id == documents.c.task_id)
+    if not tx.run(waiting.where(is_task_of(claim))).first():
         raise LeaseLost
     query = sa.select(*effects.c["result", "is_error"]).filter_by(**key._asdict())
     if earlier := tx.run(query).first():
@@ -41,10 +42,10 @@ def begin(tx: Tx, task_id: int, key: EffectKey, arguments: str) -> Effect | None
     return None
 
 
-def end(tx: Tx, task_id: int, key: EffectKey, arguments: str, effect: Effect) -> None:
+def end(tx: Tx, claim: Claim, key: EffectKey, arguments: str, effect: Effect) -> None:
     """What the tool did outranks a `settle` made while it ran, but not a `forget`."""
     LockedJob(tx, key.job)
-    if tx.run(sa.select(tasks.c.id).filter_by(id=task_id)).first():
+    if tx.run(sa.select(tasks.c.id).where(is_task_of(claim))).first():
         tx.insert(
             effects,
             "job document_id tool key arguments result is_error",

@@ -3,13 +3,13 @@
 import os
 import socket
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from pipeline.store.engine.dialect import Tx
+from pipeline.store.engine.dialect import LaterRows, Tx
 from pipeline.store.queue import transitions
 from pipeline.store.tables import budgets, quota_shares, runs
 
@@ -18,6 +18,10 @@ _BUSY_FOR = timedelta(seconds=3)
 
 _OTHERS = sa.select(quota_shares).where(
     quota_shares.c.quota == sa.bindparam("quota"), quota_shares.c.run_id != sa.bindparam("run")
+)
+
+_COMMITS = sa.select(runs.c.commits).where(
+    runs.c.id == sa.bindparam("run"), runs.c.started_at == sa.bindparam("started_at")
 )
 
 ENCODING = "encode"
@@ -50,6 +54,18 @@ def start(tx: Tx, command: str, job: str | None, model: str, lease_seconds: floa
         alive_until=tx.now + timedelta(seconds=lease_seconds),
     )
     return int(tx.run(statement.returning(runs.c.id)).scalar_one())
+
+
+def ask_commits(tx: Tx, run_id: int, started_at: datetime) -> LaterRows:
+    """Ask how many commits a run has made. There is no row if the id is not this run's any more."""
+    return tx.ask(_COMMITS, run=run_id, started_at=started_at)
+
+
+def hand_over(tx: Tx, run_id: int, successor: int) -> None:
+    """End a run, and give another what it has drawn from a budget."""
+    drawn = tx.run(sa.select(runs.c.drawn).filter_by(id=run_id)).scalar_one()
+    tx.run(runs.update().filter_by(id=successor).values(drawn=drawn))
+    finish(tx, run_id, None)
 
 
 def keep_alive(

@@ -27,7 +27,15 @@ from pipeline.store.tables import FINISHED, Priority, batches, documents, jobs, 
 
 _UNHELD = {"lease_expires_at": None, "batch_id": None}
 CLAIMED = tasks.c[
-    "id", "claim", "owner", "round", "first_round", "crashes", "solo_runs", "text_bytes"
+    "id",
+    "claim",
+    "owner",
+    "round",
+    "first_round",
+    "crashes",
+    "solo_runs",
+    "text_hash",
+    "text_bytes",
 ]
 _ONCE_TAKEN = (tasks.c.id, tasks.c.claim + 1, *list(CLAIMED)[2:])
 _ONCE_RESCUED = (*_ONCE_TAKEN[:5], tasks.c.crashes + 1, *_ONCE_TAKEN[6:])
@@ -53,6 +61,7 @@ class Claim:
     crashes: int = 0
     solo_runs: int = 0
     text_bytes: int = 0
+    text_hash: str = ""
     pack_key: str | None = None
     """It may share a call with the claims that have the same key."""
     is_lost: bool = False
@@ -167,15 +176,43 @@ def expire_leases(tx: Tx, run_ids: Collection[int]) -> None:
 
 
 def note_solo_run(tx: Tx, claim: Claim) -> None:
-    own = tasks.update().where(tasks.c.id == claim.task_id, tasks.c.claim == claim.token)
+    own = tasks.update().where(is_task_of(claim), tasks.c.claim == claim.token)
     tx.run(own.values(solo_runs=claim.solo_runs + 1))
 
 
-def tokens(locked: LockedJob, ids: Collection[int]) -> dict[int, int | None]:
-    """Lock tasks and give each one's valid token, if any. A forgotten task is left out."""
-    query = sa.select(*tasks.c["id", "claim", "state"]).where(locked.tx.among(tasks.c.id, ids))
-    rows = locked.tx.run(query.with_for_update(key_share=True)).all()
-    return {id: token if state in ("running", "batched") else None for id, token, state in rows}
+def standing(locked: LockedJob, run_id: int, claims: Collection[Claim]) -> dict[Claim, bool]:
+    """Lock the claims' tasks, and tell of each claim whether it still holds its task for this run.
+
+    A claim whose task is gone is left out. After a fail-over or a restore its id may be another
+    task's, so the task must also be for the same text and version.
+    """
+    query = sa.select(
+        *tasks.c["id", "job", "job_version", "text_hash", "owner"],
+        *tasks.c["claim", "round", "state", "run_id"],
+    ).where(locked.tx.among(tasks.c.id, {claim.task_id for claim in claims}))
+    turns = {
+        tuple(task): (token, round)
+        if state == "batched" or (holder == run_id and state == "running")
+        else None
+        for *task, token, round, state, holder in locked.tx.run(
+            query.with_for_update(key_share=True)
+        ).all()
+    }
+    return {
+        c: turns[task] == (c.token, c.history.round)
+        for c in claims
+        if (task := (c.task_id, c.job.name, c.job.version, c.text_hash, c.owner)) in turns
+    }
+
+
+def is_task_of(claim: Claim) -> sa.ColumnElement[bool]:
+    """Build the condition that a task is the claim's, and not a later one with the same id."""
+    return sa.and_(
+        tasks.c.id == claim.task_id,
+        tasks.c.job == claim.job.name,
+        tasks.c.text_hash == claim.text_hash,
+        tasks.c.owner == claim.owner,
+    )
 
 
 def ask_waiting(locked: LockedJob, ids: Collection[int]) -> LaterRows:
@@ -255,10 +292,30 @@ def what_is_left(tx: Tx, among: Collection[CompiledJob], lowest: Priority) -> li
     return [bool(with_work(tx, among, state, lowest)) for state in ("queued", "running")]
 
 
+def has_claimable(tx: Tx, among: Collection[CompiledJob], lowest: Priority) -> bool:
+    """Whether any task is queued or has lost its lease, in one statement."""
+    query = sa.select(*jobs.c["name", "version"], _urgency(tx, "queued"), _urgency(tx, "expired"))
+    own = {(job.name, job.version) for job in among}
+    return any(
+        (name, version) in own and (expired is not None or queued in range(lowest + 1))
+        for name, version, queued, expired in tx.run(
+            query.where(tx.among(jobs.c.name, [job.name for job in among]))
+        )
+    )
+
+
 def with_work(
     tx: Tx, among: Collection[CompiledJob], state: str, lowest: Priority
 ) -> dict[CompiledJob, int]:
-    """The jobs that have a task in this state, in order, each with its most urgent priority.
+    """The jobs that have a task in this state, in order, each with its most urgent priority."""
+    named = tx.among(jobs.c.name, [job.name for job in among])
+    rows = tx.run(sa.select(*jobs.c["name", "version"], _urgency(tx, state)).where(named))
+    found = {(name, version): p for name, version, p in rows if p is not None and p <= lowest}
+    return {job: found[key] for job in among if (key := (job.name, job.version)) in found}
+
+
+def _urgency(tx: Tx, state: str) -> sa.ScalarSelect[int]:
+    """Select the most urgent priority among a job's current tasks in this state.
 
     `expired` stands for the running tasks whose lease has run out.
     """
@@ -268,11 +325,7 @@ def with_work(
         task_is("running" if state == "expired" else state),
         tasks.c.lease_expires_at <= tx.now if state == "expired" else sa.true(),
     )
-    priority = first.order_by(tasks.c.priority).limit(1).scalar_subquery()
-    named = tx.among(jobs.c.name, [job.name for job in among])
-    rows = tx.run(sa.select(*jobs.c["name", "version"], priority).where(named))
-    found = {(name, version): p for name, version, p in rows if p is not None and p <= lowest}
-    return {job: found[key] for job in among if (key := (job.name, job.version)) in found}
+    return first.order_by(tasks.c.priority).limit(1).scalar_subquery()
 
 
 def mask_in_force(tx: Tx, job: CompiledJob, batch_id: int | None = None) -> Mask:
@@ -306,11 +359,13 @@ def claims_for(
     # On its first claim a task has no attempts to load.
     attempts = lineage.attempts_of(tx, [row[0] for row in rows if row[1] > 1])
     claims = []
-    for id, token, owner, round, first_round, crashes, solo_runs, size in rows:
+    for id, token, owner, round, first_round, crashes, solo_runs, digest, size in rows:
         history = History(attempts.get(id, ()), round, first_round)
         _, text, context = found.get(id) or (id, None, None)
         subject = None if text is None else Subject(text, context, mask, cells.get(id, ()))
-        claims.append(Claim(job, id, token, owner, subject, history, crashes, solo_runs, size))
+        claims.append(
+            Claim(job, id, token, owner, subject, history, crashes, solo_runs, size, digest)
+        )
     return claims
 
 
