@@ -2,10 +2,12 @@
 
 import os
 import secrets
-import shutil
+import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -18,10 +20,34 @@ _ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
 JOBS = _ROOT / "jobs"
 MIGRATIONS = _ROOT / "migrations"
 
+_ALL = 0o777
+_permitted = ContextVar("permitted", default=_ALL)
+"""The most that the present command's outputs may allow."""
+
 
 def user_path(given: str | Path) -> Path:
     """Expand `~` in a path. Pathlib's own expansion would raise for a file named `~a.csv`."""
     return Path(os.path.expanduser(given))  # noqa: PTH111
+
+
+def permitted_by(sources: Iterable[Path]) -> int:
+    """The permissions that leave out whoever cannot read all of these files and folders."""
+    permitted = _ALL
+    for mode in (source.stat().st_mode for source in sources if os.path.exists(source)):  # noqa: PTH110
+        if stat.S_ISREG(mode) or stat.S_ISDIR(mode):
+            permitted &= _ALL if mode & stat.S_IRGRP else ~stat.S_IRWXG
+            permitted &= _ALL if mode & stat.S_IROTH else ~stat.S_IRWXO
+    return permitted
+
+
+def keep_outputs_as_private_as(sources: Iterable[Path]) -> None:
+    """Set the limit for what `open_destination` writes in this task, until it is set again."""
+    _permitted.set(permitted_by(sources))
+
+
+def restrict(path: Path, permitted: int) -> None:
+    if (mode := path.stat().st_mode & _ALL) & ~permitted:
+        path.chmod(mode & permitted)
 
 
 def check_writable(path: Path) -> None:
@@ -61,10 +87,11 @@ def _is_device(path: Path) -> bool:
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
     target = path.resolve()  # A link keeps pointing at the export.
     draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
+    permitted = _permitted.get()
     try:
-        with draft.open("xb") as stream:
+        with open(draft, "xb", opener=partial(os.open, mode=0o666 & permitted)) as stream:
             if target.exists():
-                shutil.copymode(target, draft)
+                draft.chmod(target.stat().st_mode & permitted)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())

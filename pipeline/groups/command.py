@@ -13,6 +13,7 @@ from pipeline.exports.writers import format_of
 from pipeline.groups import group_sheet, groupings, values
 from pipeline.groups.calls import Calls
 from pipeline.groups.group_sheet import decide
+from pipeline.groups.questions import withdraw_unmasked
 from pipeline.groups.settings import Grouped, Settings
 from pipeline.groups.updating import Update
 from pipeline.groups.values import State
@@ -119,6 +120,7 @@ async def _update(
         async with standing_run(database, "group") as run_id:
             while state is None:
                 await _wait_for_lease(calls, field, run_id)
+                await database.write(withdraw_unmasked, field.job)
                 try:
                     state, new = await database.read(values.read, field, run_id)
                     update = Update(calls, state, settings)

@@ -107,10 +107,6 @@ class FieldCounts:
         named = sa.select(*groups.c["id", "name"]).where(groups.c.id.in_(keys))
         return {row.id: row.name for row in self._tx.run(named)}
 
-    def text_of(self, id: str) -> str:
-        query = sa.select(documents.c.text).filter_by(job=self._job, id=id)
-        return str(self._tx.run(query).scalar_one())
-
     def _rows(self, periods: int, part: Named | None = None) -> sa.Subquery:
         """Select the values in the latest `periods`, each with the value of `part` beside it."""
         tx, beside = self._tx, {"part": part} if isinstance(part, ViewPath) else {}

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
-from pipeline.extraction.subject import Subject
-from pipeline.groups.groupings import matching_job, naming_job
-from pipeline.groups.values import Value, documents_among
+from pipeline.groups.groupings import asked, matching_job, naming_job, question_jobs
+from pipeline.groups.values import Value
 from pipeline.store import job_settings
-from pipeline.store.cells import cells_by_task
 from pipeline.store.engine.dialect import Tx
+from pipeline.store.masked import MaskedDocuments
+from pipeline.store.queue import deleting
 
 _VALUES_TO_NAME_BY, _VALUES_OF_AN_OPTION = 12, 4
 
@@ -66,41 +66,46 @@ class Samples:
     def __init__(
         self, tx: Tx, job: str, values: Iterable[Value], *, with_mentions: bool = False
     ) -> None:
-        self._mask = job_settings.load(tx, job).mask
-        ids = {value.sample for value in values if value.sample and (self._mask or with_mentions)}
-        found = documents_among(tx, job, ids)
-        rows = cells_by_task(tx, {each.task_id for each in found if self._mask.fields})
-        self._subjects = {
-            each.id: Subject(each.text, each.context, self._mask, rows[each.task_id])
-            for each in found
-        }
+        is_needed = with_mentions or job_settings.load(tx, job, "mask").mask
+        self._shown = MaskedDocuments(tx, job, [value.sample for value in values if is_needed])
+
+    def question(self, about: int, text: str, **links: Any) -> Question:
+        """Make a question, which notes the mask that it was worded under."""
+        return Question(about, text, links | {"mask": self._shown.mask})
 
     def text(self, value: Value) -> str:
         """Return the value under the job's mask, on one line."""
-        text = value.text
-        if self._mask:
-            subject = self._subjects.get(value.sample) or Subject(text, None, self._mask)
-            text = subject.placeholders.for_one_request().hide(text)
-        return " ".join(text.split())
+        return " ".join(self._shown.of_value(value.sample, value.text).split())
 
     def is_hidden(self, value: Value) -> bool:
         return self.text(value) != " ".join(value.text.split())
 
     def mention(self, value: Value) -> str:
         """The words around its first mention, or else the beginning of its document."""
-        if not (subject := self._subjects.get(value.sample)):
+        if not (value.sample and (text := self._shown.text(value.sample))):
             return ""
-        found = re.search(re.escape(value.text), subject.text, re.IGNORECASE)
+        found = re.search(re.escape(value.text), text, re.IGNORECASE)
         start, end = found.span() if found else (0, 0)
-        start, end = max(0, start - _CONTEXT_CHARS), min(len(subject.text), end + _CONTEXT_CHARS)
-        if self._mask:
-            return " ".join(subject.placeholders.for_one_request().hide_range(start, end).split())
-        return " ".join(subject.text[start:end].split())
+        start, end = max(0, start - _CONTEXT_CHARS), min(len(text), end + _CONTEXT_CHARS)
+        return " ".join(self._shown.passage(value.sample, start, end).split())
+
+
+def withdraw_unmasked(tx: Tx, job: str) -> None:
+    """Delete the questions that wait under another mask than the job's, to be worded again."""
+    if not (mask := job_settings.load(tx, job, "mask").mask):
+        return
+    for asking in question_jobs(job):
+        if outdated := [
+            id
+            for id, question in asked(tx, asking).items()
+            if not question.is_finished and question.links.get("mask") != [*map(list, mask)]
+        ]:
+            deleting.delete_documents(tx, asking, outdated)
 
 
 def what_name(group: int, values: Sequence[Value], samples: Samples) -> Question:
     text = "\n".join(f"- {samples.text(value)}" for value in values)
-    return Question(group, text, {"values": [value.id for value in values]})
+    return samples.question(group, text, values=[value.id for value in values])
 
 
 def name_in(answer: str) -> str:
@@ -116,7 +121,7 @@ def which_theme(value: Value, options: Sequence[Sequence[Value]], samples: Sampl
     text = f"Value: {samples.text(value)}\n\nWhich of these themes does the value belong to?"
     shown = [value, *(each for option in options for each in option)]
     links = {"values": [each.id for each in shown], "options": [option[0].id for option in options]}
-    return Question(value.id, _with_options(text, described), links)
+    return samples.question(value.id, _with_options(text, described), **links)
 
 
 def which_entity(value: Value, options: Sequence[Value], samples: Samples) -> Question:
@@ -134,7 +139,7 @@ def which_entity(value: Value, options: Sequence[Value], samples: Samples) -> Qu
         "documents": [each.sample for each in (value, *options) if each.sample],
         "options": [option.id for option in options],
     }
-    return Question(value.id, _with_options(text, [*map(described, options)]), links)
+    return samples.question(value.id, _with_options(text, [*map(described, options)]), **links)
 
 
 def _with_options(text: str, options: list[str]) -> str:

@@ -1,6 +1,5 @@
 """A field's largest groups: how many documents each has, how that has changed, and a quote."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -8,13 +7,13 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 
 from pipeline.groups.field_counts import Example, FieldCounts, Key
+from pipeline.groups.quotes import names_and_quotes
 from pipeline.groups.trends import rising
 from pipeline.options.methods import TopOptions
 from pipeline.options.sections import PeriodOptions
 from pipeline.store.engine.dialect import Tx
 
 _EXAMPLES = 5
-_QUOTE_CHARS = 160
 
 _PAST_PERIODS = 28
 _DAY = timedelta(days=1)
@@ -107,13 +106,15 @@ def top(tx: Tx, job: str, field: str, options: TopOptions, now: datetime) -> Top
     examples: defaultdict[Key, dict[str, Example]] = defaultdict(dict)
     for example in source.examples(shown, [one_of[key] for key in shown]):
         examples[example.key].setdefault(example.document_id, example)
+    firsts = {key: next(iter(examples[key].values())) for key in shown}
+    words = names_and_quotes(tx, job, field, names, firsts)
 
     def group(key: Key) -> TopGroup:
-        own, first = counts[key], next(iter(examples[key].values()))
+        own, (name, quote) = counts[key], words[key]
         previous = like_counts.get(key, 0) if like_total else None
         return TopGroup(
             group_id=key if isinstance(key, int) else None,
-            name=names[key],
+            name=name,
             documents=own[0],
             share=own[0] / totals[0],
             previous=previous,
@@ -122,7 +123,7 @@ def top(tx: Tx, job: str, field: str, options: TopOptions, now: datetime) -> Top
             rising=key in risen,
             history=own[::-1],
             by=splits[key],
-            quote=first.quote or _passage(source.text_of(first.document_id), first.value),
+            quote=quote,
             document_ids=list(examples[key])[:_EXAMPLES],
         )
 
@@ -173,15 +174,6 @@ def _splits(source: FieldCounts, keys: list[Key], by: str | None) -> dict[Key, d
     for key, part, count in sorted(found, key=lambda row: (-row[2], str(row[1]))):
         splits[key]["" if part is None else str(part)] = count
     return splits
-
-
-def _passage(text: str, value: str) -> str:
-    """The text around the value or, where the model put it in its own words, the text's opening."""
-    found = re.search(re.escape(value[:_QUOTE_CHARS]), text, re.IGNORECASE)
-    is_far = found and found.end() > _QUOTE_CHARS
-    start = max(0, found.start() - _QUOTE_CHARS // 3) if found and is_far else 0
-    end = start + _QUOTE_CHARS
-    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
 
 
 def edges_of(days: Collection[date], options: PeriodOptions) -> list[date]:

@@ -11,9 +11,10 @@ import sqlalchemy as sa
 
 from pipeline.groups import groupings
 from pipeline.groups.groupings import of_field
-from pipeline.store import jobs
-from pipeline.store.engine.dialect import DbRow, Tx
-from pipeline.store.tables import documents, group_values, groups
+from pipeline.store import job_settings, jobs
+from pipeline.store.engine.dialect import Tx
+from pipeline.store.masked import replaced
+from pipeline.store.tables import group_values, groups
 from pipeline.store.views.grouped import GroupedField
 
 PlacedBy: TypeAlias = Literal["rule", "encoder", "model", "person"]
@@ -116,7 +117,10 @@ def read(tx: Tx, of: GroupedField, run_id: int) -> tuple[State, Changes]:
     values = {(row.value, row.type): Value(*row) for row in stored}
     rows = of.rows(tx)
     usage = sa.func.count(rows.c.document_id.distinct()), sa.func.min(rows.c.document_id)
-    counts = tx.run(sa.select(*rows.c["key", "type"], *usage).group_by(*rows.c["key", "type"]))
+    counted = sa.select(*rows.c["key", "type"], *usage).group_by(*rows.c["key", "type"])
+    if job_settings.load(tx, of.job, "mask").mask.fields:  # These cannot be masked, and soon go.
+        counted = counted.where(rows.c.document_id.not_in(replaced(of.job)))
+    counts = tx.run(counted)
     for text, type, count, sample in sorted(map(tuple, counts)):
         value = values.setdefault((text, type), Value(0, text, type))
         value.documents, value.sample = count, sample
@@ -182,11 +186,6 @@ def aliases(tx: Tx, field: GroupedField) -> set[tuple[Key, str]]:
         for alias in json.loads(written)
         if isinstance(alias, str)
     }
-
-
-def documents_among(tx: Tx, job: str, ids: Collection[str]) -> list[DbRow]:
-    query = sa.select(*documents.c["id", "text", "context", "task_id"]).filter_by(job=job)
-    return list(tx.run(query.where(tx.among(documents.c.id, ids))))
 
 
 def documents_by_group(tx: Tx, field: GroupedField) -> dict[int | None, int]:

@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from pipeline.measure.status import Status, status
 from pipeline.options.methods import StatusOptions
-from pipeline.paths import open_destination
+from pipeline.paths import keep_outputs_as_private_as, open_destination
 from pipeline.store import jobs
 from pipeline.worker.runtime import Runtime
 
@@ -78,6 +78,7 @@ async def statuses(runtime: Runtime, job: str | None, options: StatusOptions) ->
     """Read how one job stands, or every job, and write that as metrics if asked."""
     output = None if str(options.output) == "-" else options.path
     runtime.check_output(output)
+    keep_outputs_as_private_as([])  # A monitor must read them, and they hold only counts.
     database = await runtime.database()
     names = await database.read(jobs.names) if job is None else [job]
     found = [await database.read(status, name) for name in names]

@@ -1,7 +1,7 @@
 """What the commands of one `Pipeline` share."""
 
-from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +13,7 @@ from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.subject import Subject
 from pipeline.options.sections import LimitOptions, MaskOptions
-from pipeline.paths import check_writable
+from pipeline.paths import check_writable, keep_outputs_as_private_as, permitted_by, restrict
 from pipeline.store import job_settings, jobs
 from pipeline.store.cells import cell_text, listed
 from pipeline.store.database import Database
@@ -64,18 +64,35 @@ class Runtime:
             return await self.resources.enter_async_context(stand_in)
         return await self.database(create=True)
 
+    async def keep_as_private_as(self, inputs: Iterable[str | Path]) -> None:
+        """Make a SQLite database that has no job yet no more readable than its first input."""
+        path = sqlite_path(self.location)
+        if path and not await (await self.database()).read(jobs.names):
+            permitted = permitted_by(_files(inputs))
+            for file in filter(Path.exists, (Path(f"{path}{end}") for end in ("", "-wal", "-shm"))):
+                with suppress(PermissionError):  # Whoever owns it has chosen its mode.
+                    restrict(file, permitted)
+
     def check_output(self, output: Path | None, *inputs: str | Path) -> None:
-        """Refuse, before any work, a file that cannot be written or that this command reads."""
+        """Refuse, before any work, a file that cannot be written or that this command reads.
+
+        The file will be no more readable than the database and the inputs.
+        """
         if output is None:
             return
         if str(output) == "-":
             raise UsageError("-o needs a file's name here, not -.")
         check_writable(output)
-        read = (r if isinstance(r, Path) else sqlite_path(r) for r in (self.location, *inputs))
-        if output.resolve() in (path.resolve() for path in read if path):
+        keep_outputs_as_private_as(read := _files((self.location, *inputs)))
+        if output.resolve() in (path.resolve() for path in read):
             raise UsageError(
                 f"-o would overwrite {output}, which this command reads: name another file."
             )
+
+
+def _files(locations: Iterable[str | Path]) -> list[Path]:
+    paths = (each if isinstance(each, Path) else sqlite_path(each) for each in locations)
+    return [path for path in paths if path]
 
 
 async def database_at_version(runtime: Runtime, job: CompiledJob) -> Database:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from pipeline import Pipeline
+from pipeline.clock import SYSTEM_CLOCK
 from pipeline.measure.report import history
 from pipeline.measure.report.contents import distributions, gather
 from pipeline.measure.report.exhibits import Piece, highlighted
@@ -101,7 +102,7 @@ def test_the_figures_add_up(cli, sim, write_rows, db_url):
     Path("record.json").write_text(json.dumps(FEEDBACK | {"sentiment": "neutral"}))
     cli(f"resolve feedback d2 record.json --db {db_url}")
 
-    contents = read(db_url, gather, "feedback", ReportOptions())
+    contents = read(db_url, gather, "feedback", ReportOptions(), SYSTEM_CLOCK.now())
     rates = [
         (r.model, r.first_try.hits, r.after_repair.hits, r.first_try.total) for r in contents.rates
     ]
@@ -126,7 +127,7 @@ def test_a_sample_is_bounded_even_and_includes_the_failures(cli, sim, write_rows
     cli(f"run feedback in.jsonl --concurrency 8 --db {db_url}", status=4)
     records, out_of = read(db_url, history.sample_records, "feedback", 100)
     assert (len(records), out_of) == (pytest.approx(100, abs=3), 299)
-    assert 30 < sum(record["sentiment"] == "positive" for record in records) < 70
+    assert 30 < sum(record["sentiment"] == "positive" for record in records.values()) < 70
 
     cli(f"report feedback --documents 10 -o out.html --db {db_url}")
     page = Path("out.html").read_text(encoding="utf-8")
@@ -192,7 +193,7 @@ def test_labels_and_names_are_counted_but_not_free_text():
     text, names = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
     schema = {"properties": {"urgent": {"type": "boolean"}, "summary": text, "names": names}}
     records = [{"urgent": n == 0, "summary": str(n), "names": ["Ada", "Ada"]} for n in range(3)]
-    assert distributions(records, schema) == [
+    assert [each[:3] for each in distributions(dict(enumerate(records)), schema)] == [
         ("urgent", [("false", 2), ("true", 1)], 2),
         ("names", [("Ada", 3)], 1),
     ]

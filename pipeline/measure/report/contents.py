@@ -1,7 +1,7 @@
 """All that the page shows, read from one snapshot of the database."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import zip_longest
@@ -23,6 +23,7 @@ from pipeline.options.methods import ReportOptions, TopOptions
 from pipeline.options.sections import Period
 from pipeline.store import jobs, reads
 from pipeline.store.engine.dialect import Tx
+from pipeline.store.masked import MaskedDocuments
 from pipeline.store.reads import FailureGroup
 from pipeline.store.views import field_paths
 from pipeline.store.views.grouped import grouped_fields
@@ -57,6 +58,15 @@ class Distribution(NamedTuple):
     top: list[tuple[str, int]]
     """Values, each with the number of records that have it."""
     distinct: int
+    holders: list[str]
+    """For each of the top values, the id of a document that has it."""
+
+    def under(self, masked: MaskedDocuments) -> "Distribution":
+        top = [
+            (clipped(masked.of_record(id, value), _LONGEST_VALUE), count)
+            for (value, count), id in zip(self.top, self.holders, strict=True)
+        ]
+        return self._replace(top=top)
 
 
 @dataclass(frozen=True)
@@ -83,18 +93,43 @@ def gather(tx: Tx, job: str, options: ReportOptions, now: datetime) -> Contents:
     ids = [cause.sample_id for cause in causes] + [id for ids in of_groups for id in ids if id]
     ids += history.sample_documents(tx, job, documents)
     shown = sorted(list(dict.fromkeys(ids))[:documents])
+    counted = distributions(sample, jobs.current_schema(tx, job), with_texts=documents > 0)
+    holders = [id for each in counted for id in each.holders]
+    masked = MaskedDocuments(tx, job, [*shown, *holders, *(cause.sample_id for cause in causes)])
+    # An id may itself be an address or a name.
+    labels = {id: _label(masked, id, number) for number, id in enumerate(shown, 1)}
     return Contents(
         made_at=tx.now,
         status=state,
-        charts=drawn,
+        charts=[_to_publish(chart, labels) for chart in drawn],
         timeline=history.timeline(tx, job),
-        causes=causes,
+        causes=[
+            replace(c, sample_message=masked.hide(c.sample_id, c.sample_message) if shown else "")
+            for c in causes
+        ],
         rates=[_rates(tally) for tally in history.model_tallies(tx, job)],
-        distributions=distributions(sample, jobs.current_schema(tx, job)),
+        distributions=[each.under(masked) for each in counted],
         records_counted=len(sample),
         records=records,
-        exhibits=[Exhibit.of(reads.lineage_of(tx, job, id)) for id in shown],
+        exhibits=[Exhibit.of(reads.lineage_of(tx, job, id), labels[id], masked) for id in shown],
     )
+
+
+def _label(masked: MaskedDocuments, id: str, number: int) -> str:
+    return id if masked.hide(id, id) == id else f"(masked id {number})"
+
+
+def _to_publish(chart: Chart, labels: dict[str, str]) -> Chart:
+    """Point a chart at the documents on the page. A page without any has no quotes either."""
+    groups = [
+        replace(
+            group,
+            quote=group.quote if labels else "",
+            document_ids=[labels[id] for id in group.document_ids if id in labels],
+        )
+        for group in chart.top.groups
+    ]
+    return chart._replace(top=replace(chart.top, groups=groups))
 
 
 def _rates(tally: ModelTally) -> ModelRates:
@@ -148,21 +183,22 @@ def _chart(top: Top) -> Chart:
     return Chart(top, {part: f"part{n}" for n, (part, _) in enumerate(parts.most_common(_COLOURS))})
 
 
-def distributions(records: Sequence[Json], schema: Schema) -> list[Distribution]:
-    """Count labels, texts in lists such as entities' names, and other texts that recur."""
+def distributions(
+    records: Mapping[str, Json], schema: Schema, *, with_texts: bool = True
+) -> list[Distribution]:
+    """Count labels and, `with_texts`, the texts that are in lists or that recur."""
     counts: defaultdict[FieldPath, Counter[str]] = defaultdict(Counter)
-    for record in records:
+    holders: dict[str, str] = {}
+    for id, record in records.items():
         for path, value in dict.fromkeys(_values(record, ())):
             counts[path][value] += 1
+            holders.setdefault(value, id)
     return [
-        Distribution(field_name(path), _top(values), len(values))
+        Distribution(field_name(path), top, len(values), [holders[value] for value, _ in top])
         for path, values in counts.items()
-        if _is_worth_counting(path, values, schema)
+        if _is_worth_counting(path, values, schema, with_texts)
+        for top in [values.most_common(_MOST_VALUES)]
     ][:_MOST_FIELDS]
-
-
-def _top(values: Counter[str]) -> list[tuple[str, int]]:
-    return [(clipped(value, _LONGEST_VALUE), n) for value, n in values.most_common(_MOST_VALUES)]
 
 
 def _values(value: Json, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
@@ -176,7 +212,9 @@ def _values(value: Json, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
         yield path, value if isinstance(value, str) else compact(value)
 
 
-def _is_worth_counting(path: FieldPath, values: Counter[str], schema: Schema) -> bool:
+def _is_worth_counting(
+    path: FieldPath, values: Counter[str], schema: Schema, with_texts: bool
+) -> bool:
     node = items_of(schema, schema) or schema
     is_in_list = node is not schema
     for name in path:
@@ -188,5 +226,5 @@ def _is_worth_counting(path: FieldPath, values: Counter[str], schema: Schema) ->
         return True
     recurs = len(values) <= values.total() / 2
     if "string" in types:
-        return is_in_list or recurs
+        return with_texts and (is_in_list or recurs)
     return "integer" in types and recurs and not is_in_list  # Such as a number of stars.

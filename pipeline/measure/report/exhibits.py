@@ -1,13 +1,15 @@
 """One document's lineage, cut to a size that a page can hold two hundred of."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, Self
 
 from pipeline.contract.schema.walk import Json
 from pipeline.display import clipped
 from pipeline.extraction.grounding.spans import Span
+from pipeline.store.masked import MaskedDocuments
 from pipeline.store.reads import Lineage, TaskLineage
 
 _LONGEST_OPENING = 160
@@ -46,24 +48,28 @@ class Exhibit:
     attempts_left_out: int
 
     @classmethod
-    def of(cls, lineage: Lineage) -> Self:
+    def of(cls, lineage: Lineage, label: str, masked: MaskedDocuments) -> Self:
+        hide, of_record = partial(masked.hide, lineage.id), partial(masked.of_record, lineage.id)
         [current] = [task for task in lineage.tasks if task.is_current]
         attempts = [
-            _shortened(attempt) | {"job_version": task.job_version}
+            attempt | {"job_version": task.job_version}
             for task in sorted(lineage.tasks, key=lambda task: task.is_current)
+            if not (task.is_earlier_text and masked.mask.fields)  # Its row's names are gone.
             for attempt in task.attempts
         ]
-        record = _laid_out(lineage.record)
-        warnings = lineage.warnings[:_MOST_WARNINGS]
+        record = of_record(_laid_out(lineage.record))
+        warnings = [of_record(warning["message"]) for warning in lineage.warnings[:_MOST_WARNINGS]]
+        text = masked.passage(lineage.id, 0, len(lineage.text))
+        spans = lineage.spans if text == lineage.text else []
         return cls(
-            id=lineage.id,
+            id=label,
             state=_state(lineage, current),
-            opening=highlighted(clipped(lineage.text, _LONGEST_OPENING), lineage.spans),
-            pieces=highlighted(clipped(lineage.text, _LONGEST_TEXT), lineage.spans),
+            opening=highlighted(clipped(text, _LONGEST_OPENING), spans),
+            pieces=highlighted(clipped(text, _LONGEST_TEXT), spans),
             record=None if lineage.record is None else clipped(record, _LONGEST_TEXT),
-            failure=_failure(current),
-            warnings=[clipped(warning["message"], _LONGEST_MESSAGE) for warning in warnings],
-            lineage=_trees(attempts[-_MOST_ATTEMPTS:]),
+            failure=_failure(current, hide),
+            warnings=[clipped(warning, _LONGEST_MESSAGE) for warning in warnings],
+            lineage=_trees([_shortened(each, hide) for each in attempts[-_MOST_ATTEMPTS:]]),
             attempts_left_out=max(0, len(attempts) - _MOST_ATTEMPTS),
         )
 
@@ -105,17 +111,17 @@ def _state(lineage: Lineage, task: TaskLineage) -> str:
     return lineage.state
 
 
-def _failure(task: TaskLineage) -> str | None:
+def _failure(task: TaskLineage, hide: Callable[[str], str]) -> str | None:
     if task.state != "failed" or not task.failures:
         return None
     failure = task.failures[-1]
-    return clipped(f"{failure['code']}: {failure['message']}", _LONGEST_MESSAGE)
+    return clipped(f"{failure['code']}: {hide(failure['message'])}", _LONGEST_MESSAGE)
 
 
-def _shortened(attempt: dict[str, Json]) -> dict[str, Json]:
+def _shortened(attempt: dict[str, Json], hide: Callable[[str], str]) -> dict[str, Json]:
     return attempt | {
-        "reply": clipped(attempt["reply"] or "", _LONGEST_REPLY),
-        "message": clipped(attempt["message"] or "", _LONGEST_MESSAGE),
+        "reply": clipped(hide(attempt["reply"] or ""), _LONGEST_REPLY),
+        "message": clipped(hide(attempt["message"] or ""), _LONGEST_MESSAGE),
     }
 
 

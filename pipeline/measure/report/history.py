@@ -106,13 +106,13 @@ def model_tallies(tx: Tx, job: str) -> list[ModelTally]:
     return [tallies[key] for key in sorted(tallies)]
 
 
-def sample_records(tx: Tx, job: str, size: int) -> tuple[list[Json], int]:
-    """About `size` current records from all over the job's history, and how many there are."""
+def sample_records(tx: Tx, job: str, size: int) -> tuple[dict[str, Json], int]:
+    """About `size` records by id, from all over the job's history, and how many there are."""
     total = count_records(tx, job)
     chosen = _scattered(job, size, total).subquery()
     query = sa.select(results.c.record).where(results.c.id == chosen.c.result_id)
-    found = tx.run(sa.select(query.scalar_subquery()).select_from(chosen)).scalars()
-    return list(found), total
+    found = tx.run(sa.select(chosen.c.document_id, query.scalar_subquery()))
+    return {row[0]: row[1] for row in found}, total
 
 
 def sample_documents(tx: Tx, job: str, size: int) -> list[str]:
