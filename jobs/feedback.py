@@ -1,10 +1,12 @@
 """Sentiment and issues in customer feedback. Copy this file to start a job of your own."""
 
+import json
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from pipeline import Job
+from pipeline.paths import JOBS
 
 Sentiment = Literal["positive", "neutral", "negative"]
 Priority = Literal["low", "medium", "high"]
@@ -34,6 +36,12 @@ def record(
     )
 
 
+def shipped_examples() -> list[tuple[str, dict[str, object]]]:
+    """Some hundreds of model-labelled reviews. Those that name only a sentiment teach only that."""
+    lines = (JOBS / "examples" / "feedback.jsonl").read_text(encoding="utf-8").splitlines()
+    return [(row["text"], row["expected"]) for row in map(json.loads, lines)]
+
+
 job = Job(
     "feedback",
     Feedback,
@@ -43,7 +51,15 @@ job = Job(
         "or no side prevails. List the problems in the customer's own words. Priority is high "
         "when money, safety or keeping the customer is at stake."
     ),
-    # A small model learns more from these than from the instructions.
+    notes=(
+        "Copy the product's name from the text, and give null if it names none. Priority is high "
+        "for a danger to health, a wrong charge, a refund that is demanded or overdue, or a threat "
+        "to cancel or to sue; medium for a fault, a delay or bad service; and otherwise low. A "
+        "follow-up is required if the customer asks a question, wants something done, or has a "
+        "problem that is still open or of high priority."
+    ),
+    grounded=["product"],
+    local_examples=shipped_examples(),
     examples=[
         ("The kettle boils fast and looks great.", record("positive", product="kettle")),
         (

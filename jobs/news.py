@@ -52,8 +52,6 @@ job = Job(
     ),
     warnings=[no_entities, long_summary],
     on_ungrounded="drop",
-    # The order matters to a small model: it finds no names at all if examples without any are
-    # many or late, and answers English texts in Chinese if a Chinese example comes last.
     examples=[
         (
             "Prices rose by 4% in March, and the government expects 9,000 workers to ask for more.",

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
+from pipeline.contract.markers import FieldPath
 from pipeline.contract.schema.walk import Json, Schema
 
 Strategy: TypeAlias = Literal["native", "tool", "json", "prompt"]
@@ -60,6 +61,17 @@ class ToolSpec:
 
 
 @dataclass(frozen=True, eq=False)
+class FieldGuide:
+    """A job as data, for a model that is asked about one field at a time."""
+
+    instructions: str
+    schema: Schema
+    grounded: Sequence[FieldPath]
+    examples: Sequence[tuple[str, Json]]
+    """A record here teaches the fields that it has, and may lack others."""
+
+
+@dataclass(frozen=True, eq=False)
 class Prompt:
     """What all calls of one job under one strategy share. Built once, so usable as a cache key."""
 
@@ -71,6 +83,8 @@ class Prompt:
     """Under `native`, the one schema to enforce. Under `tool`, a tool for each kind of answer."""
     tools: tuple[ToolSpec, ...] = ()
     """The job's own functions, which the model may call before it answers."""
+    guide: FieldGuide | None = None
+    """Given under `native`, if the answer is one object and needs no tool."""
 
 
 @dataclass(slots=True)

@@ -14,7 +14,15 @@ from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.hashing import text_hash
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.job.tool_specs import tool_name
-from pipeline.extraction.messages import Message, Prompt, Reply, Request, Strategy, ToolSpec
+from pipeline.extraction.messages import (
+    FieldGuide,
+    Message,
+    Prompt,
+    Reply,
+    Request,
+    Strategy,
+    ToolSpec,
+)
 
 _DEFAULT_INSTRUCTIONS = "Extract the requested information from the document."
 _DOCUMENT_IS_DATA = (
@@ -100,6 +108,12 @@ def document_block(text: str, context: Mapping[str, str] | None, id: str | None 
     return f"<context{named}>\n{harmless}\n</context>\n\n{block}"
 
 
+def document_in(message: Message) -> str:
+    """The text that `document_message` wrapped, or else all of the message."""
+    found = re.search(r"<(document[-\w]*)>\n(.*)\n</\1>\Z", message.content, re.DOTALL)
+    return found[2] if found else message.content
+
+
 def repair_request(error: ExtractionError) -> str:
     return f"That reply cannot be used:\n{error}\nAnswer again in full, with this corrected."
 
@@ -109,7 +123,8 @@ def compact(value: Json) -> str:
 
 
 def instructions_of(job: CompiledJob) -> str:
-    return job.definition.instructions.strip() or _DEFAULT_INSTRUCTIONS
+    instructions = job.definition.instructions.strip() or _DEFAULT_INSTRUCTIONS
+    return f"{instructions}\n\n{job.definition.notes}".strip()
 
 
 def schema_instruction(schema: Schema) -> str:
@@ -143,7 +158,18 @@ def _build(job: CompiledJob, strategy: Strategy) -> Prompt:
         examples=tuple(turn for example in job.examples for turn in _turns(job, *example)),
         answers=_answers(job, strategy),
         tools=tuple(tool.spec for tool in job.tools.values()),
+        guide=_guide(job) if strategy == "native" else None,
     )
+
+
+def _guide(job: CompiledJob) -> FieldGuide | None:
+    contract, schema = job.contract, job.contract.answer_schema
+    if job.tools or contract.envelope or len(contract.kinds) > 1 or "properties" not in schema:
+        return None
+    left_out = dict.fromkeys(schema["properties"])
+    examples = [(text, left_out | record) for text, record in job.examples]
+    examples += job.definition.local_examples
+    return FieldGuide(job.definition.instructions, schema, job.marks({}).grounded, examples)
 
 
 def _output_instruction(job: CompiledJob, strategy: Strategy) -> str:

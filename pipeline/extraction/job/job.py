@@ -44,6 +44,10 @@ class Job:
     instructions: str = ""
     examples: Sequence[tuple[str, Any]] = ()
     """Pairs of a text and its record."""
+    notes: str = ""
+    """Sent after the instructions. They are no part of the version, so a change redoes nothing."""
+    local_examples: Sequence[tuple[str, dict[str, Json]]] = ()
+    """More pairs, which only the embedded model learns from. No part of the version either."""
     checks: Sequence[Check] = ()
     """What one of these finds is an error, and leads to a repair."""
     warnings: Sequence[Check] = ()
@@ -263,6 +267,10 @@ class _Settings(BaseModel, strict=True, defer_build=True):
 
     instructions: str = Field(description="text")
     examples: _List
+    notes: str = Field(description="text")
+    local_examples: Sequence[tuple[str, dict[str, Any]]] = Field(
+        description="a list of pairs (text, dict)"
+    )
     tools: _List
     checks: _Checks
     warnings: _Checks

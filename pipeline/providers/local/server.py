@@ -41,7 +41,7 @@ atexit.register(_servers.clear)
 
 
 def require_runtime() -> None:
-    if not all(map(find_spec, ("xllamacpp", "gguf", "huggingface_hub"))):
+    if not all(map(find_spec, ("xllamacpp", "gguf", "huggingface_hub", "jieba"))):
         raise missing_extra("The local model", "local")
     if _lacks_avx2():  # Importing llama.cpp would kill the process with an illegal instruction.
         raise UsageError(

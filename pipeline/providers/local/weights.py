@@ -22,6 +22,8 @@ _DOWNLOAD_MEGABYTES = {
 }
 ENCODER_REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _ENCODER_MEGABYTES = 480
+_TAGGER_REPOSITORY = "dslim/bert-base-NER"
+_TAGGER_FILES = ("config.json", "vocab.txt", "model.safetensors")
 _CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 _HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/(.+\.gguf)")
 
@@ -54,8 +56,12 @@ class Checkpoint:
 
     repository: str
 
+    @property
+    def name(self) -> str:
+        return f"{self.repository.replace('/', '--')}-Q8_0"
+
     def fetch(self) -> Path:
-        target = cache_directory() / f"{self.repository.replace('/', '--')}-Q8_0.gguf"
+        target = cache_directory() / f"{self.name}.gguf"
         if not target.is_file():
             try:
                 target.parent.mkdir(parents=True, exist_ok=True)
@@ -104,6 +110,10 @@ def weights_named(model_name: str, default: str = DEFAULT_REPOSITORY) -> Weights
         f"There is no model file '{name}': write local, local:PATH.gguf, "
         "or local:ORG/REPO/FILE.gguf for a file on Hugging Face."
     )
+
+
+def tagger_files() -> dict[str, Path]:
+    return {name: HubFile(_TAGGER_REPOSITORY, name).fetch() for name in _TAGGER_FILES}
 
 
 def cache_directory() -> Path:

@@ -1,0 +1,145 @@
+"""Ways to read one field's value from a text. Each learns what it can from the field's lessons."""
+
+import re
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from itertools import groupby
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.contract.schema.walk import Json
+from pipeline.extraction.prompts import compact
+from pipeline.providers.local.questions import FieldQuestion, Lesson
+from pipeline.providers.local.regression import Regression
+from pipeline.providers.local.segments import clauses, is_chinese, sentences, words
+from pipeline.providers.local.small_models import SmallModels
+
+Read: TypeAlias = Callable[[str], Awaitable[Json]]
+Judge: TypeAlias = Callable[[Sequence[str]], Awaitable[NDArray[np.float64]]]
+"""Gives each text a probability for each label."""
+
+_LEAST_FOR_AN_OPTION = 3
+_LEAST_QUOTES = 10
+_LONGEST_READ_WHOLE = 250
+_SURE = 0.8
+_ALARMS = ("true", '"high"', '"urgent"', '"critical"')
+"""Options that one sentence can settle, however calm the others are."""
+_LEAD_BONUS = 0.15
+
+
+async def choice(question: FieldQuestion, options: list[Json], *, is_optional: bool) -> Read:
+    """Choose by the encoder if every option has examples, and else by the language model."""
+    keys = list(map(compact, options))
+    lessons = [lesson for lesson in question.lessons if compact(lesson.value) in keys]
+    labels = [keys.index(compact(lesson.value)) for lesson in lessons]
+    judge = None
+    if min(map(labels.count, range(len(options)))) >= _LEAST_FOR_AN_OPTION:
+        judge = await _taught(question.models, [lesson.text for lesson in lessons], labels)
+
+    async def read(text: str) -> Json:
+        if judge is None:
+            chances = await question.chances(text, options)
+        else:
+            parts = await judge(sentences(text) or [text])
+            is_long = len(text) > _LONGEST_READ_WHOLE
+            chances = parts.mean(axis=0) if is_long or len(parts) == 1 else (await judge([text]))[0]
+            for at, option in enumerate(options):
+                if compact(option) in _ALARMS and parts[:, at].max() >= _SURE:
+                    return option
+        return None if is_optional and chances.max() < 0.5 else options[chances.argmax()]
+
+    return read
+
+
+async def quote(question: FieldQuestion, *, is_optional: bool) -> Read:
+    """Nominate pieces of the text, and take the one that is most like the examples' values.
+
+    The language model hardly reads Chinese, so there the tagger's nouns are the nominees.
+    """
+    models, lessons = question.models, question.lessons
+    values = [lesson.value for lesson in lessons if lesson.value]
+    if len(values) < _LEAST_QUOTES:
+        return lambda text: question.quote(text, is_optional=is_optional)
+    others, are_nouns = [], []
+    for text, value in lessons:
+        pieces = await _nouns(models, text) if is_chinese(text) else words(text)
+        others += [piece for piece in pieces if not (value and _overlap(piece, value.lower()))]
+        if value and is_chinese(text):
+            are_nouns.append(any(_overlap(piece, value) for piece in pieces))
+    by_nouns = sum(are_nouns) > len(are_nouns) * 2 / 3
+    others = [piece for piece in dict.fromkeys(others) if piece not in values]
+    judge = await _taught(models, values + others, [1] * len(values) + [0] * len(others))
+
+    async def read(text: str) -> str | None:
+        nominees = await _nouns(models, text) if by_nouns and is_chinese(text) else []
+        if not (nominees or (by_nouns and is_chinese(text) and is_optional)):
+            nominees = list(filter(None, [await question.quote(text, is_optional=False)]))
+        if not nominees:
+            return None
+        chances = (await judge(nominees))[:, 1]
+        return None if is_optional and chances.max() < 0.5 else nominees[chances.argmax()]
+
+    return read
+
+
+async def quotes(question: FieldQuestion) -> Read:
+    """Keep the clauses that are like those which the examples quote, if they quote clauses."""
+    texts, labels, covered = [], [], 0
+    for text, values in question.lessons:
+        for clause in clauses(text):
+            quoted = [value for value in values or () if _overlap(clause, value)]
+            texts.append(clause)
+            labels.append(int(bool(quoted)))
+            covered += 2 * sum(map(len, quoted)) > len(clause)
+    if min(sum(labels), labels.count(0)) < _LEAST_QUOTES or covered < sum(labels) * 2 / 3:
+        return question.quotes
+    judge = await _taught(question.models, texts, labels)
+
+    async def read(text: str) -> list[str]:
+        found = list(dict.fromkeys(clauses(text)))
+        chances = (await judge(found))[:, 1] if found else []
+        return [clause for clause, chance in zip(found, chances, strict=True) if chance > 0.5]
+
+    return read
+
+
+def gist(models: SmallModels) -> Read:
+    """Take the sentence that is nearest to all the others. The first has a head start."""
+
+    async def read(text: str) -> str:
+        if len(found := sentences(text) or [text]) == 1:
+            return found[0]
+        vectors = await models.encode(found)
+        closeness = vectors @ vectors.mean(axis=0)
+        closeness[0] += _LEAD_BONUS
+        return found[closeness.argmax()]
+
+    return read
+
+
+def is_gist(lessons: Sequence[Lesson]) -> bool:
+    """Whether the values are sentences that mostly repeat their texts' words."""
+    values = [(text, value) for text, value in lessons if value]
+    shared = Counter(word in words(text) for text, value in values for word in words(value))
+    return shared[True] > shared[False] and all(re.search("[.。]$", v) for _, v in values)
+
+
+async def _taught(models: SmallModels, texts: list[str], labels: list[int]) -> Judge:
+    regression = Regression(texts, await models.encode_examples(texts), labels)
+
+    async def judge(asked: Sequence[str]) -> NDArray[np.float64]:
+        return regression.chances(asked, await models.encode(asked))
+
+    return judge
+
+
+async def _nouns(models: SmallModels, text: str) -> list[str]:
+    runs = groupby(await models.tag(text), key=lambda word: word.kind == "noun")
+    nouns = ("".join(word.text for word in run) for is_noun, run in runs if is_noun)
+    return [noun for noun in nouns if noun in text]
+
+
+def _overlap(one: str, other: str) -> bool:
+    return one in other or other in one
