@@ -1,7 +1,7 @@
 """The group commit: attempts, results, failures and task states, all or nothing."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -105,12 +105,15 @@ def commit(tx: Tx, run_id: int, number: int, pending: Commit) -> None:
     )
 
 
-def finish_without_call(locked: LockedJob, ends: Sequence[RoundEnd]) -> set[int]:
+def finish_without_call(
+    locked: LockedJob, ends: Sequence[RoundEnd], reopened: Collection[int] = ()
+) -> set[int]:
     """End rounds that no worker runs: a refill, a revalidation or a person's record.
 
     Returns the tasks' ids, without those that a worker or another command has got to first.
     """
-    taken = set(transitions.take_for_round(locked, {end.task_id: end.round for end in ends}))
+    rounds = {end.task_id: end.round for end in ends}
+    taken = set(transitions.take_for_round(locked, rounds, reopened))
     ends = [end for end in ends if end.task_id in taken]
     made = [(end.task_id, attempt) for end in ends for attempt in end.attempts]
     lineage.insert(locked.tx, locked.name, None, made, late=(), concluding=_concluding(ends))
@@ -186,6 +189,7 @@ def _succeed(
             success.attempt.id,
             success.attempt.model,
             verdict.full_record and encode(verdict.full_record),
+            verdict.origins and encode(verdict.origins),
             lineage.issues_as_json(verdict.warnings) if verdict.warnings else "[]",
             encode(verdict.spans) if verdict.spans else "[]",
         )
@@ -194,7 +198,7 @@ def _succeed(
     ]
     if _NINETEEN_DIGITS in "".join([row[0] for row in rows]).encode().translate(_DIGITS_AS_ZERO):
         jobs.widen_integers(tx, locked.name, (success.verdict.record for _, success in ended))
-    columns = f"record id {_ENDING} unabridged warnings spans"
+    columns = f"record id {_ENDING} unabridged origins warnings spans"
     tx.insert(results, columns, rows, job=locked.name, run_id=run_id, created_at=tx.now)
     finished = transitions.finish(locked, ids, "succeeded", waiting)
     versions = {end.task_id: end.job_version for end, _ in ended}

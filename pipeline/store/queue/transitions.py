@@ -14,7 +14,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import distinct_on
 
-from pipeline.extraction.attempts import History
+from pipeline.extraction.attempts import Carried, History
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.subject import Subject
@@ -23,6 +23,7 @@ from pipeline.store.cells import cells_by_task
 from pipeline.store.engine.dialect import PAGE_BYTES, DbRow, LaterRows, Select, Tx, within_bytes
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import lineage
+from pipeline.store.reads import PERSONS_TASK
 from pipeline.store.tables import FINISHED, Priority, batches, documents, jobs, task_is, tasks
 
 _UNHELD = {"lease_expires_at": None, "batch_id": None}
@@ -34,6 +35,7 @@ CLAIMED = tasks.c[
     "first_round",
     "crashes",
     "solo_runs",
+    "carried",
     "text_hash",
     "text_bytes",
 ]
@@ -124,10 +126,13 @@ def claim_expired(
     return _take(tx, job, first, holder | {"crashes": tasks.c.crashes + 1}, room)
 
 
-def take_for_round(locked: LockedJob, rounds: Mapping[int, int]) -> list[int]:
+def take_for_round(
+    locked: LockedJob, rounds: Mapping[int, int], reopened: Collection[int] = ()
+) -> list[int]:
     """Take tasks in order to end the given round of each in this transaction, with no worker.
 
     A task is taken if it has finished the round before, or if it is new and was never claimed.
+    So are those that this transaction has `reopened` for that round.
     """
     tx = locked.tx
     finished = sa.select(*tasks.c["id", "round"]).where(
@@ -135,6 +140,7 @@ def take_for_round(locked: LockedJob, rounds: Mapping[int, int]) -> list[int]:
     )
     again = [id for id, round in tx.run(finished).all() if rounds[id] == round + 1]
     reopen(locked, again, Priority.REPLAY, from_scratch=False)
+    again += rounds.keys() & reopened
     firsts = tx.among(tasks.c.id, [id for id, round in rounds.items() if round == 1])
     unclaimed = tasks.update().where(firsts).filter_by(state="queued", claim=0, round=1)
     return sorted([*again, *tx.run(unclaimed.values(claim=1).returning(tasks.c.id)).scalars()])
@@ -250,7 +256,10 @@ def release_batch(locked: LockedJob, batch_id: int) -> None:
 def reopen(
     locked: LockedJob, ids: Collection[int], priority: Priority, *, from_scratch: bool
 ) -> int:
-    """Open a new round for finished tasks, and return how many documents wait for them."""
+    """Open a new round for tasks, and return how many documents wait for them.
+
+    A worker or a batch that still holds one of them loses it.
+    """
     if not ids:
         return 0
     tx = locked.tx
@@ -270,11 +279,20 @@ def reopen(
         priority=int(priority),
         round=tasks.c.round + 1,
         first_round=tasks.c.round + 1 if from_scratch else tasks.c.first_round,
+        carried=sa.null() if from_scratch else tasks.c.carried,
         crashes=0,
         solo_runs=0,
         queued_at=tx.now,
+        **_UNHELD,
     )
     return sum(count for _, count in counts)
+
+
+def carry(tx: Tx, values: Mapping[int, Carried | None]) -> None:
+    """Give tasks the values to start from. No worker may have had them in this round."""
+    if values:
+        update = tasks.update().where(tasks.c.id == sa.bindparam("task"))
+        tx.connection.execute(update, [{"task": id, "carried": values[id]} for id in values])
 
 
 def wake(tx: Tx, ids: Collection[int], priority: Priority) -> None:
@@ -359,8 +377,9 @@ def claims_for(
     # On its first claim a task has no attempts to load.
     attempts = lineage.attempts_of(tx, [row[0] for row in rows if row[1] > 1])
     claims = []
-    for id, token, owner, round, first_round, crashes, solo_runs, digest, size in rows:
-        history = History(attempts.get(id, ()), round, first_round)
+    for id, token, owner, round, first_round, crashes, solo_runs, carried, digest, size in rows:
+        history = History(attempts.get(id, ()), round, first_round, lineage.carried(carried))
+        owner = owner.removeprefix(PERSONS_TASK)  # Side effects are the document's, once only.
         _, text, context = found.get(id) or (id, None, None)
         subject = None if text is None else Subject(text, context, mask, cells.get(id, ()))
         claims.append(
