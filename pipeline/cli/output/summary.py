@@ -113,8 +113,15 @@ def _lines(summary: "Summary", worked: bool, is_backfill: bool) -> list[str]:
         f"{counted(s.documents, 'document')}: {s.enqueued - s.refilled:,} {verb}.": (
             s.documents or not worked
         ),
-        f"{s.refilled:,} {'would be ' * s.dry_run}filled from an earlier version's replies, "
+        f"{s.refilled:,} {'would be ' * s.dry_run}filled from what is stored, "
         "with no call.": s.refilled,
+        **{
+            f"{name} {'would be' if s.dry_run else 'is'} asked of {counted(count, 'document')}, "
+            "whose other values are carried over.": True
+            for name, count in s.asked_fields.items()
+        },
+        f"{s.not_kept:,} have no record that fits this version, and stay as they are.": s.not_kept,
+        f"{s.held_back:,} finished before, and left as they are for want of --yes.": s.held_back,
         f"{s.skipped:,} {done}.": s.skipped,
         f"{counted(s.replaced, 'id')} had the text or context replaced.": s.replaced,
         f"{counted(s.missing, 'document')} missing from the input; "
