@@ -1,6 +1,5 @@
 """A job's records as a data frame with typed columns."""
 
-import json
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from datetime import time
@@ -30,11 +29,9 @@ _MISFITS = (ArithmeticError, KeyError, TypeError, ValueError, pyarrow.ArrowExcep
 def records_frame(
     items: Sequence[Item],
     schema: Schema,
-    own: Sequence[dict[str, str | None]],
     settings: JobSettings,
     backend: str | None,
 ) -> Any:
-    """Build a data frame of records. `own` holds each item's context, columns and date."""
     kinds, layout = settings.column_kinds, settings.frame
     ids = typed_ids([item.id for item in items], layout)
     id_names = dict.fromkeys(["id", layout.id_column if layout else "id"])
@@ -42,7 +39,7 @@ def records_frame(
         *((name, ids) for name in id_names),
         *((f.name, _field_array(f, items, schema)) for f in fields_of(schema, schema)),
         *(
-            (name, _column_array([values.get(name) for values in own], kind or "text"))
+            (name, _array([item.columns.get(name) for item in items], kind or "text"))
             for name, kind in kinds.items()
             if name not in id_names
         ),
@@ -106,12 +103,6 @@ def _holds(array: Any, values: list[Any]) -> bool:
     Arrow gives all objects the same keys and all times one zone. Polars takes 38 digits.
     """
     return "decimal256" not in str(array.type) and bool(array.to_pylist() == values)
-
-
-def _column_array(texts: list[str | None], kind: str) -> Any:
-    """Convert a column of the input, which is stored as text."""
-    is_json = kind in ("integer", "number", "boolean")
-    return _array([json.loads(t.lower()) if t and is_json else t for t in texts], kind)
 
 
 def _array(values: list[Json], kind: str) -> Any:

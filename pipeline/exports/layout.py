@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from pipeline.contract.schema.walk import Json
+from pipeline.exports.shapes import Shape
 
 WriteRow: TypeAlias = Callable[[Sequence[Json]], None]
 
@@ -19,6 +20,8 @@ class Column(NamedTuple):
     name: str
     type: Literal["text", "integer", "number", "decimal", "boolean", "json", "any"]
     form: ColumnStyle | None = None
+    shape: Shape | None = None
+    """For Parquet, a finer type. That of an `any` column applies only if all its values fit."""
 
 
 def encodable(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 import pickle
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,31 +15,33 @@ from typing import Any
 
 from anyio import from_thread, to_thread
 
-from pipeline.contract.schema.walk import Json
+from pipeline.contract.schema.walk import Json, Schema, properties_of
 from pipeline.errors import ContractError, UsageError, missing_extra
 from pipeline.exports.layout import Column
+from pipeline.exports.shapes import shape_of
 from pipeline.exports.writers import format_of, open_table
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.intake.rows import PASSED_OVER, Row
 from pipeline.intake.spool import Spool
 from pipeline.options.methods import ExportOptions, FrameOptions
 from pipeline.store import job_settings, jobs, reads
-from pipeline.store.cells import unique_names
+from pipeline.store.cells import cell_text, named, unique_names
 from pipeline.store.database import Database
+from pipeline.store.engine.dialect import Tx
 from pipeline.store.filter import Filter
 from pipeline.store.reads import Item
-from pipeline.store.views import row_columns
 from pipeline.store.views.fields import Field, fields_of
+from pipeline.store.views.row_columns import Kinds
 from pipeline.worker.runtime import Runtime
 
 log = logging.getLogger("pipeline")
 
 _PROVENANCE = [
-    Column("warnings", "json"),
+    Column("warnings", "json", shape=[dict.fromkeys(["path", "code", "message"], "text")]),
     Column("model", "text"),
     Column("job_version", "text"),
     Column("seq", "integer"),
-    Column("extracted_at", "text"),
+    Column("extracted_at", "text", shape="timestamp"),
 ]
 _ID, _TEXT = Column("id", "text"), Column("text", "text")
 _NESTED = [
@@ -48,8 +50,21 @@ _NESTED = [
     Column("spans", "json"),
     *_PROVENANCE,
     Column("fields", "json"),
-    _TEXT,
+    Column("columns", "json"),
 ]
+
+
+class TableLayout:
+    """A job's fields as the columns of a table, and the kinds of its rows' columns."""
+
+    def __init__(self, tx: Tx, job: str) -> None:
+        schema = jobs.current_schema(tx, job)
+        self._fields = fields_of(schema, schema)
+        self.columns = [_column(field, schema) for field in self._fields]
+        self.kinds = job_settings.load(tx, job).column_kinds
+
+    def values_in(self, record: Json) -> list[Json]:
+        return [field.value_in(record) for field in self._fields]
 
 
 @dataclass(frozen=True)
@@ -82,7 +97,7 @@ async def export(runtime: Runtime, job: str, options: ExportOptions) -> Exported
         gone = await database.read(reads.removals_after, job, after, options.limit)
         await to_thread.run_sync(_write_removals, gone, path, format)
         return Exported(len(gone), gone[-1].seq if gone else after)
-    fields = await _fields(database, job)
+    layout = await database.read(TableLayout, job)
     where = await database.read(Filter, job, options.where) if options.where else None
     pages = current_items(database, job, after, where)
 
@@ -96,69 +111,90 @@ async def export(runtime: Runtime, job: str, options: ExportOptions) -> Exported
             count, after = count + 1, item.seq
             yield item
 
-    await to_thread.run_sync(_write_items, items(), fields, path, format)
+    text = [] if options.no_text else [_TEXT]
+    if format == "jsonl":
+        await to_thread.run_sync(_write_nested, items(), text, path)
+    elif format == "table":
+        await to_thread.run_sync(_write_brief, items(), text, layout, path)
+    else:
+        await to_thread.run_sync(_write_flat, items(), text, layout, path, format)
     return Exported(count, after)
 
 
 def _write_removals(gone: list[Any], path: Path | None, format: str) -> None:
-    columns = [_ID, Column("seq", "integer"), Column("removed_at", "text")]
+    columns = [_ID, Column("seq", "integer"), Column("removed_at", "text", shape="timestamp")]
     with open_table(path, format, columns) as write:
         for id, seq, removed_at in gone:
             write([id, seq, removed_at.isoformat()])
 
 
-def _write_items(
-    items: Iterator[Item], fields: list[Field], path: Path | None, format: str
+def _write_nested(items: Iterator[Item], text: list[Column], path: Path | None) -> None:
+    columns = [*_NESTED, *text]
+    with open_table(path, "jsonl", columns) as write:
+        for item in items:
+            write([_value(item, column) for column in columns])
+
+
+def _write_brief(
+    items: Iterator[Item], text: list[Column], layout: TableLayout, path: Path | None
 ) -> None:
-    if format == "jsonl":
-        with open_table(path, format, _NESTED) as write:
-            for item in items:
-                write([_value(item, column) for column in _NESTED])
-    elif format == "table":
-        with open_table(path, format, [_ID, _TEXT, *map(_column, fields)]) as write:
-            for item in items:
-                write([item.id, item.text, *(field.value_in(item.record) for field in fields)])
-    else:
-        _write_flat(items, fields, path, format)
+    with open_table(path, "table", [_ID, *text, *layout.columns]) as write:
+        for item in items:
+            write([item.id, *(item.text for _ in text), *layout.values_in(item.record)])
 
 
-def _write_flat(items: Iterator[Item], fields: list[Field], path: Path | None, format: str) -> None:
+def _write_flat(
+    items: Iterator[Item], text: list[Column], layout: TableLayout, path: Path | None, format: str
+) -> None:
     # A table needs its header first, and only the last row shows which columns the rows brought.
     own: dict[str, None] = {}
+    respelt: set[str] = set()
     with TemporaryFile() as held:
         for item in items:
             pickle.dump(item, held)
             own |= dict.fromkeys(item.fields)
+            respelt.update(_respelt_context(item, layout.kinds))
         end = held.tell()
         held.seek(0)
-        ours = [_ID, *map(_column, fields), *_PROVENANCE, _TEXT]
-        with open_table(
-            path, format, _distinct(ours + [Column(name, "any") for name in own])
-        ) as write:
+        shown = {
+            (named(name, own) or [name])[0]: name for name in layout.kinds if name not in respelt
+        }
+        own |= dict.fromkeys(name for name in shown if name != _ID.name)
+        kinds: Kinds = {name: layout.kinds[in_view] or "text" for name, in_view in shown.items()}
+        ours = [*_PROVENANCE, *text]
+        columns = [_ID, *layout.columns, *ours, *_input_columns(own, kinds)]
+        with open_table(path, format, _distinct(columns, first=_TEXT)) as write:
             while held.tell() < end:
                 from_thread.check_cancelled()
                 item = pickle.load(held)
-                record = [field.value_in(item.record) for field in fields]
-                rest = [_value(item, column) for column in (*_PROVENANCE, _TEXT)]
-                write([item.id, *record, *rest, *map(item.fields.get, own)])
+                typed = {name: item.columns.get(in_view) for name, in_view in shown.items()}
+                cells = item.fields | typed if format == "parquet" else typed | item.fields
+                rest = [_value(item, column) for column in ours]
+                write([item.id, *layout.values_in(item.record), *rest, *map(cells.get, own)])
+
+
+def _respelt_context(item: Item, kinds: Kinds) -> Iterator[str]:
+    """Name the context that its type would spell differently, as `4.50` becomes `4.5`.
+
+    It is exported as it came, since it would otherwise read back as new and be paid for again.
+    """
+    for name, text in (item._context or {}).items():
+        if kinds.get(name) == "timestamp" or cell_text(item.columns, name) != text:
+            yield name
 
 
 async def write_back(database: Database, job: str, spool: Spool, path: Path, format: str) -> None:
     """Every input row in order: its own columns, the job's fields, and why it has none."""
-    fields, own = await _fields(database, job), spool.columns
-    columns = [
-        *(Column(name, "any") for name in own),
-        *map(_column, fields),
-        Column("error", "text"),
-    ]
-    named = _distinct(columns)
-    for wanted, given in zip(columns, named, strict=True):
+    layout, own = await database.read(TableLayout, job), spool.columns
+    columns = [*_input_columns(own, spool.declared), *layout.columns, Column("error", "text")]
+    distinct = _distinct(columns)
+    for wanted, given in zip(columns, distinct, strict=True):
         if wanted.name != given.name:
             log.warning("The input has a column %s, so the new one is %s.", wanted.name, given.name)
     required = set((await database.read(jobs.current_schema, job)).get("required", ()))
 
     def write_rows() -> None:
-        with open_table(path, format, named) as write:
+        with open_table(path, format, distinct) as write:
             for page in spool.row_pages():
                 ids = [row.id for row in page if row.problem is None]
                 outcomes = from_thread.run(database.read, reads.outcomes, job, ids)
@@ -166,7 +202,7 @@ async def write_back(database: Database, job: str, spool: Spool, path: Path, for
                     outcome = outcomes.get(row.id)
                     error = _error(row, outcome, required)
                     record = outcome.record if outcome and not error else None
-                    write([*map(row.cells.get, own), *(f.value_in(record) for f in fields), error])
+                    write([*map(row.cells.get, own), *layout.values_in(record), error])
 
     await to_thread.run_sync(write_rows)
 
@@ -185,24 +221,27 @@ def _error(row: Row, outcome: Any, required: set[str]) -> str | None:
     return None
 
 
-async def _fields(database: Database, job: str) -> list[Field]:
-    schema = await database.read(jobs.current_schema, job)
-    return fields_of(schema, schema)
-
-
 def _value(item: Item, column: Column) -> Json:
     value = getattr(item, column.name)
     return value.isoformat() if column.name == "extracted_at" else value
 
 
-def _column(field: Field) -> Column:
+def _column(field: Field, schema: Schema) -> Column:
     kind = field.kind
-    return Column(field.name, "text" if kind == "date" or kind == "timestamp" else kind)
+    node = schema if field.key is None else properties_of(schema, schema)[field.key]
+    type = "text" if kind == "date" or kind == "timestamp" else kind
+    return Column(field.name, type, shape=shape_of(node, schema))
 
 
-def _distinct(columns: list[Column]) -> list[Column]:
-    names = unique_names(column.name for column in columns)
-    return [column._replace(name=name) for column, name in zip(columns, names, strict=True)]
+def _input_columns(names: Iterable[str], kinds: Kinds) -> list[Column]:
+    return [Column(name, "any", shape=kinds.get(name)) for name in names]
+
+
+def _distinct(columns: list[Column], first: Column | None = None) -> list[Column]:
+    """Number the later of equal names. The column `first` keeps its name wherever it stands."""
+    order = sorted(range(len(columns)), key=lambda at: columns[at] is not first)
+    names = dict(zip(order, unique_names(columns[at].name for at in order), strict=True))
+    return [column._replace(name=names[at]) for at, column in enumerate(columns)]
 
 
 async def frame(database: Database, job: str, options: FrameOptions) -> Any:
@@ -212,18 +251,15 @@ async def frame(database: Database, job: str, options: FrameOptions) -> Any:
         raise UsageError(f"{options.backend} is not installed: run pip install {options.backend}.")
     # A record that is replaced during the reading comes twice, and the later one stands.
     items: dict[str, Item] = {}
-    columns: dict[str, dict[str, str | None]] = {}
     async for page in current_items(database, job, 0):
         items |= {item.id: item for item in page}
-        columns |= await database.read(row_columns.of_documents, job, [item.id for item in page])
     schema = await database.read(jobs.current_schema, job)
     settings = await database.read(job_settings.load, job)
 
     def build() -> Any:
         from pipeline.exports.frames import records_frame
 
-        own = [columns.get(id, {}) for id in items]
-        return records_frame(list(items.values()), schema, own, settings, options.backend)
+        return records_frame(list(items.values()), schema, settings, options.backend)
 
     return await to_thread.run_sync(build)
 

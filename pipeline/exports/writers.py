@@ -14,11 +14,11 @@ from pipeline.contract.schema.walk import Json
 from pipeline.display import as_cell, printable
 from pipeline.errors import UsageError, missing_extra
 from pipeline.exports.layout import Column, WriteRow
+from pipeline.intake.formats.formula_guard import guarded
 from pipeline.paths import open_destination
 
 FORMATS = ("jsonl", "csv", "xlsx", "parquet")
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
 
 
@@ -97,12 +97,5 @@ def _csv_cell(value: Json, column_type: str) -> str:
     """
     if not isinstance(value, str):
         return as_cell(value)
-    if not value.startswith(FORMULA_STARTS):
-        return value
     # The numbers of a CSV input are strings here.
-    return value if column_type != "text" and _NEGATIVE_NUMBER.fullmatch(value) else f"'{value}"
-
-
-def unguarded(cell: str) -> str:
-    """A text from a CSV file of ours, without that apostrophe."""
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+    return value if column_type != "text" and _NEGATIVE_NUMBER.fullmatch(value) else guarded(value)

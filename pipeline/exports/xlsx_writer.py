@@ -107,7 +107,9 @@ def _cell(value: Json, column_type: str) -> Json:
     """
     if column_type == "decimal" and (number := as_decimal(value)) is not None:
         return float(number) if Decimal(f"{float(number):.15g}") == number else value
-    return value
+    # A cell is written with 16 digits, and an input's value must read back as it was.
+    is_rounded = column_type == "any" and type(value) is float and float(f"{value:.16g}") != value
+    return as_text(value) if is_rounded else value
 
 
 def _is_exact_number(value: Json) -> bool:

@@ -19,7 +19,7 @@ from pipeline.intake.reader import Rows, locations_of
 from pipeline.intake.rows import Origin, Row
 from pipeline.measure.comparison import Comparison
 from pipeline.measure.evaluation import Evaluation
-from pipeline.measure.labels import Labelling, without_guard
+from pipeline.measure.labels import Labelling
 from pipeline.measure.probe import Probe
 from pipeline.measure.sampling import Sample
 from pipeline.measure.trials import Series, Trial, Variant, send, variants_of
@@ -70,7 +70,7 @@ async def evaluate(
         raise UsageError("--resolved takes its documents from the database: give no input with it.")
     else:
         sample.add(await _resolved_rows(runtime, variants[0].job.name, options.expected_field))
-    drawn = list(map(without_guard, sample.rows))
+    drawn = sample.rows
     for labelling in labellings.values():
         labelling.check(drawn)
     measured = await _send(runtime, "eval", options, variants, drawn)

@@ -11,7 +11,6 @@ from pipeline.contract.parsing.shapes import Shape
 from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of, schema_at
 from pipeline.display import counted
 from pipeline.errors import UsageError
-from pipeline.exports.writers import unguarded
 from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.intake.rows import Row
@@ -25,14 +24,6 @@ log = logging.getLogger("pipeline")
 
 def field_name(path: FieldPath) -> str:
     return ".".join(path) or "record"
-
-
-def without_guard(row: Row) -> Row:
-    """Take our own export's formula guard off a row's text.
-
-    A CSV export puts an apostrophe before a text that a spreadsheet would run as a formula.
-    """
-    return row._replace(text=unguarded(row.text)) if "extracted_at" in row.cells else row
 
 
 @dataclass(frozen=True)

@@ -135,6 +135,7 @@ class ExportOptions(TableOptions):
         None, "Only records with this field or column. Repeat it to ask for several.", WHERE_FLAG
     )
     limit: int | None = action(None, "Write at most this many.", ge=0)
+    no_text: bool = action(False, "Leave the documents' texts out.")
 
     def warn_of_unused(self) -> None:
         if self.removed:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.grounding.spans import Span
-from pipeline.store import jobs
+from pipeline.store import job_settings, jobs
 from pipeline.store.engine.dialect import DbRow, Select, Tx, storable, within_bytes
 from pipeline.store.filter import Filter
 from pipeline.store.tables import (
@@ -26,6 +26,7 @@ from pipeline.store.tables import (
     tasks,
     versions,
 )
+from pipeline.store.views.row_columns import typed_value
 
 PERSONS_TASK = "\x1f"
 """What the owner of a task starts with if the task holds a person's record."""
@@ -49,7 +50,10 @@ class Item:
     """The row's other fields."""
     text: str
     """The text that the record was made from, which the spans point into."""
+    columns: dict[str, Json] = field(default_factory=dict)
+    """The row's context, columns and date, as the views show them."""
     _full_record: Json = field(default=None, repr=False, compare=False, kw_only=True)
+    _context: Json = field(default=None, repr=False, compare=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -106,11 +110,12 @@ def items_after(tx: Tx, job: str, where: Filter | None, seq: int) -> list[Item]:
     )
     sizes = sa.select(page.c.seq, size.scalar_subquery().label("text_bytes"))
     seqs = [row.seq for row in within_bytes(tx.run(sizes.order_by(page.c.seq)))]
-    return _items(tx, records.c.job == job, tx.among(records.c.seq, seqs), count=len(seqs))
+    return _items(tx, job, tx.among(records.c.seq, seqs), count=len(seqs))
 
 
-def _items(tx: Tx, *conditions: Any, count: int) -> list[Item]:
-    page = sa.select(records).where(*conditions).order_by(records.c.seq).limit(count).subquery()
+def _items(tx: Tx, job: str, condition: Any, count: int) -> list[Item]:
+    chosen = sa.select(records).where(records.c.job == job, condition)
+    page = chosen.order_by(records.c.seq).limit(count).subquery()
     earlier = sa.select(earlier_texts.c.text).where(
         earlier_texts.c.job == documents.c.job,
         earlier_texts.c.document_id == documents.c.id,
@@ -124,6 +129,7 @@ def _items(tx: Tx, *conditions: Any, count: int) -> list[Item]:
             results.c.created_at,
             documents.c.fields,
             sa.func.coalesce(earlier.scalar_subquery(), documents.c.text),
+            *documents.c["columns", "context"],
             results.c.unabridged,
         )
         .select_from(page)
@@ -132,7 +138,14 @@ def _items(tx: Tx, *conditions: Any, count: int) -> list[Item]:
         .join(tasks, tasks.c.id == results.c.task_id)
         .order_by(page.c.seq)
     )
-    return [Item(*row[:-1], _full_record=row.unabridged) for row in tx.run(query)]
+    kinds = job_settings.load(tx, job, "column_kinds").column_kinds
+
+    def item(row: DbRow) -> Item:
+        *own, stored, context, full = row
+        columns = {name: typed_value((stored or {}).get(name), kinds[name]) for name in kinds}
+        return Item(*own, columns=columns, _context=context, _full_record=full)  # type: ignore[misc]
+
+    return list(map(item, tx.run(query)))
 
 
 def removals_after(tx: Tx, job: str, seq: int, count: int | None) -> list[DbRow]:
@@ -234,7 +247,7 @@ def resolver(document_id: str) -> str:
 
 def lineage_of(tx: Tx, job: str, id: str) -> Lineage:
     document = require_document(tx, job, id)
-    current = _items(tx, records.c.job == job, records.c.document_id == id, count=1)
+    current = _items(tx, job, records.c.document_id == id, count=1)
 
     def rows(table: sa.Table, task_id: int) -> list[dict[str, Json]]:
         shown = [c for c in table.c if c.name not in ("job", "accepted", "reply_parts")]

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import IO
 
 from pipeline.errors import UsageError
+from pipeline.intake.formats.formula_guard import unguarded_if_ours
 from pipeline.intake.formats.grid import SAMPLE_LINES, Header, Line, find_header, table_rows
 from pipeline.intake.formats.text import DAMAGE, DAMAGED
 from pipeline.intake.rows import Origin, Row, Unreadable
@@ -37,7 +38,7 @@ def read_delimited(text: IO[str], head: str, name: str, options: ReadOptions) ->
     lines = _Splitter(text, delimiter, padded, options).lines(origin)
     if _EXCEL_HINT.match(head):
         lines = (line for line in lines if line[0] > 1)
-    return table_rows(lines, origin, options, delimiter)
+    return table_rows(unguarded_if_ours(lines), origin, options, delimiter)
 
 
 def sniff(head: str, options: ReadOptions) -> tuple[Header | None, str, bool]:

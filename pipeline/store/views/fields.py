@@ -34,11 +34,11 @@ class Field(NamedTuple):
 def fields_of(node: Schema, root: Schema) -> list[Field]:
     if properties := properties_of(node, root):
         return [
-            Field(name, _kind(child, root), name, items_of(child, root))
+            Field(name, kind_of_node(child, root), name, items_of(child, root))
             for name, child in properties.items()
         ]
     items = items_of(node, root)
-    return [Field("value" if items is None else "items", _kind(node, root), None, items)]
+    return [Field("value" if items is None else "items", kind_of_node(node, root), None, items)]
 
 
 def big_integers(records: Iterable[Json], schema: Schema) -> set[str]:
@@ -66,7 +66,7 @@ def _is_big(value: Json) -> bool:
     return isinstance(value, int) and not -(2**63) <= value < 2**63
 
 
-def _kind(node: Schema, root: Schema) -> Kind:
+def kind_of_node(node: Schema, root: Schema) -> Kind:
     if is_decimal(node, root):
         return "decimal"
     types = types_of(node, root) - {"null"}

@@ -9,10 +9,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import TypeAlias
 
-import sqlalchemy as sa
-
+from pipeline.contract.schema.walk import Json
 from pipeline.store.engine.dialect import Tx
-from pipeline.store.tables import documents
 from pipeline.store.views.field_paths import dialect_of
 from pipeline.store.views.fields import Kind
 
@@ -88,9 +86,13 @@ def widened(kinds: Kinds, seen: Iterable[tuple[str, Kind | None]]) -> Kinds:
     return wider
 
 
-def of_documents(tx: Tx, job: str, ids: Iterable[str]) -> dict[str, dict[str, str | None]]:
-    query = sa.select(*documents.c["id", "columns"]).filter_by(job=job)
-    return {id: own or {} for id, own in tx.run(query.where(documents.c.id.in_(list(ids))))}
+def typed_value(text: str | None, kind: Kind | None) -> Json:
+    """Convert a stored value to JSON's type for its kind. A decimal keeps its digits as text."""
+    if text is None or kind not in ("integer", "number", "boolean") or not _fits(text, kind):
+        return text
+    if kind == "boolean":
+        return text.lower() in ("true", "1")
+    return int(text) if kind == "integer" else float(text)
 
 
 def typed_sql(tx: Tx, name: str, kind: Kind) -> str:
