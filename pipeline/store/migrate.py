@@ -9,7 +9,7 @@ from pipeline.paths import MIGRATIONS
 from pipeline.store import jobs
 from pipeline.store.engine.dialect import Tx
 
-HEAD = "0017"
+HEAD = "0018"
 """The newest revision. Known here so that an ordinary start need not load Alembic."""
 VERSION_TABLE = "pipeline_schema_version"
 _ONE_AT_A_TIME = threading.Lock()

@@ -47,12 +47,32 @@ class Timestamp(sa.TypeDecorator[datetime]):
         return value and value.replace(tzinfo=value.tzinfo or UTC)
 
 
+class _Opaque(sa.TypeDecorator[str]):
+    """Text whose value PostgreSQL's planner does not get to see.
+
+    The statistics say that a new job has no rows, so that reading all of them seems the quickest
+    way to find one. A value that comes from a subquery is planned for as an average one.
+    """
+
+    impl = Text
+    cache_ok = True
+
+    def bind_expression(self, bindparam: sa.BindParameter[str]) -> sa.ColumnElement[str]:
+        return sa.select(bindparam).scalar_subquery()
+
+
+def _column(name: str, kind: Any, **options: Any) -> Column[Any]:
+    if name in ("job", "job_version", "origin", "state"):  # Their values come and go in bulk.
+        kind = Text().with_variant(_Opaque(), "postgresql")
+    return Column(name, kind, **options)
+
+
 def _required(kind: Any, *names: str) -> list[Column[Any]]:
-    return [Column(name, kind, nullable=False) for name in names]
+    return [_column(name, kind, nullable=False) for name in names]
 
 
 def _optional(kind: Any, *names: str) -> list[Column[Any]]:
-    return [Column(name, kind) for name in names]
+    return [_column(name, kind) for name in names]
 
 
 def _counters(kind: Any, *names: str, start: int = 0) -> list[Column[Any]]:
@@ -65,7 +85,7 @@ def _flag(name: str) -> Column[bool]:
 
 
 def _keyed(name: str, key: list[str], *parts: Any, **options: Any) -> Table:
-    columns = [Column(part, Text, primary_key=True) for part in key]
+    columns = [_column(part, Text, primary_key=True) for part in key]
     return Table(name, metadata, *columns, *parts, **options)
 
 
@@ -130,6 +150,9 @@ documents = _keyed(
     *_optional(Text, "origin"),
     # What a row without an id is known by, if that is not the document's id.
     *_optional(Text, "row_key"),
+    # The database derives it from the date among the `columns`.
+    Column("day", sa.Date, sa.FetchedValue()),
+    Index("pipeline_documents_day", "job", "day", "id"),
     Index("pipeline_documents_task", "task_id"),
     Index("pipeline_documents_origin", "origin", "id"),
     Index("pipeline_documents_key", "row_key", sqlite_where=_HAS_KEY, postgresql_where=_HAS_KEY),

@@ -96,6 +96,7 @@ async def clerk(database):
     return await clerk_on(database)
 
 
+@pytest.mark.filterwarnings("ignore:Computed default")
 async def test_the_migrations_give_the_declared_schema(database):
     def differences(tx):
         options = {

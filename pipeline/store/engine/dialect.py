@@ -74,8 +74,13 @@ class Tx:
         if self.is_sqlite:
             listed = sa.func.json_each(sa.literal(encode(list(values))))
             return column.in_(sa.select(sa.column("value")).select_from(listed))
+        array: Any = sa.literal(list(values), ARRAY(column.type))
+        if isinstance(column.type, sa.Text):
+            # A text comes after the job in its index. Were the list's length known, reading the
+            # whole job would seem cheaper than looking up each, unless the statistics are fresh.
+            array = sa.cast(sa.select(array).scalar_subquery(), array.type)
         # `sa.any_` would tie the list into a cycle, and keep every page until a rare collection.
-        return column == sa.func.ANY(sa.literal(list(values), ARRAY(column.type)))
+        return column == sa.func.ANY(array)
 
     def reserve_ids(self, table: sa.Table, most: int) -> None:
         """Spare the next `new_ids` its round trip."""
