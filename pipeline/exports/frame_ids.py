@@ -1,7 +1,9 @@
 """Giving stored ids, which are text, the type that they had in the input frame."""
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -17,20 +19,32 @@ log = logging.getLogger("pipeline")
 _MISFITS = (ArithmeticError, TypeError, ValueError, pyarrow.ArrowException)
 
 
+def _number_or_text(id: str) -> int | str:
+    return int(id) if id.removeprefix("-").isdecimal() and str(int(id)) == id else id
+
+
+# Arrow has no type for these columns.
+_PANDAS_OBJECTS: dict[str, Callable[[str], object]] = {
+    "Mixed": _number_or_text,
+    "TimeObject": datetime.fromisoformat,
+}
+
+
 def typed_ids(ids: list[str], layout: FrameLayout | None) -> Any:
     """Convert ids to the input frame's type or, after other inputs, to what a CSV reader gives."""
     texts = pyarrow.array(ids, pyarrow.string())
     kind, *details = (layout.id_type if layout else "Int64").split()
     if kind == "Categorical":
         return texts.dictionary_encode()
-    if kind in ("String", "Enum", "Mixed") or not (ids or layout):
+    if kind in ("String", *_PANDAS_OBJECTS) or not (ids or layout):
         return texts
     with suppress(*_MISFITS):
         typed = _cast(texts, kind, details)
         if [id_text(json_safe(id)) for id in typed.to_pylist()] == ids:
             return typed
     if layout:
-        log.warning("Some ids are not of the input's type, %s, so all stay text.", kind)
+        note = "Not all ids can be given the input's type, %s: to join, convert its ids to text."
+        log.warning(note, kind)
     return texts
 
 
@@ -54,12 +68,9 @@ def pandas_ids(ids: Any, layout: FrameLayout | None) -> Any:
     """The same for pandas, which keeps as objects what NumPy has no type for."""
     import pandas
 
-    if layout and layout.id_type == "Mixed":
-        return pandas.Series(map(_number_or_text, ids.to_pylist()), dtype=object)
+    if layout and (convert := _PANDAS_OBJECTS.get(layout.id_type)):
+        with suppress(ValueError):
+            return pandas.Series(map(convert, ids.to_pylist()), dtype=object)
     if ids.type == pyarrow.uuid():
         return pandas.Series(ids.to_pylist(), dtype=object)
     return ids.to_pandas()
-
-
-def _number_or_text(id: str) -> int | str:
-    return int(id) if id.removeprefix("-").isdecimal() and str(int(id)) == id else id

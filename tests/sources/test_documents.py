@@ -181,6 +181,8 @@ def test_a_mail_reads_as_a_mail_program_shows_it(tmp_path, written, text):
         ("$19<sup>99</sup> each", "$19^99 each"),
         ("<b>$19</b><span><sup>99</sup></span>", "$19^99"),
         ('$19<span style="vertical-align: super">99</span>', "$19 99"),
+        ("$19<!-- --><sup>99</sup>", "$19^99"),
+        ('$<span class="whole">19</span><span class="cents">99</span>', "$19 99"),
         ("<del>20</del><ins>15</ins>", "20 15"),
         ("<dl><dt>Order</dt><dd>12</dd><dt>Qty</dt><dd>3</dd></dl>", "Order 12 Qty 3"),
         ("<table><tr><td>12</td><td>3</td></tr></table>", "12 3"),

@@ -95,19 +95,21 @@ def _decoded_words(written: str) -> str:
 
 def _body(part: Message, encoding: str | None) -> str:
     kind = re.split(r"[\s,]", part.get_content_type())[0]
-    if part.get_content_disposition() == "attachment" or kind == "message/delivery-status":
+    if part.get_content_disposition() == "attachment":
         return ""
     if not part.is_multipart():
         return _words(part, kind, encoding)
     parts = cast(list[Message], part.get_payload())
     if kind == "multipart/alternative":
         return _best_alternative(parts, encoding)
-    bodies = [_body(each, encoding).strip() for each in parts]
-    if kind.startswith("message/"):
+    if kind in ("message/rfc822", "message/global"):
+        enclosed = parts[0]
         if "base64" in str(part["content-transfer-encoding"]).lower():
-            parts = [message_from_bytes(b64decode(bodies[0]))]
-            bodies = [_body(parts[0], encoding).strip()]
-        return _with_subject(parts[0], bodies[0])
+            enclosed = message_from_bytes(b64decode(str(enclosed.get_payload())))
+        return _with_subject(enclosed, _body(enclosed, encoding).strip())
+    if kind.startswith("message/"):  # A delivery report's codes, or a pointer to a file.
+        return ""
+    bodies = (_body(each, encoding).strip() for each in parts)
     return "\n\n".join(filter(None, bodies))
 
 

@@ -10,7 +10,8 @@ _BLOCKS = (
     "ol, p, pre, section, summary, table, tr, ul"
 )
 # These stay on the line, and yet nobody reads them as one word with their neighbours.
-_SET_APART = "td, th, button, label, option, small, sup, sub, del, ins, s, strike, img, [style]"
+_SET_APART = ("sup", "sub", "small", "del", "ins", "s", "strike", "button", "label", "option")
+_FARTHEST_NEIGHBOUR = 10
 _STYLE_APART = re.compile(
     r"display\s*:\s*(?!inline\s*(;|$))|vertical-align\s*:\s*(?!baseline)|float\s*:|line-through",
     re.I,
@@ -26,25 +27,43 @@ def parse(html: str) -> LexborHTMLParser:
     `$19<sup>99</sup>` becomes `$19^99`, and `<del>20</del>15` becomes `20 15`.
     """
     tree = LexborHTMLParser(html)
-    for node in tree.css(_SET_APART):
-        style = node.attributes.get("style") or ""
-        if node.tag in ("span", "a", "b", "i", "em", "strong", "font", "u"):
-            if not _STYLE_APART.search(style):
-                continue
-        elif node.tag == "sup" and _ORDINAL.fullmatch(node.text()):
-            continue
-        if _beside(node, "prev")[-1:].isalnum() and node.text()[:1].isalnum():
+    for node in tree.css(f":is({', '.join(_SET_APART)}, span, font, [style])"):
+        if _runs_into(node, "prev"):
             node.insert_before({"sup": "^", "sub": "_"}.get(node.tag or "", " "))
-        if _beside(node, "next")[:1].isalnum():
+        if _runs_into(node, "next"):
             node.insert_after(" ")
     return tree
 
 
-def _beside(node: LexborNode | None, side: str) -> str:
-    """The text just before or after a node, which may lie outside the node's parent."""
-    while node is not None and (neighbour := getattr(node, side)) is None:
-        node = node.parent
-    return "" if node is None else neighbour.text() or ""
+def _runs_into(node: LexborNode, side: str) -> bool:
+    """Whether a node's text touches a neighbour's, from which a reader would tell it apart."""
+    if (neighbour := _neighbour(node, side)) is None:
+        return False
+    own, other = node.text(), neighbour.text()
+    seam = other[-1:] + own[:1] if side == "prev" else own[-1:] + other[:1]
+    if len(seam) < 2 or not seam.isalnum() or (node.tag == "sup" and _ORDINAL.fullmatch(own)):
+        return False
+    if node.tag in _SET_APART or _STYLE_APART.search(node.attributes.get("style") or ""):
+        return True
+    # Editors cut text into spans anywhere, but digits that look different are two numbers.
+    return seam.isdigit() and _look(node) != _look(neighbour)
+
+
+def _neighbour(node: LexborNode, side: str) -> LexborNode | None:
+    """The nearest node with text on that side, which may lie outside the node's parent."""
+    for _ in range(_FARTHEST_NEIGHBOUR):
+        if (sibling := getattr(node, side)) is None:
+            if node.parent is None:
+                break
+            node = node.parent
+        elif not (node := sibling).is_comment_node and node.text():
+            return node
+    return None
+
+
+def _look(node: LexborNode) -> list[str | None]:
+    attributes = node.attributes if node.is_element_node else {}
+    return [attributes.get(name) for name in ("class", "style", "size")]
 
 
 def visible_text(html: str) -> str:

@@ -7,6 +7,7 @@ import pyarrow
 import pyarrow.parquet
 
 from pipeline.errors import UsageError
+from pipeline.intake.columns.arrow_rows import arrow_rows
 from pipeline.intake.objects import keyed_rows
 from pipeline.intake.rows import Origin, Row, json_safe
 from pipeline.options.sections import ReadOptions
@@ -17,9 +18,12 @@ _READ_ROWS = 500
 
 def read_parquet(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Row]:
     try:
-        file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+        # In nanoseconds, Spark's times before 1677 and after 2262 would wrap round.
+        file = pyarrow.parquet.ParquetFile(
+            stream, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        )
         batches = file.iter_batches(_rows_at_once(file.metadata), use_threads=False)
-        rows = (json_safe(row) for batch in batches for row in batch.to_pylist())
+        rows = (json_safe(row) for batch in batches for row in arrow_rows(batch))
         types = tuple((column.name, str(column.type)) for column in file.schema_arrow)
         yield from keyed_rows(enumerate(rows, 1), Origin(name, "row", types=types), options)
     except pyarrow.ArrowException as error:
