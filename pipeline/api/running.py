@@ -5,6 +5,7 @@ from pipeline.exports.writers import format_of
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.groups.upkeep import keep_current
 from pipeline.intake.incoming import Incoming
+from pipeline.intake.origins import protect_inputs
 from pipeline.intake.reader import Rows, locations_of
 from pipeline.intake.spool import Spool
 from pipeline.options.methods import EnqueueOptions, ReplayOptions, RunOptions, WorkOptions
@@ -22,8 +23,7 @@ from pipeline.worker.work import VersionWatch, WorkRequest
 async def enqueue(
     runtime: Runtime, job: CompiledJob, rows: Rows, options: EnqueueOptions
 ) -> Summary:
-    with Spool() as spool:
-        incoming = Incoming(job, spool, rows, options)
+    with Spool() as spool, Incoming(job, spool, rows, options) as incoming:
         summary, requeuer = await _queue(runtime, job, incoming, options)
     await requeuer.close_redo()
     if not options.dry_run:
@@ -33,16 +33,17 @@ async def enqueue(
 
 async def work(runtime: Runtime, jobs: list[CompiledJob], options: WorkOptions) -> Summary:
     request = await WorkRequest.of(runtime, jobs, options, "work")
-    await request.check(await runtime.database(create=True))
+    # A worker that follows the queue may be started before anything is enqueued.
+    await request.check(await runtime.database(create=options.follow))
     return await worker.work(runtime, request, Summary(), after_work=keep_current)
 
 
 async def run(runtime: Runtime, job: CompiledJob, rows: Rows, options: RunOptions) -> Summary:
     output, format = options.path, options.path and format_of(options.path, options.format)
     runtime.check_output(output, *locations_of(rows, output, options))
+    await protect_inputs(runtime, job.name, output)
     request = None if options.dry_run else await WorkRequest.of(runtime, [job], options, "run")
-    with Spool() as spool:
-        incoming = Incoming(job, spool, rows, options)
+    with Spool() as spool, Incoming(job, spool, rows, options) as incoming:
         summary, requeuer = await _queue(runtime, job, incoming, options, request)
         if request:
             await worker.work(runtime, request, summary, incoming.id_pages(), keep_current)

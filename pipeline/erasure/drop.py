@@ -8,7 +8,7 @@ from pipeline.display import counted
 from pipeline.erasure.forget import erase
 from pipeline.errors import UsageError
 from pipeline.groups import groupings
-from pipeline.intake.sql import cursors
+from pipeline.intake.sql import bookmark
 from pipeline.options.methods import DropOptions
 from pipeline.store import jobs, reads
 from pipeline.store.engine.dialect import DbRow, Tx
@@ -61,7 +61,7 @@ async def drop(runtime: Runtime, job: str, options: DropOptions) -> Dropped:
             "undone: add --yes to go ahead."
         )
     if options.queued:
-        await database.write(cursors.rewind_cursors, job)
+        await database.write(bookmark.unread_waiting, job)
         async for _ in database.pages(drop_waiting, job, after="", writes=True):
             pass
     else:

@@ -41,7 +41,7 @@ class RowMaker:
         self._picker = ColumnPicker(options) if options.named_columns else None
 
     def row(self, number: int, cells: dict[str, Json]) -> Row:
-        id = ""
+        id = key = ""
         try:
             id = self._id(cells)
             text = self._text(cells)
@@ -50,16 +50,29 @@ class RowMaker:
             if not id and self._origin.id_column is not None and not self._told_of_missing_id:
                 self._told_of_missing_id = True
                 where = self._origin.place(number)
-                log.info("%s has no id; for such rows the text's hash is the id.", where)
-            id = id or self._prefixed(digest)
+                log.info("%s has no id; such rows' ids are made from their texts.", where)
+            if not id:
+                words = trimmed(text)
+                id = key = self._prefixed(
+                    digest if words == text else document_hash(words, context)
+                )
+                if self._options.date_field:
+                    id += f"-{(columns or {}).get(DATE) or 'undated'}"
         except _BadRow as error:
             is_empty = all(_is_blank(cells.get(name)) for name in self._origin.text_columns)
             problem = PASSED_OVER if is_empty and self._options.skip_empty else str(error)
             return Row(id, "", "", self._without_huge(cells), self._origin, number, problem)
-        return Row(id, text, digest, cells, self._origin, number, None, context, columns)
+        return Row(id, text, digest, cells, self._origin, number, None, context, columns, key)
 
-    def bad_row(self, number: int, problem: str) -> Row:
-        return Row("", "", "", {}, self._origin, number, problem)
+    def bad_row(self, number: int, problem: str, id: str | None = None) -> Row:
+        return Row(self.id_of({"id": id}) if id else "", "", "", {}, self._origin, number, problem)
+
+    def id_of(self, cells: dict[str, Json]) -> str:
+        """A row's id, or nothing if it has no usable one."""
+        try:
+            return self._id(cells)
+        except _BadRow:
+            return ""
 
     def _id(self, cells: dict[str, Json]) -> str:
         column = self._origin.id_column
@@ -115,18 +128,20 @@ def document_row(
 ) -> Row:
     """A row that was in no table. Its file's name, as `id`, comes before an id of its own."""
     if isinstance(content, Unreadable):
-        return RowMaker(origin, options).bad_row(number, content.problem)
+        return RowMaker(origin._replace(id_column="id"), options).bad_row(
+            number, content.problem, id
+        )
     id = id or content.get("id")
     cells = {"id": id} | content | {"id": id, "text": normalised(content["text"])}
     if not id:
         del cells["id"]
-    for flag, wanted in options.named_columns:
+    for flag, wanted in options.required_columns:
         if not named(wanted, content):
             raise UsageError(
                 f"{origin.name} has no column {quoted(wanted)}, only {listed(list(content))}: "
                 f"correct or remove {flag}."
             )
-    if "date" in cells and not options.date_field:
+    if "date" in cells and not named(options.date_field or "", cells):
         options = options.model_copy(update={"date_field": "date"})
     origin = origin._replace(id_column="id" if id else None, text_columns=("text",))
     return RowMaker(origin, options).row(number, cells)
@@ -135,6 +150,13 @@ def document_row(
 def normalised(text: str) -> str:
     """Saving a file again in another editor must not make it a new text, to be paid for again."""
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
+
+
+def trimmed(text: str) -> str:
+    """Reduce a text to what makes it that text, which line ends and trailing space do not."""
+    if "\n" not in text and "\r" not in text:
+        return text.rstrip()
+    return "\n".join(map(str.rstrip, normalised(text).split("\n")))
 
 
 def _is_blank(value: Json) -> bool:
@@ -172,6 +194,8 @@ class ColumnPicker:
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
         self._names = list(dict.fromkeys([*options.context_field, *options.column]))
+        required = {name for _, name in options.required_columns}
+        self._optional = [name for _, name in options.named_columns if name not in required]
         if DATE in self._names:
             raise UsageError(f"{DATE} is the views' name for the date: give it to --date-field.")
 
@@ -179,11 +203,14 @@ class ColumnPicker:
         self, cells: dict[str, Json], place: str
     ) -> tuple[dict[str, str] | None, dict[str, str | None] | None]:
         """A row's context and its columns. Raises `ValueError` if that makes it a bad row."""
-        columns = {name: cell_text(cells, name) for name in self._names}
-        if name := self._options.date_field:
+        absent = [name for name in self._optional if name not in cells and not named(name, cells)]
+        columns = {name: cell_text(cells, name) for name in self._names if name not in absent}
+        if (name := self._options.date_field) and name not in absent:
             written = cell_text(cells, name)
             columns[DATE] = written and self._date(written, place)
-        context = {name: text for name in self._options.context_field if (text := columns[name])}
+        context = {
+            name: text for name in self._options.context_field if (text := columns.get(name))
+        }
         if sum(map(len, context.values())) > _LONGEST_CONTEXT:
             raise ValueError(
                 f"its context is over {_LONGEST_CONTEXT:,} characters; "
@@ -192,7 +219,7 @@ class ColumnPicker:
         if mark := self._options.decimal_mark:
             for name in self._names:
                 # A workbook's or JSON's own number has no decimal mark to doubt.
-                if (text := columns[name]) and isinstance(cells[named(name, cells)[0]], str):
+                if (text := columns.get(name)) and isinstance(cells[named(name, cells)[0]], str):
                     columns[name] = plain_number(text, mark) or text
         return context or None, columns or None
 

@@ -34,6 +34,10 @@ class Document(NamedTuple):
     """As JSON."""
     columns: dict[str, str | None] | None = None
     """Those that are not named here keep their stored values."""
+    origin: str = ""
+    """If it is empty, the stored one stays."""
+    keeps_version: bool = False
+    """If its text is unchanged and finished, it stays under the version that finished it."""
 
 
 def task_key(job: CompiledJob, document: Document) -> tuple[str, str]:
@@ -92,7 +96,7 @@ def preview(
             tally["new"] += 1
         elif before.text_hash != document.text_hash:
             tally["replaced"] += 1
-        elif before.resolved:
+        elif before.resolved or (document.keeps_version and before.state in FINISHED):
             task = before
 
         redo = task is not None and task is not before and task.redo_id < redo_id
@@ -112,7 +116,8 @@ def preview(
             tally["refilled"] += 1
         elif before and not is_done and before.state in FINISHED:
             tally["again"] += 1
-        if not (before and task and before.task_id == task.task_id and _is_same(document, before)):
+        stays = before and task and before.task_id == task.task_id and _is_same(document, before)
+        if not stays or _origin(document, before) != before.origin:
             changes.moves.append((document, before, task))
     return changes
 
@@ -156,11 +161,11 @@ def _attach(
 
     for document, before, task in changes.moves:
         id = task.task_id if task else added[task_key(job, document)]
-        is_resolved = before is not None and task is before
-        columns = _columns(document, before)
+        is_resolved = before is not None and task is before and before.resolved
+        columns, origin = _columns(document, before), _origin(document, before)
         is_same_text = before is not None and before.text_hash == document.text_hash
         rows = with_same_text if is_same_text else with_new_text
-        rows.append((*document[:-1], columns and encode(columns), id, is_resolved))
+        rows.append((*document[:5], columns and encode(columns), id, is_resolved, origin))
         if before and not _is_same(document, before):
             edited.add(document.id)
         if before is None:
@@ -180,9 +185,9 @@ def _attach(
     for rows, text in ((with_same_text, ()), (with_new_text, ("text_hash", "text"))):
         tx.insert(
             documents,
-            "id text_hash fields text context columns task_id resolved",
+            "id text_hash fields text context columns task_id resolved origin",
             rows,
-            on_conflict=(*text, "fields", "context", "columns", "task_id", "resolved"),
+            on_conflict=(*text, "fields", "context", "columns", "task_id", "resolved", "origin"),
             job=job.name,
             created_at=tx.now,
         )
@@ -206,10 +211,14 @@ def _columns(document: Document, before: Any) -> dict[str, str | None] | None:
     return stored | (document.columns or {}) if stored else document.columns
 
 
+def _origin(document: Document, before: Any) -> str | None:
+    return document.origin or (before.origin if before else "")
+
+
 def _stored(tx: Tx, job: str, ids: list[str]) -> dict[str, Any]:
     query = (
         sa.select(
-            *documents.c["id", "text_hash", "task_id", "resolved", "columns"],
+            *documents.c["id", "text_hash", "task_id", "resolved", "columns", "origin"],
             sa.cast(documents.c.fields, sa.Text).label("fields"),
             *tasks.c["state", "job_version"],
         )

@@ -54,6 +54,8 @@ def read_file(path: Path | None, options: ReadOptions) -> Iterator[Row]:
     options = _for_file(options, path)
     try:
         with _open(path) as stream:
+            if not _first_bytes(stream):
+                return report_empty(name, options)
             kind = _format(stream, path, options)
             yield from _read(stream, kind, path, _unzipped(path).name if path else None, options)
     except _READ_ERRORS as error:
@@ -62,14 +64,32 @@ def read_file(path: Path | None, options: ReadOptions) -> Iterator[Row]:
 
 def read_documents(path: Path, id: str, options: ReadOptions) -> Iterator[Row]:
     """Read one of a folder's files. What is wrong with it makes a bad row, and the rest go on."""
-    options = _for_file(options, path)
+    own = _for_file(options, path)
     try:
         with _open(path) as stream:
-            kind = _format(stream, path, options)
+            kind = _format(stream, path, own)
             is_document = kind in ("html", "eml", "mbox", "pdf")
-            yield from _read(stream, kind if is_document else "text", path, id, options)
+            yield from _read(stream, kind if is_document else "text", path, id, own)
     except _READ_ERRORS as error:
-        yield document_row(Unreadable(_cause(error)), id, Origin(str(path)), 1, options)
+        yield unreadable_file(path, id, _cause(error), options)
+
+
+def unreadable_file(path: Path, id: str | None, problem: str, options: ReadOptions) -> Row:
+    return document_row(Unreadable(problem), id, Origin(str(path)), 1, _for_file(options, path))
+
+
+def report_empty(name: str, options: ReadOptions) -> None:
+    """Warn of an empty input, or refuse it if it would empty something else.
+
+    An export that failed leaves such a file.
+    """
+    if getattr(options, "output", None):
+        raise UsageError(f"{name} is empty, so -o is left as it is: check what wrote the input.")
+    if getattr(options, "sync", None) and not getattr(options, "yes", None):
+        raise UsageError(
+            f"{name} is empty: check what wrote it, or add --yes to have --sync withdraw its rows."
+        )
+    log.warning("%s is empty.", name)
 
 
 def suffix_of(path: Path) -> str:
@@ -81,10 +101,11 @@ def _unzipped(path: Path) -> Path:
 
 
 def _for_file(options: ReadOptions, path: Path | None) -> ReadOptions:
-    if "{file}" not in options.id_prefix:
+    if "{" not in options.id_prefix:
         return options
-    stem = _unzipped(path).stem if path else "stdin"
-    return options.model_copy(update={"id_prefix": options.id_prefix.replace("{file}", stem)})
+    path = _unzipped(path or Path("stdin"))
+    prefix = options.id_prefix.replace("{path}", path.with_suffix("").as_posix())
+    return options.model_copy(update={"id_prefix": prefix.replace("{file}", path.stem)})
 
 
 def _cause(error: BaseException) -> str:
@@ -182,8 +203,7 @@ def _read_text(
     head = text.read(_HEAD_CHARS)
     text.seek(start)
     if not head.strip() and len(head) < _HEAD_CHARS and kind != "text":
-        log.warning("%s is empty.", name)
-        return
+        return report_empty(name, options)
     match kind or _text_format(head, path, name, options):
         case "csv":
             yield from read_delimited(text, head, name, options)

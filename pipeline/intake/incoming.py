@@ -2,27 +2,31 @@
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from datetime import datetime
+from typing import Self
 
 from anyio import to_thread
 
 from pipeline.display import counted
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.masking.mask import Mask
-from pipeline.intake import enqueue
+from pipeline.intake import enqueue, origins
 from pipeline.intake.documents import fields_to_store
 from pipeline.intake.enqueue import Document
+from pipeline.intake.origins import Origins
 from pipeline.intake.reader import Rows, read_into
 from pipeline.intake.rows import Row
-from pipeline.intake.spool import Spool
-from pipeline.intake.sql import cursors
-from pipeline.intake.sql.query import SqlSource
+from pipeline.intake.spool import APART, Spool
+from pipeline.intake.sql import bookmark
+from pipeline.intake.sql.bookmark import Bookmark
+from pipeline.intake.sql.query import SqlReader, SqlSource
 from pipeline.options.methods import EnqueueOptions, RunOptions
+from pipeline.options.sections import NONE
 from pipeline.store import job_settings
 from pipeline.store.cells import named
 from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx, encode
-from pipeline.store.job_settings import FrameLayout, JobSettings
-from pipeline.store.jobs import LockedJob
+from pipeline.store.job_settings import JobSettings
 from pipeline.worker.runtime import Runtime, mask_for, remember_mask
 from pipeline.worker.summary import Summary
 
@@ -39,13 +43,22 @@ class Incoming:
         self, job: CompiledJob, spool: Spool, rows: Rows, options: EnqueueOptions | RunOptions
     ) -> None:
         self._job, self._spool, self._rows = job, spool, rows
+        self._asked = options
         self._options = options.with_columns_of(job.definition)
-        self._source = rows.key if isinstance(rows, SqlSource) else ""
+        self._origins = Origins(job.name, rows, spool, options)
+        self._has_cursor = isinstance(rows, SqlSource) and rows.cursor is not None
+        self._bookmark: Bookmark | None = None
         self._mask = Mask()
-        self._position: str | None = None
-        self._reached: str | None = None
-        self._is_behind = False
+        self._missing = 0
+        self._gone: list[str] = []
         self._in_doubt: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bookmark:
+            self._bookmark.close()
 
     @property
     def at_most(self) -> float:
@@ -55,19 +68,28 @@ class Incoming:
         self, runtime: Runtime, check: Callable[[Database], Awaitable[None]] | None = None
     ) -> None:
         """Read every row. `check` may refuse the command before anything is stored."""
-        job, spool, options = self._job, self._spool, self._options
-        # Files are read before the database is opened, so that a bad one leaves nothing behind.
-        found = None if self._source else await read_into(spool.add, self._rows, options)
+        job, spool, rows, asked = self._job, self._spool, self._rows, self._asked
+        known, stored, began = JobSettings(), 0, None
+        # No database is created before the files are read, so that a bad one leaves nothing behind.
+        if existing := await runtime.database_if_any():
+            known = await existing.read(job_settings.load, job.name)
+            stored, began = await existing.read(origins.count_and_time, job.name)
+        context = None if asked.context_field else known.context_fields
+        options = self._options.with_remembered(context, known.date_field, known.date_order)
+        sync = known.sync if asked.sync is None else asked.sync
+        self._options = options = options.model_copy(update={"sync": sync})
+        frame = None if isinstance(rows, SqlSource) else await read_into(spool.add, rows, options)
+        if clash := spool.clash:
+            problem = "{} and {} have the same ids for different texts".format(*clash)
+            origins.refuse(f"{problem}: {APART}; to take the first's, add --yes.", options)
         self.database = database = await runtime.database_to_queue_in(options.dry_run)
         if check:
             await check(database)
-        if self._source:
-            self._position = await database.read(cursors.position, job.name, self._source)
-            start = None if options.redo else self._position
-            found = await read_into(spool.add, self._rows, options, start)
-        if isinstance(found, str):
-            self._reached = found
-            self._is_behind = await database.read(cursors.has_fresh_work, job.name)
+        if isinstance(rows, SqlSource):
+            await self._read_query(rows)
+        if began:
+            await self._origins.compare(database)
+            await self._find_missing(began, stored)
         self._mask = await mask_for(database, job, options)
         if not options.dry_run:
             await remember_mask(database, job, options, has_input=spool.documents > 0)
@@ -75,7 +97,13 @@ class Incoming:
         self.settings = JobSettings(
             column_kinds=spool.kinds,
             row_names=[*spool.row_names, *spool.kinds, *masked],
-            frame=found if isinstance(found, FrameLayout) else None,
+            frame=frame,
+            context_fields=[n for n in asked.context_field if n != NONE]
+            if asked.context_field
+            else None,
+            date_field="" if asked.date_field == NONE else asked.date_field,
+            date_order=asked.date_order,
+            sync=asked.sync,
         )
         if spool.documents:
             await self._warn_of_missing_columns()
@@ -90,40 +118,62 @@ class Incoming:
 
         That command's texts may be the newer ones.
         """
-        if self._reached:
-            LockedJob(tx, self._job.name)
-            if cursors.position(tx, self._job.name, self._source) != self._position:
-                sure = enqueue.without_replacements(tx, self._job.name, page)
-                self._in_doubt |= {each.id for each in page} - {each.id for each in sure}
-                return sure
+        if self._bookmark and self._bookmark.is_overtaken(tx):
+            sure = enqueue.without_replacements(tx, self._job.name, page)
+            self._in_doubt |= {each.id for each in page} - {each.id for each in sure}
+            return sure
         return page
 
     async def finish(self, summary: Summary) -> None:
-        """Count the rows that were left out, and move the cursor.
+        """Count the rows that were left out, withdraw those that are gone, and save the bookmark.
 
-        The cursor moves last, so that a crash reads the rows again and never skips them.
+        The bookmark comes last, so that a crash reads the rows again and never skips them.
         """
-        spool, reached = self._spool, self._reached
+        spool, database = self._spool, self.database
         summary.bad_rows, summary.repeated_rows = spool.bad_rows, spool.repeats
         summary.empty_rows = spool.empty_rows
+        summary.missing, summary.withdrawn = self._missing - len(self._gone), len(self._gone)
         if self._in_doubt:
             log.warning(
                 "Another command has stored other texts for %s meanwhile: the next reading of the "
                 "source settles which are right.",
                 counted(len(self._in_doubt), "row"),
             )
-            reached = self._position or "{}"
-        if reached and not self._options.dry_run:
-            moved = (self._source, self._position, reached, self._is_behind)
-            await self.database.write(cursors.save_position, self._job.name, *moved)
+        if self._options.dry_run:
+            return
+        if spool.files:
+            await database.write(self._origins.remember_files)
+        summary.withdrawn = await origins.withdraw(database, self._job.name, self._gone)
+        if self._bookmark:
+            await self._bookmark.save()
 
     def id_pages(self) -> Iterator[list[str]]:
         """Yield the ids whose earlier failures the command reports.
 
-        A cursor's look-back is no new input, so its rows are not among them.
+        What a cursor reads again is no new input, so its rows are not among them.
         """
-        if not (isinstance(self._rows, SqlSource) and self._rows.cursor):
+        if not self._has_cursor:
             yield from ([row.id for row in page] for page in self._spool.document_pages())
+
+    async def _read_query(self, source: SqlSource) -> None:
+        database, job, options = self.database, self._job.name, self._options
+        if source.cursor is not None:
+            position = await database.read(bookmark.position, job, source.key)
+            self._bookmark = Bookmark(database, job, source.key, position)
+            if options.redo:
+                self._bookmark.reading = None
+        await read_into(self._spool.add, source, options, self._bookmark)
+
+    async def _find_missing(self, began: datetime, stored: int) -> None:
+        rows, mark = self._rows, self._bookmark
+        missing = await self._origins.missing(self.database, mark, began)
+        if isinstance(rows, SqlSource) and mark and mark.since and any(missing.values()):
+            # A row that lies before --since was not read, but it is not gone.
+            async for ids in SqlReader(rows, self._options).id_pages(mark.id_column):
+                self._spool.note_present(ids)
+            missing = {name: self._spool.absent(ids) for name, ids in missing.items()}
+        self._missing = sum(map(len, missing.values()))
+        self._gone = self._origins.to_withdraw(missing, stored) if self._options.sync else []
 
     def _documents(self, page: list[Row]) -> list[Document]:
         return [
@@ -134,6 +184,8 @@ class Incoming:
                 row.text,
                 encode(row.context) if row.context else None,
                 row.columns,
+                self._origins.of(row),
+                keeps_version=self._has_cursor and not self._options.redo,
             )
             for row in page
         ]

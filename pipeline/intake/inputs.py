@@ -5,26 +5,37 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
-from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
+from pipeline.display import counted
 from pipeline.errors import UsageError
 from pipeline.intake.files import (
     FORMAT_OF_SUFFIX,
     read_documents,
     read_file,
+    report_empty,
     suffix_of,
+    unreadable_file,
 )
 from pipeline.intake.rows import Row
 from pipeline.options.sections import ReadOptions
 from pipeline.paths import user_path
-from pipeline.store.cells import quoted
 
 log = logging.getLogger("pipeline")
 
 _DOCUMENT_FORMATS = ("text", "html", "eml", "mbox", "pdf")
+_READER_OF = {"pdf": "pypdfium2", "html": "trafilatura"}
+"""The modules of the formats that need an extra, which has the format's name."""
+_HOLDS_NO_TEXT = re.compile(
+    r"\.(png|jpe?g|gif|webp|avif|heic|bmp|tiff?|ico|svg|psd|mp[34]|m4[av]|wav|flac|ogg|mov|avi|mkv|webm"
+    r"|woff2?|[ot]tf|eot|css|m?js|map|pyc?|ipynb|sh|toml|ya?ml|ini|cfg|lock|exe|dll|so|bin|crc|md5"
+    r"|sha256|tmp|(db|sqlite3?)(-\w+)?)"
+)
+"""Pictures, sound, fonts, programs and their settings."""
 _ABOUT_THE_DATA = re.compile(
-    r"(read.?me|licen[cs]e|copying|notice|change(log|s)|citation|sources?|说明)(?![a-z])", re.I
+    r"(read.?me|licen[cs]e|copying|notice|change(log|s)|citation|sources?|说明|_success)(?![a-z])",
+    re.I,
 )
 
 
@@ -33,17 +44,18 @@ def read_inputs(inputs: Sequence[str | Path], options: ReadOptions) -> Iterator[
     paths = [None if str(given) == "-" else _checked(user_path(given)) for given in inputs]
     if paths.count(None) > 1:
         raise UsageError("Standard input can be read only once: give - once.")
-    return chain.from_iterable(
-        [
-            _read_folder(path, options) if path and path.is_dir() else read_file(path, options)
-            for path in paths
-        ]
-    )
+    return (row for path in dict.fromkeys(paths) for row in _read_input(path, options))
 
 
 def files_read_in(folder: Path, options: ReadOptions) -> list[Path]:
-    documents, tables = _choose(folder, list(_file_names(folder)), options.input_format)
-    return [folder / name for name in (*documents, *tables)]
+    chosen = _choose(list(_file_names(folder)), options.input_format)
+    return [folder / name for name in (*chosen.documents, *chosen.tables)]
+
+
+def _read_input(path: Path | None, options: ReadOptions) -> Iterator[Row]:
+    rows = _read_folder(path, options) if path and path.is_dir() else read_file(path, options)
+    name = str(path or "")
+    return (row._replace(input=name) for row in rows)
 
 
 def _checked(path: Path) -> Path:
@@ -58,54 +70,75 @@ def _checked(path: Path) -> Path:
     return path
 
 
+class _Contents(NamedTuple):
+    """A folder's files, by what becomes of them. Those in no list are only counted."""
+
+    documents: Sequence[str] = ()
+    tables: Sequence[str] = ()
+    unreadable: Sequence[str] = ()
+
+
 def _read_folder(folder: Path, options: ReadOptions) -> Iterator[Row]:
-    """Read a folder's documents or, if it has none, its tables."""
+    """Read a folder's documents and tables. Any other file that may hold text is a bad row."""
     names = list(_file_names(folder))
-    documents, tables = _choose(folder, names, options.input_format)
-    if names and not (documents or tables):
+    documents, tables, unreadable = _choose(names, options.input_format)
+    if not names:
+        report_empty(str(folder), options)
+    elif not (documents or tables):
         raise UsageError(
             f"{folder} has no documents or tables: to read every file in it as one document, "
             "use --input-format text."
         )
-    if not names:
-        log.warning("%s is empty.", folder)
-    elif skipped := set(names).difference(documents, tables):
-        note = "%s: reading its %s, and skipping %d other files such as %s."
-        log.warning(note, folder, "tables" if tables else "documents", len(skipped), min(skipped))
+    elif skipped := set(names).difference(documents, tables, unreadable):
+        note = "%s: skipping %s such as %s."
+        log.warning(note, folder, counted(len(skipped), "other file"), min(skipped))
+    # The columns that a command names are the tables', which a note beside them cannot have.
+    of_tables = [name for flag, name in options.named_columns if tables and flag != "--mask-field"]
+    lenient = options.not_requiring(of_tables)
     for name in documents:
         is_plain = options.input_format == "html" and _is_plain_text(name)
-        own = options.model_copy(update={"input_format": None}) if is_plain else options
+        own = lenient.model_copy(update={"input_format": None}) if is_plain else lenient
         yield from read_documents(folder / name, name, own)
+    if options.input_format == "html":
+        options = options.model_copy(update={"input_format": None})
     for name in tables:
-        yield from read_file(folder / name, options)
+        try:
+            yield from read_file(folder / name, options)
+        except UsageError as error:
+            if not documents:
+                raise
+            yield unreadable_file(folder / name, None, str(error).rstrip("."), options)
+    for name in unreadable:
+        if (kind := _kind(name)) in _READER_OF:
+            problem = f"it needs an extra; run pip install 'extraction-pipeline[{kind}]'"
+        else:
+            problem = "its format cannot be read; save it as text, PDF or a table, or move it away"
+        yield unreadable_file(folder / name, name, problem, options)
 
 
-def _choose(folder: Path, names: list[str], asked: str | None) -> tuple[list[str], list[str]]:
-    """The files to read as documents, and those to read as tables. One of the two is empty."""
-    kinds = {name: FORMAT_OF_SUFFIX.get(_suffix(name)) for name in names}
-    documents = [name for name in names if kinds[name] in _DOCUMENT_FORMATS]
-    tables = [name for name in names if kinds[name] not in (None, *_DOCUMENT_FORMATS)]
-    if asked == "html":  # A saved page brings its scripts and pictures with it.
-        return documents or names, []
-    if asked == "text":
-        return names, []
-    if asked in _DOCUMENT_FORMATS:
-        return [name for name in names if kinds[name] == asked] or names, []
-    if asked:
-        return [], [name for name in names if not _is_about_the_data(name)] or names
-    # Without the extra, a PDF among other files is skipped and does not stop the rest.
-    others = [name for name in documents if kinds[name] != "pdf"]
-    if (others or tables) and not find_spec("pypdfium2"):
-        documents = others
-    content = [name for name in documents if not _is_about_the_data(name)]
-    if len(content) > len(tables) or not tables:
-        return documents, []
-    if texts := [name for name in content if kinds[name] != "pdf"]:
-        raise UsageError(
-            f"{folder} holds both tables and documents: name the files to read, such as "
-            f"{quoted(str(folder / tables[0]))} or {quoted(str(folder / texts[0]))}."
-        )
-    return [], tables
+def _choose(names: list[str], asked: str | None) -> _Contents:
+    documents = [name for name in names if _kind(name) in _DOCUMENT_FORMATS]
+    if asked == "text" or (asked == "html" and not documents):
+        return _Contents(names)
+    if asked in _DOCUMENT_FORMATS and asked != "html":
+        return _Contents([name for name in names if _kind(name) == asked] or names)
+    content = [name for name in names if not _is_about_the_data(name)]
+    if asked and asked != "html":
+        return _Contents(tables=content or names)
+    tables = [name for name in names if _kind(name) not in (None, *_DOCUMENT_FORMATS)]
+    if tables:
+        documents = [name for name in documents if not _is_about_the_data(name)]
+    unreadable = [n for n in content if not (_kind(n) or _HOLDS_NO_TEXT.fullmatch(_suffix(n)))]
+    # A file that needs an extra does not stop the rest.
+    lacking = {kind for kind, module in _READER_OF.items() if not find_spec(module)}
+    if (readable := [name for name in documents if _kind(name) not in lacking]) or tables:
+        unreadable += [name for name in documents if _kind(name) in lacking]
+        documents = readable
+    return _Contents(documents, tables, unreadable)
+
+
+def _kind(name: str) -> str | None:
+    return FORMAT_OF_SUFFIX.get(_suffix(name))
 
 
 def _suffix(name: str) -> str:
@@ -113,11 +146,11 @@ def _suffix(name: str) -> str:
 
 
 def _is_plain_text(name: str) -> bool:
-    return FORMAT_OF_SUFFIX.get(_suffix(name)) == "text"
+    return _kind(name) == "text"
 
 
 def _is_about_the_data(name: str) -> bool:
-    is_text = FORMAT_OF_SUFFIX.get(_suffix(name), "text") in ("text", "html")
+    is_text = _kind(name) in ("text", "html") or not _suffix(name)
     return is_text and bool(_ABOUT_THE_DATA.match(Path(name).name))
 
 
@@ -127,8 +160,21 @@ def _file_names(folder: Path) -> Iterator[str]:
     def refuse(error: OSError) -> None:
         raise UsageError(f"{error.filename} cannot be read: {error.strerror}.")
 
-    for parent, folders, files in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+    roots = [folder.resolve()]
+
+    def is_to_read(path: Path) -> bool:
+        """A link is followed, unless it leads to what is read anyway, or to a folder above that."""
+        if path.name.startswith((".", "__MACOSX")):
+            return False
+        if path.is_symlink():
+            target = path.resolve()
+            if any(target.is_relative_to(root) or root.is_relative_to(target) for root in roots):
+                return False
+            roots.append(target)
+        return True
+
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        folders[:] = [name for name in sorted(folders) if is_to_read(Path(parent, name))]
         relative = Path(parent).relative_to(folder)
         for name in sorted(files):
             if not name.startswith((".", "~$")):

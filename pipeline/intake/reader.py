@@ -18,6 +18,7 @@ from pipeline.errors import UsageError
 from pipeline.intake.inputs import files_read_in, read_inputs
 from pipeline.intake.objects import read_objects
 from pipeline.intake.rows import ColumnTypes, Row
+from pipeline.intake.sql.bookmark import Bookmark
 from pipeline.intake.sql.query import SqlReader, SqlSource
 from pipeline.options.sections import ReadOptions
 from pipeline.paths import user_path
@@ -56,19 +57,18 @@ async def read_into(
     consume: Callable[[Iterable[Row]], None],
     rows: Rows,
     options: ReadOptions,
-    position: str | None = None,
-) -> str | FrameLayout | None:
-    """Give every row to `consume`. A query starts from `position`, and returns its next one.
+    bookmark: Bookmark | None = None,
+) -> FrameLayout | None:
+    """Give every row to `consume`. A data frame returns its layout.
 
-    A data frame returns its layout.
+    With a `bookmark`, a query gives only the rows that have changed.
     """
     if not (files := files_of(rows)):
         options.warn_if_given(_FILE_OPTIONS, "for rows that are not in a file")
     if isinstance(rows, SqlSource):
-        reader = SqlReader(rows, options, position)
-        async for page in reader.pages():
+        async for page in SqlReader(rows, options, bookmark).pages():
             consume(page)
-        return reader.position
+        return None
     layout, is_over = None, threading.Event()
     types: ColumnTypes = ()
     if any(each.__module__.partition(".")[0] in _FRAME_LIBRARIES for each in type(rows).__mro__):

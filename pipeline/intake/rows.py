@@ -48,6 +48,10 @@ class Row(NamedTuple):
     """What the model sees beside the text. `text_hash` covers it."""
     columns: dict[str, str | None] | None = None
     """What the views show: the context, the columns and the date."""
+    undated_key: str = ""
+    """For a row with no id of its own, what it would be known by if it had no date."""
+    input: str = ""
+    """The file or folder that was named to read it, if any."""
 
     @property
     def fields(self) -> dict[str, Json]:

@@ -3,22 +3,27 @@
 import logging
 import pickle
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, groupby
 from operator import attrgetter
 from tempfile import TemporaryFile
 from typing import Self
 
 from pipeline.errors import UsageError
+from pipeline.intake.documents import trimmed
 from pipeline.intake.rows import PASSED_OVER, Origin, Row
-from pipeline.store.cells import named, quoted
-from pipeline.store.engine.dialect import PAGE_BYTES
+from pipeline.store.cells import named
+from pipeline.store.engine.dialect import PAGE_BYTES, encode
 from pipeline.store.views.row_columns import Kinds, declared_kind, kind_of, widened
 
 log = logging.getLogger("pipeline")
 
 PAGE_ROWS = 5_000
 MAX_REPORTED = 100
+APART = (
+    "keep the files' ids apart with --id-prefix '{file}-', or '{path}-' if their names are equal"
+)
 # Rows are stored in blocks much smaller than a page, so that a page's true size is known.
 _BLOCK_ROWS = 250
 _BLOCK_CHARS = 500_000
@@ -26,9 +31,13 @@ _BLOCK_CHARS = 500_000
 _INDEX = """
     PRAGMA journal_mode = OFF;
     PRAGMA cache_size = -2000;
-    CREATE TABLE ids (id TEXT PRIMARY KEY, text_hash TEXT, ordinal INT) WITHOUT ROWID;
+    CREATE TABLE ids (id TEXT PRIMARY KEY, ordinal INT) WITHOUT ROWID;
+    CREATE TABLE other_ids (id TEXT PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE equal_rows (key TEXT PRIMARY KEY, count INT) WITHOUT ROWID;
+    CREATE TABLE amended (key TEXT PRIMARY KEY, id TEXT, text TEXT, text_hash TEXT);
     BEGIN;
 """
+_LISTED = "(SELECT value FROM json_each(?))"
 
 
 class Spool:
@@ -49,6 +58,12 @@ class Spool:
         """Of all the rows' own columns, where the input declares their types."""
         self.row_names: dict[str, None] = {}
         """The names of the rows' values, beside their ids and texts."""
+        self.files: set[str] = set()
+        self.damaged: set[str] = set()
+        """The inputs with a row so broken that its id is unknown."""
+        self._shared_ids: Counter[tuple[str, str]] = Counter()
+        self._clashing_ids: Counter[tuple[str, str]] = Counter()
+        self._is_amended = False
         self._columns: dict[str, None] = {}
         self._blocks: list[tuple[int, int]] = []  # Offset and size in the file.
         self._end = 0
@@ -88,20 +103,62 @@ class Spool:
         """Every row in input order, bad and repeated ones too."""
         return self._pages(only_documents=False)
 
+    @property
+    def clash(self) -> tuple[str, str] | None:
+        """Two files in which most of the ids that they share have different texts."""
+        counts = self._clashing_ids.items()
+        return next((pair for pair, n in counts if n > self._shared_ids[pair] / 2), None)
+
+    def amend(self, rows: Mapping[str, Row]) -> None:
+        """From now on, give the documents that have these ids the id and text of these rows."""
+        entries = [(key, row.id, row.text, row.text_hash) for key, row in rows.items()]
+        self._index.executemany("INSERT INTO amended VALUES (?, ?, ?, ?)", entries)
+        self.note_present(row.id for row in rows.values())
+        self._is_amended |= bool(rows)
+
+    def note_present(self, ids: Iterable[str]) -> None:
+        """Note ids that the input has, although no good row here bears them."""
+        self._index.executemany("INSERT OR IGNORE INTO other_ids VALUES (?)", zip(ids))
+
+    def absent(self, ids: Collection[str]) -> list[str]:
+        """Choose those of the ids that no row has, good or bad."""
+        query = (
+            "SELECT value FROM json_each(?) "
+            "WHERE value NOT IN (SELECT id FROM ids) AND value NOT IN (SELECT id FROM other_ids)"
+        )
+        return [id for (id,) in self._index.execute(query, [encode(list(ids))])]
+
+    def _number_equal_rows(self, block: list[Row]) -> None:
+        """Tell apart rows that have no id and are equal, by their number among those."""
+        keys = {key for row in block if row.undated_key for key in (row.id, row.undated_key)}
+        if not keys:
+            return
+        query = f"SELECT key, count FROM equal_rows WHERE key IN {_LISTED}"
+        counts = Counter(dict(self._index.execute(query, [encode(list(keys))])))
+
+        def numbered(key: str) -> str:
+            return key if counts[key] == 1 else f"{key}-{counts[key]}"
+
+        for position, row in enumerate(block):
+            if key := row.undated_key:
+                counts.update({row.id, key})
+                if counts[key] > 1:
+                    block[position] = row._replace(id=numbered(row.id), undated_key=numbered(key))
+        self._index.executemany("REPLACE INTO equal_rows VALUES (?, ?)", counts.items())
+
     def _add_block(self, block: list[Row]) -> None:
+        self._number_equal_rows(block)
         first = len(self._blocks) * _BLOCK_ROWS
         entries = [
-            (row.id, row.text_hash, ordinal)
-            for ordinal, row in enumerate(block, first)
-            if row.problem is None
+            (row.id, ordinal) for ordinal, row in enumerate(block, first) if row.problem is None
         ]
-        new = self._index.executemany(
-            "INSERT OR IGNORE INTO ids VALUES (?, ?, ?)", entries
-        ).rowcount
+        new = self._index.executemany("INSERT OR IGNORE INTO ids VALUES (?, ?)", entries).rowcount
         self.documents += new
         left_out = set() if new == len(block) else self._find_left_out(block, first)
         for origin, (*rows,) in groupby(block, attrgetter("origin")):
             self._note_kinds(origin, rows)
+            if rows[0].input:
+                self.files.add(origin.name)
             names = dict.fromkeys(chain.from_iterable([row.cells for row in rows]))
             self._columns |= names
             self.row_names |= {
@@ -124,19 +181,20 @@ class Spool:
 
     def _find_left_out(self, block: list[Row], first: int) -> set[int]:
         """Counts and reports the rows that are not new documents, and returns their positions."""
-        ids = [row.id for row in block]
-        query = f"SELECT id, text_hash, ordinal FROM ids WHERE id IN ({','.join('?' * len(ids))})"
-        known = {id: (digest, ordinal) for id, digest, ordinal in self._index.execute(query, ids)}
+        ids = [row.id for row in block if row.problem is None]
+        query = f"SELECT id, ordinal FROM ids WHERE id IN {_LISTED}"
+        known = dict(self._index.execute(query, [encode(ids)]))
         left_out = set()
         for position, row in enumerate(block):
             if row.problem is None:
-                digest, ordinal = known[row.id]
+                ordinal = known[row.id]
                 if ordinal == first + position:
                     continue
-                if digest == row.text_hash:
-                    self._count_repeat(row)
-                else:
-                    row = block[position] = _conflict(row, self._row_at(ordinal, block))
+                row = block[position] = self._repeated(row, self._row_at(ordinal, block))
+            elif row.id:
+                self.note_present([row.id])
+            elif not row.cells:
+                self.damaged.add(row.input)
             if row.problem == PASSED_OVER:
                 self.empty_rows += 1
             elif row.problem is not None:
@@ -152,11 +210,15 @@ class Spool:
             self._recent = number, self._read(*self._blocks[number])[0]
         return self._recent[1][position]
 
-    def _count_repeat(self, row: Row) -> None:
-        self.repeats += 1
-        if self.repeats == 1 and (id := row.origin.likely_id):
-            note = "%s repeats a text, and is merged with it; to keep such rows apart, add %s."
-            log.warning(note, row.where, f"--id-field {quoted(id)}")
+    def _repeated(self, row: Row, earlier: Row) -> Row:
+        """Count a row that has an earlier row's id. With another text it becomes a bad row."""
+        is_same = (trimmed(row.text), row.context) == (trimmed(earlier.text), earlier.context)
+        files = earlier.origin.name, row.origin.name
+        if files[0] != files[1]:
+            self._shared_ids[files] += 1
+            self._clashing_ids[files] += not is_same
+        self.repeats += is_same
+        return row if is_same else _conflict(row, earlier)
 
     def _report(self, row: Row) -> None:
         self.bad_rows += 1
@@ -171,6 +233,12 @@ class Spool:
         rows, left_out = pickle.loads(self._file.read(size))
         return list(map(Row._make, rows)), left_out
 
+    def _amended(self, rows: list[Row]) -> list[Row]:
+        ids = encode([row.id for row in rows if row.problem is None])
+        found = self._index.execute(f"SELECT * FROM amended WHERE key IN {_LISTED}", [ids])
+        new = {key: {"id": id, "text": text, "text_hash": hash} for key, id, text, hash in found}
+        return [row._replace(**new[row.id]) if row.id in new else row for row in rows]
+
     def _pages(self, *, only_documents: bool) -> Iterator[list[Row]]:
         page: list[Row] = []
         page_bytes = 0
@@ -181,7 +249,7 @@ class Spool:
             rows, left_out = self._read(offset, size)
             if only_documents and left_out:
                 rows = [row for position, row in enumerate(rows) if position not in left_out]
-            page += rows
+            page += self._amended(rows) if self._is_amended else rows
             page_bytes += size
         if page:
             yield page
@@ -201,11 +269,11 @@ def _blocks_of(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 
 def _conflict(row: Row, earlier: Row) -> Row:
-    what = "context" if row.text == earlier.text else "text"
+    what = "context" if trimmed(row.text) == trimmed(earlier.text) else "text"
     remedy = (
         "give each text its own id, or choose another column with --id-field"
         if earlier.origin.name == row.origin.name
-        else "keep the files' ids apart with --id-prefix '{file}-'"
+        else APART
     )
     return row._replace(
         problem=f"the id {row.id!r} has another {what} at {earlier.where}; {remedy}"

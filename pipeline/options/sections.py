@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -26,6 +26,8 @@ Names: TypeAlias = Annotated[
 Models: TypeAlias = InstanceOf[Model] | str | Sequence[InstanceOf[Model] | str] | None
 """One model, or a model and its fallbacks."""
 
+NONE = "none"
+"""As a flag's value, it takes away what the job remembers."""
 INPUT_FORMATS = ("csv", "json", "xlsx", "parquet", "text", "lines", "html", "eml", "mbox", "pdf")
 Period: TypeAlias = Literal["day", "week", "month"]
 MODELS_FLAG = Flag("PROVIDER:NAME", repeated="words")
@@ -152,7 +154,9 @@ class ReadOptions(MaskOptions):
     decimal_mark: Literal["point", "comma"] | None = setting(
         None, "How to read a number such as 1.200 in a column.", "point|comma"
     )
-    id_prefix: str = setting("", "Put before every id; {file} stands for the file's stem.")
+    id_prefix: str = setting(
+        "", "Put before every id; {file} is the file's stem, and {path} its path."
+    )
     encoding: str | None = setting(None, "Detected when omitted.", "NAME")
     delimiter: str | None = setting(None, "One character, or tab.")
     quoting: Literal["csv", "none"] | None = setting(
@@ -166,6 +170,9 @@ class ReadOptions(MaskOptions):
     skip_empty: bool = setting(False, "Rows without text are passed over, and are not bad.")
     input_format: str | None = setting(None, f"One of {', '.join(INPUT_FORMATS)}.", "NAME")
     max_document_bytes: int = setting(10_000_000, "A larger document is a bad row.", ge=1)
+
+    _optional: frozenset[str] = frozenset()
+    """Named columns that an input may lack."""
 
     @model_validator(mode="after")
     def _check_reading(self) -> Self:
@@ -197,9 +204,35 @@ class ReadOptions(MaskOptions):
             }
         )
 
+    def with_remembered(
+        self, context: Sequence[str] | None, date_field: str | None, date_order: str | None
+    ) -> Self:
+        """Add the context and the date that earlier commands named, for inputs that have them."""
+        own = [name for name in self.context_field if name != NONE]
+        merged = self.model_copy(
+            update={
+                "context_field": tuple(dict.fromkeys([*own, *(context or ())])),
+                "date_field": None
+                if self.date_field == NONE
+                else self.date_field or date_field or None,
+                "date_order": self.date_order or date_order,
+            }
+        )
+        names = {name for _, name in merged.named_columns}
+        return merged.not_requiring(names.difference(name for _, name in self.named_columns))
+
+    def not_requiring(self, names: Iterable[str]) -> Self:
+        lenient = self.model_copy()
+        lenient._optional = self._optional.union(names)
+        return lenient
+
+    @property
+    def required_columns(self) -> list[tuple[str, str]]:
+        return [(flag, name) for flag, name in self.named_columns if name not in self._optional]
+
     @property
     def named_columns(self) -> list[tuple[str, str]]:
-        """The columns beside the id and the text that an input must have, each after its flag."""
+        """The columns that are named beside the id and the text, each after its flag."""
         return [
             *(("--context-field", name) for name in self.context_field),
             *(("--column", name) for name in self.column),

@@ -62,7 +62,7 @@ def test_a_txt_file_is_one_document_unless_it_is_a_table(tmp_path):
 
 def test_a_folder_gives_a_document_for_each_text_file(tmp_path, caplog):
     (tmp_path / "sub").mkdir()
-    files = {"b.txt": "b", "sub/a.md": "a", ".hidden.txt": "h", "out.csv": "text\nx", "c.txt": ""}
+    files = {"b.txt": "b", "sub/a.md": "a", ".hidden.txt": "h", "out.png": "x", "c.txt": ""}
     for name, content in files.items():
         (tmp_path / name).write_text(content)
     (tmp_path / "d.txt").write_bytes(gzip.compress(b"cut short")[:-9])
@@ -71,7 +71,22 @@ def test_a_folder_gives_a_document_for_each_text_file(tmp_path, caplog):
     assert [row.where for row in rows if row.problem] == [
         str(tmp_path / name) for name in ("c.txt", "d.txt")
     ]
-    assert "out.csv" in caplog.text
+    assert "out.png" in caplog.text
+
+
+def test_whatever_may_hold_documents_is_read_or_is_a_bad_row(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    (elsewhere / "far.txt").write_text("far")
+    for name, target in {"linked": elsewhere, "loop": folder, "up": tmp_path}.items():
+        (folder / name).symlink_to(target)
+    files = {"t.csv": "id,text,shop\n1,a,north", "n.txt": "note", "prices.csv": "a,b\n1,2"}
+    for name, content in (files | dict.fromkeys(["w.docx", "p.jpg", "README.md"], "x")).items():
+        (folder / name).write_text(content)
+    rows = read(folder, column="shop")
+    assert documents(rows) == [("n.txt", "note"), ("linked/far.txt", "far"), ("1", "a")]
+    bad = [str(folder / name) for name in ("prices.csv", "w.docx")]
+    assert [row.where for row in rows if row.problem] == bad
 
 
 def test_a_folder_without_text_files_gives_its_tables(tmp_path):

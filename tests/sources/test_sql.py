@@ -1,11 +1,13 @@
 import pytest
 
+from pipeline import Pipeline
 from pipeline.errors import UsageError
 from pipeline.intake.sql.fetching import PAGE_ROWS
 from pipeline.intake.sql.query import SqlReader, SqlSource
 from pipeline.options.sections import ReadOptions
 from pipeline.store.engine.address import engine_for
 from tests.sources.reading import documents
+from tests.support.helpers import ECHO
 
 
 class Table:
@@ -13,7 +15,6 @@ class Table:
 
     def __init__(self, url):
         self.url = url
-        self.position = None
 
     async def execute(self, *statements):
         engine = engine_for(self.url)
@@ -32,15 +33,18 @@ class Table:
         ]
         await self.execute(f"INSERT INTO notes VALUES {', '.join(rows)}")
 
-    async def rows(self, query, cursor=None, id_prefix="", **settings):
+    async def rows(self, query, cursor=None, **settings):
         source = SqlSource(self.url, query, cursor, **settings)
-        reader = SqlReader(source, ReadOptions(id_prefix=id_prefix), self.position)
+        reader = SqlReader(source, ReadOptions())
         self.pages = [page async for page in reader.pages()]
-        self.position = reader.position
         return [row for page in self.pages for row in page]
 
-    async def new_ids(self, **settings):
-        return {row.id for row in await self.rows("SELECT * FROM notes", "changed", **settings)}
+    async def read(self, id_prefix="", **settings):
+        """Enqueue the table by its cursor, and return how many rows that fetched."""
+        source = SqlSource(self.url, "SELECT * FROM notes", "changed", **settings)
+        async with Pipeline(self.url) as pipe:
+            self.summary = await pipe.enqueue(ECHO, source, id_prefix=id_prefix)
+        return self.summary.documents
 
 
 @pytest.fixture
@@ -57,10 +61,9 @@ async def test_a_query_is_sent_as_written(table):
 
 async def test_ties_across_pages_are_all_read(table):
     await table.create("integer", **{f"r{n}": 5 for n in range(PAGE_ROWS + 1)})
-    assert len(await table.new_ids()) == PAGE_ROWS + 1
-    assert len(table.pages) == 2
+    assert await table.read() == PAGE_ROWS + 1
     await table.insert(tie=5, earlier=4)
-    assert {"tie", "earlier"} & await table.new_ids(look_back=0) == {"tie"}
+    assert await table.read() == 2
 
 
 @pytest.mark.parametrize(
@@ -74,34 +77,47 @@ async def test_ties_across_pages_are_all_read(table):
         ("date", "2024-01-01", "2024-01-02", "2024-01-03"),
     ],
 )
-async def test_late_rows_within_the_look_back_are_read(table, kind, old, late, last):
-    await table.create(kind, old=old, last=last, undated=None)
-    assert await table.new_ids() == {"old", "last", "undated"}
-    await table.insert(late=late)
-    assert await table.new_ids() == {"late", "last", "undated"}
+async def test_only_what_has_changed_is_fetched(table, kind, old, late, last):
+    await table.create(kind, late=late, last=last, undated=None)
+    assert [await table.read(), await table.read()] == [3, 0]
+    await table.insert(old=old)
+    assert [await table.read(), await table.read()] == [1, 0]
+    # Within the look-back, an edit is found although it leaves the cursor as it is.
+    await table.execute("UPDATE notes SET body = 'edited' WHERE id IN ('last', 'undated')")
+    assert (await table.read(), table.summary.replaced) == (2, 2)
 
 
-async def test_a_row_dated_in_the_future_hides_nothing(table):
-    await table.create("timestamp", a="2024-01-01 00:00:00", typo="2999-01-01 00:00:00")
-    await table.new_ids()
-    await table.insert(b="2024-02-01 00:00:00")
-    assert "b" in await table.new_ids()
+@pytest.mark.parametrize(
+    ("kind", "first", "ahead", "behind"),
+    [
+        ("timestamp", "2024-01-01 00:00:00", "2999-01-01 00:00:00", "2001-01-01 00:00:00"),
+        ("bigint", 1_700_000_000, 9_000_000_000_000, 5),
+    ],
+)
+async def test_no_clock_hides_a_row_or_an_edit(table, kind, first, ahead, behind):
+    await table.create(kind, a=first, b=first, typo=ahead)
+    await table.read()
+    await table.insert(c=first, d=behind)
+    await table.execute(f"""UPDATE notes SET body = 'new', "Changed" = {behind!r} WHERE id = 'a'""")
+    assert (await table.read(), table.summary.new, table.summary.replaced) == (3, 2, 1)
+    assert await table.read() == 0
 
 
 async def test_since_sets_the_start_and_a_new_one_starts_again(table):
     await table.create("date", a="2024-01-01", b="2024-02-01", c="2024-03-01")
-    assert await table.new_ids(since="2024-02-01") == {"b", "c"}
-    assert await table.new_ids(since="2024-02-01") == {"c"}
-    assert await table.new_ids() == {"c"}
-    assert await table.new_ids(since="2023-01-01") == {"a", "b", "c"}
+    assert await table.read(since="2024-02-01") == 2
+    assert [await table.read(since="2024-02-01"), await table.read()] == [0, 0]
+    assert await table.read(since="2023-01-01") == 3
+    await table.execute("DELETE FROM notes WHERE id = 'b'")
+    assert (await table.read(since="2024-03-01"), table.summary.missing) == (1, 1)
     with pytest.raises(UsageError, match="--since yesterday"):
-        await table.new_ids(since="yesterday")
+        await table.read(since="yesterday")
 
 
 async def test_reading_other_ids_starts_again(table):
     await table.create("integer", a=1, b=9000)
-    await table.new_ids()
-    assert await table.new_ids(id_prefix="x") == {"xa", "xb"}
+    await table.read()
+    assert await table.read(id_prefix="x") == 2
 
 
 async def test_a_row_without_an_id_is_bad(table):

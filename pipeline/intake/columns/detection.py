@@ -55,12 +55,12 @@ def find_columns(
     columns = _Columns(origin.name, names, FirstRows(rows), options)
     texts = columns.texts()
     id = columns.id(texts[0])
-    for flag, wanted in options.named_columns:
+    for flag, wanted in options.required_columns:
         columns.asked(wanted, flag)
     likely_id = None if id or options.id_field else columns.likely_id(texts[0])
     if id is None:
         hint = f"; to keep the rows' own, add --id-field {quoted(likely_id)}" if likely_id else ""
-        note = "%s: the text is %s. There is no id column, so each text's hash is its id%s."
+        note = "%s: the text is %s. There is no id column, so ids are made from the texts%s."
         log.info(note, origin.name, listed(texts), hint)
     elif texts != (id,):  # A returned sheet holds no documents.
         log.info("%s: the id is %s and the text is %s.", origin.name, quoted(id), listed(texts))

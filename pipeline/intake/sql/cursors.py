@@ -1,17 +1,11 @@
-"""How far a SQL source has been read, and where the next reading starts."""
+"""A query's cursor column: which rows lie before `--since`, and which are recent."""
 
-import json
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal, InvalidOperation
-from typing import Any, TypeAlias
-
-import sqlalchemy as sa
+from typing import TypeAlias
 
 from pipeline.errors import UsageError
-from pipeline.store.engine.dialect import Tx
-from pipeline.store.jobs import LockedJob
-from pipeline.store.tables import IS_WAITING, Priority, cursors, documents, tasks
 
 Since: TypeAlias = str | int | float | date | None
 LookBack: TypeAlias = timedelta | float | None
@@ -26,74 +20,60 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST = datetime(2, 1, 1, tzinfo=UTC)
 
 
-def position(tx: Tx, job: str, source: str) -> str | None:
-    """Read how far a source has been read. A new one may find a `since` left for it."""
-    query = sa.select(cursors.c.position).filter_by(job=job).order_by(cursors.c.source.desc())
-    return tx.run(query.where(cursors.c.source.in_([source, ""]))).scalar()
-
-
-def save_position(
-    tx: Tx, job: str, source: str, began_at: str | None, reached: str, is_behind: bool
-) -> None:
-    """Move a cursor, and note where this reading began, for `rewind_cursors`.
-
-    While `is_behind`, rows of an earlier reading still wait, and so that reading's start holds.
-    """
-    tx.send(cursors.delete().filter_by(job=job, source=""))
-    tx.insert(cursors, "job source position", [(job, source, reached)], on_conflict=("position",))
-    start = began_at or json.dumps({"since": json.loads(reached).get("since")})
-    marked = cursors.update().filter_by(job=job, source=source).values(settled=start)
-    tx.run(marked.where(cursors.c.settled.is_(None)) if is_behind else marked)
-
-
 class Cursor:
-    """Follows one column through one reading. `example`, any value of it, tells its kind."""
+    """Builds conditions on one column. `example`, any value of it, tells its kind."""
 
     def __init__(
-        self, column: str, example: object, saved: dict[str, Any], since: Since, look_back: LookBack
+        self, column: str, sql: str, example: object, since: str | None, look_back: LookBack
     ) -> None:
         self.column = column
+        self._sql = sql
         self._example = example
         self._is_time = not isinstance(example, int | float | Decimal)
         self._point(example)
-        self._since = saved.get("since") if since is None else str(since)
-        same_start = self._since == saved.get("since") and self._is_time == saved.get("is_time")
-        self._reached = Decimal(saved["reached"]) if same_start and saved["reached"] else None
-        self._start = self._starting_point(self._look_back(look_back))
-        self._now = _seconds(datetime.now(UTC))
+        self._start = None if since is None else self._since_point(since)
+        self._span = self._look_back(look_back)
 
-    def condition(self, column_sql: str) -> str:
+    @property
+    def from_start(self) -> str:
         """SQL that an index can serve, and that keeps at least the rows that `takes` wants."""
         if self._start is None:
             return "1 = 1"
-        bound = f"{self._start:f}"
-        if self._is_time:
-            start = _EPOCH + timedelta(seconds=float(max(self._start, _seconds(_EARLIEST))))
+        if isinstance(self._example, str):
             # As text, times sort reliably only by their date, which a zone can move by a day.
-            as_text = isinstance(self._example, str)
-            bound = f"'{start.date() - timedelta(days=1) if as_text else start}'"
-        return f"{column_sql} >= {bound} OR {column_sql} IS NULL"
+            return self._from(f"'{_moment(self._start).date() - timedelta(days=1)}'")
+        return self._from(self._literal(self._start))
 
     def takes(self, value: object) -> bool:
-        """Whether a row with this value is to be read. Moves the cursor on."""
-        if value is None or not (point := self._point(value)).is_finite():
+        """Whether a row with this value lies at or after `--since`."""
+        if self._start is None or value is None:
             return True
-        # One row dated in the future must not hide all that is written until then.
-        in_future = self._is_time and point > self._now
-        if not in_future and (self._reached is None or point > self._reached):
-            self._reached = point
-        return self._start is None or point >= self._start
+        return not (point := self._point(value)).is_finite() or point >= self._start
 
-    def position(self, reading: str) -> str:
-        reached = None if self._reached is None else str(self._reached)
-        state = {"reached": reached, "since": self._since, "is_time": self._is_time}
-        return json.dumps({**state, "reading": reading})
+    @property
+    def until_now(self) -> str:
+        """SQL that leaves out the rows dated in the future, which say nothing of what is recent."""
+        now = self._literal(_seconds(datetime.now(UTC)))
+        return f"{self._sql} <= {now}" if self._is_time else "1 = 1"
 
-    def _starting_point(self, look_back: Point) -> Point | None:
-        bounds = [] if self._reached is None else [self._reached - look_back]
-        if self._since is not None:
-            bounds.append(self._since_point(self._since))
-        return max(bounds, default=None)
+    def recent(self, latest: object) -> str:
+        """SQL for the rows within the look-back of the `latest` value, and those that have none."""
+        if latest is None or not (point := self._point(latest)).is_finite():
+            return "1 = 1"
+        if isinstance(latest, str):  # Texts compare as they are written, whatever their zone.
+            point = _seconds(datetime.fromisoformat(latest).replace(tzinfo=None))
+        return self._from(self._literal(point - self._span))
+
+    def _from(self, bound: str) -> str:
+        return f"({self._sql} >= {bound} OR {self._sql} IS NULL)"
+
+    def _literal(self, point: Point) -> str:
+        if not self._is_time:
+            return f"{point:f}"
+        if not isinstance(example := self._example, str):
+            return f"'{_moment(point)}'"
+        written = _moment(point).isoformat("T" if example[10:11] == "T" else " ")
+        return f"'{written[: min(len(example), len('2025-01-31 09:00:00'))]}'"
 
     def _since_point(self, since: str) -> Point:
         with suppress(ValueError, InvalidOperation):
@@ -125,10 +105,8 @@ class Cursor:
         )
 
 
-def load_position(position: str | None, reading: str) -> dict[str, Any]:
-    """The saved state, unless it was reached while reading other columns or ids."""
-    saved: dict[str, Any] = json.loads(position) if position else {}
-    return saved if saved.get("reading") == reading else {"since": saved.get("since")}
+def _moment(point: Point) -> datetime:
+    return _EPOCH + timedelta(seconds=float(max(point, _seconds(_EARLIEST))))
 
 
 def _seconds(moment: date) -> Point:
@@ -137,18 +115,3 @@ def _seconds(moment: date) -> Point:
         moment = datetime.combine(moment, time())
     elapsed = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
     return Decimal(elapsed // timedelta(microseconds=1)).scaleb(-6)
-
-
-def has_fresh_work(tx: Tx, job: str) -> bool:
-    """Whether any document waits because an input brought it, rather than a backfill."""
-    query = sa.select(tasks.c.id).join(documents, documents.c.task_id == tasks.c.id)
-    fresh = query.where(tasks.c.job == job, IS_WAITING, tasks.c.priority == Priority.FRESH)
-    return tx.run(fresh.limit(1)).first() is not None
-
-
-def rewind_cursors(tx: Tx, job: str) -> None:
-    """Move the job's cursors back, so that rows which leave the queue are read again."""
-    LockedJob(tx, job)
-    if has_fresh_work(tx, job):
-        moved = cursors.update().where(cursors.c.job == job, cursors.c.settled.is_not(None))
-        tx.run(moved.values(position=cursors.c.settled))

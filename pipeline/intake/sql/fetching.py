@@ -13,11 +13,16 @@ PAGE_ROWS = 500
 _SQLITE_ROWS_AT_ONCE = 8
 
 
-async def fetch_pages(connection: AsyncConnection, query: str) -> AsyncGenerator[list[Any]]:
+async def fetch_pages(
+    connection: AsyncConnection, query: str, *, has_texts: bool = True
+) -> AsyncGenerator[list[Any]]:
     """Fetch a query's rows in pages from one snapshot, so that ties and writes lose no row."""
-    fetch = _from_sqlite if connection.dialect.name == "sqlite" else _from_postgres
+    if connection.dialect.name == "sqlite":
+        fetched = _from_sqlite(connection, query, _SQLITE_ROWS_AT_ONCE if has_texts else PAGE_ROWS)
+    else:
+        fetched = _from_postgres(connection, query)
     page, chars = [], 0
-    async with aclosing(fetch(connection, query)) as rows:
+    async with aclosing(fetched) as rows:
         async for row in rows:
             page.append(row)
             chars += sum(map(_chars, row))
@@ -34,12 +39,14 @@ def _chars(value: object) -> int:
     return len(value) if isinstance(value, str | bytes) else 0
 
 
-async def _from_sqlite(connection: AsyncConnection, query: str) -> AsyncGenerator[Sequence[Any]]:
+async def _from_sqlite(
+    connection: AsyncConnection, query: str, at_once: int
+) -> AsyncGenerator[Sequence[Any]]:
     # `connection.stream` takes only SQLAlchemy's own text, in which a colon marks a parameter.
     result = await connection.run_sync(
         lambda sync: sync.exec_driver_sql(query, execution_options={"stream_results": True})
     )
-    while rows := await connection.run_sync(lambda _: result.fetchmany(_SQLITE_ROWS_AT_ONCE)):
+    while rows := await connection.run_sync(lambda _: result.fetchmany(at_once)):
         for row in rows:
             yield row
 
@@ -64,3 +71,4 @@ async def _from_postgres(connection: AsyncConnection, query: str) -> AsyncGenera
                     yield row
     except psycopg.Error as error:
         raise DBAPIError(fetch, None, error) from error
+    await connection.exec_driver_sql("CLOSE source")

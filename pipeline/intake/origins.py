@@ -1,0 +1,217 @@
+"""An input held against the job: the documents that it would replace, and those that it lacks."""
+
+import logging
+from collections import Counter
+from collections.abc import AsyncIterator, Collection, Iterable
+from datetime import datetime
+from pathlib import Path
+
+import sqlalchemy as sa
+from anyio import to_thread
+
+from pipeline.display import counted
+from pipeline.errors import UsageError
+from pipeline.extraction.hashing import text_hash, value_hash
+from pipeline.intake import identity
+from pipeline.intake.documents import trimmed
+from pipeline.intake.reader import Rows, files_of
+from pipeline.intake.rows import Row
+from pipeline.intake.spool import Spool
+from pipeline.intake.sql.bookmark import Bookmark
+from pipeline.intake.sql.query import SqlSource
+from pipeline.options.methods import EnqueueOptions, RunOptions
+from pipeline.paths import user_path
+from pipeline.store import jobs
+from pipeline.store.database import Database, batched
+from pipeline.store.engine.dialect import PAGE_IDS, Tx
+from pipeline.store.queue import deleting
+from pipeline.store.tables import IS_WITHDRAWN, documents, input_files, source_rows
+from pipeline.worker.runtime import Runtime
+
+log = logging.getLogger("pipeline")
+
+_LARGEST_UNASKED_LOSS = 1 / 5
+
+
+class Origins:
+    """The paths or the query of one command. Rows from Python or standard input have none."""
+
+    def __init__(
+        self, job: str, rows: Rows, spool: Spool, options: EnqueueOptions | RunOptions
+    ) -> None:
+        self._job, self._spool, self._options = job, spool, options
+        if isinstance(rows, SqlSource):
+            places = {"": rows.origin}
+        else:
+            paths = [user_path(path) for path in files_of(rows) if str(path) != "-"]
+            # A pipe has another name each time, or the same name for other rows.
+            places = {str(p): str(p.resolve()) for p in paths if p.is_file() or p.is_dir()}
+        part = [options.sheet, options.rows, options.id_prefix]
+        self._keys = {name: value_hash([job, at, part])[:16] for name, at in places.items()}
+        self._shared: Counter[str] = Counter()
+        self._clashing: Counter[str] = Counter()
+        self._of_unknown_origin: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+
+    def of(self, row: Row) -> str:
+        """The origin that the row's document is to remember."""
+        return self._keys.get(row.input, "")
+
+    async def compare(self, database: Database) -> None:
+        """Give the rows their stored ids and spellings, and refuse ids that mean other rows."""
+        pages, options = self._spool.document_pages(), self._options
+        while page := await to_thread.run_sync(next, pages, None):
+            ids, amended = await database.read(self._compare, page)
+            self._spool.amend(amended)
+            if ids and not options.dry_run:
+                await database.write(identity.remember_keys, self._job, ids)
+        for name, shared in self._shared.items():
+            # One edited document of an earlier release is no sign of another input.
+            unknown = self._of_unknown_origin[name]
+            clashing = self._clashing[name] + (unknown if unknown > 1 else 0)
+            if clashing > shared / 2:
+                prefix = "{path}-" if name else "new-"
+                refuse(
+                    f"{name or 'The query'} would replace {counted(clashing, 'document')} that "
+                    f"another input brought, such as the id {self._examples[name]!r}: if these are "
+                    "other documents, keep them apart with an --id-prefix of their own, such as "
+                    f"{prefix!r}; to replace them, add --yes.",
+                    options,
+                )
+
+    def _compare(self, tx: Tx, page: list[Row]) -> tuple[dict[str, str], dict[str, Row]]:
+        ids = identity.stored_ids(tx, self._job, page)
+        rows = {row.id: row._replace(id=ids[row.id]) if row.id in ids else row for row in page}
+        query = sa.select(*documents.c["id", "text_hash", "origin"], IS_WITHDRAWN.label("is_gone"))
+        chosen = tx.among(documents.c.id, [row.id for row in rows.values()])
+        stored = {
+            each.id: each for each in tx.run(query.where(documents.c.job == self._job, chosen))
+        }
+        changed = [
+            r.id for r in rows.values() if r.id in stored and stored[r.id].text_hash != r.text_hash
+        ]
+        texts = identity.texts_of(tx, self._job, changed)
+        amended = {key: rows[key] for key in ids}
+        for key, row in rows.items():
+            if row.id in texts and (same := identity.as_stored(row, texts[row.id])) is not row:
+                amended[key] = same
+            before, origin = stored.get(row.id), self.of(row)
+            if before is None or before.is_gone or not origin:
+                continue
+            self._shared[row.input] += 1
+            is_replaced = row.id in texts and trimmed(texts[row.id][0].text) != trimmed(row.text)
+            if is_replaced and before.origin not in (origin, ""):
+                (self._clashing if before.origin else self._of_unknown_origin)[row.input] += 1
+                self._examples.setdefault(row.input, row.id)
+        return ids, amended
+
+    async def missing(
+        self, database: Database, bookmark: Bookmark | None, began: datetime
+    ) -> dict[str, list[str]]:
+        """Find, for each input, the documents that it brought before and did not have now.
+
+        One that came after the reading `began` is from another command's later reading.
+        """
+        found: dict[str, list[str]] = {}
+        for name, origin in self._keys.items():
+            async for page in self._not_known_to_be_there(database, origin, bookmark):
+                if absent := self._spool.absent(page):
+                    shown = await database.read(_shown, self._job, origin, absent, began)
+                    found.setdefault(name, []).extend(shown)
+        return found
+
+    async def _not_known_to_be_there(
+        self, database: Database, origin: str, bookmark: Bookmark | None
+    ) -> AsyncIterator[list[str]]:
+        unread = bookmark.source if bookmark and not bookmark.reads_all else None
+        async for page in database.pages(_ids_from, self._job, origin, unread, after=""):
+            yield page
+        for page in bookmark.stale_ids() if bookmark and unread else ():
+            yield page
+
+    def to_withdraw(self, missing: dict[str, list[str]], stored: int) -> list[str]:
+        """Choose the missing documents that are surely gone, and refuse to lose too many."""
+        gone: list[str] = []
+        for name, ids in missing.items():
+            if ids and name in self._spool.damaged and not self._options.yes:
+                log.warning(
+                    "Nothing of %s is withdrawn, since its unreadable rows may be the missing "
+                    "ones: mend them, or add --yes.",
+                    name,
+                )
+            else:
+                gone += ids
+        if len(gone) > stored * _LARGEST_UNASKED_LOSS:
+            refuse(
+                f"--sync would withdraw {len(gone):,} of the job's {counted(stored, 'document')}: "
+                "check that the input is whole, then add --yes, or --no-sync to keep them.",
+                self._options,
+            )
+        return gone
+
+    def remember_files(self, tx: Tx) -> None:
+        files = [(_path_hash(Path(name)),) for name in self._spool.files]
+        tx.insert(input_files, "path_hash", files, on_conflict=(), job=self._job)
+
+
+def refuse(message: str, options: EnqueueOptions | RunOptions) -> None:
+    """Stop a command that lacks --yes. A dry run only says that it would stop."""
+    if options.yes:
+        return
+    if not options.dry_run:
+        raise UsageError(message)
+    log.warning("%s", message)
+
+
+async def withdraw(database: Database, job: str, ids: list[str]) -> int:
+    def write(tx: Tx, page: Iterable[str]) -> int:
+        count = deleting.withdraw_documents(tx, job, page := list(page))
+        # Any other query that has these rows must bring them back.
+        tx.run(
+            source_rows.delete().filter_by(job=job).where(tx.among(source_rows.c.document_id, page))
+        )
+        return count
+
+    return sum([await database.write(write, page) for page in batched(ids, 1000)])
+
+
+async def protect_inputs(runtime: Runtime, job: str, output: Path | None) -> None:
+    """Refuse an output that would replace a file from which the job has documents."""
+    if not (output and output.is_file() and (database := await runtime.database_if_any())):
+        return
+    query = sa.select(input_files).filter_by(job=job, path_hash=_path_hash(output))
+    if await database.read(lambda tx: tx.run(query).first()):
+        raise UsageError(
+            f"-o would overwrite {output}, which is an input of the job {job}: "
+            "name another file, or remove this one first."
+        )
+
+
+def count_and_time(tx: Tx, job: str) -> tuple[int, datetime]:
+    """How many documents the job has, and the time by the database's clock."""
+    return stored.documents if (stored := jobs.find(tx, job)) else 0, tx.now
+
+
+def _path_hash(path: Path) -> str:
+    """A path may name a person, whom `forget` could not find in it."""
+    return text_hash(str(path.resolve()))
+
+
+def _ids_from(tx: Tx, job: str, origin: str, source: str | None, after: str) -> list[str]:
+    """The next ids of an origin, without those that the last reading of `source` found."""
+    query = sa.select(documents.c.id).where(documents.c.origin == origin, documents.c.id > after)
+    if source:
+        was_found = sa.select(source_rows.c.source).filter_by(job=job, source=source)
+        was_found = was_found.where(source_rows.c.document_id == documents.c.id)
+        query = query.where(was_found.limit(1).scalar_subquery().is_(None))
+    return list(tx.run(query.order_by(documents.c.id).limit(PAGE_IDS)).scalars())
+
+
+def _shown(tx: Tx, job: str, origin: str, ids: Collection[str], began: datetime) -> list[str]:
+    query = sa.select(*documents.c["id", "origin"]).where(
+        documents.c.job == job,
+        tx.among(documents.c.id, ids),
+        documents.c.created_at <= began,
+        ~IS_WITHDRAWN,
+    )
+    return [each.id for each in tx.run(query) if each.origin == origin]
