@@ -85,12 +85,19 @@ class Evaluation:
     """One for each trial, in their order. Of size 0 where all was right."""
     also_examples: int
     """The documents that the job also shows the model as examples."""
+    new_choices: dict[str, int]
+    """By field, the answers with a choice that the labeller did not have. They are not scored."""
 
     @classmethod
     def of(cls, series: Series, labelling: Labelling) -> Self:
         trials = series.trials
         misses = [Miss(t.row.id, t.row.text, t.error.code if t.error else None) for t in trials]
         fields = {}
+        new_choices = Counter(
+            field_name(path)
+            for trial in trials
+            for path in labelling.with_new_choices(trial.row, trial.record)
+        )
         for path, answers in _answers_by_field(trials, labelling).items():
             own_filters = [only for only in labelling.filters if only.path == path]
             fields[field_name(path)], differences = score_field(list(answers.values()), own_filters)
@@ -103,6 +110,7 @@ class Evaluation:
             fields=fields,
             misses=misses,
             also_examples=len(labelling.examples_among(trial.row for trial in trials)),
+            new_choices=dict(new_choices),
         )
 
     @property
@@ -123,6 +131,7 @@ class Evaluation:
         return self.series.identity() | {
             "documents": self.with_record.total,
             "also_examples": self.also_examples,
+            "new_choices": self.new_choices,
             "score": self.score.value,
             "lower_95": self.score.lower,
             "upper_95": self.score.upper,
@@ -149,7 +158,10 @@ def _answers_by_field(
     """Collect, for each field, the answers of the trials whose labels name it, by number."""
     fields: dict[FieldPath, dict[int, Answer]] = {}
     for number, trial in enumerate(trials):
+        apart = labelling.with_new_choices(trial.row, trial.record)
         for path, value in labelling.expected(trial.row).items():
+            if path in apart:
+                continue
             answer = Answer(value, value_at(trial.record, path), failed=not trial.succeeded)
             fields.setdefault(path, {})[number] = answer
     return fields

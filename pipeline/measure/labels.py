@@ -2,13 +2,14 @@
 
 import json
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.parsing.shapes import Shape
-from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of, schema_at
+from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of, schema_at, value_at
 from pipeline.display import counted
 from pipeline.errors import UsageError
 from pipeline.extraction.grounding.mentions import fold
@@ -64,6 +65,8 @@ class Labelling:
         self._column = options.expected_field
         self._is_named = self._column != EvaluateOptions.model_fields["expected_field"].default
         self._are_stored = options.resolved
+        self.seen: Mapping[str, Shape] = {}
+        """By id, the schema under which a stored label was given."""
         self._shape = Shape.of(schema)
         self._fields = [FieldCells(field, schema) for field in fields_of(schema, schema)]
         self._examples = {fold(text) for text, _ in job.examples}
@@ -80,6 +83,16 @@ class Labelling:
 
     def examples_among(self, rows: Iterable[Row]) -> list[Row]:
         return [row for row in rows if fold(row.text) in self._examples]
+
+    def with_new_choices(self, row: Row, record: Json) -> list[FieldPath]:
+        """List the labelled fields in which a record has a choice that the labeller lacked."""
+        if (seen := self.seen.get(row.id)) is None:
+            return []
+        return [
+            path
+            for path in self.expected(row)
+            if _is_new_choice(value_at(record, path), reduce(Shape.field, path, seen))
+        ]
 
     def written(self, row: Row) -> Json:
         """A row's expected record. An export has it under `record`, or a column for each field."""
@@ -127,6 +140,14 @@ class Labelling:
                 f"{self._job}: rename or remove it."
             )
         return dict(_leaves(record, ()))
+
+
+def _is_new_choice(value: Json, seen: Shape) -> bool:
+    if isinstance(value, list):
+        return any(_is_new_choice(item, seen.item(index)) for index, item in enumerate(value))
+    if isinstance(value, dict):
+        return any(_is_new_choice(child, seen.field(key)) for key, child in value.items())
+    return value is not None and bool(seen.members) and not seen.allows(value)
 
 
 def _unknown_fields(value: Json, shape: Shape) -> Iterator[FieldPath]:

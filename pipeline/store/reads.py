@@ -96,6 +96,8 @@ class Lineage:
     warnings: list[dict[str, str]]
     spans: list[Span]
     tasks: list[TaskLineage]
+    origins: dict[str, Json] = field(default_factory=dict)
+    """For each field of the record, its row of `pipeline_field_origins` without the NULLs."""
 
 
 def items_after(tx: Tx, job: str, where: Filter | None, seq: int) -> list[Item]:
@@ -245,6 +247,16 @@ def resolver(document_id: str) -> str:
     return f"{PERSONS_TASK}{document_id}"
 
 
+def origins_of(tx: Tx, job: str, id: str) -> dict[str, Json]:
+    """Read where each value of a document's current record came from."""
+    parts = ("origin", "model", "job_version", "attempt_id")
+    view = sa.table(
+        "pipeline_field_origins", *map(sa.column, ("job", "document_id", "field", *parts))
+    )
+    rows = tx.run(sa.select(view).filter_by(job=job, document_id=id))
+    return {row.field: {p: getattr(row, p) for p in parts if getattr(row, p)} for row in rows}
+
+
 def lineage_of(tx: Tx, job: str, id: str) -> Lineage:
     document = require_document(tx, job, id)
     current = _items(tx, job, records.c.document_id == id, count=1)
@@ -277,6 +289,7 @@ def lineage_of(tx: Tx, job: str, id: str) -> Lineage:
             )
             for task in tasks_of(tx, document)
         ],
+        origins=origins_of(tx, job, id),
     )
 
 

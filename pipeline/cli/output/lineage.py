@@ -25,10 +25,18 @@ def print_lineage(lineage: "Lineage") -> None:
         console.print(_text("This record was made from an earlier text:", "yellow"))
     if lineage.record is not None:
         console.print(_text(json.dumps(lineage.record, ensure_ascii=False, indent=2)))
+    for name, origin in lineage.origins.items():
+        console.print(_text(f"{name}: {_origin(origin)}", "dim"))
     for warning in lineage.warnings:
         console.print(_text(f"warning: {warning['message']}", "yellow"))
     for task in lineage.tasks:
         console.print(_tree(task), soft_wrap=False)
+
+
+def _origin(origin: dict[str, Any]) -> str:
+    maker = {"person": "a person", "code": "code"}.get(origin["origin"]) or origin["model"]
+    attempt = f", attempt #{origin['attempt_id']}" if "attempt_id" in origin else ""
+    return f"from {maker}{attempt}, version {origin['job_version']}"
 
 
 def _text(words: str, style: str = "") -> Text:
@@ -77,7 +85,8 @@ def _attempt(attempt: dict[str, Any]) -> Text:
         attempt["cost"] and dollars(attempt["cost"]),
         attempt["latency_ms"] and f"{attempt['latency_ms']} ms",
         attempt["mends"] and "mended: " + " ".join(attempt["mends"]),
-        attempt["reason"] == "refill" and f"from #{attempt['parent_id']}, with no call",
+        attempt["reason"] == "refill" and attempt["parent_id"] and f"from #{attempt['parent_id']}",
+        attempt["reason"] == "refill" and "with no call",
         attempt["late"] and "after its lease was lost",
     ]
     label = _text(f"#{attempt['id']} {attempt['reason']}: {attempt['outcome']}", "bold")

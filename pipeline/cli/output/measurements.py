@@ -186,6 +186,8 @@ def _evaluation_facts(evaluation: Evaluation) -> Iterator[tuple[str, str]]:
             yield f"{name} F1", f"{_estimate(score.f1)}  {score.matched:,} matched"
         else:
             yield f"{name} accuracy", _rate(score.accuracy)
+    for name, count in evaluation.new_choices.items():
+        yield f"{name} not scored", f"{counted(count, 'answer')} with a choice newer than the label"
     if len(evaluation.fields) > 1:
         yield "Mean of the fields", _estimate(evaluation.score)
     yield "This evaluation took", _spend(evaluation.series.spent)
