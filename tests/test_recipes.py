@@ -1,6 +1,7 @@
 """Each recipe is followed as a reader would, and must print what its page shows."""
 
 import io
+import os
 import re
 import shutil
 import subprocess
@@ -10,9 +11,11 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+import yaml
 
 from tests.conftest import unavailable
 from tests.support import recipe_model
+from tests.support.helpers import sql
 
 ROOT = Path(__file__).parent.parent
 RECIPES = sorted(page for page in ROOT.glob("docs/recipes/*.md") if page.name != "README.md")
@@ -78,6 +81,13 @@ def check_alerts(path):
         assert f"\n{metric}{{" in Path("pipeline.prom").read_text()
 
 
+def check_dbt_sources(path, db):
+    [source] = yaml.safe_load(path.read_text())["sources"]
+    for table in source["tables"]:
+        columns = ", ".join(column["name"] for column in table["columns"])
+        assert sql(db, f"SELECT {columns} FROM {source['schema']}.{table['name']}")
+
+
 @pytest.mark.parametrize("page", RECIPES, ids=lambda page: page.stem)
 async def test_a_recipe_ends_in_the_answer_that_it_shows(page, folder, request, monkeypatch):
     """It is asynchronous so that cells run inside an event loop, as a notebook's do."""
@@ -87,6 +97,7 @@ async def test_a_recipe_ends_in_the_answer_that_it_shows(page, folder, request, 
     notebook, output = {}, ""
     for language, source in blocks:
         if file := re.match(r"# (\S*\.\w+)\n", source):
+            Path(file[1]).parent.mkdir(exist_ok=True)
             Path(file[1]).write_text(source)
         elif language == "sh":
             if sheet := re.search(r"--from (\S+)", source):
@@ -101,3 +112,5 @@ async def test_a_recipe_ends_in_the_answer_that_it_shows(page, folder, request, 
     assert blocks[-1][0] == "text"
     for rules in Path().glob("*.yml"):
         check_alerts(rules)
+    for sources in Path().glob("models/*.yml"):
+        check_dbt_sources(sources, os.environ["DATABASE_URL"])
