@@ -1,29 +1,22 @@
 """`forget`: removing documents with all that was made from them."""
 
-import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from pipeline.display import as_cell
+from pipeline.erasure.search import to_forget
 from pipeline.errors import UsageError
-from pipeline.extraction.hashing import text_hash
-from pipeline.groups import forgetting, groupings
+from pipeline.groups import forgetting
 from pipeline.groups.forgetting import TABLES
-from pipeline.intake.enqueue import EVERY_JOB
+from pipeline.intake.forgotten import EVERY_JOB, block
 from pipeline.options.methods import ForgetOptions
-from pipeline.store import jobs
 from pipeline.store.database import batched
 from pipeline.store.engine.dialect import Tx, storable
-from pipeline.store.filter import Filter, UnknownName
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import deleting
 from pipeline.store.queue.deleting import OF_DOCUMENT, OF_TASK
-from pipeline.store.tables import blocked, documents, tasks
+from pipeline.store.tables import documents, tasks
 from pipeline.worker.runtime import Runtime
-
-log = logging.getLogger("pipeline")
 
 _PAGE = 5000
 """Documents to a transaction. In a grouped job, each transaction reads all records once."""
@@ -52,7 +45,7 @@ async def forget(
         raise UsageError(f"--where {blank[0]}= has no value: give one, or give the ids.")
     ids = ids and [storable(id) for id in dict.fromkeys(ids)]
     database = await runtime.database()
-    chosen = await database.read(_choose, job, ids, options)
+    chosen = await database.read(to_forget, job, ids, options)
     found = {id for of_job in chosen.values() for id in of_job}
     missing = [id for id in ids or () if id not in found]
     if not options.missing_ok and (missing or (options.where and not found)):
@@ -61,10 +54,9 @@ async def forget(
         return Forgotten(sum(map(len, chosen.values())), chosen, missing, dry_run=True)
 
     # Block these ids before deleting, so that a concurrent import cannot add them again.
-    if options.for_good:
-        by_id = {job or EVERY_JOB: ids} if ids and not options.where else chosen
-        for name, to_block in by_id.items():
-            await database.write(block, name, to_block)
+    by_id = {job or EVERY_JOB: ids} if ids and not options.where else {}
+    for name, to_block in [*chosen.items(), *by_id.items()]:
+        await database.write(block, name, to_block, options.for_good)
     count = 0
     for name, of_job in chosen.items():
         for page in batched(of_job, _PAGE):
@@ -83,34 +75,6 @@ def erase(tx: Tx, job: str, ids: Sequence[str]) -> int:
     return count
 
 
-def _choose(
-    tx: Tx, job: str | None, ids: Sequence[str] | None, options: ForgetOptions
-) -> dict[str, list[str]]:
-    """Find the ids to forget in each job."""
-    names = jobs.names(tx) if job is None else [jobs.require(tx, job).name]
-    if options.where:  # A grouping's questions go with the documents that they quote.
-        questions = {asking for name in names for asking in groupings.question_jobs(name)}
-        names = [name for name in names if name not in questions and jobs.has_documents(tx, name)]
-    chosen: dict[str, list[str]] = {}
-    unknown: list[UnknownName] = []
-    for name in names:
-        try:
-            matches = Filter(tx, name, options.where).matches()
-        except UnknownName as error:
-            unknown.append(error)
-            continue
-        query = sa.select(documents.c.id).where(documents.c.job == name, matches)
-        query = query if ids is None else query.where(tx.among(documents.c.id, ids))
-        if found := sorted(tx.run(query).scalars()):
-            chosen[name] = found
-    # A name that is mistyped, or that a job lacks, must not pass for one that matches nothing.
-    if unknown and len(unknown) == len(names):
-        raise UnknownName(" ".join(map(str, unknown)))
-    for lack in unknown:
-        log.warning("%s Nothing is forgotten there.", lack)
-    return chosen
-
-
 def _none_found(job: str | None, missing: list[str]) -> str:
     who = "No job has a" if job is None else f"The job {job} has no"
     what = (
@@ -119,7 +83,3 @@ def _none_found(job: str | None, missing: list[str]) -> str:
     return (
         f"{who} document {what}. Nothing was removed; --missing-ok passes over what is not there."
     )
-
-
-def block(tx: Tx, job: str, ids: Iterable[str]) -> None:
-    tx.insert(blocked, "id_hash", [(text_hash(id),) for id in ids], on_conflict=(), job=job)

@@ -2,7 +2,7 @@
 
 import logging
 import pickle
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +21,7 @@ from pipeline.exports.layout import Column
 from pipeline.exports.shapes import shape_of
 from pipeline.exports.writers import format_of, open_table
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.extraction.masking.columns import CARRIER, carrier_for
 from pipeline.intake.rows import PASSED_OVER, Row
 from pipeline.intake.spool import Spool
 from pipeline.options.methods import ExportOptions, FrameOptions
@@ -61,7 +62,12 @@ class TableLayout:
         schema = jobs.current_schema(tx, job)
         self._fields = fields_of(schema, schema)
         self.columns = [_column(field, schema) for field in self._fields]
-        self.kinds = job_settings.load(tx, job).column_kinds
+        settings = job_settings.load(tx, job)
+        self.kinds, self._mask = settings.column_kinds, settings.mask
+
+    def carrier(self, row: Mapping[str, Json]) -> dict[str, str]:
+        """The cell that takes the job's mask, if it has one, to a job that reads the export."""
+        return {CARRIER: carrier_for(row, self._mask)} if self._mask else {}
 
     def values_in(self, record: Json) -> list[Json]:
         return [field.value_in(record) for field in self._fields]
@@ -109,6 +115,7 @@ async def export(runtime: Runtime, job: str, options: ExportOptions) -> Exported
         found = chain.from_iterable(iter(partial(from_thread.run, next_page), []))
         for item in islice(found, options.limit):
             count, after = count + 1, item.seq
+            item.fields |= layout.carrier(item.columns | item.fields)
             yield item
 
     text = [] if options.no_text else [_TEXT]
@@ -186,6 +193,7 @@ def _respelt_context(item: Item, kinds: Kinds) -> Iterator[str]:
 async def write_back(database: Database, job: str, spool: Spool, path: Path, format: str) -> None:
     """Every input row in order: its own columns, the job's fields, and why it has none."""
     layout, own = await database.read(TableLayout, job), spool.columns
+    own = list(dict.fromkeys([*own, *layout.carrier({})]))
     columns = [*_input_columns(own, spool.declared), *layout.columns, Column("error", "text")]
     distinct = _distinct(columns)
     for wanted, given in zip(columns, distinct, strict=True):
@@ -202,7 +210,8 @@ async def write_back(database: Database, job: str, spool: Spool, path: Path, for
                     outcome = outcomes.get(row.id)
                     error = _error(row, outcome, required)
                     record = outcome.record if outcome and not error else None
-                    write([*map(row.cells.get, own), *layout.values_in(record), error])
+                    cells = row.cells | layout.carrier(row.cells)
+                    write([*map(cells.get, own), *layout.values_in(record), error])
 
     await to_thread.run_sync(write_rows)
 

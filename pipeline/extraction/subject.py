@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from pipeline.contract.schema.walk import Json, value_at
-from pipeline.display import as_text
+from pipeline.contract.schema.walk import Json
+from pipeline.extraction.masking.columns import masked_values
 from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.plan import Part
 from pipeline.extraction.prompts import document_message
@@ -46,8 +46,8 @@ class Subject:
         secrets = {
             text: field
             for row in self.rows
-            for field in self.mask.fields
-            for text in texts_in(row[field] if field in row else value_at(row, field.split(".")))
+            for field, texts in masked_values(row, self.mask).items()
+            for text in texts
         }
         return Placeholders(self.mask, secrets, self.text, (self.context or {}).values())
 
@@ -80,11 +80,3 @@ class Subject:
             for number, message in enumerate(step.request.messages)
         ]
         return replace(step, request=replace(step.request, messages=messages), placeholders=hidden)
-
-
-def texts_in(value: Json) -> list[str]:
-    if isinstance(value, dict | list):
-        items = value.values() if isinstance(value, dict) else value
-        return [text for item in items for text in texts_in(item)]
-    value = int(value) if isinstance(value, float) and value.is_integer() else value
-    return [] if value is None else [as_text(value).strip()]

@@ -223,7 +223,7 @@ class ForgetOptions(Options):
         {}, "The documents with this value in a column or a field.", WHERE_FLAG
     )
     missing_ok: bool = action(False, "Pass over what is not there.")
-    for_good: bool = action(False, "Leave these ids out of every later input.")
+    for_good: bool = action(False, "Keep them out even of --allow-forgotten.")
     dry_run: bool = action(False, "Only say what would be removed.")
 
 

@@ -24,6 +24,7 @@ from pipeline.store.views.field_paths import CURRENT_RECORDS, ViewPath, dialect_
 _OWN = {"id": "pipeline_documents.id", "model": "result.model", "job_version": "result.job_version"}
 _ROW = ('pipeline_documents."columns"', "pipeline_documents.fields")
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,99})?([eE][-+]?[0-9]{1,2})?")
+_EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
 _SPACES = " \t\r\n\xa0\u3000"
 _MOST_STEPS = 6
 
@@ -46,12 +47,20 @@ class Filter:
     """Conditions on a job's documents. Each method gives SQL about `pipeline_documents`.
 
     `counted` is the field whose values are being counted, if any. It tells which list is meant
-    where the items of several have a field of one name.
+    where the items of several have a field of one name. With `any_case`, capitals make no
+    difference to a column's or a field's text. They never do to an e-mail address.
     """
 
     def __init__(
-        self, tx: Tx, job: str, where: Mapping[str, Any], counted: ViewPath | None = None
+        self,
+        tx: Tx,
+        job: str,
+        where: Mapping[str, Any],
+        counted: ViewPath | None = None,
+        *,
+        any_case: bool = False,
     ) -> None:
+        self._any_case = any_case
         self._sql, self._counted = dialect_of(tx), counted
         self._fields = paths_of(jobs.current_schema(tx, job))
         self._row_names = job_settings.load(tx, job).row_names
@@ -90,6 +99,13 @@ class Filter:
             if isinstance(target, RowValue) or target == "id"
         ]
         return self._clause(tests)
+
+    def lacks_a_column(self) -> Any:
+        """The document's row came without a column that a condition names, even an empty one."""
+        columns = [target for target, _ in self._conditions if isinstance(target, RowValue)]
+        outermost = [RowValue([path[:1] for path in column.paths]) for column in columns]
+        tests = [f"NOT {self._any_path(each, None)}" for each in outermost]
+        return self._clause([f"({' OR '.join(tests)})"]) if tests else sa.false()
 
     def record_matches(self, item_index: str | None = None) -> Any:
         """The document's record meets its conditions.
@@ -182,7 +198,7 @@ class Filter:
         elif field.kind == "json":
             spellings = [text, encode(text)]
         elif field.kind not in ("integer", "number", "decimal"):
-            return f"{self._trimmed(written)} = {self._bind(text)}"
+            return self._is_text(self._trimmed(written), text)
         elif not _NUMBER.fullmatch(text):
             return "1 = 0"
         elif field.kind == "integer":
@@ -232,9 +248,16 @@ class Filter:
         if not text:
             return "1 = 1" if text is None else f"coalesce({written}, '') NOT IN ('', '[]')"
         if not _NUMBER.fullmatch(text):
-            return f"{written} = {self._bind(text)}"
+            return self._is_text(written, text)
         is_number = sql.is_number(member, holder, self._bind(_whole(text) or text))
         return f"({written} = {self._bind(text)} OR {is_number})"
+
+    def _is_text(self, written: str, text: str) -> str:
+        if not (self._any_case or _EMAIL.fullmatch(text)):
+            return f"{written} = {self._bind(text)}"
+        # SQLite lowers only ASCII letters, so the usual spellings of the others are listed.
+        spellings = sorted({text, text.lower(), text.upper(), text.title(), text.capitalize()})
+        return f"lower({written}) IN ({', '.join(f'lower({self._bind(s)})' for s in spellings)})"
 
     def _trimmed(self, text_sql: str) -> str:
         return f"{self._sql.trim}({text_sql}, '{_SPACES}')"

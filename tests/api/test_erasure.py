@@ -115,7 +115,7 @@ async def test_where_finds_a_person_however_each_input_wrote_the_column(pipe, ca
         "padded": {"Customer ID": " 7 "},
         "float": {"customer_id": 7.0},
         "another": {"customer_id": 70},
-        "nested": {"customer": {"id": 7}},
+        "nested": {"customer": {"id": 7}, "id": "b"},
     }
     for name, row in rows.items():
         await pipe.enqueue(Job(name, Echo), [{"id": "a", "text": "secret", **row}])
@@ -123,6 +123,26 @@ async def test_where_finds_a_person_however_each_input_wrote_the_column(pipe, ca
     assert list(found.ids) == ["float", "padded"]
     assert "nested has no field or column 'customer_id'" in caplog.text
     assert list((await pipe.forget(all_jobs=True, where={"customer.id": 7})).ids) == ["nested"]
+
+
+async def test_where_ignores_capitals_and_stops_at_rows_that_it_cannot_check(pipe):
+    await pipe.enqueue(ECHO, [{"id": id, "text": id, "email": "Ann@x.org"} for id in "ab"])
+    await pipe.enqueue(ECHO, [{"id": "b", "text": "b"}])
+    with pytest.raises(UsageError, match="leaves 1 document of echo, such as 'b'"):
+        await pipe.forget(ECHO, where={"email": "ann@X.org"})
+    done = await pipe.forget(ECHO, where={"email": "ann@X.org"}, missing_ok=True)
+    assert done.ids == {"echo": ["a"]}
+    await pipe.enqueue(OTHER, [{"id": name, "text": name, "name": name} for name in ("Éva", "ÉVA")])
+    with pytest.raises(UsageError, match="'ÉVA', where the value has other capitals"):
+        await pipe.forget(OTHER, where={"name": "Éva"})
+
+
+async def test_a_job_that_lacks_the_column_loses_its_copies_or_stops_forget(pipe):
+    await pipe.enqueue(ECHO, ROWS)
+    await pipe.enqueue(OTHER, [("a", "secret one"), ("c", "a summary")])
+    assert (await pipe.forget(all_jobs=True, where={"customer": 7})).ids["other"] == ["a"]
+    with pytest.raises(UsageError, match="1 document of other"):
+        await pipe.forget(all_jobs=True, where={"customer": 8})
 
 
 async def test_rows_dropped_from_the_queue_come_again_from_their_source(pipe, sim, tmp_path):

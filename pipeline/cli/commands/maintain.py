@@ -57,7 +57,7 @@ async def forget(
     lines = [
         f"{'Would forget' if done.dry_run else 'Forgot'} {counted(done.forgotten, 'document')}."
     ]
-    if done.dry_run or job is None:
+    if done.dry_run or job is None or len(done.ids) > 1:
         lines += [f"{name}: {clipped(', '.join(ids), 500)}" for name, ids in done.ids.items()]
     if done.missing:
         lines.append(f"Not there: {clipped(', '.join(done.missing), 500)}")

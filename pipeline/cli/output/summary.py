@@ -130,7 +130,7 @@ def _lines(summary: "Summary", worked: bool, is_backfill: bool) -> list[str]:
         "as the input no longer has them.": s.withdrawn,
         f"{counted(s.bad_rows, 'bad row')} left out.": s.bad_rows,
         f"{counted(s.empty_rows, 'row')} without text passed over.": s.empty_rows,
-        f"{counted(s.forgotten_rows, 'row')} left out as forgotten for good.": s.forgotten_rows,
+        f"{counted(s.forgotten_rows, 'row')} left out as forgotten.": s.forgotten_rows,
         f"{counted(s.repeated_rows, 'row')} repeated an earlier id and text.": s.repeated_rows,
         f"Estimate: {spent}. Nothing was changed.": s.dry_run,
         **dict.fromkeys(_estimate_lines(s.estimate), True),

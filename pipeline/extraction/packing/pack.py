@@ -9,12 +9,13 @@ from pipeline.extraction.attempts import NO_PROGRESS, Attempt, Verdict, failed
 from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.judge import is_too_large, judge
+from pipeline.extraction.masking.columns import texts_in
 from pipeline.extraction.messages import Reply, Request
 from pipeline.extraction.packing.items import Items, PackItem, attribute_items, read_items
 from pipeline.extraction.packing.wording import pack_message, pack_prompt
 from pipeline.extraction.prompts import compact
 from pipeline.extraction.steps import CallModel
-from pipeline.extraction.subject import Subject, texts_in
+from pipeline.extraction.subject import Subject
 
 _COUNTS = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
 _MISSES = {
