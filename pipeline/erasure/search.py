@@ -57,7 +57,8 @@ def to_forget(
     _add_derived(tx, chosen)
     for (name, reason), of_job in doubts.items():
         if left := of_job - chosen[name]:
-            doubt = f"--where leaves {counted(len(left), 'document')} of {name}, such as {min(left)!r}, {reason}."
+            which = f"{counted(len(left), 'document')} of {name}, such as {min(left)!r}"
+            doubt = f"--where leaves {which}, {reason}."
             if not options.missing_ok:
                 raise UsageError(f"{doubt} Nothing was removed; --missing-ok passes over those.")
             log.warning("%s", doubt)

@@ -24,6 +24,8 @@ from pipeline.paths import user_path
 
 log = logging.getLogger("pipeline")
 
+_ADDRESS = re.compile(r"^[\w+:]{2,}:/|\b(password|dbname)\s*=|:[^/]*@")
+"""As a path spells it, with one slash for two."""
 _DOCUMENT_FORMATS = ("text", "html", "eml", "mbox", "pdf")
 _READER_OF = {"pdf": "pypdfium2", "html": "trafilatura"}
 """The modules of the formats that need an extra, which has the format's name."""
@@ -59,6 +61,11 @@ def _read_input(path: Path | None, options: ReadOptions) -> Iterator[Row]:
 
 
 def _checked(path: Path) -> Path:
+    if _ADDRESS.search(str(path)) and not os.path.lexists(path):  # It may hold a password.
+        raise UsageError(
+            "An input is an address, not a file: to read a database, give --source URL and "
+            "--query SQL, or a SqlSource in Python."
+        )
     try:
         path.stat()
     except FileNotFoundError:

@@ -268,6 +268,7 @@ class SyncOptions(Options):
     sync: bool | None = action(
         None, "Withdraw the records of rows that this input no longer has. The job remembers it."
     )
+    allow_forgotten: bool = action(False, "Let forgotten rows in again, but not those for good.")
 
 
 class QueueOptions(Options):
