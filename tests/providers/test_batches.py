@@ -200,3 +200,16 @@ async def test_a_failed_call_carries_its_fault(sim, api, answer, code):
 def test_other_providers_have_none(sim, provider):
     with pytest.raises(UsageError, match="leave out --batch"):
         endpoint_at(sim, provider).batches()
+
+
+@only_openai
+async def test_a_line_longer_than_any_reply_costs_only_its_own_item(sim, api, monkeypatch):
+    monkeypatch.setattr("pipeline.providers.batch.protocol.MAX_BODY_BYTES", 5000)
+    batch_id = await submit(api, ["a", "b" * 600_000, "c"])
+    responses = await collect(api, batch_id)
+    assert responses["id-1"].result.code == "bad_response"
+    assert (responses["id-0"].result.text, responses["id-2"].result.text) == ("a", "c")
+
+    monkeypatch.setattr("pipeline.providers.batch.protocol._ENDLESS_LINE_BYTES", 5000)
+    with pytest.raises(BatchCallFailed, match="does not end"):
+        await collect(api, batch_id)

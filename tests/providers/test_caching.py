@@ -40,6 +40,24 @@ def test_all_but_the_document_is_read(sim, tmp_path, monkeypatch, model, input_p
     assert summary.cost == pytest.approx(billed * input_price / 1e6)
 
 
+@pytest.mark.parametrize("strategy", ["native", "tool"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        "bedrock:openai.gpt-5.6-sol",
+        "openrouter:openai/gpt-6-luna",
+        "openrouter:anthropic/claude-sonnet-4.6",
+    ],
+)
+def test_other_hosts_of_these_models_get_the_mark(sim, tmp_path, monkeypatch, model, strategy):
+    monkeypatch.setenv("KEY", "k")
+    sim.respond, job = echo, job_of(5000, [("Ann", {"said": "Ann"})])
+    options = {"model": model, "base_url": sim.base_url(), "api_key_env": "KEY"}
+    run(job, rows(3), db=tmp_path / "p.db", strategy=strategy, **options)
+    assert [call.input_tokens - call.cached_tokens < 10 for call in sim.calls[1:]] == [True] * 2
+    assert ("prompt_cache" in json.dumps(sim.calls[0].body)) == ("gpt" in model)
+
+
 async def marks(sim, calls, provider="openai", name="gpt-6-luna"):
     """Whether each of so many calls carried the breakpoint."""
     async with endpoint_at(sim, provider, name) as endpoint:

@@ -143,9 +143,27 @@ async def test_a_tunnels_proxy_never_sees_the_key(sim, proxy):
     assert fault.code == "proxy_refused"
 
 
-async def test_no_proxy_is_obeyed(sim, proxy, monkeypatch):
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+@pytest.mark.parametrize("exempt", ["127.0.0.1", "example.com, ::1/128, 127.0.0.0/8"])
+async def test_no_proxy_is_obeyed(sim, proxy, monkeypatch, exempt):
+    monkeypatch.setenv("NO_PROXY", exempt)
     assert ((await call(sim)).status, proxy) == (200, [])
+
+
+async def test_an_address_outside_no_proxys_range_goes_by_the_proxy(sim, proxy, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.1.0/24")
+    assert (await call(sim)).result.code == "proxy_refused"
+
+
+async def test_an_alert_in_a_handshake_is_no_bad_certificate(sim):
+    async def alert(reader, writer):
+        await reader.read(1000)
+        writer.write(b"\x15\x03\x03\x00\x02\x02\x50")  # A fatal internal_error.
+        await reader.read()
+        writer.close()
+
+    async with await asyncio.start_server(alert, "127.0.0.1", 0) as server:
+        address = f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
+        assert (await call(sim, base_url=address)).result.code == "unreachable"
 
 
 async def test_a_socks_proxy_is_not_silently_bypassed(sim, monkeypatch):

@@ -1,13 +1,17 @@
 """Where each host is, and how it is entered."""
 
 import json
+import ssl
 import sys
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
 
 import anyio
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
-from cryptography.hazmat.primitives import serialization
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from pipeline import Model, Pipeline
@@ -125,6 +129,43 @@ async def test_vertex_gets_one_token_for_all_calls_in_the_accounts_project(sim, 
             group.start_soon(endpoint.call, request(), 10)
     assert [(c.status, c.path) for c in sim.calls] == [(200, VERTEX.format("global"))] * 5
     assert len(google.tokens) == 1
+
+
+@pytest.mark.parametrize("given", [{"service_tier": "flex"}, {"serviceTier": "SERVICE_TIER_FLEX"}])
+async def test_vertex_is_told_the_tier_in_a_header(sim, monkeypatch, given):
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "p")
+    response = await call(sim, "vertex", base_url=sim.url, params=given)
+    assert (response.status, response.usage.tier) == (200, "flex")
+
+
+@pytest.fixture
+def certificate(tmp_path, private_key):
+    """A file with a key and a certificate for loopback that it has signed itself."""
+    key = serialization.load_pem_private_key(private_key.encode(), None)
+    name, now = x509.Name.from_rfc4514_string("CN=test"), datetime.now(UTC)
+    span = (now - timedelta(days=1), now + timedelta(days=1))
+    loopback = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
+    unsigned = x509.CertificateBuilder(name, name, key.public_key(), 1, *span)
+    signed = unsigned.add_extension(loopback, critical=False).sign(key, hashes.SHA256())
+    file = tmp_path / "loopback.pem"
+    file.write_text(private_key + signed.public_bytes(serialization.Encoding.PEM).decode())
+    return file
+
+
+async def test_the_token_is_fetched_under_the_bundle_of_the_calls(
+    sim, google, certificate, tmp_path, monkeypatch
+):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate)
+    server, file = RawTestServer(google.answer), tmp_path / "account.json"
+    await server.start_server(ssl=context)
+    async with server:
+        address = str(server.make_url("/token"))
+        assert (await call(sim, base_url=address)).result.code == "bad_certificate"
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"token_uri": address}))
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        async with google.vertex() as endpoint:
+            assert (await endpoint.call(request(), 10)).status == 200
 
 
 async def test_a_token_is_renewed_before_it_expires(sim, google):

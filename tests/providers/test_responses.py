@@ -127,3 +127,12 @@ async def test_how_a_response_ended(sim, answer, expected):
     sim.script(answer)
     result = (await call(sim, "openai-responses", prompt("prompt"))).result
     assert getattr(result, "code", result) == expected
+
+
+@pytest.mark.parametrize(
+    "texts", [['{"said": "a', '{"said": "all"}'], ['{"said": "a"}', '{"said": "all"}', ""]]
+)
+async def test_of_several_messages_the_last_is_the_answer(sim, texts):
+    output = [{"type": "message", "content": [{"type": "output_text", "text": t}]} for t in texts]
+    sim.script(Raw(200, {"status": "completed", "output": output}))
+    assert (await call(sim, "openai-responses")).result.text == '{"said": "all"}'

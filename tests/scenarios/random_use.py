@@ -8,16 +8,19 @@ import random
 import re
 import time
 from collections import Counter
+from contextlib import suppress
+from functools import partial
 from itertools import count
 
 from tests.scenarios.oracle import Oracle, Payment, Told
 from tests.scenarios.processes import Process, wait_until
 from tests.support.helpers import flags, sql, write_jsonl
-from tests.support.simulator import Simulator
+from tests.support.simulator import Disconnect, Error, Simulator
 
 DOCUMENTS = 40
 CONCURRENCY = 2
 KILLED = -9
+PROTOCOLS = ("openai", "openai-responses", "anthropic", "gemini")
 
 JOB = """
 import os, time
@@ -25,6 +28,9 @@ from pathlib import Path
 import sqlalchemy
 from pydantic import BaseModel
 from pipeline import Job
+from pipeline.worker.batch import collect
+
+collect.SECONDS_BETWEEN_LOOKS = (0.05, 0.2)
 
 class Echo(BaseModel, extra="forbid"):
     said: str
@@ -42,12 +48,15 @@ if "stepped" in __file__:
 """
 
 
-def play(folder, db, seed, rounds, most_kills):
-    """Raises AssertionError at the first broken promise, and otherwise returns some counts."""
+def play(folder, db, seed, rounds, most_kills, protocol=None):
+    """Raises AssertionError at the first broken promise, and otherwise returns some counts.
+
+    With a protocol, every round is one of its batches.
+    """
     with Simulator(respond=_answer, latency_seconds=0.005) as sim:
         users = Users(folder, db, sim, random.Random(seed), most_kills)
         try:
-            return users.play(rounds)
+            return users.play(rounds, protocol)
         finally:
             for process in users.processes:
                 process.kill()
@@ -59,6 +68,11 @@ def _is_answerable(text):
 
 def _version_in(call):
     return re.search(r"edition (\w+)", call.system)[1]
+
+
+def _payer_of(call):
+    """A batch outlives its process, so no kill excuses paying for it again."""
+    return "a batch" if call.in_batch else call.headers["x-process"]
 
 
 def _answer(call):
@@ -73,11 +87,13 @@ class Users:
         self.oracle = Oracle(db)
         self.processes, self.killed, self.numbers = [], set(), count()
         self.texts, self.edited = [], set()
+        self.submitter = None
         self.edit_job()
 
-    def play(self, rounds):
+    def play(self, rounds, protocol):
         self.enqueue([f"d{number}" for number in range(DOCUMENTS)], may_die=False)
         kinds = [self.backfill_beside_edits, self.work_beside_edits, self.redo, self.maintain]
+        kinds = [partial(self.work_in_batches, protocol), *([] if protocol else kinds)]
         for _ in range(0, rounds, len(kinds)):
             for round in self.chance.sample(kinds, len(kinds)):
                 self.edited.clear()
@@ -96,8 +112,9 @@ class Users:
 
     def check(self):
         payments = [
-            Payment(call.headers["x-process"], _version_in(call), call.document)
+            Payment(_payer_of(call), _version_in(call), call.document)
             for call in self.sim.calls
+            if call.status == 200 or not call.in_batch
         ]
         self.oracle.check_documents(payments)
         return self.oracle.check_payments(payments, self.killed, 2 * CONCURRENCY)
@@ -122,6 +139,47 @@ class Users:
         self.edit()
         self.until_done(self.start_worker)
         self.outcome(other)
+
+    def work_in_batches(self, protocol):
+        """Batches go wrong in each way that loses no reply, while their documents are edited."""
+        wire, sim = protocol or self.chance.choice(PROTOCOLS), self.sim
+        self.enqueue([f"new{next(self.numbers)}" for _ in range(12)], may_die=False)
+        sim.on_batch_step = partial(self.disturb_batches, random.Random(self.chance.random()), [])
+        options = ["--batch", "--batch-size", 15, "--header", "Authorization:any"]
+        more = ["--no-wait"]
+        for _ in range(40):
+            process = self.submitter = self.start_worker("work", *options, *more, wire=wire)
+            if self.outcome(process) in (0, 4):
+                break
+            if "--no-wait" in more:
+                self.edit(may_die=False)
+            doubted = re.findall(r"It could be (msgbatch_\w+)", process.log)
+            more = ["--adopt", doubted[0]] if doubted else []
+        else:
+            raise AssertionError(f"The batches do not end: {process.log}")
+        sim.on_batch_step = None
+        assert not sql(self.db, "SELECT 1 FROM pipeline_batches WHERE state <> 'closed'")
+        assert not sql(self.db, "SELECT 1 FROM pipeline_batch_requests")
+        kept = [batch for batch in sim.batches if batch.wire != "openai" and not batch.deleted]
+        assert not kept + [file for file in sim.files.values() if file.purpose != "batch"]
+        [(counted,)] = sql(self.db, "SELECT coalesce(sum(output_tokens), 0) FROM pipeline_batches")
+        billed = sum(call.usage.output_tokens for call in sim.calls if call.in_batch and call.usage)
+        assert counted == billed, f"Batches were billed {billed} tokens, and {counted} are counted."
+
+    def disturb_batches(self, chance, disturbed, step):
+        if step == "create" and len(disturbed) < 4:
+            disturbed.append(batch := self.sim.batches[-1])
+            batch.late_polls = chance.choice([0, 1, 5])
+            batch.loses_error_file = chance.random() < 0.5
+            some = chance.randint(1, len(batch.items))
+            endings = [batch.finish, partial(batch.expire, some), partial(batch.cancel, some)]
+            if batch.wire != "anthropic":  # There the other items would be refused, and so fail.
+                endings.append(partial(batch.fail, "Internal error.", after=some))
+            chance.choice(endings)()
+        if self.may_kill and chance.random() < 0.3:
+            with suppress(ProcessLookupError):
+                self.submitter.send(-KILLED)
+        return chance.choice([Disconnect(), Error(503)]) if chance.random() < 0.05 else None
 
     def redo(self):
         documents = self.oracle.documents
@@ -198,11 +256,11 @@ class Users:
         self.processes.append(Process([*arguments, "--db", self.db, "--json"], self.folder, name))
         return self.processes[-1]
 
-    def start_worker(self, command="work", *arguments):
+    def start_worker(self, command="work", *arguments, wire="openai"):
         options = ["--concurrency", CONCURRENCY, "--repairs", 0, "--strategy", "native"]
         header = f"x-process:{len(self.processes)}"
         return self.start(
-            command, self.job, *arguments, *flags(self.sim), *options, "--header", header
+            command, self.job, *arguments, *flags(self.sim, wire), *options, "--header", header
         )
 
     def start_redo(self, file, limit):

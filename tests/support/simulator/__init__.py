@@ -28,7 +28,7 @@ Watching and pacing
 
 Embeddings (OpenAI)
     `embed(text)` gives a text's vector, or an `Error` or `Raw` for the whole request. `encoded`
-    lists every text that got a vector.
+    lists every text that got a vector. A request of over `max_texts` texts is refused.
 
 Keys and quotas
     With `api_key` set, any other key is refused. `rpm` and `tpm` are buckets that hold one second's
@@ -47,6 +47,11 @@ Batches
     leaves an item out of the results, which come shuffled. Items are answered like live calls and
     join `calls` then. `files` maps ids to undeleted files, results included. `max_queued_tokens`
     caps the input tokens of pending batches.
+
+    A batch's faults: `fail(reason, after=n)` keeps n replies; `late_polls` holds its results back;
+    the ids in `withheld` are counted but never delivered; and `loses_error_file`. Under
+    `takes_only_batches` live calls are refused, as by Azure's batch deployments. Gemini answers
+    `responseJsonSchema` in a batch with nulls, and Azure misnames a batch's endpoint.
 
     `on_batch_step(step)` is called in a thread after the effect but before the reply of "upload",
     "create", "list", "poll" and "delete", and halfway through the body of "results". It may block,

@@ -50,7 +50,10 @@ class AnthropicBatches(BatchEndpoints):
         return await self.reply_after("list", request, listing)
 
     async def results(self, request):
-        return await self.download(request, json_lines(_result_lines(self._find_ended(request))))
+        if (batch := self._find_ended(request)).is_late:
+            raise RejectedError(404, f"Batch {batch.id} has no results.")
+        lines = [line for line in _result_lines(batch) if line["custom_id"] not in batch.withheld]
+        return await self.download(request, json_lines(lines))
 
     async def delete(self, request):
         batch = self._find_ended(request)

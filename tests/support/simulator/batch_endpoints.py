@@ -75,6 +75,7 @@ class BatchEndpoints:
             if batch.pending and batch.ending:
                 await batch.play_out(self.provider.answer_in_batch)
                 self.publish(batch)
+            batch.polls_since_end += not batch.pending
         return await self.reply_after("poll", request, self.describe(batch, request))
 
     async def cancel(self, request):

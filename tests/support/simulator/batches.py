@@ -32,6 +32,10 @@ class Batch:
     deleted: bool = False
     ending: Ending | None = None
     dropped: set[str] = field(default_factory=set)
+    withheld: set[str] = field(default_factory=set)  # counted and billed, but not in the results
+    late_polls: int = 0  # So many polls call it ended before its results can be had.
+    polls_since_end: int = 0
+    loses_error_file: bool = False
     replies: dict[str, Raw] = field(default_factory=dict, repr=False)
     file_ids: dict[str, str] = field(default_factory=dict)
 
@@ -44,9 +48,9 @@ class Batch:
     def cancel(self, after=0):
         self._end_with(Ending("cancelled", after))
 
-    def fail(self, reason, code="invalid_request"):
-        """Anthropic's batches cannot fail as a whole, so there every item gets this error."""
-        self._end_with(Ending("failed", reason=Error(400, reason, code)))
+    def fail(self, reason, code="invalid_request", after=0):
+        """Anthropic's batches cannot fail as a whole, so there the other items get this error."""
+        self._end_with(Ending("failed", after, Error(400, reason, code)))
 
     def drop(self, *custom_ids):
         self.dropped.update(custom_ids)
@@ -54,6 +58,14 @@ class Batch:
     @property
     def pending(self):
         return self.state == "in_progress"
+
+    @property
+    def is_late(self):
+        return 0 < self.polls_since_end <= self.late_polls
+
+    @property
+    def is_rejected(self):
+        return self.state == "failed" and not self.ending.items_answered
 
     @property
     def cancelling(self):
@@ -69,6 +81,9 @@ class Batch:
         random.Random(0).shuffle(kept)
         return [(custom_id, self.replies.get(custom_id)) for custom_id in kept]
 
+    def delivered(self):
+        return [result for result in self.results() if result[0] not in self.withheld]
+
     async def play_out(self, answer):
         for custom_id, call in list(self.items.items())[: self.ending.items_answered]:
             if custom_id in self.dropped or custom_id in self.replies:
@@ -79,8 +94,11 @@ class Batch:
             else:  # a batch item has no connection to cut or to stall, so it goes missing
                 self.drop(custom_id)
         if self.ending.reason:
-            reason = self.ending.reason
-            self.replies = {key: render(call, reason) for key, call in self.items.items()}
+            for custom_id in self.items.keys() - self.replies.keys():
+                if self.wire == "anthropic":
+                    self.replies[custom_id] = render(self.items[custom_id], self.ending.reason)
+                else:
+                    self.drop(custom_id)
         self.state, self.ended_at = self.ending.state, time.time()
 
     def _end_with(self, ending):

@@ -35,7 +35,8 @@ class Cache:
 
     def serve(self, call):
         """Note on the call what was read and written, and what its input is billed as."""
-        rule = next((each for each in RULES if re.match(each.models, call.model)), None)
+        name = re.sub(r"^(openai|anthropic)[./]", "", call.model)  # As Bedrock and OpenRouter say.
+        rule = next((each for each in RULES if re.match(each.models, name)), None)
         if rule is None:
             return
         prefixes = [each for each in _prefixes(call, rule) if each[1] >= rule.minimum_tokens]

@@ -24,6 +24,11 @@ def _embed(provider, body, headers):
     texts = body["input"]
     if not all(texts):
         return Error(400, "'$.input' is invalid.")
+    if provider.max_texts and len(texts) > provider.max_texts:
+        provider.refused_encodings += 1
+        return Error(
+            413, f"batch size {len(texts)} > maximum allowed batch size {provider.max_texts}"
+        )
     data = []
     for index, text in enumerate(texts):
         if isinstance(vector := provider.embed(text), Error | Raw):

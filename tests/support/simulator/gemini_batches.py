@@ -67,17 +67,23 @@ class GeminiBatches(BatchEndpoints):
         if batch.pending:
             return described
         if batch.state == "failed":
-            return described | {
+            described |= {
                 "done": True,
                 "error": {"code": 3, "message": batch.ending.reason.message},
             }
+        if batch.is_rejected:
+            return described
         results = [_result(custom_id, reply) for custom_id, reply in batch.results() if reply]
         failed = sum("error" in result for result in results)
         metadata["batchStats"] |= {
             "successfulRequestCount": str(len(results) - failed),
             "failedRequestCount": str(failed),
         }
+        held_back = batch.items if batch.is_late else batch.withheld
+        results = [each for each in results if each["metadata"]["custom_id"] not in held_back]
         metadata["output"] = {"inlinedResponses": {"inlinedResponses": results}}
+        if batch.state == "failed":
+            return described
         if batch.state == "cancelled":
             return described | {"done": True, "error": {"code": 1, "message": "Cancelled."}}
         return described | {"done": True, "response": metadata["output"]}

@@ -113,35 +113,44 @@ class OpenAIBatches(BatchEndpoints):
         return await self.reply_after("list", request, listing)
 
     def describe(self, batch, request):
-        replies = [] if batch.pending or batch.state == "failed" else batch.results()
+        replies = [] if batch.pending else batch.results()
         completed = sum(_succeeded(reply) for _, reply in replies)
+        file_ids = {} if batch.is_late else batch.file_ids
+        used = [call.usage for call in batch.items.values() if call.usage]
+        # Azure, which has this header, has been seen to name this endpoint for any batch.
+        misnamed = {"endpoint": "/chat/completions"} if "api-key" in request.headers else {}
         return {
             **batch.body,
+            **misnamed,
             "id": batch.id,
             "object": "batch",
             "status": "cancelling" if batch.cancelling else batch.state,
             "created_at": int(batch.created_at),
             "expires_at": int(batch.created_at) + LIFETIME_SECONDS,
-            "output_file_id": batch.file_ids.get("output"),
-            "error_file_id": batch.file_ids.get("error"),
+            "output_file_id": file_ids.get("output"),
+            "error_file_id": file_ids.get("error"),
             "errors": _errors(batch.ending.reason) if batch.state == "failed" else None,
             "request_counts": {
                 "total": len(batch.items),
                 "completed": completed,
                 "failed": len(replies) - completed,
             },
+            "usage": {
+                "input_tokens": sum(usage.input_tokens for usage in used),
+                "output_tokens": sum(usage.output_tokens for usage in used),
+            },
         }
 
     def publish(self, batch):
-        if batch.state == "failed":
-            return
         lines = {}
-        for custom_id, reply in batch.results():
+        for custom_id, reply in batch.delivered():
             kind = "output" if _succeeded(reply) else "error"
             lines.setdefault(kind, []).append(_result_line(batch, custom_id, reply))
         for kind, entries in lines.items():
             file = File(f"{batch.id}_{kind}.jsonl", "batch_output", json_lines(entries))
             batch.file_ids[kind] = self._keep(file).id
+        if batch.loses_error_file and "error" in lines:
+            del self.provider.files[batch.file_ids["error"]]
 
     def read_item(self, body, request):
         return (openai_responses if "input" in body else openai).read(body)

@@ -44,10 +44,13 @@ class Provider:
 
         self.embed = None
         self.encoded = []
+        self.max_texts = None
+        self.refused_encodings = 0
 
         self.batches = []
         self.files = {}
         self.hold_batches = False
+        self.takes_only_batches = False
         self.max_queued_tokens = None
         self.on_batch_step = None
 
@@ -101,12 +104,19 @@ class Provider:
 
     async def answer_in_batch(self, call):
         self._record(call)
+        if schema := call.body.get("generationConfig", {}).get("responseJsonSchema"):
+            return render(call, spell_out(dict.fromkeys(schema.get("properties", ())), call))
         return render(call, await self._choose(call))
 
     def _admit(self, call):
         wire = WIRES[call.wire]
         if not self.accepts_key(wire, call.headers):
             return wire.BAD_KEY
+        if self.takes_only_batches:
+            said = "The chatCompletion operation does not work with the specified model."
+            return Error(400, said, "OperationNotSupported")
+        if "/publishers/google/" in call.path and {"service_tier", "serviceTier"} & set(call.body):
+            return Error(400, "Invalid value at 'service_tier'")
         rejection = self.quota.admit(call.input_tokens)
         return Error(429) if rejection and not self.limit_headers else rejection
 

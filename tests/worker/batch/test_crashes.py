@@ -147,4 +147,5 @@ def test_adopting_someone_elses_batch_stores_none_of_its_replies(anthropic, tmp_
     foreign = stranger.submit(rows(3, start=10))
     leave_in_doubt(anthropic)
     assert anthropic.work(adopt=foreign.id).stopped is None
+    assert not foreign.deleted
     anthropic.assert_done_once(3)

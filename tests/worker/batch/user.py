@@ -71,6 +71,7 @@ class User:
         assert self.sim.files == {}
         assert self.sql("SELECT state FROM pipeline_batches WHERE state <> 'closed'") == []
         assert self.sql("SELECT id FROM pipeline_tasks WHERE state = 'batched'") == []
+        assert self.sql("SELECT task_id FROM pipeline_batch_requests") == []
         assert_consistent(self.db)
 
     def assert_done_once(self, count):

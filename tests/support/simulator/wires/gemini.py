@@ -66,6 +66,7 @@ def _text(content):
 
 
 def reply(call, answer):
+    tier = call.headers.get("X-Vertex-AI-LLM-Shared-Request-Type")
     return {
         "candidates": [{"index": 0, **_candidate(answer)}],
         "modelVersion": call.model,
@@ -75,6 +76,7 @@ def reply(call, answer):
             "cachedContentTokenCount": call.cached_tokens,
             "candidatesTokenCount": call.usage.output_tokens,
             "totalTokenCount": sum(call.usage),
+            **({"trafficType": f"ON_DEMAND_{tier.upper()}"} if tier else {}),
         },
     }
 

@@ -44,7 +44,7 @@ def pieces_of(messages):
         content = message.get("content")
         for part in content if isinstance(content, list) else [{"text": content or ""}]:
             is_marked = "prompt_cache_breakpoint" in part and message["role"] != "assistant"
-            yield part.get("text", ""), is_marked
+            yield part.get("text", ""), is_marked or "cache_control" in part
 
 
 def cache_details(call):
