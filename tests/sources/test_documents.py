@@ -220,7 +220,7 @@ def test_a_declared_charset_is_read_in_headers_and_bodies(tmp_path, charset, dat
     [
         (b"Content-Type: multipart/mixed; boundary=A\n\n--B\n\nBroken.\n--B--", "told apart"),
         (b"Content-Type: application/ms-tnef\n\nxx", "only an attachment"),
-        (b"Content-Type: text/plain; charset=utf-8\n\ncaf\xe9", "--encoding"),
+        (b"Content-Type: text/plain; charset=utf-8\n\ncaf\xe9", "not utf-8"),
         (b"no header\nContent-Transfer-Encoding: base64\n\nQnJva2VuLg==", "no header"),
     ],
 )

@@ -14,7 +14,6 @@ from typing import IO, cast
 from pipeline.encoding import declared_encoding, decode
 from pipeline.intake.documents import Content
 from pipeline.intake.formats.markup import visible_text
-from pipeline.intake.formats.text import DAMAGED
 from pipeline.intake.rows import Unreadable
 from pipeline.options.sections import ReadOptions
 
@@ -58,8 +57,8 @@ def mail_content(data: bytes, options: ReadOptions) -> Content:
         }
     except _NotShown as problem:
         return Unreadable(str(problem))
-    except UnicodeDecodeError:
-        return DAMAGED
+    except UnicodeDecodeError as error:
+        return Unreadable(f"its text is not {error.encoding}; correct its Content-Type's charset")
     except Exception as error:  # The parser raises many kinds on malformed headers.
         return Unreadable(f"it cannot be read as a mail ({error!r}); use --input-format text")
 
@@ -131,7 +130,7 @@ def _words(part: Message, kind: str, encoding: str | None) -> str:
         name = "base64" if transfer[0].lower() == "base64" else "quoted-printable"
         part.replace_header("content-transfer-encoding", name)
     data = cast(bytes, part.get_payload(decode=True))
-    text = decode(data, encoding or declared_encoding(part.get_content_charset()), strict=True)
+    text = decode(data, declared_encoding(part.get_content_charset()) or encoding, strict=True)
     is_cut = any(isinstance(each, MissingHeaderBodySeparatorDefect) for each in part.defects)
     if is_cut and _MIME_HEADER.search(text):
         raise _NotShown("a line among its headers is no header; mend it, or save the mail again")
