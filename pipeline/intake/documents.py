@@ -41,7 +41,7 @@ class RowMaker:
         self._picker = ColumnPicker(options) if options.named_columns else None
 
     def row(self, number: int, cells: dict[str, Json]) -> Row:
-        id = key = ""
+        id = key = text = ""
         try:
             id = self._id(cells)
             text = self._text(cells)
@@ -61,7 +61,7 @@ class RowMaker:
         except _BadRow as error:
             is_empty = all(_is_blank(cells.get(name)) for name in self._origin.text_columns)
             problem = PASSED_OVER if is_empty and self._options.skip_empty else str(error)
-            return Row(id, "", "", self._without_huge(cells), self._origin, number, problem)
+            return Row(id, text, "", self._without_huge(cells), self._origin, number, problem)
         return Row(id, text, digest, cells, self._origin, number, None, context, columns, key)
 
     def bad_row(self, number: int, problem: str, id: str | None = None) -> Row:

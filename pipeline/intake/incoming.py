@@ -90,6 +90,7 @@ class Incoming:
         if began:
             await self._origins.compare(database)
             await self._find_missing(began, stored)
+            self._gone += await self._origins.emptied(database)
         self._mask = await mask_for(database, job, options)
         if not options.dry_run:
             await remember_mask(database, job, options, has_input=spool.documents > 0)
@@ -132,7 +133,7 @@ class Incoming:
         spool, database = self._spool, self.database
         summary.bad_rows, summary.repeated_rows = spool.bad_rows, spool.repeats
         summary.empty_rows = spool.empty_rows
-        summary.missing, summary.withdrawn = self._missing - len(self._gone), len(self._gone)
+        summary.missing, summary.withdrawn = self._missing, len(self._gone)
         if self._in_doubt:
             log.warning(
                 "Another command has stored other texts for %s meanwhile: the next reading of the "
@@ -172,8 +173,8 @@ class Incoming:
             async for ids in SqlReader(rows, self._options).id_pages(mark.id_column):
                 self._spool.note_present(ids)
             missing = {name: self._spool.absent(ids) for name, ids in missing.items()}
-        self._missing = sum(map(len, missing.values()))
         self._gone = self._origins.to_withdraw(missing, stored) if self._options.sync else []
+        self._missing = sum(map(len, missing.values())) - len(self._gone)
 
     def _documents(self, page: list[Row]) -> list[Document]:
         return [

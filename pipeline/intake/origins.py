@@ -105,6 +105,14 @@ class Origins:
                 self._examples.setdefault(row.input, row.id)
         return ids, amended
 
+    async def emptied(self, database: Database) -> list[str]:
+        """Find the documents whose rows are bad now, and no longer have the stored text."""
+        found: dict[str, None] = {}
+        pages = self._spool.bad_pages()
+        while page := await to_thread.run_sync(next, pages, None):
+            found |= dict.fromkeys(await database.read(_with_another_text, self._job, page))
+        return list(found)
+
     async def missing(
         self, database: Database, bookmark: Bookmark | None, began: datetime
     ) -> dict[str, list[str]]:
@@ -205,6 +213,13 @@ def _ids_from(tx: Tx, job: str, origin: str, source: str | None, after: str) -> 
         was_found = was_found.where(source_rows.c.document_id == documents.c.id)
         query = query.where(was_found.limit(1).scalar_subquery().is_(None))
     return list(tx.run(query.order_by(documents.c.id).limit(PAGE_IDS)).scalars())
+
+
+def _with_another_text(tx: Tx, job: str, rows: list[Row]) -> list[str]:
+    texts = {row.id: trimmed(row.text) for row in rows}
+    query = sa.select(*documents.c["id", "text"]).where(documents.c.job == job, ~IS_WITHDRAWN)
+    stored = tx.run(query.where(tx.among(documents.c.id, texts)))
+    return [id for id, text in stored if trimmed(text) != texts[id]]
 
 
 def _shown(tx: Tx, job: str, origin: str, ids: Collection[str], began: datetime) -> list[str]:

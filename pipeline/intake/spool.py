@@ -103,6 +103,16 @@ class Spool:
         """Every row in input order, bad and repeated ones too."""
         return self._pages(only_documents=False)
 
+    def bad_pages(self) -> Iterator[list[Row]]:
+        """The rows that were left out, and that have an id which no good row has."""
+        query = f"SELECT id FROM ids WHERE id IN {_LISTED}"
+        for page in self.row_pages() if self.bad_rows or self.empty_rows else ():
+            bad = {row.id: row for row in page if row.problem and row.id}
+            for (id,) in self._index.execute(query, [encode(list(bad))]):
+                del bad[id]
+            if bad:
+                yield list(bad.values())
+
     @property
     def clash(self) -> tuple[str, str] | None:
         """Two files in which most of the ids that they share have different texts."""

@@ -78,3 +78,22 @@ async def test_a_changed_value_of_the_row_gets_a_new_seq(pipe, sim, db_url, chan
     await pipe.run(ECHO, [first | change, second], **options)
     news = column(db_url, "SELECT document_id FROM extracted_echo WHERE extracted_seq > 2")
     assert (news, len(sim.calls)) == (["d0"], 2)
+
+
+@pytest.mark.parametrize("skip_empty", [False, True])
+async def test_a_row_that_lost_its_text_loses_its_record(pipe, sim, db_url, skip_empty):
+    options = {"date_field": "day", "skip_empty": skip_empty} | on(sim)
+    whole = [row | {"day": "2026-03-01"} for row in rows(7)]
+    await pipe.run(ECHO, whole, **options)
+    edits = [{"text": None}, {"text": " "}, {"text": "a\0b"}, {"text": "new", "day": "never"}]
+    edits += [{"day": "never"}, {"id": "d6", "text": ""}, {}]
+    edited = [row | edit for row, edit in zip(whole, edits, strict=True)]
+    assert (await pipe.run(ECHO, edited, dry_run=True, **options)).withdrawn == 4
+    assert len(shown(db_url)) == 7
+    assert (await pipe.run(ECHO, edited, **options)).withdrawn == 4
+    assert (sorted(shown(db_url)), removed(db_url)) == (
+        ["d4", "d5", "d6"],
+        ["d0", "d1", "d2", "d3"],
+    )
+    await pipe.run(ECHO, whole, **options)
+    assert (len(shown(db_url)), len(sim.calls)) == (7, 7)
