@@ -105,14 +105,16 @@ def _options(
 
 
 def _load_dotenv() -> None:
-    from dotenv import dotenv_values
+    from dotenv.main import DotEnv
 
     from pipeline.encoding import decode
     from pipeline.options.variables import add_dotenv
 
     inherited = dict(os.environ)
     try:
-        add_dotenv(dotenv_values(stream=StringIO(decode(Path(".env").read_bytes()), None)))
+        add_dotenv(
+            DotEnv(None, StringIO(decode(Path(".env").read_bytes()), None), override=False).dict()
+        )
     except UnicodeEncodeError:
         # The locale cannot hold one of the values, and Python takes up UTF-8 only at its start.
         os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], inherited)
