@@ -91,12 +91,12 @@ async def read_into(
 
 
 def _frame(rows: Any, options: ReadOptions) -> tuple[Any, FrameLayout | None, ColumnTypes]:
-    from pipeline.intake.data_frames import as_frame, layout_of
+    from pipeline.intake.data_frames import as_frame, layout_of, rows_of
 
     if (frame := as_frame(rows)) is None:
         return rows, None, ()
     types = tuple((str(name), str(type)) for name, type in frame.schema.items())
-    return frame.iter_rows(named=True), layout_of(frame, options), types
+    return rows_of(frame), layout_of(frame, options), types
 
 
 def _objects(rows: Any) -> Iterable[Any]:

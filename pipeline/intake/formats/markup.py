@@ -52,7 +52,7 @@ def _runs_into(node: LexborNode, side: str) -> bool:
 def _neighbour(node: LexborNode, side: str) -> LexborNode | None:
     """The nearest node with text on that side, which may lie outside the node's parent."""
     for _ in range(_FARTHEST_NEIGHBOUR):
-        if (sibling := getattr(node, side)) is None:
+        if (sibling := node.prev if side == "prev" else node.next) is None:
             if node.parent is None:
                 break
             node = node.parent
