@@ -14,7 +14,8 @@ from pipeline.intake import enqueue, origins
 from pipeline.intake.documents import fields_to_store
 from pipeline.intake.enqueue import Document
 from pipeline.intake.origins import Origins
-from pipeline.intake.reader import Rows, read_into
+from pipeline.intake.protection import protection_for
+from pipeline.intake.reader import Rows, locations_of, read_into
 from pipeline.intake.rows import Row
 from pipeline.intake.spool import APART, Spool
 from pipeline.intake.sql import bookmark
@@ -27,7 +28,7 @@ from pipeline.store.cells import named
 from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.job_settings import JobSettings
-from pipeline.worker.runtime import Runtime, mask_for, remember_mask
+from pipeline.worker.runtime import Runtime, remember_mask
 from pipeline.worker.summary import Summary
 
 log = logging.getLogger("pipeline")
@@ -91,9 +92,16 @@ class Incoming:
             await self._origins.compare(database)
             await self._find_missing(began, stored)
             self._gone += await self._origins.emptied(database)
-        self._mask = await mask_for(database, job, options)
+        pages = spool.document_pages()
+        self._mask, sources = await protection_for(
+            database, job, options, rows, pages, spool.columns
+        )
         if not options.dry_run:
+            await runtime.keep_as_private_as(locations_of(rows, None, options))
             await remember_mask(database, job, options, has_input=spool.documents > 0)
+            if self._mask or sources:
+                protected = JobSettings(mask=self._mask, sources=sources)
+                await database.write(job_settings.remember, job.name, protected)
         masked = [name for name in self._mask.fields if named(name, spool.columns)]
         self.settings = JobSettings(
             column_kinds=spool.kinds,
@@ -161,7 +169,7 @@ class Incoming:
         if source.cursor is not None:
             position = await database.read(bookmark.position, job, source.key)
             self._bookmark = Bookmark(database, job, source.key, position)
-            if options.redo:
+            if options.redo or options.allow_forgotten:
                 self._bookmark.reading = None
         await read_into(self._spool.add, source, options, self._bookmark)
 
@@ -200,6 +208,3 @@ class Incoming:
                 "--context-field, --column or --date-field, or in the job.",
                 ", ".join(unnamed),
             )
-        for name in self._mask.fields:
-            if "." not in name and not named(name, self._spool.columns):
-                log.warning("The job masks %s, but this input has no such column.", name)
