@@ -12,7 +12,7 @@ ON_POSTGRES = (
     f"date GENERATED ALWAYS AS (make_date(substr({WRITTEN}, 1, 4)::int, "
     f"substr({WRITTEN}, 6, 2)::int, substr({WRITTEN}, 9, 2)::int)) STORED"
 )
-ON_SQLITE = """DATE GENERATED ALWAYS AS (json_extract("columns", '$.document_date')) VIRTUAL"""
+ON_SQLITE = """TEXT GENERATED ALWAYS AS (json_extract("columns", '$.document_date')) VIRTUAL"""
 
 
 def upgrade() -> None:

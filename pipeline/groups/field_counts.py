@@ -1,4 +1,4 @@
-"""Counting a field's documents by group and period. Each query reads the records once at most."""
+"""Counting a field's documents by group and period. A query reads only the periods it is about."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -11,7 +11,7 @@ from pipeline.errors import UsageError
 from pipeline.store import job_settings, jobs
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.filter import Filter, Named
-from pipeline.store.tables import UNFINISHED, documents, groups, records, tasks
+from pipeline.store.tables import IS_WITHDRAWN, UNFINISHED, documents, groups, records, tasks
 from pipeline.store.views import field_paths
 from pipeline.store.views.field_paths import ViewPath
 from pipeline.store.views.grouped import grouped_fields
@@ -49,28 +49,41 @@ class FieldCounts:
         """If not, a document's day is the one on which it was first enqueued."""
         self.edges: Sequence[date] = ()
 
-    def documents_by_day(self) -> dict[date | None, int]:
-        """Count by day the documents that have a record, with or without a value in the field."""
-        days = sa.select(self._day.label("day")).join_from(records, documents, self._is(records))
-        dated = days.where(records.c.job == self._job, self._filter.row_matches()).subquery()
-        found = self._tx.run(sa.select(dated.c.day, sa.func.count()).group_by(dated.c.day))
-        return {date.fromisoformat(day) if day else None: count for day, count in found}
-
-    def without_record_by_day(self) -> tuple[Counter[date | None], Counter[date | None]]:
-        """Count by day the documents that have no record: the failed, and those that wait."""
-        has_record = sa.exists().where(records.c.job == self._job, self._is(records))
-        rows = (
-            sa.select(self._day.label("day"), tasks.c.state)
-            .join_from(tasks, documents, documents.c.task_id == tasks.c.id)
-            .where(tasks.c.job == self._job, tasks.c.state.in_(("failed", *UNFINISHED)))
-            .where(~has_record, self._filter.row_matches())
-            .subquery()
+    def first_and_last_day(self, end: date, start: date) -> list[date]:
+        """Find the first and the last day of a period that have a document, if any has."""
+        conditions = documents.c.job == self._job, ~IS_WITHDRAWN, self._filter.row_matches()
+        ends = (
+            sa.select(extreme(self._day)).where(*conditions, self._within(end, start))
+            for extreme in (sa.func.min, sa.func.max)
         )
-        failed, waiting = Counter[date | None](), Counter[date | None]()
-        for day, state, count in self._tx.run(sa.select(rows, sa.func.count()).group_by(*rows.c)):
-            counted = failed if state == "failed" else waiting
-            counted[date.fromisoformat(day) if day else None] += count
-        return failed, waiting
+        return [day for query in ends if (day := self._tx.run(query).scalar())]
+
+    def documents_by_day(self, end: date, start: date) -> dict[date, int]:
+        """Count by day the documents that have a record, with or without a value in the field."""
+        dated = self._with_record(self._day.label("day")).where(self._within(end, start)).subquery()
+        found = self._tx.run(sa.select(dated.c.day, sa.func.count()).group_by(dated.c.day))
+        return dict(found.all())
+
+    def count_all(self) -> int:
+        return int(self._tx.run(self._with_record(sa.func.count())).scalar_one())
+
+    def count_undated(self) -> int:
+        undated = self._with_record(sa.func.count()).where(self._day.is_(None))
+        return int(self._tx.run(undated).scalar_one()) if self.is_dated else 0
+
+    def without_record(self) -> tuple[int, int]:
+        """Count the latest period's documents that have no record: the failed, and the waiting."""
+        state = sa.select(tasks.c.state).where(tasks.c.id == documents.c.task_id).scalar_subquery()
+        query = sa.select(state.label("state")).where(
+            documents.c.job == self._job,
+            self._within(*self.edges[:2]) if self.edges else sa.true(),
+            ~sa.exists().where(records.c.job == self._job, self._is(records)),
+            self._filter.row_matches(),
+        )
+        rows = query.subquery()
+        found = self._tx.run(sa.select(rows.c.state, sa.func.count()).group_by(rows.c.state))
+        counts = Counter(dict(found.all()))
+        return counts["failed"], sum(counts[state] for state in UNFINISHED)
 
     def by_period(self) -> list[tuple[Key | None, int, int, str]]:
         """A key, a period's number, its documents there, and one of their ids."""
@@ -97,7 +110,9 @@ class FieldCounts:
         quote = self._path.sibling(self._schema, "quote")
         rows = self._rows(1, part=quote if quote and quote.kind == "text" else None)
         wanted = sa.select(*rows.c["key", "id", "value", "part"]).where(rows.c.key.in_(keys))
-        latest = wanted.order_by(rows.c.seq.desc()).limit(_LATEST_VALUES)
+        # In the order of the bare `seq`, SQLite would walk all records to find the period's.
+        newest_first = (rows.c.seq + 0 if self.edges else rows.c.seq).desc()
+        latest = wanted.order_by(newest_first).limit(_LATEST_VALUES)
         queries = (latest, wanted.where(rows.c.id.in_(ids)))
         return [Example(*row) for query in queries for row in self._tx.run(query)]
 
@@ -115,7 +130,7 @@ class FieldCounts:
         else:
             found = field_paths.rows(tx, self._job, self._path, **beside).alias("counted")
         of_row = None if part is None or isinstance(part, ViewPath) else self._filter.value(part)
-        edges = [edge.isoformat() for edge in self.edges[: periods + 1]]
+        edges = self.edges[: periods + 1]
         cases = [(self._day >= edge, number) for number, edge in enumerate(edges[1:])]
         query = sa.select(
             found.c["group_id" if self._grouped else "value"].label("key"),
@@ -129,20 +144,27 @@ class FieldCounts:
                 self._filter.row_matches(), self._filter.record_matches("counted.item_index")
             )
         if edges:
-            query = query.where(self._day >= edges[-1], self._day < edges[0])
+            query = query.where(self._within(edges[0], edges[-1]))
         return query.subquery()
 
     def _is(self, rows: sa.FromClause) -> sa.ColumnElement[bool]:
         return sa.and_(documents.c.job == self._job, documents.c.id == rows.c.document_id)
 
+    def _with_record(self, column: sa.ColumnElement[Any]) -> sa.Select[Any]:
+        query = sa.select(column).join_from(records, documents, self._is(records))
+        return query.where(records.c.job == self._job, self._filter.row_matches())
+
+    def _within(self, end: date, start: date) -> sa.ColumnElement[bool]:
+        return sa.and_(self._day >= start, self._day < end)
+
     @property
-    def _day(self) -> sa.ColumnElement[str]:
+    def _day(self) -> sa.ColumnElement[date]:
         if self.is_dated:
-            return sa.cast(documents.c["columns"][DATE].as_string(), sa.Text)
+            return sa.type_coerce(documents.c.day, sa.Date)
         time = documents.c.created_at
         in_utc = time if self._tx.is_sqlite else sa.func.timezone("UTC", time)
-        return sa.func.substr(sa.cast(in_utc, sa.Text), 1, 10)
+        return sa.func.date(in_utc, type_=sa.Date)
 
 
 def _documents(rows: sa.Subquery) -> sa.ColumnElement[int]:
-    return sa.func.count(rows.c.id.distinct())
+    return sa.func.count(rows.c.seq.distinct())

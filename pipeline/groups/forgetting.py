@@ -30,10 +30,10 @@ def forget(tx: Tx, job: str, ids: Collection[str], texts: set[str]) -> dict[str,
 
     Returns, by job, the questions that showed any of this to a model, which must go too.
     """
-    if not groupings.of_job(tx, job):
+    if not (grouped := groupings.of_job(tx, job)):
         return {}
     query = sa.select(group_values).filter_by(job=job).where(tx.among(group_values.c.value, texts))
-    gone = {row.id: row for row in tx.run(query)}
+    gone = {row.id: row for each in grouped for row in tx.run(query.filter_by(field=each.field))}
     for name, field in grouped_fields(tx, job, jobs.current_schema(tx, job)).items():
         if candidates := [id for id, row in gone.items() if row.field == name]:
             for id in values.in_use(tx, field, candidates):

@@ -72,19 +72,21 @@ class Top:
 
 def top(tx: Tx, job: str, field: str, options: TopOptions, now: datetime) -> Top:
     source = FieldCounts(tx, job, field, options.where)
-    by_day, (failed, waiting) = source.documents_by_day(), source.without_record_by_day()
     today = latest_day(now)
-    days = [day for day in {*by_day, *failed, *waiting} if day and day <= today]
+    days = _outer_days(source, options, today + _DAY)
     edges = edges_of(days, options)
     like_end = _end_of_like_days(edges, max(days, default=today), options)
     until = edges[0] if edges and edges[0] < date.max else None
     if edges and edges[1] <= today:
         edges[0] = min(edges[0], today + _DAY)
-    totals = [_total(by_day, *period) for period in pairwise(edges)] or [sum(by_day.values())]
+    by_day = source.documents_by_day(edges[0], edges[-1]) if edges else {}
+    future = source.documents_by_day(date.max, max(edges[0], today + _DAY)) if edges else {}
+    totals = [_total(by_day, *period) for period in pairwise(edges)] or [source.count_all()]
     like_total = _total(by_day, like_end, edges[2]) if like_end else sum(totals[1:2])
 
     # The period before is counted in two parts: its like days, and the rest.
     source.edges = [*edges[:2], like_end, *edges[2:]] if like_end else edges
+    failed, waiting = source.without_record()
     counts: defaultdict[Key, list[int]] = defaultdict(lambda: [0] * len(totals))
     like_counts: dict[Key, int] = {}
     one_of: dict[Key, str] = {}
@@ -135,12 +137,12 @@ def top(tx: Tx, job: str, field: str, options: TopOptions, now: datetime) -> Top
         until=until,
         dated_by="document_date" if source.is_dated else "enqueued",
         documents=totals[0],
-        failed=_total(failed, *edges[:2]) if edges else failed.total(),
-        waiting=_total(waiting, *edges[:2]) if edges else waiting.total(),
+        failed=failed,
+        waiting=waiting,
         history=totals[::-1],
         compared_days=(like_end - edges[2]).days if like_end else None,
-        future=_total(by_day, date.max, max(edges[0], today + _DAY)) if edges else 0,
-        undated=by_day.get(None, 0) if edges else 0,
+        future=sum(future.values()),
+        undated=source.count_undated() if edges else 0,
         ungrouped=ungrouped,
         all_groups=len(ranked),
         split_by=options.by,
@@ -153,8 +155,17 @@ def latest_day(now: datetime) -> date:
     return (now.astimezone(UTC) + _EARLIEST_ZONE).date()
 
 
-def _total(by_day: Mapping[date | None, int], end: date, start: date) -> int:
-    return sum(count for day, count in by_day.items() if day and start <= day < end)
+def _outer_days(source: FieldCounts, options: PeriodOptions, tomorrow: date) -> list[date]:
+    """Find the first and the last day with documents: of all so far, and of those asked for."""
+    since, until = options.day("since"), options.day("until")
+    if not (options.period or since or until):
+        return []
+    spans = {(tomorrow, date.min), (min(until or tomorrow, tomorrow), since or date.min)}
+    return [day for span in spans for day in source.first_and_last_day(*span)]
+
+
+def _total(by_day: Mapping[date, int], end: date, start: date) -> int:
+    return sum(count for day, count in by_day.items() if start <= day < end)
 
 
 def _end_of_like_days(edges: list[date], last: date, options: PeriodOptions) -> date | None:

@@ -69,6 +69,8 @@ class Filter:
             (self.target(tx, job, name, "--where"), storable(as_cell(value).strip()))
             for name, value in where.items()
         ]
+        self.id = next((text for target, text in self._conditions if target == "id"), None)
+        """The one document that can match, if a condition names it."""
 
     def target(self, tx: Tx, job: str, name: str, flag: str) -> Named:
         """Find what a name stands for. One that has two meanings, or none, is refused."""

@@ -106,6 +106,8 @@ def items_after(tx: Tx, job: str, where: Filter | None, seq: int) -> list[Item]:
     if where:
         own = documents.c.job == records.c.job, documents.c.id == records.c.document_id
         chosen.append(sa.exists().where(*own, where.matches()).correlate(records))
+        if where.id is not None:
+            chosen.append(records.c.document_id == where.id)
     page = sa.select(records).where(*chosen).order_by(records.c.seq).limit(_PAGE).subquery()
     size = sa.select(tasks.c.text_bytes).where(
         results.c.id == page.c.result_id, tasks.c.id == results.c.task_id

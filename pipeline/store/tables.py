@@ -151,7 +151,7 @@ documents = _keyed(
     # What a row without an id is known by, if that is not the document's id.
     *_optional(Text, "row_key"),
     # The database derives it from the date among the `columns`.
-    Column("day", sa.Date, sa.FetchedValue()),
+    Column("day", sa.Date().with_variant(Text, "sqlite"), sa.FetchedValue()),
     Index("pipeline_documents_day", "job", "day", "id"),
     Index("pipeline_documents_task", "task_id"),
     Index("pipeline_documents_origin", "origin", "id"),

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -170,8 +170,8 @@ def charts(tx: Tx, job: str, options: ReportOptions, now: datetime) -> list[Char
 
 def _fitting_period(tx: Tx, job: str, field: str, now: datetime) -> Period | None:
     source = FieldCounts(tx, job, field)
-    dated = source.documents_by_day() if source.is_dated else {}
-    days = [day for day in dated if day and day <= latest_day(now)]
+    tomorrow = latest_day(now) + timedelta(days=1)
+    days = source.first_and_last_day(tomorrow, date.min) if source.is_dated else []
     span = (max(days) - min(days)).days if days else 0
     return "month" if span > 180 else "week" if span > 12 else None
 

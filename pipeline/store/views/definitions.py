@@ -94,7 +94,7 @@ def _views(
             " JOIN pipeline_documents AS document"
             " ON document.job = pointer.job AND document.id = pointer.document_id"
         )
-    of_job = f"WHERE pointer.job = {sql.literal(job)}"
+    of_job = f"WHERE pointer.job = {sql.opaque(job)}"
     fields = fields_of(schema, schema)
 
     def column(field: Field, source: str, list_name: str = "") -> ViewColumn:

@@ -117,7 +117,7 @@ def rows_sql(sql: Sqlite | Postgres, job: str, path: ViewPath, **beside: ViewPat
     selected = ", ".join(f"{expression} AS {quote(name)}" for name, expression in columns.items())
     return (
         f"SELECT {selected} FROM {CURRENT_RECORDS} {path.items_sql(sql)} "
-        f"WHERE pointer.job = {sql.literal(job)} AND trim({value}) <> ''"
+        f"WHERE pointer.job = {sql.opaque(job)} AND trim({value}) <> ''"
     )
 
 

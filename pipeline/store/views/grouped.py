@@ -41,8 +41,8 @@ class GroupedField:
             "known.id AS value_id, known.group_id "
             f"FROM ({field_paths.rows_sql(sql, self.job, self.path, **beside)}) AS found "
             "LEFT JOIN pipeline_group_values AS known "
-            f"ON known.job = {sql.literal(self.job)} "
-            f"AND known.field = {sql.literal(self.path.name)} "
+            f"ON known.job = {sql.opaque(self.job)} "
+            f"AND known.field = {sql.opaque(self.path.name)} "
             f"AND known.value = substr(found.value, 1, {VALUE_CHARS}) AND known.type = {type}"
         )
 
@@ -74,5 +74,5 @@ def view_source(sql: Sqlite | Postgres, job: str, fields: dict[str, GroupedField
     return (
         f"({each}) AS placed LEFT JOIN pipeline_groups AS named ON named.id = placed.group_id "
         "LEFT JOIN pipeline_documents AS document "
-        f"ON document.job = {sql.literal(job)} AND document.id = placed.document_id"
+        f"ON document.job = {sql.opaque(job)} AND document.id = placed.document_id"
     )

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from pipeline.store.views.fields import Kind
 
-ColumnKind: TypeAlias = Kind | Literal["big_integer"]
+ColumnKind: TypeAlias = Kind | Literal["big_integer", "list"]
 
 
 def quote(name: str) -> str:
@@ -20,6 +20,10 @@ class Sqlite:
 
     def literal(self, text: str) -> str:
         return "'" + text.replace("'", "''") + "'"
+
+    def opaque(self, text: str) -> str:
+        """A literal that the planner must not look up in its statistics, such as a job's name."""
+        return self.literal(text)
 
     def member(self, source: str, key: str | None, kind: ColumnKind) -> str:
         if key is not None and re.search(r'["\\\x00-\x1f]|^$', key):  # A path cannot spell these.
@@ -48,8 +52,7 @@ class Sqlite:
         return self._typed("item.type", "item.value", kind)
 
     def each_item(self, source: str, key: str | None) -> str:
-        listed = self.member(source, key, "json")
-        return f"json_each(CASE WHEN json_type({listed}) = 'array' THEN {listed} END) AS item"
+        return f"json_each({self.member(source, key, 'list')}) AS item"
 
     def nested(self, source: str, key: str | None) -> str:
         return self.member(source, key, "json")
@@ -101,6 +104,7 @@ class Sqlite:
             "date": (f"{type} = 'text' AND date({value}, '+0 days') = {value}", "TEXT"),
             "timestamp": (f"{type} = 'text' AND datetime({value}) IS NOT NULL", "TEXT"),
             "text": (f"{type} = 'text'", "TEXT"),
+            "list": (f"{type} = 'array'", "TEXT"),
             "decimal": (
                 f"{type} IN ('integer', 'real', 'text') AND {value} = CAST({value} AS NUMERIC)",
                 "NUMERIC",
@@ -117,9 +121,13 @@ class Postgres:
     def literal(self, text: str) -> str:
         return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
 
+    def opaque(self, text: str) -> str:
+        return f"(SELECT {self.literal(text)})"
+
     def member(self, source: str, key: str | None, kind: ColumnKind) -> str:
         found = self.nested(source, key)
-        text, type = f"({found} #>> '{{}}')", f"jsonb_typeof({found}::jsonb)"
+        text = f"({found} #>> '{{}}')"
+        type = f"jsonb_typeof({found})" if source == _PARSED else f"json_typeof({found})"
         real_day = (
             f"substr({text}, 9, 2)::int <= extract(day FROM "
             f"(left({text}, 8) || '01')::date + interval '1 month -1 day')"
@@ -151,7 +159,7 @@ class Postgres:
         # Without the OFFSET, the planner would copy the cast into every column again.
         return (
             f"CROSS JOIN LATERAL (SELECT {source}::jsonb OFFSET 0) AS parsed(whole)",
-            "parsed.whole",
+            _PARSED,
         )
 
     def whole_item(self, kind: ColumnKind) -> str:
@@ -200,6 +208,8 @@ class Postgres:
         return f"CASE WHEN {self.type_of(member)} = 'number' THEN {is_equal} ELSE false END"
 
 
+_PARSED = "parsed.whole"
+"""The only source that is jsonb. All others are json."""
 _BACKSLASH, _ESCAPE, _UNREADABLE = r"\\", r"\u005c", r"\\u(0000|d[89a-f]..)"
 
 _DECIMAL = "-?[0-9]+([.][0-9]+)?([eE][-+]?[0-9]{1,4})?"

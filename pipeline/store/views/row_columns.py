@@ -97,6 +97,8 @@ def typed_value(text: str | None, kind: Kind | None) -> Json:
 
 def typed_sql(tx: Tx, name: str, kind: Kind) -> str:
     """Select a column of the row `document`, all of whose values fit the kind."""
+    if name == DATE:
+        return "document.day"
     member = dialect_of(tx).member
     if kind in ("text", "date", "timestamp"):
         return member('document."columns"', name, kind)
