@@ -22,6 +22,7 @@ from pipeline.exports.shapes import shape_of
 from pipeline.exports.writers import format_of, open_table
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.masking.columns import CARRIER, carrier_for
+from pipeline.intake.origins import protect_inputs
 from pipeline.intake.rows import PASSED_OVER, Row
 from pipeline.intake.spool import Spool
 from pipeline.options.methods import ExportOptions, FrameOptions
@@ -95,6 +96,7 @@ async def export(runtime: Runtime, job: str, options: ExportOptions) -> Exported
     """Write the job's current records or its removals, to a file or to standard output."""
     path = None if str(options.output) == "-" else options.path
     runtime.check_output(path)
+    await protect_inputs(runtime, job, path)
     format, database = format_of(path, options.format), await runtime.database()
     count, after = 0, min(options.after, 2**62)
     if options.removed:

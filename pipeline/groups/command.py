@@ -9,6 +9,7 @@ from anyio import to_thread
 
 from pipeline.display import counted
 from pipeline.errors import Stopped, UsageError
+from pipeline.exports.sheets import note_sheet, protect_sheet
 from pipeline.exports.writers import format_of
 from pipeline.groups import group_sheet, groupings, values
 from pipeline.groups.calls import Calls
@@ -17,6 +18,7 @@ from pipeline.groups.questions import withdraw_unmasked
 from pipeline.groups.settings import Grouped, Settings
 from pipeline.groups.updating import Update
 from pipeline.groups.values import State
+from pipeline.intake.origins import protect_inputs
 from pipeline.options.methods import GroupOptions, WorkOptions
 from pipeline.providers.factory import open_encoder
 from pipeline.store.database import Database
@@ -38,7 +40,10 @@ async def group(runtime: Runtime, job: str, name: str, options: GroupOptions) ->
     output = options.path
     format = output and format_of(output, options.format)
     runtime.check_output(output)
-    database = await runtime.database()
+    await protect_inputs(runtime, job, output)
+    database, source = await runtime.database(), options.source
+    if output and not (source and source.resolve() == output.resolve()):
+        await protect_sheet(database, output, "group")
     stored = await database.read(groupings.find, job, name)
     before = Settings.stored(stored) if stored else Settings.usual(name)
     given = before.changed_by(options)
@@ -50,7 +55,6 @@ async def group(runtime: Runtime, job: str, name: str, options: GroupOptions) ->
     check_models(settings.models, limits)
     if settings.kind == "themes" or settings.models or output:
         check_models([settings.encoder], limits, opener=open_encoder)
-    source = options.source
     entries = await to_thread.run_sync(group_sheet.read, source, options) if source else []
     await database.write(_save, field, given, options.reset)
     announce_hosts(used := [*settings.models, settings.encoder])
@@ -78,6 +82,8 @@ async def group(runtime: Runtime, job: str, name: str, options: GroupOptions) ->
             await to_thread.run_sync(group_sheet.write, output, format, state, documents, similar)
 
     await _update(Calls(runtime, database, options, Summary()), field, settings, result, steps)
+    for sheet in filter(None, (source, output)):
+        await note_sheet(database, job, sheet)
     if options.groups and options.groups != before.count and result.groups > options.groups:
         log.warning("Placed values never move, so there are more groups: --reset starts again.")
     return result

@@ -1,9 +1,11 @@
 """An input held against the job: the documents that it would replace, and those that it lacks."""
 
 import logging
+import os
 from collections import Counter
-from collections.abc import AsyncIterator, Collection, Iterable
+from collections.abc import AsyncIterator, Collection, Sequence
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -55,7 +57,10 @@ class Origins:
 
     def of(self, row: Row) -> str:
         """The origin that the row's document is to remember."""
-        return self._keys.get(row.input, "")
+        key = self._keys.get(row.input, "")
+        if key and row.input and row.origin.unit and row.origin.name != row.input:
+            return key + _file_number(row.input, row.origin.name)
+        return key
 
     async def compare(self, database: Database) -> None:
         """Give the rows their stored ids and spellings, and refuse ids that mean other rows."""
@@ -121,11 +126,13 @@ class Origins:
         One that came after the reading `began` is from another command's later reading.
         """
         found: dict[str, list[str]] = {}
-        for name, origin in self._keys.items():
-            async for page in self._not_known_to_be_there(database, origin, bookmark):
-                if absent := self._spool.absent(page):
-                    shown = await database.read(_shown, self._job, origin, absent, began)
-                    found.setdefault(name, []).extend(shown)
+        for name, key in self._keys.items():
+            is_folder = name and Path(name).is_dir()
+            for origin in await database.read(_origins_in, key) if is_folder else [key]:
+                async for page in self._not_known_to_be_there(database, origin, bookmark):
+                    if absent := self._spool.absent(page):
+                        shown = await database.read(_shown, self._job, origin, absent, began)
+                        found.setdefault(name, []).extend(shown)
         return found
 
     async def _not_known_to_be_there(
@@ -158,7 +165,7 @@ class Origins:
         return gone
 
     def remember_files(self, tx: Tx) -> None:
-        files = [(_path_hash(Path(name)),) for name in self._spool.files]
+        files = [(path_hash(Path(name)),) for name in self._spool.files]
         tx.insert(input_files, "path_hash", files, on_conflict=(), job=self._job)
 
 
@@ -172,8 +179,8 @@ def refuse(message: str, options: EnqueueOptions | RunOptions) -> None:
 
 
 async def withdraw(database: Database, job: str, ids: list[str]) -> int:
-    def write(tx: Tx, page: Iterable[str]) -> int:
-        count = deleting.withdraw_documents(tx, job, page := list(page))
+    def write(tx: Tx, page: Sequence[str]) -> int:
+        count = deleting.withdraw_documents(tx, job, page)
         # Any other query that has these rows must bring them back.
         tx.run(
             source_rows.delete().filter_by(job=job).where(tx.among(source_rows.c.document_id, page))
@@ -187,7 +194,7 @@ async def protect_inputs(runtime: Runtime, job: str, output: Path | None) -> Non
     """Refuse an output that would replace a file from which the job has documents."""
     if not (output and output.is_file() and (database := await runtime.database_if_any())):
         return
-    query = sa.select(input_files).filter_by(job=job, path_hash=_path_hash(output))
+    query = sa.select(input_files).filter_by(job=job, path_hash=path_hash(output))
     if await database.read(lambda tx: tx.run(query).first()):
         raise UsageError(
             f"-o would overwrite {output}, which is an input of the job {job}: "
@@ -200,9 +207,25 @@ def count_and_time(tx: Tx, job: str) -> tuple[int, datetime]:
     return stored.documents if (stored := jobs.find(tx, job)) else 0, tx.now
 
 
-def _path_hash(path: Path) -> str:
+def path_hash(path: Path) -> str:
     """A path may name a person, whom `forget` could not find in it."""
     return text_hash(str(path.resolve()))
+
+
+@lru_cache(maxsize=16)
+def _file_number(folder: str, file: str) -> str:
+    """What follows a folder's origin in that of one of its tables, whose ids are their own.
+
+    It is digits, because those sort alike in every collation.
+    """
+    return str(int(text_hash(os.path.relpath(file, folder)), 16))[-12:]
+
+
+def _origins_in(tx: Tx, folder: str) -> list[str]:
+    query = sa.select(documents.c.origin).distinct()
+    return list(
+        tx.run(query.where(documents.c.origin.between(folder, folder + "9" * 12))).scalars()
+    )
 
 
 def _ids_from(tx: Tx, job: str, origin: str, source: str | None, after: str) -> list[str]:

@@ -12,8 +12,10 @@ from anyio import to_thread
 from pipeline.contract.schema.walk import Json
 from pipeline.display import clipped
 from pipeline.errors import UsageError
+from pipeline.exports.sheets import note_sheet, protect_sheet
 from pipeline.exports.writers import format_of
 from pipeline.extraction.prompts import compact
+from pipeline.intake.origins import protect_inputs
 from pipeline.options.methods import ReviewOptions
 from pipeline.review import queries
 from pipeline.review.corrections import differing_fields
@@ -105,12 +107,15 @@ async def review(runtime: Runtime, job: str, options: ReviewOptions) -> ReviewSh
     runtime.check_output(output)
     if output.suffix.lower() not in (".xlsx", ".csv", ".jsonl"):
         raise UsageError(f"{output} cannot be a review sheet: end its name in .xlsx or .csv.")
+    await protect_inputs(runtime, job, output)
     database = await runtime.database()
+    await protect_sheet(database, output, "resolve")
     schema = await database.read(jobs.current_schema, job)
     is_unsaid = options.sample is None and options.suspect is None
     sample = _USUAL_SAMPLE if is_unsaid else options.sample or 0
     entries = await choose(database, job, sample, options.suspect or 0, options.seed)
     await to_thread.run_sync(write_sheet, output, format_of(output, None), schema, entries)
+    await note_sheet(database, job, output)
     sampled = sum(entry.is_sampled for entry in entries)
     suspects = sum(len(entry.reasons) > entry.is_sampled for entry in entries)
     return ReviewSheet(output, len(entries), sampled, suspects)

@@ -10,6 +10,7 @@ from anyio import to_thread
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
+from pipeline.exports.sheets import note_sheet
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.intake.files import read_sheet
@@ -106,6 +107,8 @@ async def _resolve_sheet(
             kinds[id] = outcome.kind
         if (stamp := sheet.stamp_of(row)) and stamp.is_sampled:
             sampled.add(stamp.id)
+    if not rejected:
+        await note_sheet(database, job.name, path)
     judged = [kinds[id] == "right" for id in sampled if id in kinds]
     counts = Counter(kinds.values())
     return ResolvedSheet(

@@ -45,6 +45,8 @@ class JobSettings:
     date_field: str | None = None
     """The last that a command named. A row without an id is known by its date."""
     date_order: str | None = None
+    sheets: dict[str, str] = field(default_factory=dict)
+    """Hashes of each sheet's path, and of its content when it was written or taken in."""
     sync: bool | None = None
     """Whether the records of rows that are gone from their origin are withdrawn."""
     context_fields: list[str] | None = None
@@ -68,6 +70,7 @@ _MERGE: dict[str, Callable[[Any, Any], Any]] = {
     "mask": _wider_mask,
     "column_kinds": lambda stored, new: widened(stored, new.items()),
     "row_names": _union,
+    "sheets": lambda stored, new: stored | new,
     "big_integers": _union,
 }
 """How a new value joins the stored one. Any other setting is replaced."""

@@ -159,7 +159,7 @@ async def test_rows_dropped_from_the_queue_come_again_from_their_source(pipe, si
         await pipe.drop(ECHO, queued=True, yes=True)
         again = await pipe.run(ECHO, source, **on(sim))
     assert sorted(call.document for call in sim.calls) == list("123456")
-    assert again.documents == 5  # The cursor went back to 2, and no further.
+    assert (again.documents, again.new) == (4, 4)
 
 
 async def test_dropping_the_queue_puts_documents_back_as_they_were(pipe, sim, db_url):

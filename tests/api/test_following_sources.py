@@ -105,6 +105,11 @@ async def test_sync_follows_a_folder(pipe, sim, tmp_path):
     assert (await pipe.run(ECHO, folder, sync=True, **on(sim))).succeeded == 11
     (folder / "note.txt").unlink()
     assert (await pipe.enqueue(ECHO, folder)).withdrawn == 1
+    (folder / "tickets.csv").unlink()
+    with pytest.raises(UsageError, match="--id-prefix"):
+        await pipe.enqueue(ECHO, numbered(folder / "next.csv", "another").parent)
+    numbered(folder / "next.csv", "text", range(9))
+    assert (await pipe.enqueue(ECHO, folder)).withdrawn == 1
 
 
 @pytest.fixture

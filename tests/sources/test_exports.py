@@ -104,10 +104,11 @@ def test_few_words_are_no_reason_for_doubt(tmp_path):
 def test_only_an_id_that_tells_rows_apart_is_hinted_at(caplog):
     rows = [{"product_id": 1, "review_id": n, "text": "Good"} for n in range(3)]
     rows.append({"product_id": 1, "review_id": 3, "text": "Bad"})
-    with Spool() as spool:
+    with caplog.at_level("INFO"), Spool() as spool:
         spool.add(read_objects(rows, ReadOptions()))
-    (warning,) = caplog.messages
-    assert "--id-field 'review_id'" in warning
+    (note,) = caplog.messages
+    assert "--id-field 'review_id'" in note
+    assert spool.documents == 4
 
 
 @pytest.mark.parametrize(
@@ -174,8 +175,7 @@ def test_a_readme_does_not_hide_the_data(tmp_path):
         documents(read(tmp_path)) == documents(read(tmp_path, input_format="json")) == [("1", "a")]
     )
     (tmp_path / "notes.txt").write_text("More about it.")
-    with pytest.raises(UsageError, match=r"name the files.*news\.jsonl"):
-        read(tmp_path)
+    assert documents(read(tmp_path)) == [("notes.txt", "More about it."), ("1", "a")]
 
 
 def test_a_far_stray_cell_is_refused_but_a_far_format_is_not(tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 from anyio import to_thread
 
 from pipeline.display import clipped, counted, dollars, duration, percent, printable
+from pipeline.intake.origins import protect_inputs
 from pipeline.measure.report.contents import Contents, gather
 from pipeline.options.methods import ReportOptions
 from pipeline.paths import open_destination
@@ -59,6 +60,7 @@ async def report(runtime: Runtime, job: str, options: ReportOptions) -> Report:
 
     output = options.path or Path(f"{job}-report.html")
     runtime.check_output(output)
+    await protect_inputs(runtime, job, output)
     database = await runtime.database()
     contents = await database.read(gather, job, options, database.clock.now())
 
