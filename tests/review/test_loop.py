@@ -37,6 +37,7 @@ async def test_each_row_of_a_sheet_has_its_own_outcome(either_desk, db_url):
     sheet["d4"]["mood"] = "sad"
     again = await desk.give_back(sheet)
     assert (again.resolved, again.accuracy.total, len(again.rejected)) == (1, 5, 3)
+    desk.path.unlink()  # Its rejected rows keep it from being overwritten.
     assert (await desk.review(sample=9)).keys() == {"d3", "d5", "d8"}
     await desk.pipe.forget("notes", "d1")
     assert column(db_url, "SELECT document_id FROM pipeline_labels") == ["d2"]
