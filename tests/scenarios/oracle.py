@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from tests.support.helpers import assert_consistent, sql
+from tests.support.helpers import assert_consistent, column, sql
 
 
 class Told(NamedTuple):
@@ -34,16 +34,24 @@ class Oracle:
 
     def acknowledge(self, changes):
         self._possible.update({id: {told} for id, told in changes.items()})
+        self._want(changes)
 
     def doubt(self, changes):
         """A command was killed, so each of its changes may or may not have been made."""
         for id, told in changes.items():
             self._possible[id].add(told)
+        self._want(changes)
+
+    def _want(self, changes):
+        """A row that returns to its source may be asked about again, under a new version."""
+        for told in filter(None, changes.values()):
+            if not told.resolved:
+                self._retired_at.pop(told.text, None)
 
     def ask_again(self, version, texts):
         self._asked_again.update((version, text) for text in texts)
 
-    def check_documents(self, payments):
+    def check_documents(self, payments, withdrawable):
         """Call this while no command runs. What was in doubt is sure afterwards."""
         assert_consistent(self._db)
         people = dict(sql(self._db, f"{_RECORDS} WHERE extracted_by = 'person'"))
@@ -60,9 +68,15 @@ class Oracle:
             assert number < self._retired_at.get(text, len(payments)), f"Sent unwanted: {text}."
         for text in {payment.text for payment in payments} - wanted:
             self._retired_at.setdefault(text, len(payments))
-        for table in ("records", "earlier_texts"):
-            ids = {id for (id,) in sql(self._db, f"SELECT document_id FROM pipeline_{table}")}
-            assert ids <= stored.keys(), f"Not forgotten: {ids - stored.keys()} in {table}."
+        for key, table, kept in (
+            ("document_id", "records", ()),
+            ("document_id", "earlier_texts", withdrawable),
+            ("id", "documents", withdrawable),
+        ):
+            left = {*column(self._db, f"SELECT {key} FROM pipeline_{table}")} - {*stored, *kept}
+            assert not left, f"Not forgotten: {left} in {table}."
+        for id, said in sql(self._db, f"{_RECORDS} WHERE document_id IN ({_FAILED})"):
+            assert said.endswith(f" {stored[id].text}"), f"Stale: {id} failed, and shows {said}."
 
     def check_payments(self, payments, killed, most_in_hand):
         """Returns how many calls were repeated, which only those of a killed process may be."""
@@ -91,5 +105,6 @@ class Oracle:
                 assert states[id] == "failed", id
 
 
-_DOCUMENTS = "SELECT id, text, resolved FROM pipeline_documents"
+_DOCUMENTS = "SELECT id, text, resolved FROM pipeline_documents WHERE task_id <> 0"
+_FAILED = "SELECT document_id FROM pipeline_document_states WHERE state = 'failed'"
 _RECORDS = "SELECT document_id, said FROM extracted_echo"

@@ -12,8 +12,10 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 
+from tests.scenarios.follower import Follower
 from tests.scenarios.oracle import Oracle, Payment, Told
 from tests.scenarios.processes import Process, wait_until
+from tests.scenarios.tickets import QUERY, Tickets, cells
 from tests.support.helpers import flags, sql, write_jsonl
 from tests.support.simulator import Disconnect, Error, Simulator
 
@@ -35,7 +37,7 @@ collect.SECONDS_BETWEEN_LOOKS = (0.05, 0.2)
 class Echo(BaseModel, extra="forbid"):
     said: str
 
-job = Job("echo", Echo, instructions="This is edition {version}.")
+job = Job("echo", Echo, instructions="This is edition {version}.", column="shop", date_field="day")
 
 # A command that is being stepped waits before each transaction, for as long as its file exists.
 def pause(connection):
@@ -88,11 +90,16 @@ class Users:
         self.processes, self.killed, self.numbers = [], set(), count()
         self.texts, self.edited = [], set()
         self.submitter = None
+        self.follower = Follower(folder, self.start)
+        source = db if db.startswith("postgres") else str(folder / "source.db")
+        self.tickets = Tickets(source, chance, self.new_text)
         self.edit_job()
 
     def play(self, rounds, protocol):
         self.enqueue([f"d{number}" for number in range(DOCUMENTS)], may_die=False)
+        self.read_tickets()
         kinds = [self.backfill_beside_edits, self.work_beside_edits, self.redo, self.maintain]
+        kinds += [self.follow_the_source]
         kinds = [partial(self.work_in_batches, protocol), *([] if protocol else kinds)]
         for _ in range(0, rounds, len(kinds)):
             for round in self.chance.sample(kinds, len(kinds)):
@@ -108,7 +115,8 @@ class Users:
         repeated = self.check()
         self.oracle.check_records(self.version, _is_answerable)
         commands, calls = len(self.processes), len(self.sim.calls)
-        return Counter(kills=len(self.killed), commands=commands, calls=calls, repeated=repeated)
+        counts = Counter(kills=len(self.killed), commands=commands, calls=calls, repeated=repeated)
+        return counts + Counter(removals=self.follower.removals)
 
     def check(self):
         payments = [
@@ -116,7 +124,9 @@ class Users:
             for call in self.sim.calls
             if call.status == 200 or not call.in_batch
         ]
-        self.oracle.check_documents(payments)
+        self.oracle.check_documents(payments, withdrawable=self.tickets.texts)
+        self.tickets.check(self.db)
+        self.follower.check(self.db)
         return self.oracle.check_payments(payments, self.killed, 2 * CONCURRENCY)
 
     # The kinds of round.
@@ -181,8 +191,22 @@ class Users:
                 self.submitter.send(-KILLED)
         return chance.choice([Disconnect(), Error(503)]) if chance.random() < 0.05 else None
 
+    def follow_the_source(self):
+        """The table changes, and is read beside a worker and a consumer of the feed."""
+        for _ in range(3):
+            self.until_done(self.start_worker)
+            self.follower.catch_up()
+            self.tickets.change()
+            self.read_tickets()
+            worker = self.start_worker()
+            self.tickets.change()
+            self.follower.catch_up()
+            self.read_tickets()
+            self.outcome(worker)
+            self.check()
+
     def redo(self):
-        documents = self.oracle.documents
+        documents = self.documents_of_files
         given = {id: documents[id].text for id in self.chance.sample(sorted(documents), 12)}
         wanted = {text for id, text in given.items() if not documents[id].resolved}
         file, limit = self.write_rows(given), self.chance.randint(6, 9)
@@ -208,8 +232,23 @@ class Users:
 
     # What users are told.
 
+    @property
+    def documents_of_files(self):
+        tickets = self.tickets.texts
+        return {id: told for id, told in self.oracle.documents.items() if id not in tickets}
+
+    def new_text(self, kind):
+        self.texts.append(f"{kind} {next(self.numbers)}")
+        return self.texts[-1]
+
+    def read_tickets(self):
+        """Whatever was killed before, one whole reading makes the job say what the table says."""
+        source = ["--source", self.tickets.db, "--query", QUERY, "--cursor", "updated"]
+        self.until_done(lambda: self.start("enqueue", self.job, *source, "--sync", "--yes"))
+        self.oracle.acknowledge({id: t and Told(t) for id, t in self.tickets.texts.items()})
+
     def edit(self, kind=None, may_die=True):
-        documents = self.oracle.documents
+        documents = self.documents_of_files
         # A second edit in one round could hide that the first was undone.
         fresh = sorted(documents.keys() - self.edited)
         ids = self.chance.sample(fresh if len(fresh) > 1 else sorted(documents), 2)
@@ -226,9 +265,8 @@ class Users:
 
     def enqueue(self, ids, may_die=True):
         kinds = self.chance.choices(["text", "garbled"], [9, 1], k=len(ids))
-        texts = {id: f"{kind} {next(self.numbers)}" for id, kind in zip(ids, kinds, strict=True)}
-        self.texts += texts.values()
-        process = self.start("enqueue", self.job, self.write_rows(texts))
+        texts = dict(zip(ids, map(self.new_text, kinds), strict=True))
+        process = self.start("enqueue", self.job, self.write_rows(texts), "--yes")
         self.tell(process, {id: Told(text) for id, text in texts.items()}, may_die)
 
     def tell(self, process, changes, may_die=True):
@@ -248,7 +286,7 @@ class Users:
             (self.folder / name).write_text(JOB.format(version=self.version))
 
     def write_rows(self, texts):
-        rows = [{"id": id, "text": text} for id, text in texts.items()]
+        rows = [{"id": id, "text": text} | cells(self.chance) for id, text in texts.items()]
         return write_jsonl(self.folder / f"rows{next(self.numbers)}.jsonl", rows)
 
     def start(self, *arguments):

@@ -8,6 +8,7 @@ from tests.scenarios.random_use import PROTOCOLS, play
 def test_random_commands_and_kills_leave_what_users_were_told(tmp_path, db_url):
     counts = play(tmp_path, db_url, seed=1, rounds=4, most_kills=4)
     assert counts["kills"]
+    assert counts["removals"]
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
