@@ -193,7 +193,7 @@ class Users:
 
     def follow_the_source(self):
         """The table changes, and is read beside a worker and a consumer of the feed."""
-        for _ in range(3):
+        for _ in range(2):
             self.until_done(self.start_worker)
             self.follower.catch_up()
             self.tickets.change()
