@@ -1,6 +1,9 @@
 """What packing gets from one token quota and from one dollar, on reviews of one sentence."""
 
 import json
+import random
+
+from tests.support.simulator import Simulator
 
 from ..harness.documents import short_text_of, write_documents
 from ..harness.figures import Figure, at_most, milliseconds
@@ -14,6 +17,10 @@ LATENCY_SECONDS = 0.5
 PACKS = (16, 32)
 PRICE = ("--price", "0.4,1.6")  # That of gpt-4.1-mini.
 SAMPLE_SIZE = 320
+LABELS = {
+    "sentiment": ["positive", "neutral", "negative"],
+    "category": ["delivery", "billing", "product", "support"],
+}
 
 
 def measure(bench):
@@ -23,9 +30,36 @@ def measure(bench):
         share = summary_of(bench, SAMPLE_SIZE, "--pack", pack, "--batch")["cost"] / single["cost"]
         name = f"Price with --pack {pack} --batch, against single live calls"
         yield at_most(0.15, name, f"{share:.1%}", share)
+    yield from output_tokens(bench)
     alone, packed = (cpu_a_document(bench, pack) for pack in (1, PACKS[0]))
     value = f"{milliseconds(packed)} against {milliseconds(alone)}"
     yield at_most(1, f"CPU a document with --pack {PACKS[0]}", value, packed / alone)
+
+
+def output_tokens(bench):
+    """Two labels make the smallest usual record, beside which an item's id and quote weigh most."""
+    job = bench.folder / "labels.json"
+    fields = {name: {"enum": choices} for name, choices in LABELS.items()}
+    job.write_text(json.dumps({"type": "object", "properties": fields, "required": list(LABELS)}))
+    tokens, wrong = [], 0
+    for pack in (1, PACKS[0]):
+        db, records = (bench.folder / f"labels-{pack}.{suffix}" for suffix in ("db", "jsonl"))
+        with Simulator(respond=lambda call: labels_of(call.document)) as provider:
+            model = ("--model", "openai:sim", "--base-url", provider.base_url())
+            given = (job, reviews(bench, SAMPLE_SIZE), "--db", db, "-o", records, "--pack", pack)
+            pipeline("run", *given, *model)
+        tokens.append(sum(call.usage.output_tokens for call in provider.calls))
+        found = [json.loads(line) for line in records.read_text(encoding="utf-8").splitlines()]
+        right = sum(labels_of(row["text"]).items() <= row.items() for row in found)
+        wrong += SAMPLE_SIZE - right
+    ratio = tokens[1] / tokens[0]
+    yield at_most(1.5, "Output tokens of packs, for two labels", f"{ratio:.2f}×", ratio)
+    yield Figure("Records that are missing or another's", str(wrong))
+
+
+def labels_of(text):
+    choose = random.Random(text).choice
+    return {name: choose(choices) for name, choices in LABELS.items()}
 
 
 def paces(bench, tokens_a_call):

@@ -164,3 +164,11 @@ def test_a_neighbours_placeholder_is_never_restored():
     assert first.outcome == "pack_failed"
     assert "example.com" not in repr((first.reply, first.verdict))
     assert second.verdict.record == {"said": texts[1]}
+
+
+def test_an_id_among_a_records_words_does_not_count_as_a_second_item():
+    def write(items):
+        items[0]["record"] = {"said": f"{items[1]['id']} and x{items[1]['id']}"}
+        return written(items)
+
+    assert codes(shares_of(["one", "two"], write)) == [None, None]

@@ -15,7 +15,7 @@ from pipeline.extraction.steps import Choice
 
 TAG_TOKENS = 10
 """What a document's tags add to a request."""
-ITEM_TOKENS = 16
+ITEM_TOKENS = 12
 """What an item's id and quote add to a reply."""
 _MOST_TOKENS = 4000
 _SHARE_OF_A_LIMIT = 0.8

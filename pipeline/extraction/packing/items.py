@@ -1,6 +1,7 @@
 """Finding the items in a packed reply, and checking that each belongs to the document it names."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -16,6 +17,9 @@ _MOST_BROKEN = 300
 _START = re.compile(r"""\{\s*+["'“]?(?:id|quote|record)["'”]?\s*+[:：]""")
 # Anything else after an item suggests that a stray bracket has ended it early.
 _PROPER_END = re.compile(r"\s*+,?\s*+(?:[{\]]|```|\Z)")
+
+# An id is so short that it counts only as a value by itself, however the model has quoted it.
+_LONE_VALUE = re.compile(r"""[:：][\s"'“\\]*+([a-z0-9]++)\s*+(?=["'”\\,}])""")
 
 _AROUND_A_QUOTE = " .\"'"
 
@@ -85,12 +89,13 @@ def _item(value: Json, mends: tuple[str, ...] = ()) -> PackItem | None:
 def attribute_items(items: Items, texts: Mapping[str, str]) -> dict[str, PackItem | str]:
     """Map each id to its item, or to the code for why it has none. `texts` are folded."""
     named = {item.id: item for item in items.whole}
+    times_named = Counter(_LONE_VALUE.findall(items.answer))
     found: dict[str, PackItem | str] = {}
     quoted: dict[str, PackItem] = {}
     for id, text in texts.items():
         if (item := named.get(id)) is None:
             found[id] = "item_missing"
-        elif items.answer.count(id) > 1:
+        elif times_named[id] > 1:
             found[id] = "item_doubled"
         elif not (quote := _bare(item.quote)) or quote not in text:
             found[id] = "item_misquoted"

@@ -16,8 +16,13 @@ from .wires import WIRES
 PATIENCE_SECONDS = 60
 
 
-def _first_words(text):
-    return " ".join(text.split()[:4])[: 24 if text.isascii() else 10]
+def _quote(text, others):
+    """The first two words, or four Chinese characters, that no other text has."""
+    words = text.split()
+    pairs = [" ".join(words[at : at + 2]) for at in range(len(words))]
+    quotes = [pair if pair.isascii() else pair[:4] for pair in pairs]
+    quotes += [text[at : at + 4] for at in range(len(text))]
+    return next((q for q in quotes if not any(q in other for other in others)), text[:24])
 
 
 class Provider:
@@ -157,7 +162,8 @@ class Provider:
             record = await record if inspect.isawaitable(record) else record
             if not isinstance(record, dict | list | str):
                 return record
-            items.append({"id": id, "quote": _first_words(text), "record": record})
+            others = [other for name, other in call.pack.items() if name != id]
+            items.append({"id": id, "quote": _quote(text, others), "record": record})
         return self.edit_pack(items) if self.edit_pack else {"items": items}
 
     def _with_limit_headers(self, wire, answer):
