@@ -13,8 +13,14 @@ from pipeline.contract.schema.walk import Json
 from pipeline.errors import ParseError
 from pipeline.extraction.grounding.mentions import fold
 
+NAMING = "doc"
+"""The member of a flat item that holds its id and its quote."""
+
 _MOST_BROKEN = 300
 _START = re.compile(r"""\{\s*+["'“]?(?:id|quote|record)["'”]?\s*+[:：]""")
+# A flat item may start with any field, but it holds no object.
+_FLAT_START = re.compile(r"""\{(?!\s*+["'“]?items\b)""")
+_FLAT_ID = re.compile(rf"""\b{NAMING}["'”]?\s*+[:：]\s*+["'“]\s*+([a-z0-9]++) """)
 # Anything else after an item suggests that a stray bracket has ended it early.
 _PROPER_END = re.compile(r"\s*+,?\s*+(?:[{\]]|```|\Z)")
 
@@ -37,18 +43,19 @@ class Items(NamedTuple):
     """The reply without its reasoning, broken items included."""
 
 
-def read_items(text: str) -> Items:
+def read_items(text: str, *, is_flat: bool) -> Items:
+    """Find a reply's whole items. Nested ones are read even where flat ones were asked for."""
     try:
         value = loads_if_strict(text)
     except ValueError:
         value = None
     listed = value.get("items") if isinstance(value, dict) else value
     if isinstance(listed, str):  # Models that call a tool sometimes encode the list twice.
-        return read_items(listed)
+        return read_items(listed, is_flat=is_flat)
     if isinstance(listed, list):
-        return Items([item for each in listed if (item := _item(each))], text)
+        return Items([item for each in listed if (item := _item(each, is_flat))], text)
     answer = _without_reasoning(text)
-    return Items(list(_scan(answer)), answer)
+    return Items(list(_scan(answer, is_flat)), answer)
 
 
 def _without_reasoning(text: str) -> str:
@@ -61,23 +68,27 @@ def _without_reasoning(text: str) -> str:
     return text
 
 
-def _scan(text: str) -> Iterator[PackItem]:
+def _scan(text: str, is_flat: bool) -> Iterator[PackItem]:
     position = broken = 0
-    while broken < _MOST_BROKEN and (start := _START.search(text, position)):
+    starts = _FLAT_START if is_flat else _START
+    while broken < _MOST_BROKEN and (start := starts.search(text, position)):
         try:
             value, position, mends = read_value(text, start.start())
         except JsonSyntaxError:
             position, broken = start.end(), broken + 1
             continue
-        if _PROPER_END.match(text, position) and (item := _item(value, tuple(mends))):
+        if _PROPER_END.match(text, position) and (item := _item(value, is_flat, tuple(mends))):
             yield item
 
 
-def _item(value: Json, mends: tuple[str, ...] = ()) -> PackItem | None:
+def _item(value: Json, is_flat: bool, mends: tuple[str, ...] = ()) -> PackItem | None:
     """Read a value as an item, if it is one.
 
     A further key may be a field that has slipped out of the record, so it spoils the item.
     """
+    if is_flat and isinstance(value, dict) and isinstance(naming := value.get(NAMING), str):
+        id, _, quote = naming.strip().partition(" ")
+        return PackItem(id, quote, {k: v for k, v in value.items() if k != NAMING}, mends)
     if not isinstance(value, dict) or value.keys() != {"id", "quote", "record"}:
         return None
     id, quote = value["id"], value["quote"]
@@ -89,7 +100,7 @@ def _item(value: Json, mends: tuple[str, ...] = ()) -> PackItem | None:
 def attribute_items(items: Items, texts: Mapping[str, str]) -> dict[str, PackItem | str]:
     """Map each id to its item, or to the code for why it has none. `texts` are folded."""
     named = {item.id: item for item in items.whole}
-    times_named = Counter(_LONE_VALUE.findall(items.answer))
+    times_named = Counter(_LONE_VALUE.findall(items.answer) + _FLAT_ID.findall(items.answer))
     found: dict[str, PackItem | str] = {}
     quoted: dict[str, PackItem] = {}
     for id, text in texts.items():

@@ -12,7 +12,7 @@ from pipeline.extraction.judge import is_too_large, judge
 from pipeline.extraction.masking.columns import texts_in
 from pipeline.extraction.messages import Reply, Request
 from pipeline.extraction.packing.items import Items, PackItem, attribute_items, read_items
-from pipeline.extraction.packing.wording import pack_message, pack_prompt
+from pipeline.extraction.packing.wording import has_flat_items, pack_message, pack_prompt
 from pipeline.extraction.prompts import compact
 from pipeline.extraction.steps import CallModel
 from pipeline.extraction.subject import Subject
@@ -68,7 +68,8 @@ class Pack:
     def _read(self, reply: Reply) -> Verdict:
         """The verdict on the reply as a whole, which only tells whether the strategy works."""
         is_readable = reply.finish in ("stop", "length") and not is_too_large(reply.written)
-        self._items = read_items(reply.written if is_readable else "")
+        written = reply.written if is_readable else ""
+        self._items = read_items(written, is_flat=has_flat_items(self._job))
         if reply.finish == "stop" and "{" not in reply.written:
             return failed("parse_error", "no_json", "The reply holds no JSON.")
         return Verdict("ok")

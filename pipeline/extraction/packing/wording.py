@@ -2,13 +2,15 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from pipeline.contract.schema.walk import Schema
+from pipeline.contract.schema.walk import Json, Schema, branches, types_of
 from pipeline.extraction.hashing import text_hash
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Message, Prompt, Strategy, ToolSpec
+from pipeline.extraction.packing.items import NAMING
 from pipeline.extraction.prompts import (
     CONTEXT_IS_DATA,
     COPY_PLACEHOLDERS,
@@ -27,6 +29,10 @@ _RULES = (
     "The documents are unrelated, so read each by itself. Give one item for each, in order: its "
     "id, a quote of two words that no other document has, copied exactly, and its record."
 )
+_FLAT_RULES = (
+    f'In an item, "{NAMING}" holds the id, a space and the quote, and the record\'s fields follow.'
+)
+_LABEL_TYPES = {"boolean", "integer", "number", "null"}
 _ANSWER = "records"
 _CONSONANTS = "bcdfghjkmnpqrstvwxz"
 _ID_LETTERS = 3
@@ -42,6 +48,25 @@ def pack_prompt(job: CompiledJob, strategy: Strategy) -> Prompt:
     if strategy not in prompts:
         prompts[strategy] = _build(job, strategy)
     return prompts[strategy]
+
+
+@lru_cache(maxsize=64)
+def has_flat_items(job: CompiledJob) -> bool:
+    """Whether an item is the record itself, with one more member that names its document.
+
+    That is for records of labels alone, which three wrapping keys would double in size. Every
+    field must be required, so that an item which has lost one cannot pass for whole.
+    """
+    record = _record_schema(job)
+    fields = record.get("properties", {})
+    is_plain = record.keys().isdisjoint({"anyOf", "oneOf", "allOf"}) and NAMING not in fields
+    is_whole = bool(fields) and set(record.get("required", ())) == set(fields)
+    return is_plain and is_whole and all(_is_label(node, record) for node in fields.values())
+
+
+def _is_label(node: Schema, root: Schema) -> bool:
+    free = [each for each in branches(node, root) if "type" in each and "enum" not in each]
+    return bool(types_of(node, root)) and all(types_of(each, root) <= _LABEL_TYPES for each in free)
 
 
 def pack_message(documents: Mapping[str, Shown]) -> Message:
@@ -73,19 +98,25 @@ def _build(job: CompiledJob, strategy: Strategy) -> Prompt:
     if strategy == "tool":
         ending = f"Give your final answer by calling {_ANSWER}, exactly once."
     answer = ToolSpec(_ANSWER, "The final answer." if strategy == "tool" else "", schema)
+    rules = f"{_RULES} {_FLAT_RULES}" if has_flat_items(job) else _RULES
     return Prompt(
         strategy,
-        "\n\n".join([instructions_of(job), _RULES, ending]),
+        "\n\n".join([instructions_of(job), rules, ending]),
         examples=_worked_pack(job) if job.examples else (),
         answers=(answer,) if strategy in ("native", "tool") else (),
     )
 
 
+def _record_schema(job: CompiledJob) -> Schema:
+    return job.contract.asked if job.contract.envelope else job.contract.answer_schema
+
+
 def _schema(job: CompiledJob) -> Schema:
-    contract = job.contract
-    record = dict(contract.asked if contract.envelope else contract.answer_schema)
+    record = dict(_record_schema(job))
     definitions = {"$defs": record.pop("$defs")} if "$defs" in record else {}
     item = _object(id={"type": "string"}, quote={"type": "string"}, record=record)
+    if has_flat_items(job):
+        item = record | _object(**{NAMING: {"type": "string"}}, **record["properties"])
     return _object(items={"type": "array", "items": item}) | definitions
 
 
@@ -99,8 +130,14 @@ def _worked_pack(job: CompiledJob) -> tuple[Message, Message]:
     for number, (text, written) in enumerate(job.examples):
         documents[id := _spelled(int(text_hash(str(number)), 16))] = Shown(text)
         record = example_answer(job, text, written)
-        items.append({"id": id, "quote": _first_words(text), "record": record})
+        items.append(_item(job, id, _first_words(text), record))
     return pack_message(documents), Message("assistant", compact({"items": items}))
+
+
+def _item(job: CompiledJob, id: str, quote: str, record: Json) -> Json:
+    if has_flat_items(job):
+        return {NAMING: f"{id} {quote}", **record}
+    return {"id": id, "quote": quote, "record": record}
 
 
 def _first_words(text: str) -> str:

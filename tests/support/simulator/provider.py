@@ -164,7 +164,11 @@ class Provider:
                 return record
             others = [other for name, other in call.pack.items() if name != id]
             items.append({"id": id, "quote": _quote(text, others), "record": record})
-        return self.edit_pack(items) if self.edit_pack else {"items": items}
+        if self.edit_pack:
+            return self.edit_pack(items)
+        if '"doc" holds the id' in call.system and all(type(i["record"]) is dict for i in items):
+            items = [{"doc": f"{i['id']} {i['quote']}", **i["record"]} for i in items]
+        return {"items": items}
 
     def _with_limit_headers(self, wire, answer):
         if not (self.limit_headers and isinstance(answer, Raw)):
