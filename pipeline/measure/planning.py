@@ -14,7 +14,7 @@ from pipeline.extraction.carrying import cut_job
 from pipeline.extraction.chunking.merging import merge_job
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Prompt
-from pipeline.extraction.packing.filling import ITEM_TOKENS, Capacity
+from pipeline.extraction.packing.filling import Capacity, naming_tokens
 from pipeline.extraction.packing.wording import pack_prompt
 from pipeline.extraction.plan import Part, plan
 from pipeline.extraction.prompts import compact, document_message, estimate_tokens, prompt_for
@@ -162,7 +162,7 @@ class Planner:
         """Guess the output of one text's part in a call, from the schema and the examples."""
         tokens = self._size(call.job).at(call.text_tokens)
         if call.kind == "pack":
-            return tokens + ITEM_TOKENS
+            return tokens + naming_tokens(self._job)
         return call.calls * min(tokens, self._choice.max_output_tokens)
 
     def _merges(self, merging: CompiledJob, parts: list[Part]) -> Call:

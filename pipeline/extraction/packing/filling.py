@@ -9,14 +9,13 @@ from typing import Self
 
 from pipeline.extraction.attempts import History
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.extraction.packing.wording import pack_prompt
+from pipeline.extraction.packing.wording import has_flat_items, pack_prompt
 from pipeline.extraction.prompts import compact, estimate_tokens, prompt_tokens
 from pipeline.extraction.steps import Choice
 
 TAG_TOKENS = 10
 """What a document's tags add to a request."""
-ITEM_TOKENS = 12
-"""What an item's id and quote add to a reply."""
+_ITEM_TOKENS, _FLAT_ITEM_TOKENS = 12, 6
 _MOST_TOKENS = 4000
 _SHARE_OF_A_LIMIT = 0.8
 _LONGEST_SHARE = 1 / 4
@@ -32,7 +31,8 @@ class Capacity:
     documents: int
     input_tokens: float
     output_tokens: float
-    record_tokens: float
+    item_tokens: float
+    """What one document's record takes of the reply, with its id and quote."""
     longest_characters: int
 
     @classmethod
@@ -47,7 +47,7 @@ class Capacity:
             1 if job.tools else size,
             room,
             _SHARE_OF_A_LIMIT * choice.max_output_tokens,
-            fmean(records or [_USUAL_RECORD_TOKENS]),
+            naming_tokens(job) + fmean(records or [_USUAL_RECORD_TOKENS]),
             job.definition.chunk_size,
         )
 
@@ -63,11 +63,16 @@ class Capacity:
         count = total = 0
         for tokens in islice(sizes, self.documents):
             total += tokens
-            reply = (count + 1) * (ITEM_TOKENS + self.record_tokens) + _ECHOED_SHARE * total
+            reply = (count + 1) * self.item_tokens + _ECHOED_SHARE * total
             if total > self.input_tokens or reply > self.output_tokens:
                 break
             count += 1
         return max(1, count)
+
+
+def naming_tokens(job: CompiledJob) -> int:
+    """What an item's id and quote add to a reply."""
+    return _FLAT_ITEM_TOKENS if has_flat_items(job) else _ITEM_TOKENS
 
 
 def awaits_a_pack(history: History) -> bool:

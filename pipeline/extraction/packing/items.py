@@ -18,8 +18,8 @@ NAMING = "doc"
 
 _MOST_BROKEN = 300
 _START = re.compile(r"""\{\s*+["'“]?(?:id|quote|record)["'”]?\s*+[:：]""")
-# A flat item may start with any field, but it holds no object.
-_FLAT_START = re.compile(r"""\{(?!\s*+["'“]?items\b)""")
+# A flat item may start with any field, and differs from what wraps it by holding no list.
+_FLAT_START = re.compile(r"""\{(?![^:{}]*+:\s*+\[)""")
 _FLAT_ID = re.compile(rf"""\b{NAMING}["'”]?\s*+[:：]\s*+["'“]\s*+([a-z0-9]++) """)
 # Anything else after an item suggests that a stray bracket has ended it early.
 _PROPER_END = re.compile(r"\s*+,?\s*+(?:[{\]]|```|\Z)")

@@ -155,14 +155,6 @@ def batched_in(batch_id: int) -> dict[str, Any]:
     return {"state": "batched", "batch_id": batch_id, "lease_expires_at": None}
 
 
-def in_batch(tx: Tx, job: CompiledJob, batch_id: int, count: int) -> list[Claim]:
-    """Tasks that a batch still holds, under the tokens that they were given when it took them."""
-    query = sa.select(*CLAIMED).where(task_is("batched"), tasks.c.batch_id == batch_id)
-    return claims_for(
-        tx, job, within_bytes(tx.run(query.order_by(tasks.c.id).limit(count))), batch_id
-    )
-
-
 def renew_if_held(tx: Tx, run_id: int, ids: Collection[int], lease_seconds: float) -> LaterRows:
     """Extend the leases. The answer has the ids that the run still holds and a document wants."""
     held = sa.select(tasks.c.id).where(
