@@ -1,5 +1,8 @@
 """The commands that join several features: reading, queueing, working and writing back."""
 
+import logging
+
+from pipeline.display import counted
 from pipeline.exports.records import write_back
 from pipeline.exports.writers import format_of
 from pipeline.extraction.job.job import CompiledJob
@@ -19,6 +22,8 @@ from pipeline.worker.stopping import STORAGE_CODES
 from pipeline.worker.summary import Summary
 from pipeline.worker.work import VersionWatch, WorkRequest
 
+log = logging.getLogger("pipeline")
+
 
 async def enqueue(
     runtime: Runtime, job: CompiledJob, rows: Rows, options: EnqueueOptions
@@ -28,7 +33,7 @@ async def enqueue(
     await requeuer.close_redo()
     if not options.dry_run:
         await VersionWatch(incoming.database, [job]).look()
-    return summary
+    return _noting_held_back(summary)
 
 
 async def work(runtime: Runtime, jobs: list[CompiledJob], options: WorkOptions) -> Summary:
@@ -52,6 +57,19 @@ async def run(runtime: Runtime, job: CompiledJob, rows: Rows, options: RunOption
     # The redo closes last, so that a crash while writing the output does not begin it anew.
     if summary.stopped not in STORAGE_CODES:
         await requeuer.close_redo()
+    return _noting_held_back(summary)
+
+
+def _noting_held_back(summary: Summary) -> Summary:
+    """A command that has left documents for want of --yes has not done all that it was given."""
+    if summary.held_back and not summary.stopped:
+        summary.stopped = "needs_yes"
+        summary.message = (
+            f"This would extract {counted(summary.held_back, 'finished document')} again, so "
+            "those are left as they are: add --yes to go ahead, or --dry-run to see the cost."
+        )
+        data = {"event": "stopped", "code": summary.stopped}
+        log.warning("%s", summary.message, extra={"data": data})
     return summary
 
 

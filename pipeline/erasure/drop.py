@@ -1,6 +1,7 @@
 """`drop`: removing a job, or only the work that waits for it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -10,7 +11,7 @@ from pipeline.errors import UsageError
 from pipeline.groups import groupings
 from pipeline.intake.sql import bookmark
 from pipeline.options.methods import DropOptions
-from pipeline.store import jobs, reads
+from pipeline.store import jobs, pins, reads
 from pipeline.store.engine.dialect import DbRow, Tx
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import batches, deleting
@@ -174,12 +175,14 @@ def _move_back(locked: LockedJob, document: DbRow) -> bool:
     task = choices[-1]
     if task.state in ("queued", "parked"):
         _close_rounds(locked, {task.id})
-    changes = {"task_id": task.id, "resolved": task.owner == reads.resolver(document.id)}
+    changes: dict[str, Any] = {"task_id": task.id}
     if task.text_hash != document.text_hash:
         kept = sa.select(*earlier_texts.c["text_hash", "text", "context"])
         kept = kept.filter_by(job=document.job, document_id=document.id, text_hash=task.text_hash)
         changes |= tx.run(kept).one()._asdict()
-    tx.run(documents.update().filter_by(**own).values(**changes))
+    back = tx.run(documents.update().filter_by(**own).values(**changes).returning(documents)).one()
+    pin = pins.holding(tx, document.job, [back]).get(document.id)
+    tx.run(documents.update().filter_by(**own).values(resolved=bool(pin and pin.is_correction)))
     locked.move(1, "queued", tx.run(sa.select(tasks.c.state).filter_by(id=task.id)).scalar_one())
     return True
 

@@ -1,16 +1,20 @@
 """Documents in: each is attached to the one task for its text and the job's version."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import sqlalchemy as sa
 
+from pipeline.extraction.attempts import Carried
+from pipeline.extraction.carrying import with_pins
 from pipeline.extraction.hashing import text_hash
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.store import pins, reads
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.jobs import LockedJob
+from pipeline.store.pins import Pin
 from pipeline.store.queue import deleting, transitions
 from pipeline.store.tables import (
     FINISHED,
@@ -22,6 +26,9 @@ from pipeline.store.tables import (
 )
 
 EVERY_JOB = ""
+
+TaskKey: TypeAlias = tuple[str, str]
+"""A text's hash, and the owner of its task."""
 
 
 class Document(NamedTuple):
@@ -40,8 +47,10 @@ class Document(NamedTuple):
     """If its text is unchanged and finished, it stays under the version that finished it."""
 
 
-def task_key(job: CompiledJob, document: Document) -> tuple[str, str]:
-    """Documents with one text share a task, unless the job has tools."""
+def task_key(job: CompiledJob, document: Document, pin: Pin | None = None) -> TaskKey:
+    """Documents with one text share a task, unless the job has tools or a person has spoken."""
+    if pin:
+        return document.text_hash, reads.resolver(document.id)
     return document.text_hash, document.id if job.tools else ""
 
 
@@ -50,7 +59,7 @@ class Admission:
     """What enqueueing some documents comes to."""
 
     tally: Counter[str] = field(default_factory=Counter)
-    """Documents that are `new`, `replaced`, `done`, `queued`, `refilled` or paid `again`."""
+    """Documents that are `new`, `replaced`, `done` or `queued`."""
     new_tasks: dict[tuple[str, str], Document] = field(default_factory=dict)
     woken: set[int] = field(default_factory=set)
     """Tasks that were parked, or that wait with a lower priority."""
@@ -60,12 +69,16 @@ class Admission:
     """A document, its stored row if any, and the task it joins if that exists."""
     failed: list[str] = field(default_factory=list)
     """The ids of the documents whose text has failed already."""
+    pins: dict[str, Pin] = field(default_factory=dict)
+    """By id, what people have said about these documents."""
+    openings: dict[TaskKey, Document] = field(default_factory=dict)
+    """The tasks that start from nothing, unless they are given values to carry."""
+    waits_for: dict[str, TaskKey] = field(default_factory=dict)
+    """By id, the task of each document that is not done."""
+    again: dict[str, bool] = field(default_factory=dict)
+    """Those of them that were finished before, each with whether its text is the same."""
     task_ids: list[int] = field(default_factory=list)
     """Once stored, the tasks that these documents wait for."""
-
-    @property
-    def to_extract(self) -> list[Document]:
-        return [*self.new_tasks.values(), *self.redone.values(), *self.waiting.values()]
 
 
 def preview(
@@ -74,60 +87,79 @@ def preview(
     given: Sequence[Document],
     priority: Priority,
     redo_id: int,
-    refilled: Collection[tuple[str, str]] = (),
+    has_new_pins: bool = False,
 ) -> Admission:
     """Work out what enqueueing these documents would do, and change nothing.
 
-    With a `redo_id`, finished tasks are opened again unless that redo has had them already. The
-    tasks whose keys are in `refilled` will need no call.
+    With a `redo_id`, finished tasks are opened again unless that redo has had them already.
     """
     stored = _stored(tx, job.name, [document.id for document in given])
     known = _tasks(tx, job, [document.text_hash for document in given])
-    changes = Admission()
+    changes = Admission(pins=pins.holding(tx, job.name, given))
+    objection = changes.pins and pins.objection_of(job.contract.stored_schema)
     tally = changes.tally
     blocked = blocked_among(tx, job.name, (document.id for document in given))
     for document in given:
         if document.id in blocked:
             tally["blocked"] += 1
             continue
-        key = task_key(job, document)
+        pin = changes.pins.get(document.id)
+        key = task_key(job, document, pin)
         before, task = stored.get(document.id), known.get(key)
         if before is None:
             tally["new"] += 1
         elif before.text_hash != document.text_hash:
             tally["replaced"] += 1
-        elif before.resolved or (document.keeps_version and before.state in FINISHED):
+        elif document.keeps_version and before.state in FINISHED:
             task = before
+        elif pin and objection and before.state == "succeeded":
+            # A record whose pinned values this version forbids waits for a person.
+            is_current = before.job_version == job.version and not redo_id
+            task = before if is_current or objection(pin.said.values) else task
 
         redo = task is not None and task is not before and task.redo_id < redo_id
+        # A task that the document has been away from knows nothing of what people said since.
+        is_there = before and task and before.task_id == task.task_id
+        is_return = bool(pin and task and (has_new_pins or not is_there))
         if task is None:
             changes.new_tasks.setdefault(key, document)
+        elif is_return:
+            changes.redone[task.task_id] = document
         elif task.state not in FINISHED:
             changes.waiting[task.task_id] = document
             if task.state == "parked" or task.priority > priority:
                 changes.woken.add(task.task_id)
         elif redo:
             changes.redone[task.task_id] = document
-        is_done = task is not None and task.state in FINISHED and not redo
+        is_done = task is not None and task.state in FINISHED and not (redo or is_return)
         tally["done" if is_done else "queued"] += 1
         if task and is_done and task.state == "failed":
             changes.failed.append(document.id)
-        if not is_done and key in refilled:
-            tally["refilled"] += 1
-        elif before and not is_done and before.state in FINISHED:
-            tally["again"] += 1
-        stays = before and task and before.task_id == task.task_id and _is_same(document, before)
+        if not is_done:
+            changes.waits_for[document.id] = key
+            if before and before.state in FINISHED:
+                changes.again[document.id] = before.text_hash == document.text_hash
+            is_reopened = task and task.task_id in changes.redone and priority != Priority.REPLAY
+            if task is None or is_reopened or _is_untouched(task):
+                changes.openings.setdefault(key, document)
+        stays = is_there and _is_same(document, before)
         if not stays or _origin(document, before) != before.origin:
             changes.moves.append((document, before, task))
     return changes
 
 
 def enqueue(
-    tx: Tx, job: CompiledJob, given: Sequence[Document], priority: Priority, redo_id: int = 0
+    tx: Tx,
+    job: CompiledJob,
+    given: Sequence[Document],
+    priority: Priority,
+    redo_id: int = 0,
+    *,
+    has_new_pins: bool = False,
 ) -> Admission:
     """Store documents, and attach each to the task for its text under this version of the job."""
     with LockedJob(tx, job.name) as locked:
-        changes = preview(tx, job, given, priority, redo_id)
+        changes = preview(tx, job, given, priority, redo_id, has_new_pins)
         # A replay keeps the chunks that its earlier rounds have finished.
         changes.tally["reopened"] = transitions.reopen(
             locked, list(changes.redone), priority, from_scratch=priority is not Priority.REPLAY
@@ -136,9 +168,27 @@ def enqueue(
         texts = {key: document.text for key, document in changes.new_tasks.items()}
         added = transitions.add(tx, job, texts, priority)
         _attach(locked, job, changes, added)
+        _carry_pins(tx, job, changes, added)
         locked.withdraw_stale(changes.failed)
     changes.task_ids = [*added.values(), *changes.redone, *changes.waiting]
     return changes
+
+
+def _is_untouched(task: Any) -> bool:
+    """Whether no worker has had a task, and no command has chosen its fields."""
+    return not task.claim and (task.is_whole or task.state == "parked")
+
+
+def _carry_pins(tx: Tx, job: CompiledJob, changes: Admission, added: dict[TaskKey, int]) -> None:
+    """Start the tasks of pinned documents from people's values."""
+    opened = {changes.new_tasks[key].id: id for key, id in added.items()}
+    opened |= {document.id: id for id, document in changes.redone.items()}
+    carried = {
+        opened[document.id]: with_pins(job, Carried({}, {}), pin.said)
+        for document in changes.openings.values()
+        if (pin := changes.pins.get(document.id)) and document.id in opened
+    }
+    transitions.carry(tx, carried)
 
 
 def without_replacements(tx: Tx, job: str, given: Sequence[Document]) -> list[Document]:
@@ -160,8 +210,9 @@ def _attach(
         return "queued" if row is None or row.task_id in changes.redone else str(row.state)
 
     for document, before, task in changes.moves:
-        id = task.task_id if task else added[task_key(job, document)]
-        is_resolved = before is not None and task is before and before.resolved
+        pin = changes.pins.get(document.id)
+        id = task.task_id if task else added[task_key(job, document, pin)]
+        is_resolved = pin is not None and pin.is_correction
         columns, origin = _columns(document, before), _origin(document, before)
         is_same_text = before is not None and before.text_hash == document.text_hash
         rows = with_same_text if is_same_text else with_new_text
@@ -230,7 +281,9 @@ def _stored(tx: Tx, job: str, ids: list[str]) -> dict[str, Any]:
 
 def _tasks(tx: Tx, job: CompiledJob, hashes: list[str]) -> dict[tuple[str, str], Any]:
     query = sa.select(
-        tasks.c.id.label("task_id"), *tasks.c["text_hash", "owner", "state", "priority", "redo_id"]
+        tasks.c.id.label("task_id"),
+        *tasks.c["text_hash", "owner", "state", "priority", "redo_id", "claim"],
+        tasks.c.carried.is_(None).label("is_whole"),
     ).where(
         tasks.c.job == job.name,
         tx.among(tasks.c.text_hash, hashes),

@@ -75,7 +75,9 @@ class Incoming:
         if existing := await runtime.database_if_any():
             known = await existing.read(job_settings.load, job.name)
             stored, began = await existing.read(origins.count_and_time, job.name)
-        context = None if asked.context_field else known.context_fields
+        # Flags only add, so that forgetting one of several changes no request.
+        earlier = [] if NONE in asked.context_field else known.context_fields or []
+        context = [name for name in earlier if not named(name, asked.context_field)]
         options = self._options.with_remembered(context, known.date_field, known.date_order)
         sync = known.sync if asked.sync is None else asked.sync
         self._options = options = options.model_copy(update={"sync": sync})
@@ -107,7 +109,7 @@ class Incoming:
             column_kinds=spool.kinds,
             row_names=[*spool.row_names, *spool.kinds, *masked],
             frame=frame,
-            context_fields=[n for n in asked.context_field if n != NONE]
+            context_fields=[*context, *(n for n in asked.context_field if n != NONE)]
             if asked.context_field
             else None,
             date_field="" if asked.date_field == NONE else asked.date_field,
@@ -153,7 +155,7 @@ class Incoming:
         if spool.files:
             await database.write(self._origins.remember_files)
         summary.withdrawn = await origins.withdraw(database, self._job.name, self._gone)
-        if self._bookmark:
+        if self._bookmark and not summary.held_back:
             await self._bookmark.save()
 
     def id_pages(self) -> Iterator[list[str]]:

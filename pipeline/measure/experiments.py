@@ -10,6 +10,7 @@ from pathlib import Path
 
 from anyio import to_thread
 
+from pipeline.contract.parsing.shapes import Shape
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.exports.layout import Column
@@ -70,6 +71,10 @@ async def evaluate(
         raise UsageError("--resolved takes its documents from the database: give no input with it.")
     else:
         sample.add(await _resolved_rows(runtime, variants[0].job.name, options.expected_field))
+        schemas = await (await runtime.database()).read(queries.schemas_seen, variants[0].job.name)
+        seen = {id: Shape.of(schema) for id, schema in schemas.items()}
+        for labelling in labellings.values():
+            labelling.seen = seen
     drawn = sample.rows
     for labelling in labellings.values():
         labelling.check(drawn)

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.attempts import Verdict
+from pipeline.extraction.carrying import fields_by_name
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.judge import judge_record, judge_stored, rejection
@@ -17,10 +18,6 @@ def differing_fields(before: Json, after: Json) -> Iterator[tuple[str, Json, Jso
     for name in old | new:
         if _unordered(old.get(name)) != _unordered(new.get(name)):
             yield name, old.get(name), new.get(name)
-
-
-def fields_by_name(record: Json) -> dict[str, Json]:
-    return record if isinstance(record, dict) else {"record": record}
 
 
 def _unordered(value: Json) -> Json:

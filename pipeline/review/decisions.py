@@ -1,25 +1,26 @@
 """Storing what a person says about records, and taking it back."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from pipeline.errors import UsageError
-from pipeline.extraction.attempts import Attempt, Verdict
+from pipeline.extraction.attempts import PERSON, Attempt, Verdict
+from pipeline.extraction.carrying import fields_by_name
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.extraction.job.outline import asked_fields
 from pipeline.extraction.steps import Succeed
+from pipeline.intake import enqueue
 from pipeline.review import queries
 from pipeline.review.queries import Reviewable
-from pipeline.store import jobs, reads
-from pipeline.store.engine.dialect import DbRow, Tx
+from pipeline.store import jobs, pins, reads
+from pipeline.store.engine.dialect import DbRow, Tx, encode
 from pipeline.store.jobs import LockedJob
-from pipeline.store.queue import transitions
+from pipeline.store.queue import lineage, transitions
 from pipeline.store.queue.commit import RoundEnd, finish_without_call
-from pipeline.store.tables import Priority, documents, failures, labels, results, tasks
-
-PERSON = "person"
-"""Stands where a model's name would, on a record that came through `resolve`."""
+from pipeline.store.tables import FINISHED, Priority, documents, failures, labels, results, tasks
 
 
 class Decision(NamedTuple):
@@ -27,6 +28,8 @@ class Decision(NamedTuple):
     kind: Literal["right", "wrong", "corrected", "stored"]
     """`wrong` comes with no correction, and `stored` is one that was taken in before."""
     verdict: Verdict | None = None
+    confirms_rest: bool = False
+    """A correction that is also marked right, and so speaks for every field."""
 
 
 def apply_if_unchanged(tx: Tx, job: CompiledJob, decisions: Sequence[Decision]) -> set[str]:
@@ -37,35 +40,30 @@ def apply_if_unchanged(tx: Tx, job: CompiledJob, decisions: Sequence[Decision]) 
     LockedJob(tx, job.name)
     now = queries.shown(tx, job.name, [decision.document.id for decision in decisions])
     stale = set()
-    for document, kind, verdict in decisions:
+    for document, kind, verdict, confirms_rest in decisions:
         if now.get(document.id) != document._replace(history=()):
             stale.add(document.id)
         elif verdict:
-            store_record(tx, job, document.id, verdict)
-        elif kind == "right" and not document.resolved:
-            row = (job.name, document.id, document.result_id)
-            overwritten = ("result_id", "created_at")
-            tx.insert(
-                labels,
-                "job document_id result_id",
-                [row],
-                on_conflict=overwritten,
-                created_at=tx.now,
-            )
-        elif kind == "wrong":
-            _unlabel(tx, job.name, document.id, labels.c.result_id == document.result_id)
+            store_record(tx, job, document.id, verdict, confirms_rest=confirms_rest)
+        elif kind == "right":
+            _confirm(tx, job, document)
+        elif kind == "wrong" and not document.resolved:
+            label = {"job": job.name, "document_id": document.id, "result_id": document.result_id}
+            if tx.run(sa.select(labels).filter_by(**label)).first():
+                undo(tx, job, document.id)
     return stale
 
 
 def undo(tx: Tx, job: CompiledJob, id: str) -> None:
-    """Give a document back to the model's task, as that stands now, and remove its label."""
+    """Give a document back to the model's task, as that stands now, with no pin or label."""
     with LockedJob(tx, job.name) as locked:
         document = reads.require_document(tx, job.name, id)
-        had_label = _unlabel(tx, job.name, id)
-        if not document.resolved:
-            if had_label:
-                return
+        had_label = tx.run(labels.delete().filter_by(job=job.name, document_id=id)).rowcount
+        if not (pins.remove(tx, job.name, document) or had_label or document.resolved):
             raise UsageError(f"{id!r} has no person's record or label: there is nothing to undo.")
+        owner = tx.run(sa.select(tasks.c.owner).filter_by(id=document.task_id)).scalar()
+        if owner != reads.resolver(id):
+            return
         if not _models_tasks(locked, document):  # It was dropped while it waited.
             jobs.check_version(locked.row, job)
             key = (document.text_hash, id if job.tools else "")
@@ -74,6 +72,7 @@ def undo(tx: Tx, job: CompiledJob, id: str) -> None:
         moved = documents.update().filter_by(job=job.name, id=id)
         tx.run(moved.values(task_id=own[0].id, resolved=False))
         locked.move(1, document.state, own[0].state)
+        transitions.park_unwanted(tx, [document.task_id])
         if own[0].state == "parked":
             transitions.wake(tx, [own[0].id], Priority.FRESH)
         if result := _result_to_show(tx, own):
@@ -107,12 +106,6 @@ def _result_to_show(tx: Tx, own: Sequence[DbRow]) -> tuple[int, str] | None:
     return None
 
 
-def _unlabel(tx: Tx, job: str, id: str, *conditions: sa.ColumnElement[bool]) -> bool:
-    return bool(
-        tx.run(labels.delete().filter_by(job=job, document_id=id).where(*conditions)).rowcount
-    )
-
-
 def resolve_if_unchanged(tx: Tx, job: CompiledJob, id: str, text: str, verdict: Verdict) -> None:
     """Store a person's record, unless the text that it was judged against has been replaced."""
     LockedJob(tx, job.name)
@@ -123,27 +116,97 @@ def resolve_if_unchanged(tx: Tx, job: CompiledJob, id: str, text: str, verdict: 
     store_record(tx, job, id, verdict)
 
 
-def store_record(tx: Tx, job: CompiledJob, id: str, verdict: Verdict) -> None:
-    """Store a person's record.
+def store_record(
+    tx: Tx, job: CompiledJob, id: str, verdict: Verdict, *, confirms_rest: bool = False
+) -> None:
+    """Store a person's record, and pin the fields that it changes, or all if it changes none."""
+    jobs.check_version(LockedJob(tx, job.name).row, job)
+    shown = queries.shown(tx, job.name, [reads.require_document(tx, job.name, id).id])[id]
+    after = fields_by_name(verdict.record)
+    before = fields_by_name(shown.record) if shown.result_id else {}
+    names = [*after, *(name for name in asked_fields(job) if name not in after)]
+    changed = [name for name in names if after.get(name) != before.get(name)]
+    if confirms_rest or not (before and changed and asked_fields(job)):
+        changed = names
+    _store_own(tx, job, shown, Succeed(verdict, Attempt("first", verdict, PERSON)), changed, True)
+
+
+def _confirm(tx: Tx, job: CompiledJob, shown: Reviewable) -> None:
+    """Pin all the fields of a record that a person has marked right."""
+    result = tx.run(sa.select(results).filter_by(id=shown.result_id)).one()
+    values, result_id = fields_by_name(result.record), result.id
+    pin = pins.holding(tx, job.name, [shown]).get(shown.id)
+    document = reads.require_document(tx, job.name, shown.id)
+    if pin and pin.result_id == result.id and values.keys() <= pin.said.values.keys():
+        pass
+    elif result.job_version == job.version:
+        warnings = lineage.issues(result.warnings)
+        verdict = Verdict(
+            "ok", result.record, warnings, result.spans, full_record=result.unabridged
+        )
+        ending = Succeed(verdict, Attempt("first", verdict, result.model, id=result.attempt_id))
+        result_id = _store_own(
+            tx, job, shown, ending, [*values, *asked_fields(job)], shown.resolved
+        )
+    else:
+        values = (pin.said.values if pin else {}) | values
+        pins.save(tx, job.name, shown, values, result.id, is_correction=shown.resolved)
+        if document.state not in FINISHED:
+            _restart(tx, job, document)
+    if not shown.resolved:
+        row, overwritten = (job.name, shown.id, result_id), ("result_id", "created_at")
+        columns = "job document_id result_id"
+        tx.insert(labels, columns, [row], on_conflict=overwritten, created_at=tx.now)
+
+
+def _restart(tx: Tx, job: CompiledJob, document: DbRow) -> None:
+    """Queue a waiting document anew, so that its task starts from the values just pinned."""
+    context = document.context and encode(document.context)
+    given = enqueue.Document(
+        document.id, document.text_hash, encode(document.fields), document.text, context
+    )
+    enqueue.enqueue(tx, job, [given], Priority.BACKFILL, has_new_pins=True)
+
+
+def _store_own(
+    tx: Tx,
+    job: CompiledJob,
+    shown: Reviewable,
+    ending: Succeed,
+    names: Sequence[str],
+    is_correction: bool,
+) -> int:
+    """Store a record and pin some of its fields. Returns its result's id.
 
     The record goes on a task of the document's own, so others with its text are untouched.
     """
+    values = fields_by_name(ending.verdict.record)
+    pin = pins.holding(tx, job.name, [shown]).get(shown.id)
+    earlier = pin.said.values if pin else {}
+    pinned = earlier | {name: values.get(name) for name in (*names, *earlier.keys() & values)}
+    origins = reads.origins_of(tx, job.name, shown.id) if shown.result_id else {}
+    origins = {name: origins[name] for name in values if name in origins and name not in names}
+    origins |= {n: {"origin": PERSON, "job_version": job.version} for n in names if n in values}
+    ending = replace(ending, verdict=replace(ending.verdict, origins=origins))
+
     with LockedJob(tx, job.name) as locked:
-        jobs.check_version(locked.row, job)
-        document = reads.require_document(tx, job.name, id)
-        key = (document.text_hash, reads.resolver(id))
+        document = reads.require_document(tx, job.name, shown.id)
+        key = (document.text_hash, reads.resolver(shown.id))
         own = sa.select(*tasks.c["id", "round"]).filter_by(
             job=job.name, text_hash=key[0], owner=key[1], job_version=job.version
         )
-        if earlier := tx.run(own).first():
-            task_id, round, state = earlier.id, earlier.round + 1, "succeeded"
+        if task := tx.run(own).first():
+            task_id, round, reopened = task.id, task.round + 1, [task.id]
+            transitions.reopen(locked, reopened, Priority.FRESH, from_scratch=True)
         else:
             task_id = transitions.add(tx, job, {key: document.text}, Priority.FRESH)[key]
-            round, state = 1, "queued"
+            round, reopened = 1, []
+        moved = documents.update().filter_by(job=job.name, id=shown.id)
+        tx.run(moved.values(task_id=task_id, resolved=is_correction))
         if document.task_id != task_id:
-            moved = documents.update().filter_by(job=job.name, id=id)
-            tx.run(moved.values(task_id=task_id, resolved=True))
-            locked.move(1, document.state, state)
+            locked.move(1, document.state, "queued")
             transitions.park_unwanted(tx, [document.task_id])
-        ending = Succeed(verdict, Attempt("first", verdict, PERSON))
-        finish_without_call(locked, [RoundEnd(task_id, round, job.version, ending)])
+        finish_without_call(locked, [RoundEnd(task_id, round, job.version, ending)], reopened)
+    result_id = tx.run(sa.select(results.c.id).filter_by(task_id=task_id, round=round)).scalar_one()
+    pins.save(tx, job.name, shown, pinned, result_id, is_correction=is_correction)
+    return int(result_id)

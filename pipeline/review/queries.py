@@ -2,21 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-import jsonschema_rs
 import sqlalchemy as sa
 
-from pipeline.contract.parsing.mend import drop_absent_nulls
-from pipeline.contract.schema.walk import Json
-from pipeline.display import clipped
+from pipeline.contract.schema.walk import Json, Schema
 from pipeline.extraction.attempts import REPAIRABLE
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.store import jobs
+from pipeline.store import jobs, pins
 from pipeline.store.engine.dialect import PAGE_IDS, DbRow, Select, Tx
 from pipeline.store.tables import (
-    IS_RESOLVED,
     attempts,
     documents,
     earlier_texts,
@@ -24,8 +19,11 @@ from pipeline.store.tables import (
     labels,
     records,
     results,
+    task_is,
     tasks,
+    versions,
 )
+from pipeline.store.tables import pins as pin_rows
 
 _DOUBTS_A_PAGE = 1000
 _MAKER = tasks.alias("maker")
@@ -35,6 +33,7 @@ _IS_LABELLED = sa.exists().where(
     labels.c.document_id == documents.c.id,
     labels.c.result_id == results.c.id,
 )
+_IS_UNREVIEWED = ~documents.c.resolved & ~_IS_LABELLED
 
 
 class Reviewable(NamedTuple):
@@ -104,12 +103,14 @@ def doubts(tx: Tx, job: str, after: str) -> list[Doubts]:
     found = [query.correlate(documents, results, _MAKER) for query in (failure, repaired, earlier)]
     failed, mended, before = (query.scalar_subquery() for query in found)
     columns = results.c["record", "model", "warnings"]
-    query = _unreviewed(job, documents.c.id, *columns, failed, mended, fell_back, before).where(
+    has_failed = sa.exists().where(tasks.c.id == documents.c.task_id, task_is("failed"))
+    query = _with_record(job, documents.c.id, *columns, failed, mended, fell_back, before).where(
+        _IS_UNREVIEWED | has_failed,
         sa.or_(
             *(each.is_not(None) for each in (failed, mended, before)),
             fell_back,
             sa.cast(results.c.warnings, sa.Text) != "[]",
-        )
+        ),
     )
     return [Doubts(*row) for row in tx.run(_page(query, after, _DOUBTS_A_PAGE))]
 
@@ -156,7 +157,7 @@ def _with_record(job: str, *columns: Any) -> Select:
 
 
 def _unreviewed(job: str, *columns: Any) -> Select:
-    return _with_record(job, *columns).where(~documents.c.resolved, ~_IS_LABELLED)
+    return _with_record(job, *columns).where(_IS_UNREVIEWED)
 
 
 def _page(query: Select, after: str, count: int) -> Select:
@@ -164,43 +165,34 @@ def _page(query: Select, after: str, count: int) -> Select:
 
 
 def expected(tx: Tx, job: str) -> list[DbRow]:
-    """Read each document with the `record` that a person wrote for its text, or marked as right."""
+    """Read each document with the `record` that a person wrote for its text, or marked as right.
+
+    `job_version` is the version that the person saw.
+    """
     jobs.require(tx, job)
-    labelled = (
-        sa.select(documents, results.c.record)
-        .select_from(labels)
-        .join(documents, (documents.c.job == job) & (documents.c.id == labels.c.document_id))
-        .join(results, results.c.id == labels.c.result_id)
-        .join(tasks, tasks.c.id == results.c.task_id)
-        .where(labels.c.job == job, tasks.c.text_hash == documents.c.text_hash)
-        .where(~documents.c.resolved)
-    )
-    return [*tx.run(_of_people(job, documents, results.c.record)), *tx.run(labelled)]
+    query = _of_people(job, documents, results.c.record)
+    ordered = query.order_by(~pin_rows.c.is_correction, documents.c.id)
+    return [row for row in tx.run(ordered) if pins.holds(row, row)]
+
+
+def schemas_seen(tx: Tx, job: str) -> dict[str, Schema]:
+    """Read, for each document of `expected`, the schema that the person had to choose from."""
+    stored = tx.run(sa.select(*versions.c["version", "schema"]).filter_by(job=job))
+    schemas = {row.version: row.schema for row in stored}
+    return {row.id: schemas[row.job_version] for row in expected(tx, job)}
 
 
 def unfit(tx: Tx, job: str, edited: CompiledJob | None = None) -> dict[str, str]:
-    """The documents whose person's record breaks the current schema, or else that of `edited`."""
+    """The documents with a person's value that the current schema forbids, or that of `edited`."""
     version = edited.version if edited else jobs.require(tx, job).version
-    query = _of_people(job, documents.c.id, results.c.record)
+    query = _of_people(job, *documents.c["id", "text", "context"])
     if not (older := tx.run(query.where(results.c.job_version != version)).all()):
         return {}
     schema = edited.contract.stored_schema if edited else jobs.current_schema(tx, job)
-    # Pydantic takes some patterns that JSON Schema does not, and then nothing can be said.
-    with suppress(ValueError):
-        validator = jsonschema_rs.Draft202012Validator(schema, offline=True)
-        return {
-            id: clipped(error.message, 200)
-            for id, record in older
-            if (error := next(validator.iter_errors(drop_absent_nulls(record, schema)), None))
-        }
-    return {}
+    objection = pins.objection_of(schema)
+    return {row.id: why for row in older if (why := objection(row.pinned)) and pins.holds(row, row)}
 
 
 def _of_people(job: str, *columns: sa.Table | sa.ColumnElement[object]) -> Select:
-    return (
-        sa.select(*columns)
-        .select_from(documents)
-        .join(records, (records.c.job == job) & (records.c.document_id == documents.c.id))
-        .join(results, results.c.id == records.c.result_id)
-        .where(documents.c.job == job, IS_RESOLVED)
-    )
+    its_document = (documents.c.job == job) & (documents.c.id == pin_rows.c.document_id)
+    return pins.select(job, *columns).join(documents, its_document)

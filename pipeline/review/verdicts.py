@@ -120,7 +120,7 @@ class ReturnedSheet:
             return Decision(document, "stored")
         if not is_current:
             raise _overtaken(document)
-        return Decision(document, "corrected", verdict)
+        return Decision(document, "corrected", verdict, confirms_rest=bool(is_right))
 
     def _what_it_showed(self, row: Row, document: Reviewable) -> tuple[str, Json]:
         """A row that was written by hand has no stamp, and is held against today's record."""

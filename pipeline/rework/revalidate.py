@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from anyio.lowlevel import checkpoint
 
 from pipeline.extraction.attempts import REPAIRABLE, Attempt, History, Verdict
+from pipeline.extraction.carrying import asked_job, merge
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.judge import judge, judge_stored
 from pipeline.extraction.plan import Part, parts_at, plan
@@ -65,7 +66,9 @@ def _second_look(job: CompiledJob, task: FinishedTask) -> tuple[str, RoundEnd | 
     """Name what a new verdict changes, and give the round that would store it."""
     if task.text is None:
         return "unchanged", None
-    made, ending = rejudge(job, task.text, task.history)
+    # Carried values have no replies here, so such a record is judged as it stands.
+    is_carried = task.shown and task.shown.origins and not task.has_failed
+    made, ending = ([], None) if is_carried else rejudge(job, task.text, task.history)
     change, shown = "recovered", task.shown
     if not (task.has_failed and isinstance(ending, Succeed)):
         if shown and (task.has_failed or ending is None):
@@ -84,7 +87,14 @@ def rejudge(
 ) -> tuple[list[Attempt], Succeed | Fail | None]:
     """Run a new round on stored replies. Returns its attempts, and no ending if it needs a call."""
     history = History(old.attempts, old.round + 1, old.first_round)
-    ending = _end_round(job, text, old, history)
+    ending = _end_round(asked_job(job, old), text, old, history)
+    if isinstance(ending, Succeed) and old.carried and old.carried.values:
+        verdict = merge(job, text, old.carried, ending.verdict)
+        ending = (
+            Fail(verdict.error, ending.attempt)
+            if verdict.error
+            else replace(ending, verdict=verdict)
+        )
     return history.attempts[len(old.attempts) :], ending
 
 
@@ -138,13 +148,15 @@ def _judge_again(part: Part, history: History) -> Attempt | None:
 
 def _finished(tx: Tx, job: CompiledJob, states: Sequence[str], after: int) -> list[FinishedTask]:
     """Read the next page of tasks that a model finished."""
-    query = sa.select(*tasks.c["id", "state", "round", "first_round", "text_bytes"]).where(
+    query = sa.select(
+        *tasks.c["id", "state", "round", "first_round", "carried", "text_bytes"]
+    ).where(
         tasks.c.id > after,
         # The concatenation makes the planner walk the ids, and not sort the job's tasks.
         tasks.c.job + "" == job.name,
         tasks.c.job_version == job.version,
         tasks.c.state.in_(states),
-        ~tasks.c.owner.startswith(PERSONS_TASK),
+        ~tasks.c.owner.startswith(PERSONS_TASK) | (tasks.c.state == "failed"),
     )
     rows = within_bytes(tx.run(query.order_by(tasks.c.id).limit(_PAGE)))
     ids = [row.id for row in rows]
@@ -161,7 +173,12 @@ def _finished(tx: Tx, job: CompiledJob, states: Sequence[str], after: int) -> li
     )
     verdicts = {
         row.task_id: Verdict(
-            "ok", row.record, lineage.issues(row.warnings), row.spans, full_record=row.unabridged
+            "ok",
+            row.record,
+            lineage.issues(row.warnings),
+            row.spans,
+            full_record=row.unabridged,
+            origins=row.origins,
         )
         for row in tx.run(on_show)
     }
@@ -169,11 +186,11 @@ def _finished(tx: Tx, job: CompiledJob, states: Sequence[str], after: int) -> li
         FinishedTask(
             id,
             texts.get(id),
-            History(made.get(id, ()), *rounds),
+            History(made.get(id, ()), round, first_round, lineage.carried(carried)),
             state == "failed",
             verdicts.get(id),
         )
-        for id, state, *rounds, _ in rows
+        for id, state, round, first_round, carried, _ in rows
     ]
 
 

@@ -10,8 +10,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from pipeline.display import counted
+from pipeline.errors import UsageError
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.extraction.job.outline import asked_fields
 from pipeline.intake.enqueue import Document
 from pipeline.options.methods import BackfillOptions, ReplayOptions, RequeueOptions
 from pipeline.review import queries
@@ -20,6 +22,7 @@ from pipeline.rework.requeue import Requeuer
 from pipeline.store import jobs, reads
 from pipeline.store.database import Database, draw_ids
 from pipeline.store.engine.dialect import PAGE_IDS, Select, Tx, within_bytes
+from pipeline.store.filter import Filter
 from pipeline.store.job_settings import JobSettings
 from pipeline.store.jobs import LockedJob
 from pipeline.store.tables import (
@@ -95,7 +98,7 @@ class Stored:
         query = (
             sa.select(*columns)
             .join_from(documents, tasks, tasks.c.id == documents.c.task_id)
-            .where(documents.c.job == self.job.name, ~documents.c.resolved, *self.conditions)
+            .where(documents.c.job == self.job.name, *self.conditions)
             .where((tasks.c.job_version != self.job.version) | is_to_redo)
         )
         return query if self.ids is None else query.where(tx.among(documents.c.id, self.ids))
@@ -105,20 +108,62 @@ async def backfill(database: Database, job: CompiledJob, options: BackfillOption
     """Queue, behind fresh work, the documents that have no record of this version."""
     since, until, conditions = options.moment("since"), options.moment("until"), []
     await database.read(jobs.require, job.name)
+    _check_only(job, options.only)
+    where = await database.read(Filter, job.name, options.where)
     if not options.dry_run:
         await remember_mask(database, job, options)
+    unfit = await database.read(queries.unfit, job.name, job)
+    if unfit:
+        conditions.append(~await database.read(lambda tx: tx.among(documents.c.id, unfit)))
     if since:
         conditions.append(documents.c.created_at >= since)
     if until:
         conditions.append(documents.c.created_at < until)
     if options.made_by:
         conditions.append(_was_made_by(options.made_by))
+    matches = where.matches()
+    only = tuple(options.only) if options.only or options.keep else None
+    summary = await _backfill(database, job, options, [*conditions, matches], only)
+    if options.only and options.keep:
+        everyone = options.model_copy(update={"limit": None, "sample": None})
+        rest = await _backfill(
+            database, job, everyone, [*conditions, ~sa.case((matches, True), else_=False)], ()
+        )
+        for name in ("documents", "enqueued", "skipped", "refilled", "succeeded", "not_kept"):
+            setattr(summary, name, getattr(summary, name) + getattr(rest, name))
+    summary.resolved_unfit = len(unfit)
+    return summary
+
+
+def _check_only(job: CompiledJob, only: Sequence[str]) -> None:
+    fields = asked_fields(job)
+    if only and (job.tools or not fields):
+        raise UsageError(
+            f"The job {job.name} is always asked whole, since it has tools or its record is a "
+            "union, a list or a text: leave out --only."
+        )
+    if unknown := [name for name in only if name not in fields]:
+        raise UsageError(
+            f"The model fills no top-level field {unknown[0]!r} in {job.name}: "
+            f"give --only one of {', '.join(fields)}."
+        )
+
+
+async def _backfill(
+    database: Database,
+    job: CompiledJob,
+    options: BackfillOptions,
+    conditions: Sequence[Any],
+    only: Sequence[str] | None,
+) -> Summary:
+    since, until = options.moment("since"), options.moment("until")
     limit = math.inf if options.limit is None else options.limit
     chosen = Stored(database, job, conditions, at_most=limit)
-    requeuer = Requeuer(database, job, options)
+    requeuer = Requeuer(database, job, options, only=only)
     if options.redo:
         choice = [str(since), str(until), options.made_by]
         choice += [] if options.sample is None else [f"{options.sample} {options.seed}"]
+        choice += [str(sorted(options.where.items()))] * bool(options.where) + sorted(options.only)
         await requeuer.find_redo(Redo(f"backfill {value_hash(choice)}"))
     if options.sample is not None:
         pages = database.pages(chosen.next_ids, requeuer.redo_id, after="")
@@ -126,7 +171,6 @@ async def backfill(database: Database, job: CompiledJob, options: BackfillOption
         chosen = replace(chosen, ids=drawn, at_most=min(limit, len(drawn)))
 
     summary = await requeuer.requeue(chosen, Priority.BACKFILL)
-    summary.resolved_unfit = len(await database.read(queries.unfit, job.name, job))
     is_at_limit = summary.documents >= limit and not options.dry_run
     if is_at_limit and len(await database.read(chosen.next_ids, requeuer.redo_id, "")):
         log.info("The --limit of %d is reached: the same command queues the next.", limit)

@@ -8,6 +8,7 @@ from pipeline.store.queue import effects
 from pipeline.store.queue.commit import Commit, Committed, commit
 from pipeline.store.queue.effects import Effect, EffectKey
 from pipeline.store.queue.transitions import Claim
+from pipeline.store.reads import PERSONS_TASK
 from pipeline.worker.journal import Journal
 from pipeline.worker.session import Session
 from pipeline.worker.stopping import FailureAlarm
@@ -69,4 +70,5 @@ class StoredJournal(Journal):
         await self._writer.database.write(effects.end, *intent, effect)
 
     def _key(self, tool: str, key: str) -> EffectKey:
-        return EffectKey(self.claim.job.name, self.claim.owner, tool, key)
+        document_id = self.claim.owner.removeprefix(PERSONS_TASK)
+        return EffectKey(self.claim.job.name, document_id, tool, key)

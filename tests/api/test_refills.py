@@ -148,7 +148,7 @@ EDITS = {
         False,
     ),
     "an asked field added": (ECHO, Job("echo", with_fields(Sized, note=(str, ""))), False),
-    "an asked field removed": (Job("echo", with_fields(Echo, note=(str, ""))), SIZED, False),
+    "an asked field removed": (Job("echo", with_fields(Echo, note=(str, ""))), SIZED, True),
     "plain text": (Job("echo"), Job("echo", instructions="Whisper."), False),
 }
 

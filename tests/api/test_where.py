@@ -110,11 +110,21 @@ async def commands(pipe, sim, tmp_path):
         chosen = await pipe.forget(NOTES, where=where, dry_run=True, missing_ok=True)
         return chosen.ids.get("notes", [])
 
-    return {"export": export, "top": top, "forget": forget}
+    async def backfill(where):
+        edited = Job("notes", Note, instructions="Again.")
+        await pipe.backfill(edited, where=where, keep=True)
+        moved = [
+            item.id async for item in pipe.records("notes") if item.job_version != NOTES.version
+        ]
+        await pipe.backfill(NOTES)
+        return moved
+
+    return {"backfill": backfill, "export": export, "top": top, "forget": forget}
 
 
 async def test_every_command_chooses_the_same_documents(commands):
     models = [each for each in vars(methods).values() if hasattr(each, "model_fields")]
+    models = [model for model in models if model.__module__ == methods.__name__]
     assert sum("where" in model.model_fields for model in models) == len(commands)
     for where, expected in CASES:
         for name, choose in commands.items():

@@ -23,7 +23,6 @@ from pipeline.store.cells import cells_by_task
 from pipeline.store.engine.dialect import PAGE_BYTES, DbRow, LaterRows, Select, Tx, within_bytes
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import lineage
-from pipeline.store.reads import PERSONS_TASK
 from pipeline.store.tables import FINISHED, Priority, batches, documents, jobs, task_is, tasks
 
 _UNHELD = {"lease_expires_at": None, "batch_id": None}
@@ -371,7 +370,6 @@ def claims_for(
     claims = []
     for id, token, owner, round, first_round, crashes, solo_runs, carried, digest, size in rows:
         history = History(attempts.get(id, ()), round, first_round, lineage.carried(carried))
-        owner = owner.removeprefix(PERSONS_TASK)  # Side effects are the document's, once only.
         _, text, context = found.get(id) or (id, None, None)
         subject = None if text is None else Subject(text, context, mask, cells.get(id, ()))
         claims.append(
