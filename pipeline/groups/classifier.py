@@ -11,6 +11,7 @@ from pipeline.groups.values import Value
 SHORTLIST = 5
 # Cosines with a theme's nearest value: enough to join it, to be worth a question, to need none.
 _FITS, _MAY_FIT, _CERTAIN = 0.5, 0.35, 0.9
+_CLOSE = 0.65
 _CLEAR_LEAD = 0.05
 _FAR_OFF = 0.1
 _SHRINKAGE = 0.5
@@ -26,6 +27,8 @@ class Fit(NamedTuple):
     is_near: bool
     """Some theme is near enough to be worth asking about."""
     typicality: float
+    is_like_a_member: bool
+    """It is close to one of the theme's values, or nearest to one that a person placed there."""
 
 
 def examples_of(members: Sequence[Value], themes: int) -> list[Value]:
@@ -87,6 +90,7 @@ class Classifier:
             [self._groups[at] for at in order if is_near[at] or at == order[0]],
             bool(is_near.any()),
             float(point @ self._plain_centres[best]),
+            bool(closeness[best] >= scaled(_CLOSE) or self._is_taught[nearest]),
         )
 
     def _follows_a_person(self, cosines: Matrix, nearest: int, best: int) -> bool:

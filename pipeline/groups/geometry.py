@@ -74,6 +74,26 @@ def cohesion_for(values: int) -> float:
     return float(np.interp(np.log10(values), [2, 3], [0.45, 0.55]))
 
 
+def sameness_for(values: int) -> float:
+    """The cosine of two themes' centres at which they say the same."""
+    return float(np.interp(np.log10(values), [2, 3], [0.55, 0.92]))
+
+
+def joined(points: Matrix, labels: NDArray[np.intp], least: float) -> NDArray[np.intp]:
+    """Join clusters whose centres are alike, since a centre has less of any one wording.
+
+    Single points have no such centre, and stay as they are.
+    """
+    names = [label for label in np.unique(labels) if (labels == label).sum() > 1]
+    if len(names) < 2:
+        return labels
+    centres = unit(np.array([points[labels == name].sum(axis=0) for name in names]))
+    result = labels.copy()
+    for name, label in zip(names, by_cohesion(centres, least), strict=True):
+        result[labels == name] = -1 - label
+    return result
+
+
 def by_cohesion(points: Matrix, least: float) -> NDArray[np.intp]:
     """A label for each point, joining clusters while their mean cosine is at least `least`."""
     if len(points) == 1:

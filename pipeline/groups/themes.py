@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from pipeline.groups.values import Changes, State, Value
 _LEAST_DOCUMENTS = 3
 _CLUSTERED_AT_ONCE = 3000
 _CORE_SHARE = 2 / 3
+_TYPICAL = 0.5
+"""A value whose cosine with its theme's centre is lower is in doubt."""
 _HAN = re.compile("[\u3400-\u9fff]")
 
 
@@ -32,7 +35,7 @@ def plan(state: State, vectors: Vectors, count: int | None, *, can_ask: bool) ->
     """Place the waiting values in themes, and create new themes.
 
     With a `count`, that many themes are founded, and no value is left to wait. With `can_ask`, a
-    value whose theme is in doubt is set aside for a model.
+    value whose theme is in doubt is set aside for a model. Without, it waits.
     """
     planner = _Planner(vectors, can_ask)
     known, waiting = examples(state), state.waiting()
@@ -43,14 +46,19 @@ def plan(state: State, vectors: Vectors, count: int | None, *, can_ask: bool) ->
     if count and left:
         size = max(_CLUSTERED_AT_ONCE, count)
         sample = left[:: 1 + (len(left) - 1) // size] if count < size / 2 else left[:size]
-        planner.create_themes(sample, geometry.by_count(vectors.of(sample), count).tolist(), 1)
+        labels = geometry.by_count(vectors.of(sample), count)
+        planner.create_themes(_clusters(sample, labels.tolist()), 1)
     else:
         cohesion = vectors.scaled(geometry.cohesion_for(max(1, len(state.values))))
+        sameness = vectors.scaled(geometry.sameness_for(max(1, len(state.values))))
         unseen = left
         while unseen:
             batch, unseen = unseen[:_CLUSTERED_AT_ONCE], unseen[_CLUSTERED_AT_ONCE:]
-            labels = geometry.by_cohesion(vectors.of(batch), cohesion).tolist()
-            unseen = planner.place(unseen, planner.create_themes(batch, labels, _LEAST_DOCUMENTS))
+            points = vectors.of(batch)
+            labels = geometry.joined(points, geometry.by_cohesion(points, cohesion), sameness)
+            clusters = planner.extend_themes(_clusters(batch, labels.tolist()), known, sameness)
+            cores = [planner.core_of(cluster) for cluster in clusters]
+            unseen = planner.place(unseen, planner.create_themes(cores, _LEAST_DOCUMENTS))
     if planner.founded:
         left = [v for v in left if v not in planner.changes.placed and not v.placed_by]
         planner.place(left, known | planner.founded, is_forced=bool(count))
@@ -79,21 +87,48 @@ class _Planner:
                 fit = fit._replace(group=fit.shortlist[0], is_near=True)
             if self._can_ask and fit.is_near and not (fit.is_sure or value.placed_by):
                 self.doubts[value] = fit
-            elif fit.group is not None:
+            elif fit.group is not None and (is_forced or self._is_clear(fit)):
                 self.changes.place(value, fit.group, "encoder", fit.typicality)
             if fit.group is None:
                 unfit.append(value)
         return unfit
 
+    def _is_clear(self, fit: Fit) -> bool:
+        return fit.is_like_a_member or fit.typicality >= self._vectors.scaled(_TYPICAL)
+
+    def core_of(self, cluster: list[Value]) -> list[Value]:
+        """Leave out the values that are far from the centre of the others."""
+        points = self._vectors.of(cluster)
+        cosines = (points * unit(points.sum(axis=0) - points)).sum(axis=1)
+        is_typical = cosines >= self._vectors.scaled(_TYPICAL)
+        return list(compress(cluster, is_typical)) or [max(cluster, key=lambda v: v.documents)]
+
+    def extend_themes(
+        self, clusters: list[list[Value]], themes: Mapping[int, Sequence[Value]], sameness: float
+    ) -> list[list[Value]]:
+        """Add to a theme each cluster that says the same, and return the other clusters."""
+        if not themes:
+            return clusters
+        centres = unit(np.array([self._vectors.of(each).sum(axis=0) for each in themes.values()]))
+        others = []
+        for cluster in clusters:
+            points = self._vectors.of(cluster)
+            cosines = centres @ unit(points.sum(axis=0))
+            is_refused = any(value.placed_by for value in cluster)
+            if len(cluster) == 1 or is_refused or self._can_ask or cosines.max() < sameness:
+                others.append(cluster)
+                continue
+            best = int(cosines.argmax())
+            for value, typicality in zip(cluster, points @ centres[best], strict=True):
+                self.changes.place(value, list(themes)[best], "encoder", float(typicality))
+        return others
+
     def create_themes(
-        self, values: list[Value], labels: list[int], least_documents: int
+        self, clusters: list[list[Value]], least_documents: int
     ) -> dict[int, list[Value]]:
         """Make a theme of each cluster that is large enough, named by its most typical value."""
-        clusters: dict[int, list[Value]] = defaultdict(list)
-        for value, label in zip(values, labels, strict=True):
-            clusters[label].append(value)
         new = {}
-        for cluster in sorted(clusters.values(), key=lambda each: -_documents(each)):
+        for cluster in sorted(clusters, key=lambda each: -_documents(each)):
             if _documents(cluster) < least_documents:
                 break
             points = self._vectors.of(cluster)
@@ -108,6 +143,13 @@ class _Planner:
             new[group] = [cluster[at] for at in order]
         self.founded |= new
         return new
+
+
+def _clusters(values: list[Value], labels: list[int]) -> list[list[Value]]:
+    clusters: dict[int, list[Value]] = defaultdict(list)
+    for value, label in zip(values, labels, strict=True):
+        clusters[label].append(value)
+    return list(clusters.values())
 
 
 def _name_of(most_typical_first: list[Value]) -> str:

@@ -38,3 +38,18 @@ def test_examples_show_no_defaults_that_their_author_left_out():
     answers = [turn.content for turn in prompt_for(NEWS, "native").examples[1::2]]
     assert any("Okwell" in answer for answer in answers)
     assert not any("aliases" in answer or "mentions" in answer for answer in answers)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "aliases", "kept"),
+    [
+        ("Apple rose. Apple fell.", "Apple Inc.", ["Apple"], [("Apple", [], 2)]),
+        ("岚桥物流（岚桥）上市。", "岚桥集团", ["岚桥", "岚桥物流"], [("岚桥物流", ["岚桥"], 2)]),
+        ("Pears rose.", "Apple Inc.", ["Apple"], []),
+    ],
+)
+def test_an_entity_stays_under_the_name_that_the_text_has(text, name, aliases, kept):
+    entity = {"name": name, "type": "organization", "aliases": aliases}
+    verdict = judge(NEWS, text, Reply(json.dumps({"entities": [entity], "summary": "Short."})))
+    assert [(e["name"], e["aliases"], e["mentions"]) for e in verdict.record["entities"]] == kept
+    assert f'"{name}" is not in the text' in verdict.warnings[0].message

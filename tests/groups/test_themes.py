@@ -184,3 +184,30 @@ async def test_the_embedded_encoder_groups_across_languages(desk):
     await desk.add_issues(*late, *torn, "ﷺ" * 500)
     await desk.pipeline.group(NOTES, "issues")
     assert desk.partition() == [sorted(torn), sorted(late)]
+
+
+WAYS_TO_BE_LATE = {"slow": [1, 0, 0], "hours": [0.6, 0.8, 0], "torn": [0, 0, 1]}
+
+
+@pytest.mark.parametrize("later", [False, True])
+async def test_themes_that_say_the_same_are_one(desk, later):
+    desk.sim.embed = lambda text: [
+        *WAYS_TO_BE_LATE[text.split()[0]],
+        *(0.04 * number for number in direction(text)),
+    ]
+    await desk.add_issues(*about("slow", 12), *TORN)
+    if later:
+        await desk.group()
+    await desk.add_issues(*about("hours", 12))
+    await desk.group()
+    assert desk.partition() == [sorted(about("hours", 12) + about("slow", 12)), TORN]
+
+
+async def test_a_value_that_is_like_only_a_themes_edge_waits(desk):
+    points = {"leak": [1, 0, 0], "wet": [0.65, 0.76, 0], "rude": [0, 0.8, 0.6]}
+    desk.sim.embed = lambda text: points[text.split()[0]]
+    await desk.add_issues(*about("leak"), "wet floor")
+    await desk.group()
+    await desk.add_issues("rude staff")
+    assert desk.partition() == [[*about("leak"), "wet floor"]]
+    assert desk.ids()["rude staff"] is None

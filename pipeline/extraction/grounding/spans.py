@@ -43,6 +43,9 @@ def ground(
     record = copy_of(record)
     quotes = _quotes(record, marks)
     mentions = find_mentions((quote.value for quote in quotes), text)
+    if on_ungrounded == "drop":
+        _rename_by_aliases(record, marks, mentions)
+        quotes = _quotes(record, marks)
     invented = [quote for quote in quotes if not mentions[quote.value]]
 
     if on_ungrounded == "warn":
@@ -68,6 +71,21 @@ def still_dropped(warnings: Iterable[Issue], record: Json, marks: Marks) -> list
 
 def _quotes(record: Json, marks: Marks) -> list[Place]:
     return [place for path in marks.grounded for place in texts_at(record, path)]
+
+
+def _rename_by_aliases(record: Json, marks: Marks, mentions: dict[str, list[Range]]) -> None:
+    """Swap a name that the text lacks with an alias that it has, so only that name is dropped."""
+    for *path, _ in marks.mentions:
+        keys = [key for *holder, key in marks.grounded if holder == path]
+        for thing, _ in objects_at(record, tuple(path)):
+            names = [key for key in keys if isinstance(thing.get(key), str)]
+            lists = [thing[key] for key in keys if isinstance(thing.get(key), list)]
+            if len(names) != 1 or len(lists) != 1 or mentions.get(thing[names[0]]):
+                continue
+            (name,), (aliases,) = names, lists
+            if found := [each for each in aliases if isinstance(each, str) and mentions.get(each)]:
+                longest = max(found, key=len)
+                aliases[aliases.index(longest)], thing[name] = thing[name], longest
 
 
 def _not_in_text(quote: Place, consequence: str = "") -> Issue:

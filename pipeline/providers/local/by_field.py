@@ -51,13 +51,13 @@ class _Field:
 
     @property
     def is_quoted(self) -> bool:
-        """Marked as grounded, or copied from the text in every example, and of no fixed form."""
+        """Marked as grounded, or copied from the text in nearly every example, and of no fixed form."""
         copied = [
             isinstance(piece, str) and piece in text
             for text, value in self.lessons
             for piece in (value if isinstance(value, list) else filter(None, [value]))
         ]
-        is_shown = len(copied) >= _LEAST_TO_SHOW_QUOTING and all(copied)
+        is_shown = len(copied) >= _LEAST_TO_SHOW_QUOTING and sum(copied) >= 0.9 * len(copied)
         is_free = not (self.options or self.stated("format") or self.stated("pattern"))
         return self.types == {"string"} and is_free and (self.is_grounded or is_shown)
 

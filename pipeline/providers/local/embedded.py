@@ -28,6 +28,8 @@ _SERVER_WINDOW_TOKENS = 8192
 # SmolLM2 spends two or three tokens on a Chinese character, where our estimate counts one.
 _PLANNED_WINDOW_TOKENS = _SERVER_WINDOW_TOKENS // 2
 
+# The server drops idle connections, and a question may be sent on one just as it does.
+_NO_KEEP_ALIVE = {"Connection": "close"}
 _NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
 
 _WINDOW_TOKENS = 512
@@ -177,6 +179,7 @@ def _as_llamacpp(model: Model) -> Model:
         model,
         name="llamacpp:local",
         base_url="http://127.0.0.1",  # The port is known once the server runs.
+        headers={**_NO_KEEP_ALIVE, **model.headers},
         params={"temperature": 0, **_NO_THINKING, **model.params},
         context_window=model.context_window or _PLANNED_WINDOW_TOKENS,
         price=model.price or (0.0, 0.0),
@@ -188,7 +191,7 @@ class LocalEncoder(OwnServer, Encoder):
         server.require_runtime()
         weights = weights_named(model.name, ENCODER_REPOSITORY)
         self._launch = server.Launch(weights, _WINDOW_TOKENS, server.thread_count(), True)
-        served = Model("llamacpp:local", base_url="http://127.0.0.1", price=(0.0, 0.0))
+        served = replace(_as_llamacpp(Model("local")), params={}, context_window=None)
         super().__init__(served, api_key=server.API_KEY)
         self.name = model.name
         self.max_concurrency = 1

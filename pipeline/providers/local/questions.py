@@ -58,12 +58,13 @@ class FieldQuestion:
     async def chances(self, text: str, options: Sequence[Json]) -> NDArray[np.float64]:
         """Each option's probability, less the model's leaning when there is no text to read."""
         if self._bias is None:
-            self._bias = await self._raw_chances("N/A", options)
+            self._bias = await self.raw_chances("N/A", options)
         # Dividing by all of the leaning would overcorrect for an option that suits an empty text.
-        chances = await self._raw_chances(text, options) / np.sqrt(self._bias)
+        chances = await self.raw_chances(text, options) / np.sqrt(self._bias)
         return np.asarray(chances / chances.sum())
 
-    async def _raw_chances(self, text: str, options: Sequence[Json]) -> NDArray[np.float64]:
+    async def raw_chances(self, text: str, options: Sequence[Json]) -> NDArray[np.float64]:
+        """Each option's probability, by the token that the model would begin its answer with."""
         labels = [f" {_spelled(option)}".lower() for option in options]
         prompt = self._prompt(text, f" Answer with one of:{','.join(labels)}.")
         chances = np.full(len(options), _LEAST_PROBABILITY)

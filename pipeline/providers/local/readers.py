@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from itertools import groupby
+from itertools import compress, groupby
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.concurrency import in_daemon_thread
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.prompts import compact
 from pipeline.providers.local.questions import FieldQuestion, Lesson
@@ -23,7 +24,7 @@ Judge: TypeAlias = Callable[[Sequence[str]], Awaitable[NDArray[np.float64]]]
 _LEAST_FOR_AN_OPTION = 3
 _LEAST_QUOTES = 10
 _LONGEST_READ_WHOLE = 250
-_SURE = 0.8
+_SURE, _PLAUSIBLE = 0.8, 0.35
 _ALARMS = ("true", '"high"', '"urgent"', '"critical"')
 """Options that one sentence can settle, however calm the others are."""
 _LEAD_BONUS = 0.15
@@ -38,16 +39,25 @@ async def choice(question: FieldQuestion, options: list[Json], *, is_optional: b
     if min(map(labels.count, range(len(options)))) >= _LEAST_FOR_AN_OPTION:
         judge = await _taught(question.models, [lesson.text for lesson in lessons], labels)
 
-    async def read(text: str) -> Json:
+    alarms = [at for at, key in enumerate(keys) if key in _ALARMS]
+
+    async def weigh(text: str) -> NDArray[np.float64]:
         if judge is None:
-            chances = await question.chances(text, options)
-        else:
-            parts = await judge(sentences(text) or [text])
-            is_long = len(text) > _LONGEST_READ_WHOLE
-            chances = parts.mean(axis=0) if is_long or len(parts) == 1 else (await judge([text]))[0]
-            for at, option in enumerate(options):
-                if compact(option) in _ALARMS and parts[:, at].max() >= _SURE:
-                    return option
+            return await question.chances(text, options)
+        parts = await judge(sentences(text) or [text])
+        for at in alarms:
+            if parts[:, at].max() >= _SURE:
+                return np.asarray(parts[parts[:, at].argmax()])
+        if len(text) > _LONGEST_READ_WHOLE:
+            return np.asarray(parts.mean(axis=0))
+        chances = (parts if len(parts) == 1 else await judge([text]))[0]
+        # The language model is a useful second opinion, except on what is urgent.
+        if chances.max() < _SURE and not alarms:
+            chances = chances * np.sqrt(await question.raw_chances(text, options))
+        return np.asarray(chances / chances.sum())
+
+    async def read(text: str) -> Json:
+        chances = await weigh(text)
         return None if is_optional and chances.max() < 0.5 else options[chances.argmax()]
 
     return read
@@ -79,7 +89,10 @@ async def quote(question: FieldQuestion, *, is_optional: bool) -> Read:
         if not nominees:
             return None
         chances = (await judge(nominees))[:, 1]
-        return None if is_optional and chances.max() < 0.5 else nominees[chances.argmax()]
+        if is_optional and chances.max() < _PLAUSIBLE:
+            return None
+        # A text names its subject before that subject's parts.
+        return next(compress(nominees, chances >= min(chances.max(), _SURE)))
 
     return read
 
@@ -127,7 +140,8 @@ def is_gist(lessons: Sequence[Lesson]) -> bool:
 
 
 async def _taught(models: SmallModels, texts: list[str], labels: list[int]) -> Judge:
-    regression = Regression(texts, await models.encode_examples(texts), labels)
+    vectors = await models.encode_examples(texts)
+    regression = await in_daemon_thread(lambda: Regression(texts, vectors, labels))
 
     async def judge(asked: Sequence[str]) -> NDArray[np.float64]:
         return regression.chances(asked, await models.encode(asked))
