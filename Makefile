@@ -5,9 +5,9 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 .PHONY: demo test lint constraints
 
 demo: .venv/installed
-	$(BIN)/pipeline run news jobs/samples/news.jsonl --db demo.db
+	$(BIN)/pipeline run news jobs/samples/demo-news.jsonl --db demo.db
 	$(BIN)/pipeline export news --db demo.db --format table
-	$(BIN)/pipeline run feedback jobs/samples/reviews.csv --date-field date --column item --db demo.db
+	$(BIN)/pipeline run feedback jobs/samples/demo-reviews.csv --date-field date --column item --db demo.db
 	$(BIN)/pipeline export feedback --db demo.db --format table
 	$(BIN)/pipeline group feedback key_issues --db demo.db
 	$(BIN)/pipeline top feedback key_issues --period week --by item --db demo.db

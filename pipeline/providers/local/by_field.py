@@ -51,7 +51,7 @@ class _Field:
 
     @property
     def is_quoted(self) -> bool:
-        """Marked as grounded, or copied from the text in nearly every example, and of no fixed form."""
+        """Of no fixed form, and marked as grounded or copied in nearly every example."""
         copied = [
             isinstance(piece, str) and piece in text
             for text, value in self.lessons
@@ -125,7 +125,13 @@ async def _reader(models: SmallModels, field: _Field) -> Read:
         return await readers.quotes(question)
     if items and (read := await _things_reader(models, items)):
         return read
-    schema = field.schema | {"$defs": field.guide.schema.get("$defs", {})}
+    schema = {
+        "type": "object",
+        "properties": {question.name: field.schema},
+        "required": [question.name],
+        "additionalProperties": False,
+        "$defs": field.guide.schema.get("$defs", {}),
+    }
     return partial(question.value, schema=schema)
 
 

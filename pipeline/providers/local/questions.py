@@ -48,12 +48,12 @@ class FieldQuestion:
         return [] if answer == _NO_ANSWER else list(dict.fromkeys(filter(None, pieces)))
 
     async def value(self, text: str, schema: Schema) -> Json:
-        """Ask for any JSON value that fits the schema."""
-        prompt = self._prompt(text, as_json=True) + " "
+        """Ask for any JSON value. `schema` is of an object with this field, so a number ends."""
+        prompt = self._prompt(text, as_json=True)
         value = json.loads(await self.models.write(prompt, grammar_for(schema, text)))
         if ran_on(value, schema, text):
             raise RanOn
-        return value
+        return value[self.name]
 
     async def chances(self, text: str, options: Sequence[Json]) -> NDArray[np.float64]:
         """Each option's probability, less the model's leaning when there is no text to read."""
@@ -78,9 +78,12 @@ class FieldQuestion:
 
     def _prompt(self, text: str, rule: str = "", *, as_json: bool = False) -> str:
         label = self.name.replace("_", " ").capitalize()
-        spell = compact if as_json else _spelled
+
+        def answer(value: Json) -> str:
+            return compact({self.name: value}) if as_json else f" {_spelled(value)}"
+
         shown = (
-            f"Text: {' '.join(lesson.text.split())}\n{label}: {spell(lesson.value)}"
+            f"Text: {' '.join(lesson.text.split())}\n{label}:{answer(lesson.value)}"
             for lesson in self._shown(is_chinese(text))
         )
         question = f"Give the {label.lower()} of each text. {self.description}".strip() + rule

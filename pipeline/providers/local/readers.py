@@ -24,7 +24,7 @@ Judge: TypeAlias = Callable[[Sequence[str]], Awaitable[NDArray[np.float64]]]
 _LEAST_FOR_AN_OPTION = 3
 _LEAST_QUOTES = 10
 _LONGEST_READ_WHOLE = 250
-_SURE, _PLAUSIBLE = 0.8, 0.35
+_SURE, _PLAUSIBLE = 0.8, 0.25
 _ALARMS = ("true", '"high"', '"urgent"', '"critical"')
 """Options that one sentence can settle, however calm the others are."""
 _LEAD_BONUS = 0.15
