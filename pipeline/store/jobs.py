@@ -122,7 +122,8 @@ def count_records(tx: Tx, job: str, *conditions: sa.ColumnElement[bool]) -> int:
 
 
 def has_documents(tx: Tx, name: str) -> bool:
-    return bool((row := find(tx, name)) and row.documents)
+    """Whether any document is stored. One that is withdrawn counts, since its text is."""
+    return bool(tx.run(sa.select(documents.c.id).filter_by(job=name).limit(1)).first())
 
 
 def names(tx: Tx) -> list[str]:

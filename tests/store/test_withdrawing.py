@@ -97,3 +97,10 @@ async def test_a_row_that_lost_its_text_loses_its_record(pipe, sim, db_url, skip
     )
     await pipe.run(ECHO, whole, **options)
     assert (len(shown(db_url)), len(sim.calls)) == (7, 7)
+
+
+async def test_forget_chooses_among_withdrawn_documents_by_their_columns(pipe, sim, db_url):
+    await pipe.run(ECHO, [{"id": "a", "text": "Late.", "email": "ann@example.com"}], **on(sim))
+    await withdraw(db_url, "a")
+    assert (await pipe.forget("echo", where={"email": "ann@example.com"})).forgotten == 1
+    assert sql(db_url, "SELECT * FROM pipeline_results") == []
