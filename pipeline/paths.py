@@ -33,7 +33,8 @@ def user_path(given: str | Path) -> Path:
 def permitted_by(sources: Iterable[Path]) -> int:
     """The permissions that leave out whoever cannot read all of these files and folders."""
     permitted = _ALL
-    for mode in (source.stat().st_mode for source in sources if os.path.exists(source)):  # noqa: PTH110
+    paths = (path for source in sources for path in (source, *source.glob("**/[!.]*")))
+    for mode in (path.stat().st_mode for path in paths if os.path.exists(path)):  # noqa: PTH110
         if stat.S_ISREG(mode) or stat.S_ISDIR(mode):
             permitted &= _ALL if mode & stat.S_IRGRP else ~stat.S_IRWXG
             permitted &= _ALL if mode & stat.S_IROTH else ~stat.S_IRWXO

@@ -1,19 +1,24 @@
 """Keeping forgotten documents out of later inputs. Only a hash of each id is kept for that."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 import sqlalchemy as sa
 
 from pipeline.extraction.hashing import text_hash
 from pipeline.store import job_settings
 from pipeline.store.engine.dialect import Tx
-from pipeline.store.tables import blocked
+from pipeline.store.tables import blocked, documents
 
 EVERY_JOB = ""
 
 
-def block(tx: Tx, job: str, ids: Iterable[str], for_good: bool) -> None:
-    tx.insert(blocked, "id_hash", [(_mark(id, for_good),) for id in ids], on_conflict=(), job=job)
+def block(tx: Tx, job: str, ids: Collection[str], for_good: bool) -> None:
+    """Block ids, and the keys by which rows without an id find these documents."""
+    keys = sa.select(documents.c.row_key).filter_by(job=job).where(tx.among(documents.c.id, ids))
+    names = {*ids, *filter(None, tx.run(keys).scalars())}
+    tx.insert(
+        blocked, "id_hash", [(_mark(each, for_good),) for each in names], on_conflict=(), job=job
+    )
 
 
 def blocked_among(tx: Tx, job: str, ids: Collection[str], allowed: Collection[str]) -> set[str]:
