@@ -1,7 +1,7 @@
 """Documents in: each is attached to the one task for its text and the job's version."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from pipeline.extraction.attempts import Carried
 from pipeline.extraction.carrying import with_pins
-from pipeline.extraction.hashing import text_hash
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.intake.forgotten import blocked_among
 from pipeline.store import pins, reads
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.jobs import LockedJob
@@ -19,13 +19,10 @@ from pipeline.store.queue import deleting, transitions
 from pipeline.store.tables import (
     FINISHED,
     Priority,
-    blocked,
     documents,
     results,
     tasks,
 )
-
-EVERY_JOB = ""
 
 TaskKey: TypeAlias = tuple[str, str]
 """A text's hash, and the owner of its task."""
@@ -45,6 +42,8 @@ class Document(NamedTuple):
     """If it is empty, the stored one stays."""
     keeps_version: bool = False
     """If its text is unchanged and finished, it stays under the version that finished it."""
+    may_return: bool = False
+    """It comes in even if it was forgotten, unless that was for good."""
 
 
 def task_key(job: CompiledJob, document: Document, pin: Pin | None = None) -> TaskKey:
@@ -98,7 +97,8 @@ def preview(
     changes = Admission(pins=pins.holding(tx, job.name, given))
     objection = changes.pins and pins.objection_of(job.contract.stored_schema)
     tally = changes.tally
-    blocked = blocked_among(tx, job.name, (document.id for document in given))
+    allowed = {each.id for each in given if each.may_return or each.id in stored}
+    blocked = blocked_among(tx, job.name, [document.id for document in given], allowed)
     for document in given:
         if document.id in blocked:
             tally["blocked"] += 1
@@ -290,12 +290,3 @@ def _tasks(tx: Tx, job: CompiledJob, hashes: list[str]) -> dict[tuple[str, str],
         tasks.c.job_version == job.version,
     )
     return {(row.text_hash, row.owner): row for row in tx.run(query)}
-
-
-def blocked_among(tx: Tx, job: str, ids: Iterable[str]) -> set[str]:
-    query = sa.select(blocked.c.id_hash).where(blocked.c.job.in_([job, EVERY_JOB]))
-    if not tx.run(query.limit(1)).first():  # Most jobs have none, and are spared the hashing.
-        return set()
-    by_hash = {text_hash(id): id for id in ids}
-    found = tx.run(query.where(tx.among(blocked.c.id_hash, by_hash))).scalars()
-    return {by_hash[each] for each in found}

@@ -197,6 +197,7 @@ class Incoming:
                 row.columns,
                 self._origins.of(row),
                 keeps_version=self._has_cursor and not self._options.redo,
+                may_return=self._options.allow_forgotten,
             )
             for row in page
         ]

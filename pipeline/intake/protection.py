@@ -63,20 +63,25 @@ def _survey(pages: Iterable[list[Row]], mask: Mask) -> tuple[list[Row], Mask]:
             carried = carried_by(row.cells)[0]
             nested = tuple(masked_values(row.cells, mask)) if "." in "".join(mask.fields) else ()
             shape = (*row.cells, *nested, carried, str(row.cells.get("job_version")))
-            samples.setdefault((row.origin.unit and row.origin.name, shape), row)
+            samples.setdefault((_table_of(row), shape), row)
     for row in samples.values():
         mask |= carried_by(row.cells)[0]
     return list(samples.values()), mask
 
 
+def _table_of(row: Row) -> str:
+    """Documents that were in no table count as one input."""
+    return row.origin.unit and row.origin.name
+
+
 def _require_columns(samples: list[Row], mask: Mask, *, is_inherited: bool) -> None:
     lacking: dict[str, set[str]] = {}
     for row in samples:
-        lacking.setdefault(row.origin.name, set(mask.fields)).difference_update(
+        lacking.setdefault(_table_of(row), set(mask.fields)).difference_update(
             masked_values(row.cells, mask)
         )
     for row in samples:
-        if missing := lacking[row.origin.name]:
+        if missing := lacking[_table_of(row)]:
             who = "The job that made these rows" if is_inherited else "The job"
             raise UsageError(
                 f"{who} masks {quoted(min(missing))}, but {row.origin.name} has only "

@@ -16,6 +16,7 @@ from pipeline.errors import UsageError
 from pipeline.exports.layout import Column
 from pipeline.exports.writers import format_of, open_table
 from pipeline.extraction.job.job import Job
+from pipeline.intake.protection import protection_for
 from pipeline.intake.reader import Rows, locations_of
 from pipeline.intake.rows import Origin, Row
 from pipeline.measure.comparison import Comparison
@@ -27,7 +28,7 @@ from pipeline.measure.trials import Series, Trial, Variant, send, variants_of
 from pipeline.options.methods import EvaluateOptions, ExperimentOptions, ProbeOptions, WorkOptions
 from pipeline.review import queries
 from pipeline.store.cells import cells_of
-from pipeline.worker.runtime import Runtime, mask_for
+from pipeline.worker.runtime import Runtime
 from pipeline.worker.session import check_models
 from pipeline.worker.summary import Progress
 
@@ -51,7 +52,7 @@ async def probe(
     sample = Sample(options.trials, options.seed, each_text_once=True, pack_by=options.pack_by)
     await sample.draw_from(rows, options.with_columns_of(variants[0].job.definition))
     drawn = sample.repeated_to(options.trials)
-    measured = await _send(runtime, "probe", options, variants, drawn, options.repeat)
+    measured = await _send(runtime, "probe", options, variants, rows, drawn, options.repeat)
     if options.path:
         await to_thread.run_sync(write_readout, options.path, measured, None)
     return await to_thread.run_sync(
@@ -78,7 +79,7 @@ async def evaluate(
     drawn = sample.rows
     for labelling in labellings.values():
         labelling.check(drawn)
-    measured = await _send(runtime, "eval", options, variants, drawn)
+    measured = await _send(runtime, "eval", options, variants, rows, drawn)
     if options.path:
         expected_of = labellings[variants[0].job].written
         await to_thread.run_sync(write_readout, options.path, measured, expected_of)
@@ -121,6 +122,7 @@ async def _send(
     command: str,
     options: ExperimentOptions,
     variants: list[Variant],
+    given: Rows,
     rows: list[Row],
     times: int = 1,
 ) -> list[Series]:
@@ -137,7 +139,10 @@ async def _send(
     has_budget = variants[0].settings.budget is not None
     database = await (runtime.database(create=True) if has_budget else runtime.database_if_any())
     # Whatever one of the jobs masks stays masked, or to compare two would undo it.
-    mask = reduce(or_, [await mask_for(database, variant.job, options) for variant in variants])
+    mask = reduce(
+        or_,
+        [(await protection_for(database, v.job, options, given, [rows])).mask for v in variants],
+    )
     variants = [replace(variant, mask=mask) for variant in variants]
     return await send(
         variants, rows, database, command=command, times=times, stop=runtime.stop, on_trial=note

@@ -20,10 +20,10 @@ async def addressed(
 ) -> list[Model]:
     """Give each model that has no address the one that its jobs have used."""
     known = [await remembered(database, job) for job in jobs]
-    first, *others = [[at_known(m, each) for m in models] for each in known if each] or [models]
+    first, *others = [[at_known(m, each) for m in models] for each in known if each] or [[*models]]
     if any(each != first for each in others):
         raise UsageError("These jobs use different addresses: give --base-url, or a worker each.")
-    return list(first)
+    return first
 
 
 async def remembered(database: Database | None, job: str) -> Addresses:

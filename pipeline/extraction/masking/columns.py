@@ -28,7 +28,7 @@ def masked_values(row: Mapping[str, Json], mask: Mask) -> dict[str, list[str]]:
 
 def carrier_for(row: Mapping[str, Json], mask: Mask) -> str:
     """Write the cell that makes the next job mask this row as this job does."""
-    fields = {field: [] for field in mask.fields} | masked_values(row, mask)
+    fields = dict.fromkeys(mask.fields, ()) | masked_values(row, mask)
     carried = {"kinds": mask.kinds, "regions": mask.regions, "fields": fields}
     return json.dumps(carried, ensure_ascii=False)
 

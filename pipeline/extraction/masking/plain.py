@@ -25,7 +25,7 @@ class _Simpler(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         written = chr(code)
-        base, *marks = unicodedata.normalize("NFKD", written)
+        base, *marks = list(unicodedata.normalize("NFKD", written))
         if written.isdecimal():
             base = str(int(written))
         elif not all("\u0300" <= mark <= "\u036f" for mark in marks):
