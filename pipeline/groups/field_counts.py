@@ -47,6 +47,8 @@ class FieldCounts:
         self.is_grouped = self._grouped is not None
         self.is_dated = DATE in job_settings.load(tx, job).column_kinds
         """If not, a document's day is the one on which it was first enqueued."""
+        dateless = sa.select(documents.c.id).where(documents.c.job == job, self._is_dateless)
+        self._has_dateless = self.is_dated and bool(tx.run(dateless.limit(1)).first())
         self.edges: Sequence[date] = ()
 
     def first_and_last_day(self, end: date, start: date) -> list[date]:
@@ -70,6 +72,13 @@ class FieldCounts:
     def count_undated(self) -> int:
         undated = self._with_record(sa.func.count()).where(self._day.is_(None))
         return int(self._tx.run(undated).scalar_one()) if self.is_dated else 0
+
+    def count_dateless(self) -> int:
+        """Count the latest period's documents that go by the day on which they were enqueued."""
+        if not (self._has_dateless and self.edges):
+            return 0
+        query = self._with_record(sa.func.count()).where(self._within(*self.edges[:2]))
+        return int(self._tx.run(query.where(self._is_dateless)).scalar_one())
 
     def without_record(self) -> tuple[int, int]:
         """Count the latest period's documents that have no record: the failed, and the waiting."""
@@ -158,12 +167,24 @@ class FieldCounts:
         return sa.and_(self._day >= start, self._day < end)
 
     @property
+    def _is_dateless(self) -> sa.ColumnElement[bool]:
+        """A text file has no date at all, unlike a row whose date was left empty."""
+        if self._tx.is_sqlite:
+            written: Any = sa.func.json_type(documents.c["columns"], f"$.{DATE}")
+        else:
+            written = documents.c["columns"].op("->")(sa.literal_column(f"'{DATE}'"))
+        return sa.and_(documents.c.day.is_(None), written.is_(None))
+
+    @property
     def _day(self) -> sa.ColumnElement[date]:
-        if self.is_dated:
-            return sa.type_coerce(documents.c.day, sa.Date)
         time = documents.c.created_at
         in_utc = time if self._tx.is_sqlite else sa.func.timezone("UTC", time)
-        return sa.func.date(in_utc, type_=sa.Date)
+        enqueued = sa.func.date(in_utc, type_=sa.Date)
+        if not self.is_dated:
+            return enqueued
+        own = sa.type_coerce(documents.c.day, sa.Date)
+        # Only the bare column can be read by its index.
+        return sa.case((self._is_dateless, enqueued), else_=own) if self._has_dateless else own
 
 
 def _documents(rows: sa.Subquery) -> sa.ColumnElement[int]:

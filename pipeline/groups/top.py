@@ -63,6 +63,8 @@ class Top:
     """Documents that are left out, since their day has not come."""
     undated: int
     """Documents that are left out for want of a date."""
+    dated_by_enqueueing: int
+    """Documents of the period that have no date of their own, among others that do."""
     ungrouped: int
     """Documents with a value that has no group yet."""
     all_groups: int
@@ -143,6 +145,7 @@ def top(tx: Tx, job: str, field: str, options: TopOptions, now: datetime) -> Top
         compared_days=(like_end - edges[2]).days if like_end else None,
         future=sum(future.values()),
         undated=source.count_undated() if edges else 0,
+        dated_by_enqueueing=source.count_dateless(),
         ungrouped=ungrouped,
         all_groups=len(ranked),
         split_by=options.by,

@@ -23,6 +23,7 @@ from pipeline.store.tables import (
     results,
     tasks,
 )
+from pipeline.store.views.row_columns import DATE
 
 TaskKey: TypeAlias = tuple[str, str]
 """A text's hash, and the owner of its task."""
@@ -44,6 +45,8 @@ class Document(NamedTuple):
     """If its text is unchanged and finished, it stays under the version that finished it."""
     may_return: bool = False
     """It comes in even if it was forgotten, unless that was for good."""
+    is_dateless: bool = False
+    """It is a file or a mail that gives no date, which is not the same as an empty date."""
 
 
 def task_key(job: CompiledJob, document: Document, pin: Pin | None = None) -> TaskKey:
@@ -259,7 +262,10 @@ def _is_same(document: Document, before: Any) -> bool:
 
 def _columns(document: Document, before: Any) -> dict[str, str | None] | None:
     stored = before and before.columns
-    return stored | (document.columns or {}) if stored else document.columns
+    columns = stored | (document.columns or {}) if stored else document.columns
+    if columns and document.is_dateless:
+        return {name: value for name, value in columns.items() if name != DATE} or None
+    return columns
 
 
 def _origin(document: Document, before: Any) -> str | None:

@@ -1,14 +1,18 @@
 """Which stored document a row is, where its id or the spelling of its text does not say so."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from pipeline.intake.documents import trimmed
+from pipeline.intake.forgotten import blocked_among
 from pipeline.intake.rows import Row
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.tables import documents, earlier_texts
+
+_HASH = re.compile(r"[0-9a-f]{32}(-\d+)?$")
 
 
 def stored_ids(tx: Tx, job: str, rows: Sequence[Row]) -> dict[str, str]:
@@ -27,6 +31,17 @@ def stored_ids(tx: Tx, job: str, rows: Sequence[Row]) -> dict[str, str]:
     known |= {each.row_key: each.id for each in tx.run(by_key) if each.job == job}
     found = {r.id: known.get(r.id) or known.get(r.undated_key) for r in rows if r.undated_key}
     return {key: id for key, id in found.items() if id and id != key}
+
+
+def forgotten_ids(tx: Tx, job: str, rows: Sequence[Row]) -> dict[str, str]:
+    """Map rows that have no id to their text's plain hash, if that id was forgotten for good.
+
+    It once stood for all the rows with that text.
+    """
+    plain = {r.id: _HASH.sub(r.text_hash, r.undated_key) for r in rows if r.undated_key}
+    ids = set(plain.values())
+    blocked = blocked_among(tx, job, ids, allowed=ids) if ids else ids
+    return {key: id for key, id in plain.items() if id in blocked}
 
 
 def remember_keys(tx: Tx, job: str, ids: dict[str, str]) -> None:

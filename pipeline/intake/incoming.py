@@ -28,6 +28,7 @@ from pipeline.store.cells import named
 from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.job_settings import JobSettings
+from pipeline.store.views.row_columns import DATE
 from pipeline.worker.runtime import Runtime, remember_mask
 from pipeline.worker.summary import Summary
 
@@ -198,6 +199,7 @@ class Incoming:
                 self._origins.of(row),
                 keeps_version=self._has_cursor and not self._options.redo,
                 may_return=self._options.allow_forgotten,
+                is_dateless=not row.origin.is_table and not (row.columns or {}).get(DATE),
             )
             for row in page
         ]

@@ -58,7 +58,7 @@ class Origins:
     def of(self, row: Row) -> str:
         """The origin that the row's document is to remember."""
         key = self._keys.get(row.input, "")
-        if key and row.input and row.origin.unit and row.origin.name != row.input:
+        if key and row.input and row.origin.is_table and row.origin.name != row.input:
             return key + _file_number(row.input, row.origin.name)
         return key
 
@@ -96,7 +96,9 @@ class Origins:
             r.id for r in rows.values() if r.id in stored and stored[r.id].text_hash != r.text_hash
         ]
         texts = identity.texts_of(tx, self._job, changed)
-        amended = {key: rows[key] for key in ids}
+        new = [row for row in rows.values() if row.id not in stored]
+        barred = identity.forgotten_ids(tx, self._job, new)
+        amended = {key: rows[key]._replace(id=id) for key, id in (ids | barred).items()}
         for key, row in rows.items():
             if row.id in texts and (same := identity.as_stored(row, texts[row.id])) is not row:
                 amended[key] = same

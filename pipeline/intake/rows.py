@@ -29,6 +29,10 @@ class Origin(NamedTuple):
     """Where there is no id column, one that could serve."""
     types: ColumnTypes = ()
 
+    @property
+    def is_table(self) -> bool:
+        return self.unit in ("line", "row")
+
     def place(self, number: int) -> str:
         return f"{self.name} {self.unit} {number}" if self.unit else self.name
 

@@ -4,6 +4,7 @@ import pytest
 
 from pipeline import Job, SqlSource
 from pipeline.errors import UsageError
+from pipeline.extraction.hashing import text_hash
 from tests.support.helpers import ECHO, Echo, column, on, sql
 
 
@@ -153,3 +154,23 @@ async def test_an_empty_input_leaves_the_output_alone(pipe, sim, tmp_path):
         with pytest.raises(UsageError, match="is empty"):
             await pipe.run(ECHO, tmp_path / name, output=output, **on(sim))
     assert "last night's" in output.read_text()
+
+
+async def test_a_file_with_no_date_counts_on_the_day_of_enqueueing(pipe, sim, tmp_path):
+    rows = ["1,dated,2020-01-01", "2,left empty,"]
+    folder = table(tmp_path / "in" / "a.csv", rows, "id,text,day").parent
+    (folder / "note.txt").write_text("a note")
+    (folder / "undated.eml").write_text("From: a@example.com\nSubject: Hi\n\nA mail")
+    await pipe.run(ECHO, folder, date_field="day", **on(sim))
+    top = await pipe.top(ECHO, "said", period="week")
+    assert (top.documents, top.dated_by_enqueueing, top.undated) == (2, 2, 1)
+
+
+async def test_a_forgotten_row_stays_out_under_its_new_key(pipe, tmp_path):
+    path = table(tmp_path / "a.csv", [f"2026-03-02,{text}" for text in "abc"], "date,text")
+    await pipe.enqueue(ECHO, path)
+    await pipe.forget(ECHO, text_hash("a"), for_good=True)
+    await pipe.enqueue(ECHO, path, date_field="date")
+    await pipe.forget(ECHO, text_hash("b"))
+    again = await pipe.enqueue(ECHO, path)
+    assert (again.documents, again.new, again.forgotten_rows) == (1, 0, 2)

@@ -158,7 +158,7 @@ async def test_a_sql_source_is_read_on_from_where_it_was(pipe, sim, db_url):
     assert (await pipe.run(ECHO, source, **on(sim))).calls == 2
     sql(db_url, "INSERT INTO reviews VALUES (3, 'late', 4990), (4, 'tied', 5000)")
     second = await pipe.run(ECHO, source, **on(sim))
-    assert (second.documents, second.calls) == (3, 2)
+    assert (second.documents, second.calls) == (2, 2)
     assert (await pipe.run(ECHO, source, redo=True, **on(sim))).calls == 4
 
 

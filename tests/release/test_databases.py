@@ -82,14 +82,14 @@ def test_a_side_effect_is_not_run_again_when_the_model_asks_again(user, sim):
     assert not Path("outbox").exists()
 
 
-def test_the_cursor_is_honoured(user, sim):
+def test_a_cursor_goes_on_and_finds_the_rows_that_it_missed(user, sim):
     (last,) = column(user.db, "SELECT max(extracted_seq) FROM extracted_reviews")
     add_review("behind", 15_000)
     add_review("beyond", 30_000)
-    assert user.run("reviews")["new"] == 1
-    assert [call.document for call in sim.calls] == ["Review beyond."]
+    assert user.run("reviews")["new"] == 2
+    assert sorted(call.document for call in sim.calls) == ["Review behind.", "Review beyond."]
     fresh = f"SELECT document_id FROM extracted_reviews WHERE extracted_seq > {last}"
-    assert column(user.db, fresh) == ["beyond"]
+    assert sorted(column(user.db, fresh)) == ["behind", "beyond"]
 
 
 def test_the_pending_batch_is_collected_and_not_submitted_again(user, sim, saved):

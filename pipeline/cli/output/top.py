@@ -64,6 +64,8 @@ def _notes(top: "Top") -> list[str]:
             not top.is_grouped and top.all_groups > 10
         ),
         f"Left out for want of a date: {counted(top.undated, 'document')}.": top.undated,
+        "Counted on the day on which they were enqueued, for want of a date: "
+        f"{counted(top.dated_by_enqueueing, 'document')}.": top.dated_by_enqueueing,
         "The days are those of enqueueing: --date-field gives documents their own.": (
             has_days and top.dated_by == "enqueued"
         ),
