@@ -12,6 +12,7 @@ from pipeline.extraction.job.job import CompiledJob
 from pipeline.store import jobs, pins
 from pipeline.store.engine.dialect import PAGE_IDS, DbRow, Select, Tx
 from pipeline.store.tables import (
+    NO_TASK,
     attempts,
     documents,
     earlier_texts,
@@ -195,4 +196,5 @@ def unfit(tx: Tx, job: str, edited: CompiledJob | None = None) -> dict[str, str]
 
 def _of_people(job: str, *columns: sa.Table | sa.ColumnElement[object]) -> Select:
     its_document = (documents.c.job == job) & (documents.c.id == pin_rows.c.document_id)
-    return pins.select(job, *columns).join(documents, its_document)
+    query = pins.select(job, *columns).join(documents, its_document)
+    return query.where(documents.c.task_id != NO_TASK)

@@ -219,6 +219,7 @@ class Refiller:
             carried = self._carry(source, self._changes[found.version], pin)
         if pin:
             carried = with_pins(job, carried, pin.said)
+            carried = carried._replace(model=PERSON) if pin.is_correction else carried
         if carried.asked and job.definition.merge and len(text) > job.definition.chunk_size:
             carried = carried._replace(asked=None)  # The job's own merge needs whole records.
         refill = Refill(found.task_id if found else None, pin, carried if carried.values else None)

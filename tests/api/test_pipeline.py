@@ -55,10 +55,11 @@ async def test_run_works_inside_a_running_loop(sim, tmp_path):
 async def test_a_large_re_extraction_needs_a_yes(pipe, sim):
     same_text = [(str(n), "text") for n in range(1001)]
     await pipe.run(ECHO, same_text, **on(sim))
-    for attempt in (pipe.enqueue(EDITED, same_text), pipe.backfill(EDITED)):
+    for attempt in (pipe.enqueue(EDITED, same_text, redo=True), pipe.backfill(EDITED)):
         with pytest.raises(UsageError, match=r"1001 finished.*--yes"):
             await attempt
     assert (await pipe.status(ECHO)).version == ECHO.version
+    assert (await pipe.enqueue(EDITED, same_text)).stopped == "needs_yes"
     assert (await pipe.backfill(EDITED, yes=True)).enqueued == 1001
 
 
