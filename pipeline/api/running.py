@@ -12,7 +12,7 @@ from pipeline.intake.origins import protect_inputs
 from pipeline.intake.reader import Rows, locations_of
 from pipeline.intake.spool import Spool
 from pipeline.options.methods import EnqueueOptions, ReplayOptions, RunOptions, WorkOptions
-from pipeline.rework import stored
+from pipeline.rework import starter, stored
 from pipeline.rework.redos import Redo
 from pipeline.rework.requeue import Requeuer
 from pipeline.store.tables import Priority
@@ -39,7 +39,9 @@ async def enqueue(
 async def work(runtime: Runtime, jobs: list[CompiledJob], options: WorkOptions) -> Summary:
     request = await WorkRequest.of(runtime, jobs, options, "work")
     # A worker that follows the queue may be started before anything is enqueued.
-    await request.check(await runtime.database(create=options.follow))
+    await request.check(database := await runtime.database(create=options.follow))
+    await starter.give_way(database, request)
+    await starter.note_default(database, request)
     return await worker.work(runtime, request, Summary(), after_work=keep_current)
 
 
@@ -51,6 +53,7 @@ async def run(runtime: Runtime, job: CompiledJob, rows: Rows, options: RunOption
     with Spool() as spool, Incoming(job, spool, rows, options) as incoming:
         summary, requeuer = await _queue(runtime, job, incoming, options, request)
         if request:
+            await starter.note_default(incoming.database, request)
             await worker.work(runtime, request, summary, incoming.id_pages(), keep_current)
         if request and output and format:
             await write_back(incoming.database, job.name, spool, output, format)
@@ -91,6 +94,8 @@ async def _queue(
     request: WorkRequest | None = None,
 ) -> tuple[Summary, Requeuer]:
     await incoming.read(runtime, request.check if request else None)
+    if request:
+        await starter.give_way(incoming.database, request)
     requeuer = Requeuer(incoming.database, job, options)
     if options.redo:
         model = request.models[0].name if request else None

@@ -31,6 +31,8 @@ class JobSettings:
 
     model: str | None = None
     """The last model that answered, so that a forgotten flag cannot pick the default one."""
+    is_on_starter: bool = False
+    """The embedded model has made records by default, which give way to a named model's."""
     addresses: Addresses = field(default_factory=dict)
     sources: list[list[str]] = field(default_factory=list)
     """The jobs whose records this one has read, each with the prefix that its ids were given."""

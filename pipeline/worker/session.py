@@ -230,8 +230,8 @@ class Session:
 
 def announce_local() -> None:
     log.info(
-        "Using the embedded model, a small starter model that makes many mistakes: "
-        "name a better one with --model."
+        "Using the embedded model, a small starter model. Name a better one with --model, "
+        "and it will extract these documents again."
     )
 
 

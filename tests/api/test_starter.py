@@ -1,0 +1,60 @@
+"""Records that the embedded model made by default give way to a named model's."""
+
+import pytest
+from pydantic import BaseModel
+
+from pipeline import Job, UsageError
+from pipeline.extraction.messages import Reply
+from pipeline.providers.response import Response, Usage
+from tests.support.helpers import on
+
+
+class Note(BaseModel):
+    by: str
+
+
+NOTES = Job("notes", Note)
+ROWS = [("a", "One."), ("b", "Two."), ("c", "Three.")]
+
+
+@pytest.fixture(autouse=True)
+def models(sim, monkeypatch):
+    async def call(self, request, timeout_seconds):
+        return Response(Reply('{"by": "starter"}'), Usage(1, 1))
+
+    monkeypatch.setattr("pipeline.providers.local.server.require_runtime", lambda: None)
+    monkeypatch.setattr("pipeline.providers.local.embedded.LocalEndpoint.call", call)
+    sim.respond = lambda call: {"by": "named"}
+
+
+async def authors(pipe, job=NOTES):
+    return sorted([item.record.by async for item in pipe.records(job)])
+
+
+async def test_a_named_model_takes_over_once(pipe, sim):
+    await pipe.run(NOTES, ROWS)
+    assert (await pipe.run(NOTES, ROWS)).calls == 0
+    summary = await pipe.run(NOTES, ROWS[:2], **on(sim))
+    assert (summary.skipped, summary.succeeded) == (0, 3)
+    assert await authors(pipe) == ["named"] * 3
+    assert (await pipe.run(NOTES, ROWS, **on(sim))).calls == 0
+
+
+async def test_a_worker_takes_over_but_leaves_a_persons_record(pipe, sim):
+    await pipe.run(NOTES, ROWS)
+    await pipe.resolve(NOTES, "a", {"by": "person"})
+    assert (await pipe.work(NOTES, **on(sim))).calls == 2
+    assert await authors(pipe) == ["named", "named", "person"]
+
+
+async def test_records_stay_if_the_embedded_model_was_chosen(pipe, sim):
+    await pipe.run(NOTES, ROWS, model="local")
+    assert (await pipe.run(NOTES, ROWS, **on(sim))).calls == 0
+
+
+async def test_a_large_bill_needs_yes(pipe, sim, monkeypatch):
+    monkeypatch.setattr("pipeline.rework.starter._MOST_UNASKED", 2)
+    await pipe.run(NOTES, ROWS)
+    with pytest.raises(UsageError, match="3 texts again"):
+        await pipe.run(NOTES, ROWS, **on(sim))
+    assert (await pipe.run(NOTES, ROWS, yes=True, **on(sim))).calls == 3
