@@ -11,6 +11,7 @@ from .measures import (
     cpu,
     enqueue,
     faults,
+    growth,
     imports,
     masking,
     memory,
@@ -37,6 +38,9 @@ MEASURES = {
     "masking": masking.measure,
     "help": imports.measure,
     "scale": scale.measure_growth,
+    "new-job": growth.measure_new_job,
+    "upkeep": growth.measure_upkeep,
+    "idle": growth.measure_idle,
     "status": scale.measure_small_commands,
 }
 

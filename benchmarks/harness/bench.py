@@ -28,6 +28,7 @@ class Sizes:
     repeats: int
     large_documents: int
     kills: int
+    growth: tuple[int, int]
 
 
 FULL = Sizes(
@@ -39,6 +40,7 @@ FULL = Sizes(
     repeats=3,
     large_documents=64,
     kills=1_000,
+    growth=(10_000, 100_000),
 )
 QUICK = Sizes(
     cpu=(300, 1_300),
@@ -49,6 +51,7 @@ QUICK = Sizes(
     repeats=1,
     large_documents=6,
     kills=30,
+    growth=(2_000, 20_000),
 )
 
 

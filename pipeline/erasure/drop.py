@@ -1,6 +1,9 @@
 """`drop`: removing a job, or only the work that waits for it."""
 
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,7 +15,7 @@ from pipeline.groups import groupings
 from pipeline.intake.sql import bookmark
 from pipeline.options.methods import DropOptions
 from pipeline.store import jobs, pins, reads
-from pipeline.store.engine.dialect import DbRow, Tx
+from pipeline.store.engine.dialect import DbRow, Select, Tx
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import batches, deleting
 from pipeline.store.tables import (
@@ -124,18 +127,20 @@ def drop_waiting(tx: Tx, job: str, after: str) -> list[str]:
         # The lock on each task keeps a worker from claiming it meanwhile.
         page = tx.run(query.order_by(documents.c.id).limit(_PAGE).with_for_update(of=tasks)).all()
         closed = _close_rounds(locked, {document.task_id for document in page})
-        new = [d.id for d in page if d.task_id not in closed and not _move_back(locked, d)]
+        waiting = [document for document in page if document.task_id not in closed]
+        moved = _move_back(locked, waiting)
         is_wanted = sa.exists().where(documents.c.task_id == tasks.c.id)
         left = tx.among(tasks.c.id, {document.task_id for document in page})
         deleting.delete_tasks(
             tx, tx.run(sa.select(tasks.c.id).where(left, ~is_wanted)).scalars().all()
         )
-    erase(tx, job, new)
+    if new := [document.id for document in waiting if document.id not in moved]:
+        erase(tx, job, new)
     return [document.id for document in page]
 
 
-def _close_rounds(locked: LockedJob, ids: set[int]) -> set[int]:
-    """Give tasks that a redo or a replay reopened their last ending back, and return their ids."""
+def _close_rounds(locked: LockedJob, ids: Collection[int]) -> dict[int, str]:
+    """Give tasks that a redo or a replay reopened their last ending back, and return its state."""
     tx = locked.tx
     endings = sa.union_all(
         *(
@@ -146,47 +151,83 @@ def _close_rounds(locked: LockedJob, ids: set[int]) -> set[int]:
         )
     ).order_by("round")
     latest = {ending.task_id: ending for ending in tx.run(endings)}
-    for id, (_, round, ending_id, version, state) in latest.items():
+    alike = defaultdict(list)
+    for id, ending in latest.items():
+        alike[ending.state, ending.round].append(id)
+    for (state, round), same in alike.items():
         first = sa.case((tasks.c.first_round > round, round), else_=tasks.c.first_round)
-        tx.run(tasks.update().filter_by(id=id).values(state=state, round=round, first_round=first))
-        holders = _with_records().where(documents.c.task_id == id)
-        shown = tx.run(holders.with_only_columns(documents.c.id, records.c.result_id)).all()
-        locked.move(len(shown), "queued", state)
-        if state == "succeeded":
-            behind = [each for each, result in shown if result != ending_id]
-            locked.repoint([(each, ending_id, version) for each in behind])
-        else:
-            locked.withdraw_stale([each for each, _ in shown])
-    return set(latest)
+        closing = tasks.update().where(tx.among(tasks.c.id, same))
+        tx.send(closing.values(state=state, round=round, first_round=first))
+
+    holders = _with_records(*documents.c["id", "task_id"], records.c.result_id)
+    behind, failed = [], []
+    for id, task_id, shown in tx.run(holders.where(tx.among(documents.c.task_id, latest))).all():
+        ending = latest[task_id]
+        locked.move(1, "queued", ending.state)
+        if ending.state == "failed":
+            failed.append(id)
+        elif shown != ending.id:
+            behind.append((id, ending.id, ending.job_version))
+    locked.repoint(behind)
+    locked.withdraw_stale(failed)
+    return {id: ending.state for id, ending in latest.items()}
 
 
-def _move_back(locked: LockedJob, document: DbRow) -> bool:
-    """Move a document back to its record's task or its last failed one, with that task's text."""
-    tx, own = locked.tx, {"job": document.job, "id": document.id}
-    shown = _with_records().join(results, results.c.id == records.c.result_id)
-    shown = shown.where(documents.c.job == document.job, documents.c.id == document.id)
-    of_record = tx.run(shown.with_only_columns(results.c.task_id)).scalar()
-    earlier = reads.tasks_of(tx, document)
-    choices = [t for t in earlier if t.id == of_record] or [
-        t for t in earlier if t.state == "failed"
+def _move_back(locked: LockedJob, waiting: Sequence[DbRow]) -> Collection[str]:
+    """Move documents back to their earlier tasks and texts, and return the ids that had one."""
+    tx = locked.tx
+    chosen = _earlier_tasks(tx, waiting) if waiting else {}
+    reopened = {task.id for task in chosen.values() if task.state in ("queued", "parked")}
+    closed = _close_rounds(locked, reopened)
+    for task in chosen.values():
+        locked.move(1, "queued", closed.get(task.id, task.state))
+
+    own = documents.update().filter_by(job=locked.name, id=sa.bindparam("document"))
+    moves = [{"document": id, "task_id": task.id, "resolved": False} for id, task in chosen.items()]
+    tx.run_for_each(own, moves)
+    retexted = [d.id for d in waiting if d.id in chosen and chosen[d.id].text_hash != d.text_hash]
+    kept = sa.select(
+        earlier_texts.c.document_id.label("document"),
+        *earlier_texts.c["text_hash", "text", "context"],
+    ).where(earlier_texts.c.job == locked.name, tx.among(earlier_texts.c.document_id, retexted))
+    texts = [row for row in tx.run(kept) if row.text_hash == chosen[row.document].text_hash]
+    tx.run_for_each(own, [row._asdict() for row in texts])
+    back = sa.select(documents).filter_by(job=locked.name).where(tx.among(documents.c.id, chosen))
+    held = pins.holding(tx, locked.name, tx.run(back).all())
+    corrected = [
+        {"document": id, "resolved": True} for id, pin in held.items() if pin.is_correction
     ]
-    if not choices:
-        return False
-    task = choices[-1]
-    if task.state in ("queued", "parked"):
-        _close_rounds(locked, {task.id})
-    changes: dict[str, Any] = {"task_id": task.id}
-    if task.text_hash != document.text_hash:
-        kept = sa.select(*earlier_texts.c["text_hash", "text", "context"])
-        kept = kept.filter_by(job=document.job, document_id=document.id, text_hash=task.text_hash)
-        changes |= tx.run(kept).one()._asdict()
-    back = tx.run(documents.update().filter_by(**own).values(**changes).returning(documents)).one()
-    pin = pins.holding(tx, document.job, [back]).get(document.id)
-    tx.run(documents.update().filter_by(**own).values(resolved=bool(pin and pin.is_correction)))
-    locked.move(1, "queued", tx.run(sa.select(tasks.c.state).filter_by(id=task.id)).scalar_one())
-    return True
+    tx.run_for_each(own, corrected)
+    return chosen
 
 
-def _with_records() -> sa.Select[str]:
+def _earlier_tasks(tx: Tx, waiting: Sequence[DbRow]) -> dict[str, DbRow]:
+    """Find, by document, the task of its record or else its last failed one."""
+    job, ids = waiting[0].job, [document.id for document in waiting]
+    shown = sa.select(records.c.document_id, results.c.task_id).where(
+        records.c.job == job, tx.among(records.c.document_id, ids)
+    )
+    of_record = dict(tx.run(shown.join(results, results.c.id == records.c.result_id)).all())
+    hashes = {document.id: {document.text_hash} for document in waiting}
+    earlier = sa.select(*earlier_texts.c["document_id", "text_hash"]).filter_by(job=job)
+    for id, digest in tx.run(earlier.where(tx.among(earlier_texts.c.document_id, ids))):
+        hashes[id].add(digest)
+    by_key = defaultdict(list)
+    for task in reads.tasks_of(tx, *waiting):
+        by_key[task.text_hash, task.owner].append(task)
+
+    chosen = {}
+    for id in ids:
+        keys = product(hashes[id], ("", id, reads.resolver(id)))
+        own = [task for key in keys for task in by_key[key]]
+        choices = [t for t in own if t.id == of_record.get(id)] or [
+            t for t in own if t.state == "failed"
+        ]
+        if choices:
+            chosen[id] = max(choices, key=lambda task: task.id)
+    return chosen
+
+
+def _with_records(*columns: Any) -> Select:
     its = (records.c.job == documents.c.job) & (records.c.document_id == documents.c.id)
-    return sa.select(documents.c.id).outerjoin_from(documents, records, its)
+    return sa.select(*columns).outerjoin_from(documents, records, its)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pipeline.display import as_cell
 from pipeline.erasure.search import to_forget
 from pipeline.errors import UsageError
-from pipeline.groups import forgetting
+from pipeline.groups import forgetting, groupings
 from pipeline.groups.forgetting import TABLES
 from pipeline.intake.forgotten import EVERY_JOB, block
 from pipeline.options.methods import ForgetOptions
@@ -19,7 +19,9 @@ from pipeline.store.tables import documents, tasks
 from pipeline.worker.runtime import Runtime
 
 _PAGE = 5000
-"""Documents to a transaction. In a grouped job, each transaction reads all records once."""
+"""Documents to a transaction."""
+_MOST_GROUPED_PAGES = 2
+"""In a grouped job each transaction reads all records, so its pages grow with the work."""
 REACHED = (documents, tasks, *OF_DOCUMENT, *OF_TASK, *TABLES)
 """Every table that can hold something of a document. A test holds this against all tables."""
 
@@ -59,10 +61,14 @@ async def forget(
         await database.write(block, name, to_block, options.for_good)
     count = 0
     for name, of_job in chosen.items():
-        for page in batched(of_job, _PAGE):
+        for page in batched(of_job, await database.read(_page_size, name, len(of_job))):
             count += await database.write(erase, name, page)
     await database.erase_deleted()
     return Forgotten(count, chosen, missing)
+
+
+def _page_size(tx: Tx, job: str, count: int) -> int:
+    return max(_PAGE, count // _MOST_GROUPED_PAGES + 1) if groupings.of_job(tx, job) else _PAGE
 
 
 def erase(tx: Tx, job: str, ids: Sequence[str]) -> int:

@@ -30,7 +30,7 @@ def forget(tx: Tx, job: str, ids: Collection[str], texts: set[str]) -> dict[str,
 
     Returns, by job, the questions that showed any of this to a model, which must go too.
     """
-    if not (grouped := groupings.of_job(tx, job)):
+    if not (texts and (grouped := groupings.of_job(tx, job))):
         return {}
     query = sa.select(group_values).filter_by(job=job).where(tx.among(group_values.c.value, texts))
     gone = {row.id: row for each in grouped for row in tx.run(query.filter_by(field=each.field))}

@@ -7,11 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import anyio
+import psycopg
 import pytest
 
 from pipeline import Pipeline, UsageError, run
+from pipeline.extraction.job.job import compiled_job
 from pipeline.store.database import Database
 from pipeline.store.engine import silence
+from pipeline.store.queue import batches
 from tests.conftest import unavailable
 from tests.scenarios.processes import wait_until
 from tests.support.helpers import ECHO, assert_consistent, column, echo, on, rows, sql
@@ -188,3 +191,28 @@ def test_an_old_sqlite_gets_a_sentence(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
     with pytest.raises(UsageError, match=r"3\.35 or later"):
         Database(tmp_path / "pipeline.db")
+
+
+async def test_an_event_loop_that_the_driver_refuses_gets_a_sentence(postgres_url, monkeypatch):
+    async def refuse(*_, **__):
+        raise psycopg.InterfaceError("Psycopg cannot use the 'ProactorEventLoop' to run in async")
+
+    monkeypatch.setattr(psycopg.AsyncConnection, "connect", refuse)
+    with pytest.raises(UsageError, match="WindowsSelectorEventLoopPolicy"):
+        await Database(postgres_url).__aenter__()
+
+
+async def test_a_batch_s_id_is_not_given_out_again_after_a_restore(db_url):
+    opening = (batches.open_batch, compiled_job(ECHO), 1, "m", {}, 0)
+    async with Database(db_url) as database:
+        lost = await database.write(*opening)
+        sql(db_url, "DELETE FROM pipeline_batches")
+        is_postgres = db_url.startswith("postgres")
+        sql(
+            db_url,
+            "ALTER SEQUENCE pipeline_batches_id_seq RESTART"
+            if is_postgres
+            else "DELETE FROM sqlite_sequence",
+        )
+        assert (await database.write(*opening)).id > lost.id
+        assert not await database.write(batches.begin_collecting, lost.id, 1)

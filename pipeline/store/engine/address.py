@@ -21,6 +21,10 @@ _UNREADABLE = (
     "The database's address cannot be read: write postgresql://USER:PASSWORD@HOST:PORT/NAME, with "
     'any @ or / in the password percent-encoded, or "host=HOST dbname=NAME user=USER".'
 )
+_WRONG_LOOP = (
+    "PostgreSQL's driver cannot run on Windows' default event loop: use WSL or a SQLite file, or "
+    "from Python call asyncio.set_event_loop_policy(asyncio.WindowsSelectorEventLoopPolicy())."
+)
 
 # After a failover nobody closes the connection, and an answer would be awaited for ever.
 _KEEPALIVE = {
@@ -140,7 +144,7 @@ def engine_for(location: str | Path, *, read_only: bool = False, **options: Any)
 def _postgres_engine(
     parameters: dict[str, str], read_only: bool, options: dict[str, Any]
 ) -> AsyncEngine:
-    from psycopg import AsyncRawServerCursor
+    from psycopg import AsyncRawServerCursor, InterfaceError
 
     from pipeline.store.engine import pipelining
 
@@ -152,7 +156,12 @@ def _postgres_engine(
 
     async def connect() -> pipelining.Connection:
         # Prepared statements are session state, which PgBouncer does not keep.
-        connection = await pipelining.Connection.connect(prepare_threshold=None, **keywords)
+        try:
+            connection = await pipelining.Connection.connect(prepare_threshold=None, **keywords)
+        except InterfaceError as error:
+            if "ProactorEventLoop" in str(error):
+                raise UsageError(_WRONG_LOOP) from None
+            raise
         connection.server_cursor_factory = AsyncRawServerCursor
         return connection
 

@@ -44,6 +44,10 @@ class Tx:
     def run(self, statement: sa.Executable, **values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, values)
 
+    def run_for_each(self, statement: sa.Executable, values: Sequence[dict[str, Any]]) -> None:
+        if values:
+            self.connection.execute(statement, values)
+
     def sql(self, statement: str, *values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.exec_driver_sql(statement, values)
 

@@ -62,6 +62,10 @@ class _Cursor(AsyncRawCursor[Any]):
                 deliver(await cursor.fetchall())
         return self
 
+    async def executemany(self, query: Any, params_seq: Any, **options: Any) -> None:
+        await self.execute("SELECT 1")  # Whatever is held back must go first.
+        await super().executemany(query, params_seq, **options)
+
 
 def hold_back(_: object, statement: str, values: Any, context: DefaultExecutionContext) -> bool:
     """Listens for SQLAlchemy's `do_execute`, where True says that nothing is left to do."""

@@ -83,7 +83,10 @@ class SentRequest(NamedTuple):
 def open_batch(
     tx: Tx, job: CompiledJob, run_id: int, model: str, policy: Json, tokens_ahead: int
 ) -> Batch:
+    # A sequence goes back with a restored database, and one batch could then pass for another.
+    latest = tx.run(sa.select(sa.func.max(batches.c.id))).scalar() or 0
     statement = batches.insert().values(
+        id=max(latest + 1, int(tx.now.timestamp() * 1e6)),
         job=job.name,
         job_version=job.version,
         key=f"pipeline-{secrets.token_hex(12)}",
@@ -132,7 +135,9 @@ def begin_collecting(tx: Tx, batch_id: int, run_id: int) -> bool:
 
     Only one live run may collect a batch, or two would run the same reply's tools.
     """
-    row = tx.run(sa.select(batches).filter_by(id=batch_id).with_for_update()).one()
+    row = tx.run(sa.select(batches).filter_by(id=batch_id).with_for_update()).first()
+    if row is None:
+        return False
     is_free = row.state == "pending" or (
         row.state == "collecting" and (row.run_id == run_id or not runs.is_alive(tx, row.run_id))
     )

@@ -11,7 +11,7 @@ from pipeline.contract.schema.walk import Schema
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import text_hash
 from pipeline.store.engine.dialect import Tx, ViewInUse
-from pipeline.store.views import grouped
+from pipeline.store.views import column_indexes, grouped
 from pipeline.store.views.field_paths import dialect_of
 from pipeline.store.views.fields import Field, Kind, fields_of
 from pipeline.store.views.json_sql import ColumnKind, Postgres, Sqlite, quote
@@ -48,6 +48,7 @@ _PROVENANCE = [
 def bring_up_to_date(
     tx: Tx, job: str, schema: Schema, kinds: Kinds, big: Collection[str], built: Built
 ) -> Built:
+    column_indexes.create_missing(tx, kinds)
     wanted = _views(dialect_of(tx), job, schema, _row_columns(tx, kinds), big)
     if fields := grouped.grouped_fields(tx, job, schema):
         wanted[_shortened(f"grouped_{job}")] = _grouped_view(tx, job, fields, kinds)
@@ -177,6 +178,11 @@ def _shortened(name: str) -> str:
 
 
 def _create(tx: Tx, name: str, view: View, verb: str = "CREATE") -> None:
+    if len(view.columns) > (most := dialect_of(tx).most_columns):
+        raise UsageError(
+            f"The view {name} would have {len(view.columns):,} columns, and this database allows "
+            f"{most:,}: put fields into nested objects, each of which is one column."
+        )
     selected = ",\n  ".join(f"{column.sql} AS {quote(column.name)}" for column in view.columns)
     _alter(tx, name, f"{verb} VIEW {quote(name)} AS SELECT\n  {selected}\nFROM {view.source}")
 

@@ -14,6 +14,7 @@ def quote(name: str) -> str:
 
 
 class Sqlite:
+    most_columns = 2000
     trim = "trim"
     position = "item.key"
     item = "CASE WHEN item.type = 'object' THEN item.value END"
@@ -114,6 +115,7 @@ class Sqlite:
 
 
 class Postgres:
+    most_columns = 1600
     trim = "btrim"
     position = "item.position - 1"
     item = "item.value"

@@ -95,14 +95,18 @@ def typed_value(text: str | None, kind: Kind | None) -> Json:
     return int(text) if kind == "integer" else float(text)
 
 
-def typed_sql(tx: Tx, name: str, kind: Kind) -> str:
-    """Select a column of the row `document`, all of whose values fit the kind."""
+def typed_sql(tx: Tx, name: str, kind: Kind, source: str = 'document."columns"') -> str:
+    """Select a column of a document, all of whose values in the job fit the kind."""
     if name == DATE:
         return "document.day"
     member = dialect_of(tx).member
     if kind in ("text", "date", "timestamp"):
-        return member('document."columns"', name, kind)
-    text = typed_sql(tx, name, "text")
+        return member(source, name, kind)
+    text = typed_sql(tx, name, "text", source)
+    if kind == "integer" and not tx.is_sqlite:  # Its index also meets other jobs' values.
+        is_in_range = f"{text}::numeric BETWEEN {-(2**63)} AND {2**63 - 1}"
+        fitting = f"CASE WHEN {is_in_range} THEN {text}::bigint END"
+        return f"CASE WHEN {text} ~ '^({_SPELLINGS[kind]})$' THEN {fitting} END"
     if kind == "boolean":
         return f"(lower({text}) IN ('true', '1'))"
     type = {"integer": "bigint", "decimal": "numeric", "number": "double precision"}[kind]
@@ -127,6 +131,5 @@ def held_sql(tx: Tx, name: str, kind: Kind) -> str:
         )
         return f"CASE WHEN {is_number} THEN {number} ELSE {text} END"
     if kind == "integer":
-        is_in_range = f"{text}::numeric BETWEEN {-(2**63)} AND {2**63 - 1}"
-        typed = f"CASE WHEN {is_in_range} THEN {typed} END"
+        return typed
     return f"CASE WHEN {text} ~ '^({_SPELLINGS[kind]})$' THEN {typed} END"
