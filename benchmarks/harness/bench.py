@@ -28,6 +28,7 @@ class Sizes:
     repeats: int
     large_documents: int
     kills: int
+    fields: int
     growth: tuple[int, int]
 
 
@@ -40,6 +41,7 @@ FULL = Sizes(
     repeats=3,
     large_documents=64,
     kills=1_000,
+    fields=5_000,
     growth=(10_000, 100_000),
 )
 QUICK = Sizes(
@@ -51,6 +53,7 @@ QUICK = Sizes(
     repeats=1,
     large_documents=6,
     kills=30,
+    fields=200,
     growth=(2_000, 20_000),
 )
 
