@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mappin
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from io import BytesIO
 from typing import BinaryIO, ClassVar, NamedTuple, TypeVar
 
 import anyio
@@ -269,7 +270,7 @@ class BatchApi(ABC):
         """Yield a file's lines. Of one that is longer than any reply, only the start is kept."""
         line, size = bytearray(), 0
         async for chunk in self._chunks(url):
-            for piece in chunk.splitlines(keepends=True):
+            for piece in BytesIO(chunk):
                 if size <= MAX_BODY_BYTES:
                     line += piece
                 size += len(piece)

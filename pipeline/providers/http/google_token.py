@@ -67,13 +67,14 @@ def _default_credentials() -> tuple[Any, str | None]:
 def _renew(credentials: Any) -> None:
     from google.auth.exceptions import GoogleAuthError, TransportError
     from google.auth.transport.requests import Request
+    from requests import Session
 
     # requests has a bundle of its own, so it is given the one that the calls trust.
-    request, trusted = Request(), ssl.get_default_verify_paths()
-    verify = trusted.cafile or trusted.capath or True
-    request.session.request = partial(request.session.request, verify=verify)
+    trusted = ssl.get_default_verify_paths()
+    session: Any = Session()
+    session.request = partial(session.request, verify=trusted.cafile or trusted.capath or True)
     try:
-        credentials.refresh(request)
+        credentials.refresh(Request(session))
     except GoogleAuthError as error:
         said = f"Google gave no access token ({error.args[0]})"
         if isinstance(error, TransportError) or error.retryable:

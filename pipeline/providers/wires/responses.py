@@ -74,7 +74,8 @@ class ResponsesWire(Wire):
         messages = [item for item in items if item["type"] == "message"]
         answers = [item for item in messages if item.get("phase") != "commentary"] or messages
         # A model may break a message off and start again, so only the last with content counts.
-        parts = next((item["content"] for item in reversed(answers) if _has_content(item)), [])
+        said = [item["content"] for item in answers if _has_content(item)]
+        parts = said[-1] if said else []
         if refusal := "".join(text(part.get("refusal")) for part in parts):
             return Reply(refusal, finish="refusal")
         reply = Reply(

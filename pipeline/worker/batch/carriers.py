@@ -166,8 +166,8 @@ class ResultReader(_BatchCarrier):
         return min(self.missing(status), max(0, status.answered - self._paid))
 
     def bill(self, status: BatchStatus) -> Spend:
-        """What the whole batch took. Missing replies go by the provider's total, if any."""
-        if not (count := self.missing_replies(status)):
+        """What the whole batch took. Unread replies go by the provider's total, if any."""
+        if self.is_foreign or (count := status.answered - self._paid) <= 0:
             return self.billed
         total = status.usage or Usage(0, 0)
         input = max(0, total.input_tokens - self.billed.input_tokens)
@@ -176,7 +176,8 @@ class ResultReader(_BatchCarrier):
         mean = Usage(round(input / count), round(output / count))
         each = self.route.endpoint.cost(mean, batch=True) if input else None
         unpriced = count if each is None else 0
-        return self.billed + Spend(count, unpriced, input, output, dollars=count * (each or 0))
+        calls = self.missing_replies(status)  # A line that was unreadable is counted already.
+        return self.billed + Spend(calls, unpriced, input, output, dollars=count * (each or 0))
 
     def recall(self, claims: Sequence[Claim], sent: Sequence[SentRequest]) -> set[int]:
         """Take up how the claims' requests were put, and return the tasks that lack no result."""

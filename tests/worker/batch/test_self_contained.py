@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 
 from pipeline import Job
 from tests.support.helpers import Echo, rows
@@ -137,3 +137,22 @@ def test_prune_takes_what_an_open_batch_no_longer_needs(anyone):
     assert anyone.work(MASKED).stopped == "not_found"
     anyone.do(lambda pipeline: pipeline.prune(older_than="1d"))
     assert ("Zephyrine" in kept(anyone), "Marisol" in kept(anyone)) == (False, True)
+
+
+def test_a_reply_that_is_too_long_to_read_is_asked_again_and_still_counted(openai, monkeypatch):
+    monkeypatch.setattr("pipeline.providers.batch.protocol.MAX_BODY_BYTES", 5000)
+    openai.sim.script({"said": "long " * 2000})
+    assert openai.run(3, price=PRICE).stopped is None
+    assert (openai.sizes, openai.status().calls) == ([3, 1], 4)
+    assert_all_is_counted(openai)
+
+
+@pytest.mark.parametrize("pack", [1, 3])
+def test_a_request_for_one_new_field_is_read_as_such(openai, pack):
+    openai.run(3)
+    rated = Job("echo", create_model("Echo", __base__=Echo, stars=(int, ...)))
+    openai.do(lambda pipeline: pipeline.backfill(rated))
+    openai.sim.respond = lambda call: {"stars": int(call.document[-1])}
+    assert openai.work_by_cron(rated, pack=pack).stopped is None
+    assert openai.records() == {f"d{n}": {"said": f"text {n}", "stars": n} for n in range(3)}
+    assert openai.sizes == [3, 3 // pack]
