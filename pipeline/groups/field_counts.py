@@ -11,7 +11,15 @@ from pipeline.errors import UsageError
 from pipeline.store import job_settings, jobs
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.filter import Filter, Named
-from pipeline.store.tables import IS_WITHDRAWN, UNFINISHED, documents, groups, records, tasks
+from pipeline.store.tables import (
+    IS_WITHDRAWN,
+    UNFINISHED,
+    documents,
+    group_values,
+    groups,
+    records,
+    tasks,
+)
 from pipeline.store.views import field_paths
 from pipeline.store.views.field_paths import ViewPath
 from pipeline.store.views.grouped import grouped_fields
@@ -115,7 +123,7 @@ class FieldCounts:
         return [(*row,) for row in self._tx.run(counted.group_by(*rows.c["key", "part"]))]
 
     def examples(self, keys: Collection[Key], ids: Collection[str]) -> list[Example]:
-        """The latest values of these keys, and then those of the documents `ids`."""
+        """The latest values of these keys and of the documents `ids`, the most typical first."""
         quote = self._path.sibling(self._schema, "quote")
         rows = self._rows(1, part=quote if quote and quote.kind == "text" else None)
         wanted = sa.select(*rows.c["key", "id", "value", "part"]).where(rows.c.key.in_(keys))
@@ -123,7 +131,16 @@ class FieldCounts:
         newest_first = (rows.c.seq + 0 if self.edges else rows.c.seq).desc()
         latest = wanted.order_by(newest_first).limit(_LATEST_VALUES)
         queries = (latest, wanted.where(rows.c.id.in_(ids)))
-        return [Example(*row) for query in queries for row in self._tx.run(query)]
+        found = [Example(*row) for query in queries for row in self._tx.run(query)]
+        if not self.is_grouped:
+            return found
+        members = sa.select(*group_values.c["value", "typicality"]).where(
+            group_values.c.job == self._job,
+            group_values.c.group_id.in_(keys),
+            self._tx.among(group_values.c.value, {example.value for example in found}),
+        )
+        typicality = {row.value: row.typicality for row in self._tx.run(members)}
+        return sorted(found, key=lambda example: -typicality.get(example.value, 0))
 
     def names(self, keys: Collection[Key]) -> dict[Key, str]:
         if not self.is_grouped:

@@ -60,12 +60,12 @@ class OwnServer(Endpoint):
     async def call(self, request: Request, timeout_seconds: float) -> Response:
         """Downloading and loading the model do not count against the timeout."""
         try:
-            await self._connect()
             return await self._answer(request, timeout_seconds)
         except Stopped as error:
             return Response(Fault(Remedy.STOP, error.code, str(error)))
 
     async def _answer(self, request: Request, timeout_seconds: float) -> Response:
+        await self._connect()
         return await super().call(request, timeout_seconds)
 
     async def _connect(self) -> None:
@@ -136,6 +136,7 @@ class LocalEndpoint(OwnServer):
             return error.fault
 
     async def _complete(self, asked: dict[str, Json]) -> Json:
+        await self._connect()
         url = self._access.url("").with_path("/completion")
         payload = encode({"n_predict": self.max_output_tokens, **self._settings.params, **asked})
         if isinstance(posted := await self._post(url, payload, self._timeout_seconds), Fault):
