@@ -80,7 +80,7 @@ async def test_consumers_learn_of_removals_apart_from_records(pipe, sim, tmp_pat
     await pipe.revalidate(strict, successes=True)
     assert (await removed(3), await removed(4)) == ([("a", 4), ("c", 5)], [("c", 5)])
     assert [item async for item in pipe.records(ECHO, after=3)] == []
-    await pipe.run(ECHO, ROWS[:1], **on(sim))
+    await pipe.run(ECHO, ROWS[:1], allow_forgotten=True, **on(sim))
     assert await removed(0) == [("c", 5)]
 
 
