@@ -101,7 +101,8 @@ async def test_the_counts_follow_new_edited_and_forgotten_documents(desks):
         else:
             new = {f"r{chance.randrange(25)}": chance.choices("abcdefghijkl", k=2) for _ in "123"}
             now |= new
-            await desks.pipeline.run(NOTES, [row(id, *new[id]) for id in new], **on(desks.sim))
+            rows = [row(id, *new[id]) for id in new]
+            await desks.pipeline.run(NOTES, rows, allow_forgotten=True, **on(desks.sim))
         await desks.group(output=desks.sheet)
         counts = Counter({each["value"]: int(each["documents"]) for each in desks.read_sheet()})
         assert +counts == Counter(value for each in now.values() for value in set(each))
