@@ -84,7 +84,7 @@ async def _upkeep(bench, database, size):
         with timing("export --where id=d7"):
             await pipeline.export("echo", output=output, where={"id": "d7"})
         with timing("backfill"):
-            await pipeline.backfill(Job("echo", Echo, instructions="Edited."))
+            await pipeline.backfill(Job("echo", Echo, instructions="Edited."), yes=True)
         with timing("drop --queued"):
             await pipeline.drop("echo", queued=True, yes=True)
         with timing("forget of a tenth"):

@@ -1,5 +1,6 @@
 """A connection to PostgreSQL that sends several statements in one round trip."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
@@ -11,6 +12,9 @@ from pipeline.store.engine.dialect import HOLD_BACK
 from pipeline.store.engine.silence import WATCH, Watch
 
 T = TypeVar("T")
+
+# The driver remarks on each connection that it drops, which Python would print amid our own log.
+logging.getLogger("psycopg").addHandler(logging.NullHandler())
 
 
 class Connection(AsyncConnection[Any]):
