@@ -57,3 +57,8 @@ async def test_an_output_is_the_same_input_again(sim, tmp_path, format, command)
 def test_an_apostrophe_in_another_programs_file_is_text(tmp_path):
     (path := tmp_path / "tweets.csv").write_text("id,text\n1,'@ann' is my name\n")
     assert documents(read(path)) == [("1", "'@ann' is my name")]
+
+
+def test_our_file_is_known_under_a_title_that_a_person_added(tmp_path):
+    (path := tmp_path / "out.csv").write_text("March\nid,text,Error\n1,'@ann hi,\n2,'- a list,\n")
+    assert documents(read(path)) == [("1", "@ann hi"), ("2", "- a list")]

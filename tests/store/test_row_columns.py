@@ -131,3 +131,12 @@ def test_a_time_with_a_zone_falls_on_the_sources_own_day(sim, postgres_url, zone
     query = "SELECT 1 AS id, 'Late.' AS text, timestamptz '2026-03-02 07:30+08' AS at"
     run(ECHO, SqlSource(postgres_url, query, "at"), db=postgres_url, date_field="at", **on(sim))
     assert column(postgres_url, "SELECT document_date FROM extracted_echo") == [date(2026, 3, 2)]
+
+
+def test_a_fields_huge_integer_is_not_lost_under_a_view(sim, postgres_url):
+    sim.respond = lambda call: {"items": [int(call.document)]}
+    run(Job("sums", list[int]), [("a", "1")], db=postgres_url, **on(sim))
+    sql(postgres_url, "CREATE VIEW report AS SELECT value FROM extracted_sums__items")
+    run(Job("sums", list[int]), [("b", str(2**70))], db=postgres_url, **on(sim))
+    query = "SELECT value, value_big_integer FROM extracted_sums__items ORDER BY document_id"
+    assert sql(postgres_url, query) == [(1, 1), (None, 2**70)]

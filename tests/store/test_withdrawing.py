@@ -104,3 +104,12 @@ async def test_forget_chooses_among_withdrawn_documents_by_their_columns(pipe, s
     await withdraw(db_url, "a")
     assert (await pipe.forget("echo", where={"email": "ann@example.com"})).forgotten == 1
     assert sql(db_url, "SELECT * FROM pipeline_results") == []
+
+
+async def test_a_correction_returns_with_its_row(pipe, sim, db_url):
+    await pipe.run(ECHO, rows(2), **on(sim))
+    await pipe.resolve(ECHO, "d0", {"said": "by a person"})
+    await pipe.run(ECHO, [("d0", ""), ("d1", "text 1")], **on(sim))
+    assert list(shown(db_url)) == ["d1"]
+    await pipe.run(ECHO, rows(2), **on(sim))
+    assert (shown(db_url)["d0"], len(sim.calls)) == ("by a person", 2)

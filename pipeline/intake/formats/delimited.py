@@ -33,12 +33,12 @@ class _TooLarge(Exception):
 def read_delimited(text: IO[str], head: str, name: str, options: ReadOptions) -> Iterator[Row]:
     # The limit is the whole process's, so it is only ever raised; `_Splitter` keeps our own.
     csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
-    _, delimiter, padded = sniff(head, options)
+    header, delimiter, padded = sniff(head, options)
     origin = Origin(name, "line")
     lines = _Splitter(text, delimiter, padded, options).lines(origin)
     if _EXCEL_HINT.match(head):
         lines = (line for line in lines if line[0] > 1)
-    return table_rows(unguarded_if_ours(lines), origin, options, delimiter)
+    return table_rows(unguarded_if_ours(lines, header), origin, options, delimiter)
 
 
 def sniff(head: str, options: ReadOptions) -> tuple[Header | None, str, bool]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.intake.formats.grid import Line
+from pipeline.intake.formats.grid import Header, Line, names_in
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 # Every table that we write has one of these columns.
@@ -19,10 +19,8 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and cell.lstrip("'").startswith(FORMULA_STARTS) else cell
 
 
-def unguarded_if_ours(lines: Iterator[Line]) -> Iterator[Line]:
+def unguarded_if_ours(lines: Iterator[Line], header: Header | None) -> Iterator[Line]:
     """Take the apostrophes off a table that we wrote. In anybody else's they are text."""
-    is_ours = None
-    for number, cells in lines:
-        if is_ours is None:
-            is_ours = isinstance(cells, list) and any(map(_OUR_COLUMN.fullmatch, cells))
-        yield number, list(map(unguarded, cells)) if is_ours and isinstance(cells, list) else cells
+    if not (header and any(_OUR_COLUMN.fullmatch(name.lower()) for name in names_in(header.cells))):
+        return lines
+    return ((n, list(map(unguarded, row)) if isinstance(row, list) else row) for n, row in lines)

@@ -11,7 +11,7 @@ async def declared_types(connection: AsyncConnection, query: str) -> ColumnTypes
         # Python's driver tells no types, but a view does. This one is gone with the connection.
         await run(f"CREATE TEMP VIEW IF NOT EXISTS pipeline_query AS {query}")
         columns = await run("SELECT name, type FROM pragma_table_info('pipeline_query')")
-        return tuple((name, type) for name, type in columns)
+        return tuple((column.name, column.type) for column in columns)
     driver = (await connection.get_raw_connection()).driver_connection
     assert driver
     described = (await driver.execute(f"{query} LIMIT 0")).description

@@ -210,7 +210,7 @@ def _replace(tx: Tx, name: str, view: View, before: list[ViewColumn], kinds: Kin
         for old in () if tx.is_sqlite else before:
             # A better type is no reason to stop a job that ran yesterday.
             kind = merged[old.name].kind
-            if kind != old.kind and (old.kind == "json" or kind == "big_integer"):
+            if kind != old.kind and old.kind == "json":
                 merged[old.name] = old
                 log.warning(
                     "The column %s of %s keeps its type while %s depends on that view: "
@@ -240,7 +240,7 @@ def _replace(tx: Tx, name: str, view: View, before: list[ViewColumn], kinds: Kin
 def _with_types_held(
     tx: Tx, view: str, columns: list[ViewColumn], before: list[ViewColumn], kinds: Kinds
 ) -> list[ViewColumn]:
-    """Keep the types of the row's columns, since no value may change one under a consumer.
+    """Keep the types that values have outgrown, since none may change under a consumer.
 
     Where that would hide a value, a further column shows them all in the wider type.
     """
@@ -248,9 +248,13 @@ def _with_types_held(
     held = {column.name: column for column in (*before, *columns)}
     for old in before:
         new = held[old.name]
-        if new.kind == old.kind or new.sql not in names_in_row:
+        if new.kind != old.kind and new.sql in names_in_row:
+            sql = held_sql(tx, names_in_row[new.sql], cast(Kind, old.kind))
+            held[old.name] = old._replace(sql=sql)
+        elif new.kind == "big_integer" != old.kind and not tx.is_sqlite:
+            held[old.name] = old
+        else:
             continue
-        held[old.name] = old._replace(sql=held_sql(tx, names_in_row[new.sql], cast(Kind, old.kind)))
         is_shown = any(column.sql == new.sql for column in held.values())
         if not (tx.is_sqlite or old.kind == "text" or is_shown):
             further = _distinct_names([*held, f"{old.name}_{new.kind}"])[-1]
