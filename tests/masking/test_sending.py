@@ -78,7 +78,7 @@ async def test_a_repair_is_masked_and_an_invented_placeholder_draws_one(sim, pip
 async def test_revalidating_keeps_real_values_and_accepts_no_invented_one(sim, pipeline):
     await pipeline.run(ECHO, [ROW], **MASK, **on(sim))
     sim.respond = lambda call: {"said": "[EMAIL_7]"}
-    await pipeline.run(ECHO, ["Write to bo@example.com."], **on(sim))
+    await pipeline.run(ECHO, [{"text": "Write to bo@example.com.", "name": ""}], **on(sim))
     assert (await pipeline.revalidate(ECHO, successes=True)).unchanged == 2
     assert await said(pipeline) == [TEXT]
     assert [group.code for group in await pipeline.failures(ECHO)] == ["unknown_placeholder"]

@@ -29,7 +29,9 @@ class Desk:
         sim.respond = lambda call: {"mood": "glad"}
 
     async def run(self, rows, job=None, **options):
-        return await self.pipe.run(job or self.job, rows, **on(self.sim) | options)
+        return await self.pipe.run(
+            job or self.job, rows, allow_forgotten=True, **on(self.sim) | options
+        )
 
     async def review(self, **options):
         await self.pipe.review("notes", output=self.path, **options)

@@ -113,7 +113,7 @@ async def test_what_saving_does_to_a_cell_is_no_correction(desk):
         sheet = await edited(desk, [case])
         done = await desk.give_back(sheet, delimiter=";")
         assert (done.resolved, done.rejected) == (0, []), case
-        await desk.pipe.drop("notes", yes=True)
+        await desk.pipe.forget("notes", "d0")
 
 
 async def test_a_small_edit_is_a_correction(desk):
