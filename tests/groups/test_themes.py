@@ -214,9 +214,9 @@ async def test_a_value_that_is_like_only_a_themes_edge_waits(desk):
 
 
 async def test_a_theme_is_quoted_by_its_most_typical_value_and_not_its_latest(desk):
-    await desk.add_issues("late", *LATE)
+    await desk.add_issues("late", *LATE, *TORN)
     await desk.group()
     await desk.add_issues("late again")
-    (theme,) = (await desk.pipeline.top(NOTES, "issues")).groups
+    theme, _ = (await desk.pipeline.top(NOTES, "issues")).groups
     assert theme.documents == 6
     assert '"late"' in theme.quote
