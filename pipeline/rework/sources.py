@@ -54,10 +54,10 @@ def candidates(tx: Tx, job: CompiledJob, admission: Admission) -> dict[TaskKey, 
     ended = defaultdict[TaskKey, list[Candidate]](list)
     for row in tx.run(query):
         is_shown = row.result_id in on_show
-        if row.state in FINISHED or is_shown:
+        if row.state in FINISHED:  # What waits to be redone is not to be carried on.
             result_id = row.result_id if row.state == "succeeded" or is_shown else None
             is_persons = row.owner.startswith(PERSONS_TASK)
-            is_whole = row.is_whole and row.state in FINISHED and not is_persons
+            is_whole = row.is_whole and not is_persons
             ending = Candidate(row.id, row.job_version, result_id, is_whole, is_shown)
             ended[row.text_hash, row.owner].append(ending)
 

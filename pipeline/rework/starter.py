@@ -12,6 +12,7 @@ from pipeline.store.engine.dialect import Tx
 from pipeline.store.job_settings import JobSettings
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import transitions
+from pipeline.store.reads import PERSONS_TASK
 from pipeline.store.tables import FINISHED, Priority, documents, failures, results, tasks
 from pipeline.worker.work import WorkRequest
 
@@ -60,11 +61,12 @@ def _reopen(tx: Tx, job: str, model: str, may_be_many: bool) -> int:
 
 def _ended_by_starter(tx: Tx, job: str) -> list[int]:
     """Tasks of any version, so that a new one does not inherit the starter's values."""
-    wanted = sa.select(documents.c.task_id).filter_by(job=job, resolved=False)
+    wanted = sa.select(documents.c.task_id).filter_by(job=job)
     queries = (
         sa.select(tasks.c.id)
         .join(ending, (ending.c.task_id == tasks.c.id) & (ending.c.round == tasks.c.round))
         .where(tasks.c.id.in_(wanted), tasks.c.state.in_(FINISHED), ending.c.model == _STARTER)
+        .where(~tasks.c.owner.startswith(PERSONS_TASK))
         for ending in (results, failures)
     )
     return [id for query in queries for id in tx.run(query).scalars()]

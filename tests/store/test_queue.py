@@ -62,7 +62,8 @@ class Clerk:
     def group(self, claims, fail=False):
         group = Commit()
         for claim in claims:
-            verdict = Verdict("ok", {"said": text_of(claim)})
+            carried = claim.history.carried
+            verdict = Verdict("ok", carried.values if carried else {"said": text_of(claim)})
             attempt = Attempt("first", verdict, "m", reply=Reply("{}"), cost=1.0)
             group.attempts.append((claim, attempt))
             ending = (
@@ -226,7 +227,6 @@ async def test_any_mix_of_operations_keeps_every_document_right(clerk, database,
         match chance.randrange(8):
             case 0 | 1 | 2:
                 given = {key: chance.choice("xyz") for key in chance.sample("abcde", 2)}
-                resolved -= {key for key in given if given[key] != texts.get(key)}
                 texts |= given
                 await clerk.add(given, job, redo=chance.random() < 0.3)
             case 3:
@@ -242,17 +242,18 @@ async def test_any_mix_of_operations_keeps_every_document_right(clerk, database,
                 await database.write(
                     decisions.store_record, job, id, Verdict("ok", {"said": "by hand"})
                 )
-                resolved.add(id)
+                resolved.add((id, texts[id]))
             case 7 if id in texts:
                 await database.write(deleting.delete_documents, "echo", [id])
                 del texts[id]
-                resolved.discard(id)
+                resolved = {each for each in resolved if each[0] != id}
         assert_consistent(db_url)
     await clerk.finish(held)
     await clerk.add(texts)
     await stored.replay(database, V1, ReplayOptions(), None)
     await clerk.finish([claim for claim in await clerk.claim() if text_of(claim)])
-    assert await clerk.records() == texts | dict.fromkeys(resolved, "by hand")
+    by_hand = {id: "by hand" for id, _ in resolved & texts.items()}
+    assert await clerk.records() == texts | by_hand
 
 
 async def test_a_worker_hears_of_the_busy_others_on_its_quota(database):
