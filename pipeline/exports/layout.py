@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from pipeline.contract.schema.walk import Json
-from pipeline.exports.shapes import Shape
+from pipeline.exports.nesting import NestedKind
 
 WriteRow: TypeAlias = Callable[[Sequence[Json]], None]
 
@@ -20,7 +20,7 @@ class Column(NamedTuple):
     name: str
     type: Literal["text", "integer", "number", "decimal", "boolean", "json", "any"]
     form: ColumnStyle | None = None
-    shape: Shape | None = None
+    shape: NestedKind | None = None
     """For Parquet, a finer type. That of an `any` column applies only if all its values fit."""
 
 

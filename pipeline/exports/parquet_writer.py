@@ -14,7 +14,7 @@ import pyarrow.parquet
 from pipeline.contract.schema.walk import Json
 from pipeline.exports.arrow import ArrowColumn, converted
 from pipeline.exports.layout import Column, WriteRow, encodable
-from pipeline.exports.shapes import Shape
+from pipeline.exports.nesting import NestedKind
 
 _GROUP_ROWS = 20_000
 _GROUP_CHARS = 8_000_000
@@ -125,7 +125,7 @@ def _keeps(kind: str, value: Json) -> bool:
 
 
 class _Lists:
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: NestedKind) -> None:
         self._items = _typer(shape)
 
     def note(self, values: Sequence[Json]) -> None:
@@ -145,7 +145,7 @@ def _items_in(values: Sequence[Json]) -> list[Json]:
 
 
 class _Structs:
-    def __init__(self, shapes: dict[str, Shape]) -> None:
+    def __init__(self, shapes: dict[str, NestedKind]) -> None:
         self._members = {key: _typer(shape) for key, shape in shapes.items()}
 
     def note(self, values: Sequence[Json]) -> None:
@@ -170,7 +170,7 @@ def _other_than(type: type, values: Sequence[Json]) -> Any:
     return pyarrow.array([not isinstance(each, type) for each in values], pyarrow.bool_())
 
 
-def _typer(shape: Shape) -> _Scalars | _Lists | _Structs:
+def _typer(shape: NestedKind) -> _Scalars | _Lists | _Structs:
     if isinstance(shape, list):
         return _Lists(shape[0])
     return _Structs(shape) if isinstance(shape, dict) else _Scalars(shape)

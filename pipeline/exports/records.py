@@ -18,7 +18,7 @@ from anyio import from_thread, to_thread
 from pipeline.contract.schema.walk import Json, Schema, properties_of
 from pipeline.errors import ContractError, UsageError, missing_extra
 from pipeline.exports.layout import Column
-from pipeline.exports.shapes import shape_of
+from pipeline.exports.nesting import shape_of
 from pipeline.exports.writers import format_of, open_table
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.masking.columns import CARRIER, carrier_for

@@ -5,13 +5,13 @@ from typing import TypeAlias
 from pipeline.contract.schema.walk import Schema, branches, items_of, properties_of, types_of
 from pipeline.store.views.fields import Kind, kind_of_node
 
-Shape: TypeAlias = Kind | list["Shape"] | dict[str, "Shape"]
+NestedKind: TypeAlias = Kind | list["NestedKind"] | dict[str, "NestedKind"]
 """A kind; a list that holds the shape of its items; or the shape of each key."""
 
 _OPEN = ("additionalProperties", "patternProperties", "prefixItems")
 
 
-def shape_of(node: Schema, root: Schema, within: tuple[Schema, ...] = ()) -> Shape:
+def shape_of(node: Schema, root: Schema, within: tuple[Schema, ...] = ()) -> NestedKind:
     """Find a node's shape. One that has none, such as a map or a tree, is `json`."""
     forms = [each for each in branches(node, root) if {"items", "properties"} & each.keys()]
     is_open = any(each.get(keyword) for each in branches(node, root) for keyword in _OPEN)
