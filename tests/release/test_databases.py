@@ -9,6 +9,7 @@ import pytest
 from pydantic import BaseModel
 
 import pipeline
+from pipeline.extraction.hashing import text_hash
 from tests.release.saved import kind_of, load_dump, part_like, read_json, restore_batch, user_of
 from tests.release.scenario import INPUTS, add_review, note, write_lines
 from tests.release.second_scenario import CASES, PACKED, case
@@ -191,3 +192,22 @@ def test_a_broken_view_of_the_users_does_not_stop_the_upgrade(user):
 def test_the_job_still_knows_its_model(user):
     refused = user.ask("work", "feedback", status=2)
     assert "has run on openai:sim" in refused["message"]
+
+
+@since_0_2
+def test_rows_without_ids_are_neither_doubled_nor_lost(user):
+    stored = {"Good ": "2026-03-02", "Good": "2026-03-02", "It leaks": "2026-03-09"}
+    for text, day in stored.items():
+        digest = text_hash(text)
+        sql(
+            user.db,
+            "INSERT INTO pipeline_documents (job, id, task_id, text_hash, created_at, fields, "
+            f"text, columns) SELECT job, '{digest}', task_id, '{digest}', created_at, fields, "
+            f"""'{text}', '{{"document_date": "{day}"}}' FROM pipeline_documents """
+            "WHERE job = 'notes' LIMIT 1",
+        )
+    rows = [("It leaks", "2026-03-02"), *stored.items(), ("Good", "2026-03-02")]
+    given = [{"text": text, "day": day} for text, day in rows]
+    Path("rows.json").write_text(json.dumps(given))
+    done = user.ask("enqueue", "notes.py", "rows.json", "--date-field", "day")
+    assert (done["documents"], done["new"], done["replaced"]) == (5, 2, 0)
