@@ -146,7 +146,7 @@ def preview(
             if task is None or is_reopened or _is_untouched(task):
                 changes.openings.setdefault(key, document)
         stays = is_there and _is_same(document, before)
-        if not stays or _origin(document, before) != before.origin:
+        if not (before and stays and _origin(document, before) == before.origin):
             changes.moves.append((document, before, task))
     return changes
 

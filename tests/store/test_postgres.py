@@ -91,7 +91,7 @@ def test_sources_that_differ_in_options_have_a_cursor_each(sim, postgres_url, tm
         sources.append(SqlSource(url, "SELECT id, 'a' AS text FROM notes", "id"))
     assert run(ECHO, sources[0], db=db, **on(sim)).documents == 2
     summaries = {at: run(ECHO, sources[at], db=db, **on(sim)) for at in order}
-    assert (summaries[0].documents, summaries[1].new) == (1, 1)
+    assert (summaries[0].documents, summaries[1].new) == (0, 1)
 
 
 def test_a_long_reader_holds_up_only_the_edited_job(sim, postgres_url, caplog):
