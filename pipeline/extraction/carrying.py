@@ -117,6 +117,8 @@ def merge(job: CompiledJob, text: str, carried: Carried, answer: Verdict | None 
         values = _answered(job, text, carried, answer) | carried.values
     except Exception as error:
         return rejection(error)
+    declared = job.contract.stored_schema.get("properties", ())
+    values = {name: values[name] for name in declared if name in values} | values
     is_bare = values.keys() == {"record"} and not asked_fields(job)
     record = values["record"] if is_bare else values
     verdict = judge_stored(job, text, record, is_of_other_version=True)

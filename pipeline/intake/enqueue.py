@@ -145,7 +145,7 @@ def preview(
             is_reopened = task and task.task_id in changes.redone and priority != Priority.REPLAY
             if task is None or is_reopened or _is_untouched(task):
                 changes.openings.setdefault(key, document)
-        stays = is_there and _is_same(document, before)
+        stays = before and is_there and _is_same(document, before)
         if not (before and stays and _origin(document, before) == before.origin):
             changes.moves.append((document, before, task))
     return changes

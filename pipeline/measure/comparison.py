@@ -13,7 +13,7 @@ from pipeline.measure import reasons
 from pipeline.measure.evaluation import Evaluation
 from pipeline.measure.probe import Probe
 from pipeline.measure.trials import Series
-from pipeline.review.corrections import differing_fields, fields_by_name
+from pipeline.review.corrections import differing_fields
 
 M = TypeVar("M", bound=Probe | Evaluation)
 

@@ -209,7 +209,7 @@ class Refiller:
             attempt.reason, attempt.round, attempt.reply = "refill", 1, attempt.parent.reply
         if isinstance(ending, Succeed):
             return Refill(found.task_id, ending=ending, attempts=made)
-        return ending and Refill()
+        return Refill() if ending else None
 
     def _from_record(
         self, text: str, pin: Pin | None, found: Candidate | None, source: Source | None

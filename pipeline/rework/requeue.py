@@ -111,7 +111,8 @@ class Requeuer:
             return admitted.tally + Counter(refilled=refill.store(tx, job, admitted, refilled))
 
         async for page in selection.pages(self.redo_id):
-            repeats, refilled = refiller.count_made(page) if refiller else 0, {}
+            repeats = refiller.count_made(page) if refiller else 0
+            refilled: dict[TaskKey, Refill] = {}
             if refiller or self._held:
                 admission, refilled = await self._look_ahead(page, priority, refiller)
                 page = self._without_left(page, admission, refilled, self.tally)

@@ -92,8 +92,9 @@ def _of_same_words(
             is_same = before.text.split() == document.text.split()
             ids += [shown.result_id] * (is_same and (before.context or {}) == context)
     query = sa.select(*results.c["task_id", "job_version", "id"]).where(tx.among(results.c.id, ids))
+    on_show = shown and shown.result_id
     return [
-        Candidate(*row, False, bool(shown and shown.result_id == row.id)) for row in tx.run(query)
+        Candidate(task, version, id, False, id == on_show) for task, version, id in tx.run(query)
     ]
 
 

@@ -55,15 +55,15 @@ async def extract_document(
     if history.carried is None:
         return await _ask(job, subject, history, carrier, journal, before)
     while True:
-        carried, answer = history.carried, None
+        carried, given, last = history.carried, None, None
         if carried.asked != ():
             answer = await _ask(asked_job(job, history), subject, history, carrier, journal, before)
             if isinstance(answer, Fail) or not carried.values:
                 return answer
-        verdict = merge(job, subject.text, carried, answer and answer.verdict)
+            given, last = answer.verdict, answer.attempt
+        verdict = merge(job, subject.text, carried, given)
         if verdict.error and carried.asked is None:  # The whole is at hand already.
-            verdict = merge(job, subject.text, carried.pinned(), answer and answer.verdict)
-        last = answer.attempt if answer else None
+            verdict = merge(job, subject.text, carried.pinned(), given)
         if last and not verdict.error:
             return Succeed(verdict, last)
         if verdict.error and verdict.outcome == "aborted":
