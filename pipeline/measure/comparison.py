@@ -8,6 +8,7 @@ from typing import Generic, Self, TypeVar
 from pipeline.contract.schema.walk import Json
 from pipeline.display import counted, percent
 from pipeline.errors import Stopped
+from pipeline.extraction.carrying import fields_by_name
 from pipeline.intervals import Rate
 from pipeline.measure import reasons
 from pipeline.measure.evaluation import Evaluation

@@ -58,3 +58,15 @@ async def test_a_large_bill_needs_yes(pipe, sim, monkeypatch):
     with pytest.raises(UsageError, match="3 texts again"):
         await pipe.run(NOTES, ROWS, **on(sim))
     assert (await pipe.run(NOTES, ROWS, yes=True, **on(sim))).calls == 3
+
+
+async def test_a_new_version_inherits_only_what_a_person_confirmed(pipe, sim, tmp_path):
+    class Longer(Note):
+        size: int
+
+    await pipe.run(NOTES, ROWS)
+    (sheet := tmp_path / "sheet.csv").write_text("id,verdict\na,right\n")
+    await pipe.resolve(NOTES, from_=sheet)
+    sim.respond = lambda call: {"by": "named", "size": 4}
+    assert (await pipe.run(job := Job("notes", Longer), ROWS, **on(sim))).succeeded == 3
+    assert await authors(pipe, job) == ["named", "named", "starter"]
