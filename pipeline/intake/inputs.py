@@ -4,7 +4,9 @@ import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,7 +52,7 @@ def read_inputs(inputs: Sequence[str | Path], options: ReadOptions) -> Iterator[
 
 
 def files_read_in(folder: Path, options: ReadOptions) -> list[Path]:
-    chosen = _choose(list(_file_names(folder)), options.input_format)
+    chosen = _choose(_input_names(folder, options), options.input_format)
     return [folder / name for name in (*chosen.documents, *chosen.tables)]
 
 
@@ -87,7 +89,7 @@ class _Contents(NamedTuple):
 
 def _read_folder(folder: Path, options: ReadOptions) -> Iterator[Row]:
     """Read a folder's documents and tables. Any other file that may hold text is a bad row."""
-    names = list(_file_names(folder))
+    names = _input_names(folder, options)
     documents, tables, unreadable = _choose(names, options.input_format)
     if not names:
         report_empty(str(folder), options)
@@ -121,6 +123,25 @@ def _read_folder(folder: Path, options: ReadOptions) -> Iterator[Row]:
         else:
             problem = "its format cannot be read; save it as text, PDF or a table, or move it away"
         yield unreadable_file(folder / name, name, problem, options)
+
+
+def _input_names(folder: Path, options: ReadOptions) -> list[str]:
+    """A folder's files, without the table that an earlier run of this command wrote beside them."""
+    names, output = list(_file_names(folder)), getattr(options, "path", None)
+    if not (output and any(_kind(name) in _DOCUMENT_FORMATS for name in names)):
+        return names
+    same = [
+        n
+        for n in names
+        if Path(n).name == output.name and (folder / n).resolve() == output.resolve()
+    ]
+    return [name for name in names if not (name in same and _has_error_column(output))]
+
+
+def _has_error_column(table: Path) -> bool:
+    with suppress(UsageError):
+        return any("error" in row.cells for row in islice(read_file(table, ReadOptions()), 1))
+    return False
 
 
 def _choose(names: list[str], asked: str | None) -> _Contents:
