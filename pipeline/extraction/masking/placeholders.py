@@ -78,6 +78,19 @@ class Placeholders:
         own._values, own._literals = saved["values"], set(saved["literals"])
         return own
 
+    def unambiguous(self) -> Self:
+        """Return a copy that restores only the placeholders that are the one of their kind.
+
+        Their numbers hold however the document was masked. A reply that uses another is repaired.
+        """
+        own = self.for_one_request()
+        own._values = {
+            name: value
+            for name, value in self._values.items()
+            if self._counts[name.rstrip(_NUMBERING)] == 1
+        }
+        return own
+
     def hide_range(self, start: int, end: int) -> str:
         """A part of the text, less an identifier that its edge cuts: the next chunk overlaps it."""
         inside = []

@@ -186,6 +186,9 @@ class ResultReader(_BatchCarrier):
         for each in sent:
             if each.masked_text is not None and (subject := subjects[each.task_id]):
                 subject.as_packed = Shown(each.masked_text, None, _placeholders_of(each))
+        for task in subjects.keys() - {each.task_id for each in sent}:
+            if (subject := subjects[task]) and (hidden := (shown := subject.shown()).placeholders):
+                subject.as_packed = shown._replace(placeholders=hidden.unambiguous())
         find = "SELECT 1 FROM results WHERE id = ?"
         lacking = [e for e in sent if not self._store.execute(find, [e.custom_id]).fetchone()]
         return {each.task_id for each in sent} - {each.task_id for each in lacking}
@@ -215,10 +218,11 @@ class ResultReader(_BatchCarrier):
         if not (rows := self._store.execute(take, [custom_id]).fetchall()):
             raise Deferred
         response, part = pickle.loads(rows[0][0]), conversation.part
-        # A batch that an earlier release sent has no such row.
         if (sent := self._sent.get(custom_id)) and isinstance(response.result, Reply):
             response.result.null_means_absent = sent.null_means_absent
             step = step if step.read_pack else replace(step, placeholders=_placeholders_of(sent))
+        elif step.placeholders:  # A batch that an earlier release sent has no stored requests.
+            step = replace(step, placeholders=step.placeholders.unambiguous())
         attempt = attempt_from(step, part, self.route.endpoint, response, self.batch.id)
         if budget := self._caller.budget:
             overrun = (attempt.cost or 0) - worst_cost(

@@ -5,8 +5,8 @@ import re
 import pytest
 from pydantic import BaseModel, create_model
 
-from pipeline import Job
-from tests.support.helpers import Echo, rows
+from pipeline import Job, run
+from tests.support.helpers import Echo, on, rows, sql
 from tests.support.simulator import Error
 from tests.worker.batch.user import User
 
@@ -156,3 +156,18 @@ def test_a_request_for_one_new_field_is_read_as_such(openai, pack):
     assert openai.work_by_cron(rated, pack=pack).stopped is None
     assert openai.records() == {f"d{n}": {"said": f"text {n}", "stars": n} for n in range(3)}
     assert openai.sizes == [3, 3 // pack]
+
+
+@pytest.mark.parametrize("pack", [1, 2])
+def test_a_batch_with_no_stored_placeholders_is_never_restored_by_a_guess(sim, tmp_path, pack):
+    """Release 0.2.0 stored none, and numbered only the addresses that it found."""
+    db, job = tmp_path / "pipeline.db", Job("echo", Echo, mask="email")
+    texts = ["Ask ann@example.com now", "Ask bo@example.com or cy@example.com"]
+    options = {"db": db, "batch": True, "pack": pack, **on(sim)}
+    run(job, texts, no_wait=True, **options)
+    sql(db, "DELETE FROM pipeline_batch_requests")
+    assert run(job, texts, **options).succeeded == 2
+    said = sql(db, "SELECT said FROM extracted_echo ORDER BY said")
+    assert said == [(text,) for text in texts]
+    assert "bo@" not in str([call.body for call in sim.calls])
+    assert len(sim.calls) == 2 // pack + 1
