@@ -37,7 +37,7 @@ def record(
 
 
 def shipped_examples() -> list[tuple[str, dict[str, object]]]:
-    """Some hundreds of model-labelled reviews. Those that name only a sentiment teach only that."""
+    """Some hundreds of model-labelled reviews. Each teaches only the fields that it has."""
     lines = (JOBS / "examples" / "feedback.jsonl").read_text(encoding="utf-8").splitlines()
     return [(row["text"], row["expected"]) for row in map(json.loads, lines)]
 

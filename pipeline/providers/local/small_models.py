@@ -7,13 +7,14 @@ from functools import cache
 from math import exp
 from pathlib import Path
 from typing import TypeAlias
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.concurrency import in_daemon_thread
 from pipeline.contract.schema.walk import Json
-from pipeline.extraction.hashing import value_hash
+from pipeline.extraction.hashing import text_hash
 from pipeline.providers.local import weights
 from pipeline.providers.local.chinese_tagger import ChineseTagger
 from pipeline.providers.local.english_tagger import EnglishTagger
@@ -61,18 +62,15 @@ class SmallModels:
 
     async def encode_examples(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Encode texts that every run needs, and save the vectors for the next."""
-        name = value_hash([weights.ENCODER_REPOSITORY, *texts])
-        path = weights.cache_directory() / "examples" / f"{name}.npy"
-        with suppress(OSError, ValueError, EOFError):
-            return np.asarray(np.load(path))
-        vectors = await self.encode(texts)
-        if len(texts) >= _LEAST_TEXTS_TO_SAVE:
-            with suppress(OSError):  # A read-only cache only costs time.
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-                    np.save(draft := Path(scratch, path.name), vectors)
-                    draft.replace(path)
-        return vectors
+        path = (
+            weights.cache_directory() / f"examples-{text_hash(weights.ENCODER_REPOSITORY)[:8]}.npz"
+        )
+        known, keys = _load(path), list(map(text_hash, texts))
+        if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
+            known |= zip(new, await self.encode(list(new.values())), strict=True)
+            if len(texts) >= _LEAST_TEXTS_TO_SAVE:
+                _save(path, known)
+        return np.array([known[key] for key in keys])
 
     async def tag(self, text: str) -> list[Tagged]:
         """The text's names in their order, and in Chinese all its words."""
@@ -87,3 +85,17 @@ class SmallModels:
             ]
 
         return await in_daemon_thread(tag_all)
+
+
+def _load(path: Path) -> dict[str, NDArray[np.float32]]:
+    with suppress(OSError, ValueError, EOFError, BadZipFile), np.load(path) as saved:
+        return dict(zip(saved["keys"].tolist(), saved["vectors"], strict=True))
+    return {}
+
+
+def _save(path: Path, vectors: dict[str, NDArray[np.float32]]) -> None:
+    """A cache that cannot be written only costs time."""
+    with suppress(OSError), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        np.savez(draft, keys=list(vectors), vectors=list(vectors.values()))
+        draft.replace(path)
