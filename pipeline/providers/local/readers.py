@@ -89,7 +89,9 @@ async def quote(question: FieldQuestion, *, is_optional: bool) -> Read:
         if not nominees:
             return None
         chances = (await judge(nominees))[:, 1]
-        if is_optional and chances.max() < _PLAUSIBLE:
+        # The examples' other pieces are single words, so a phrase is also judged by its words.
+        by_word = (await judge(nominees[chances.argmax()].split()))[:, 1]
+        if is_optional and min(chances.max(), by_word.max()) < _PLAUSIBLE:
             return None
         # A text names its subject before that subject's parts.
         return next(compress(nominees, chances >= min(chances.max(), _SURE)))
