@@ -129,13 +129,12 @@ def _merge_duplicates(record: Json, marks: Marks) -> None:
             for key, child in value.items():
                 visit(child, nodes.get(key, {}), (*path, key))
         elif isinstance(value, list):
-            firsts: dict[str | int, Json] = {}
+            firsts: dict[str, Json] = {}
             item_node = items_of(node, marks.schema) or {}
             for index, item in enumerate(value):
                 is_name = names_one_thing(item, item_node, marks.schema)
-                first = firsts.setdefault(
-                    value_hash(identity(item, path)) if is_name else index, item
-                )
+                key = value_hash(identity(item, path)) if is_name else str(index)
+                first: Json = firsts.setdefault(key, item)
                 if first is not item and isinstance(item, dict):
                     _join_lists(first, item)
             value[:] = firsts.values()

@@ -8,7 +8,7 @@ from pipeline.contract.markers import FieldPath
 from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of, types_of
 from pipeline.extraction.messages import FieldGuide
 from pipeline.providers.local import readers
-from pipeline.providers.local.questions import FieldQuestion, Lesson
+from pipeline.providers.local.asking import FieldQuestion, Lesson
 from pipeline.providers.local.readers import Read
 from pipeline.providers.local.segments import sentences
 from pipeline.providers.local.small_models import SmallModels

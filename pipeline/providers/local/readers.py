@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pipeline.concurrency import in_daemon_thread
 from pipeline.contract.schema.walk import Json
 from pipeline.extraction.prompts import compact
-from pipeline.providers.local.questions import FieldQuestion, Lesson
+from pipeline.providers.local.asking import FieldQuestion, Lesson
 from pipeline.providers.local.regression import Regression
 from pipeline.providers.local.segments import clauses, is_chinese, sentences, words
 from pipeline.providers.local.small_models import SmallModels
@@ -114,7 +114,7 @@ async def quotes(question: FieldQuestion) -> Read:
 
     async def read(text: str) -> list[str]:
         found = list(dict.fromkeys(clauses(text)))
-        chances = (await judge(found))[:, 1] if found else []
+        chances = (await judge(found))[:, 1].tolist() if found else []
         return [clause for clause, chance in zip(found, chances, strict=True) if chance > 0.5]
 
     return read
@@ -129,7 +129,7 @@ def gist(models: SmallModels) -> Read:
         vectors = await models.encode(found)
         closeness = vectors @ vectors.mean(axis=0)
         closeness[0] += _LEAD_BONUS
-        return found[closeness.argmax()]
+        return found[int(closeness.argmax())]
 
     return read
 
