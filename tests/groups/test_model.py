@@ -3,6 +3,9 @@
 import json
 import re
 
+import pytest
+
+from pipeline import UsageError
 from tests.groups.desk import NAMES, NOTES, about, embed, entity
 from tests.support.helpers import assert_consistent, column, on, sql
 from tests.support.simulator import Error
@@ -110,7 +113,9 @@ async def test_the_mask_covers_what_a_model_and_a_hosted_encoder_are_sent(desk):
 async def test_a_masked_column_stays_hidden_once_the_input_lacks_it(desk):
     row = {"id": "a", "text": json.dumps({"issues": [*TORN, "late Zelda"]})}
     await desk.pipeline.enqueue(NOTES, [row | {"who": "Zelda"}], column="who", mask_field="who")
-    await desk.pipeline.run(NOTES, [row], **on(desk.sim))
+    with pytest.raises(UsageError, match="masks 'who'"):
+        await desk.pipeline.run(NOTES, [row], **on(desk.sim))
+    await desk.pipeline.work(NOTES, **on(desk.sim))
     await desk.group()
     preview = await desk.pipeline.prompt(NOTES, id="a", **on(desk.sim))
     for sent in map(repr, (desk.sim.calls[0].body, desk.sim.encoded, preview.requests)):

@@ -126,7 +126,7 @@ async def test_wrong_options_are_refused_before_anything_is_stored(desk):
     for options, said in [
         ({"as_": "names", "groups": 3}, "--groups is for themes"),
         ({"encoder": "anthropic:claude"}, "cannot be the encoder"),
-        ({"encoder": "openai:text-embedding-3-small"}, "OPENAI_API_KEY"),
+        ({"encoder": "mistral:mistral-embed"}, "MISTRAL_API_KEY"),
         ({"from_": "missing.csv"}, "missing.csv"),
     ]:
         with pytest.raises(UsageError, match=said):

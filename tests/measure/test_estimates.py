@@ -97,7 +97,8 @@ async def test_the_range_holds_the_bill_and_narrows_with_a_past(pipe, sim, job, 
         assert_holds(planned.estimate, real)
         assert planned.calls == real.calls
         widths.append(planned.estimate.high.cost / planned.estimate.low.cost)
-    assert planned.cost == pytest.approx(real.cost, rel=0.15)
+    # The estimate allows for one call that finds the cache cold, which here none does.
+    assert planned.cost == pytest.approx(real.cost, rel=0.25)
     assert widths[1] < widths[0]
 
 
