@@ -299,7 +299,7 @@ class LiveWorker:
         has_queued, has_running = await read(transitions.what_is_left, self._jobs, self._lowest)
         limit = self._settings.limit
         if limit is not None and self._claimed >= limit:
-            if has_queued:
+            if has_queued or has_running:
                 self._session.stop.request(Stopped("limit", f"The --limit of {limit} is reached."))
             return False
         if not (has_queued or has_running or self._settings.follow):
