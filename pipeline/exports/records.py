@@ -16,6 +16,7 @@ from typing import Any
 from anyio import from_thread, to_thread
 
 from pipeline.contract.schema.walk import Json, Schema, properties_of
+from pipeline.display import counted
 from pipeline.errors import ContractError, UsageError, missing_extra
 from pipeline.exports.layout import Column
 from pipeline.exports.nesting import shape_of
@@ -70,6 +71,10 @@ class TableLayout:
         """The cell that takes the job's mask, if it has one, to a job that reads the export."""
         return {CARRIER: carrier_for(row, self._mask)} if self._mask else {}
 
+    def can_mask(self, item: Item) -> bool:
+        """Whether the row still has the masked values of the text that the record is of."""
+        return not (self._mask.fields and item._is_replaced)
+
     def values_in(self, record: Json) -> list[Json]:
         return [field.value_in(record) for field in self._fields]
 
@@ -98,7 +103,7 @@ async def export(runtime: Runtime, job: str, options: ExportOptions) -> Exported
     runtime.check_output(path)
     await protect_inputs(runtime, job, path)
     format, database = format_of(path, options.format), await runtime.database()
-    count, after = 0, min(options.after, 2**62)
+    count, held, after = 0, 0, min(options.after, 2**62)
     if options.removed:
         if not await database.read(reads.removals_after, job, 0, 1):  # A dropped job has some.
             await database.read(jobs.require, job)
@@ -112,10 +117,15 @@ async def export(runtime: Runtime, job: str, options: ExportOptions) -> Exported
     async def next_page() -> list[Item]:
         return await anext(pages, [])
 
+    def is_ready(item: Item) -> bool:
+        nonlocal held
+        held += not layout.can_mask(item)
+        return layout.can_mask(item)
+
     def items() -> Iterator[Item]:
         nonlocal count, after
         found = chain.from_iterable(iter(partial(from_thread.run, next_page), []))
-        for item in islice(found, options.limit):
+        for item in islice(filter(is_ready, found), options.limit):
             count, after = count + 1, item.seq
             item.fields |= layout.carrier(item.columns | item.fields)
             yield item
@@ -127,6 +137,12 @@ async def export(runtime: Runtime, job: str, options: ExportOptions) -> Exported
         await to_thread.run_sync(_write_brief, items(), text, layout, path)
     else:
         await to_thread.run_sync(_write_flat, items(), text, layout, path, format)
+    if held:
+        log.warning(
+            "Left out %s of replaced rows, whose old texts the mask no longer fits: "
+            "run `pipeline work` first.",
+            counted(held, "record"),
+        )
     return Exported(count, after)
 
 

@@ -54,6 +54,7 @@ class Item:
     """The row's context, columns and date, as the views show them."""
     _full_record: Json = field(default=None, repr=False, compare=False, kw_only=True)
     _context: Json = field(default=None, repr=False, compare=False, kw_only=True)
+    _is_replaced: bool = field(default=False, repr=False, compare=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,7 @@ def _items(tx: Tx, job: str, condition: Any, count: int) -> list[Item]:
             sa.func.coalesce(earlier.scalar_subquery(), documents.c.text),
             *documents.c["columns", "context"],
             results.c.unabridged,
+            tasks.c.text_hash != documents.c.text_hash,
         )
         .select_from(page)
         .join(documents, (documents.c.job == page.c.job) & (documents.c.id == page.c.document_id))
@@ -145,9 +147,10 @@ def _items(tx: Tx, job: str, condition: Any, count: int) -> list[Item]:
     kinds = job_settings.load(tx, job, "column_kinds").column_kinds
 
     def item(row: DbRow) -> Item:
-        *own, stored, context, full = row
+        *own, stored, context, full, is_replaced = row
         columns = {name: typed_value((stored or {}).get(name), kinds[name]) for name in kinds}
-        return Item(*own, columns=columns, _context=context, _full_record=full)  # type: ignore[misc]
+        private = {"_context": context, "_full_record": full, "_is_replaced": is_replaced}
+        return Item(*own, columns=columns, **private)  # type: ignore[misc]
 
     return list(map(item, tx.run(query)))
 
