@@ -117,7 +117,7 @@ def test_the_table_reference_holds(sim, db_url):
     run(load_job("feedback"), ["Late."], db=db_url, **on(sim))
     page = ROOT / "docs/tables.md"
     sections = re.findall(r"^### (\w+)\n(.*?)(?=^###|\Z)", page.read_text(), re.DOTALL | re.M)
-    assert len(sections) == 11
+    assert len(sections) == 12
     for table, section in sections:
         cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
         sql(db_url, f"SELECT {', '.join(cells).replace('`', '')} FROM {table}")

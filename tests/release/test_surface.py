@@ -126,4 +126,12 @@ def test_shipped_jobs_keep_their_versions(released):
 
 
 def test_documents_keep_their_identities(released, user):
-    assert part_like(released["identities"], surface.identities(user)) == released["identities"]
+    now = surface.identities(user)
+    for given, then in released["identities"].items():
+        assert hashes_in(now[given]) == hashes_in(then), given
+        # A new id leaves out line ends and trailing space, which two rows of this file have.
+        assert len(set(then) - set(now[given])) == 2 * given.startswith("plain.csv"), given
+
+
+def hashes_in(identities):
+    return sorted(identity.split()[-1] for identity in identities)

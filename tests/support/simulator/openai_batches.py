@@ -137,7 +137,10 @@ class OpenAIBatches(BatchEndpoints):
             },
             "usage": {
                 "input_tokens": sum(usage.input_tokens for usage in used),
+                "input_tokens_details": {"cached_tokens": 0},
                 "output_tokens": sum(usage.output_tokens for usage in used),
+                "output_tokens_details": {"reasoning_tokens": 0},
+                "total_tokens": sum(usage.input_tokens + usage.output_tokens for usage in used),
             },
         }
 
