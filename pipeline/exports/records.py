@@ -119,8 +119,10 @@ async def export(runtime: Runtime, job: str, options: ExportOptions) -> Exported
 
     def is_ready(item: Item) -> bool:
         nonlocal held
-        held += not layout.can_mask(item)
-        return layout.can_mask(item)
+        if layout.can_mask(item):
+            return True
+        held += 1
+        return False
 
     def items() -> Iterator[Item]:
         nonlocal count, after

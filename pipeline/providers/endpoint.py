@@ -117,7 +117,7 @@ class Endpoint:
 
     def payload(self, request: Request) -> bytes:
         """The body of a call for this request."""
-        return self._builder.fill(self._builder.template(request.prompt), request)
+        return self._builder.body(request)
 
     async def call(self, request: Request, timeout_seconds: float) -> Response:
         """Make exactly one request. Whatever the network or the provider does is a response."""

@@ -36,7 +36,7 @@ from pipeline.worker.summary import Summary
 
 log = logging.getLogger("pipeline")
 
-_MOST_UNASKED_REDOS = 1000
+MOST_UNASKED_REDOS = 1000
 
 
 class Selection(Protocol):
@@ -169,7 +169,7 @@ class Requeuer:
         """
         stored = await self.database.read(jobs.find, self.job.name)
         finished = stored.succeeded + stored.failed if stored else 0
-        is_small = min(finished, selection.at_most) <= _MOST_UNASKED_REDOS
+        is_small = min(finished, selection.at_most) <= MOST_UNASKED_REDOS
         if self.options.yes or self.only == () or is_small:
             return
         again = Counter[bool]()
@@ -177,7 +177,7 @@ class Requeuer:
             admission, refills = await self._look_ahead(page, priority, refiller, True)
             paid = _paid(admission, refills)
             again.update(admission.again[id] for id in paid if id in admission.again)
-        if again.total() <= _MOST_UNASKED_REDOS:
+        if again.total() <= MOST_UNASKED_REDOS:
             return
         if self.options.redo or priority is not Priority.FRESH:
             raise UsageError(
@@ -185,7 +185,7 @@ class Requeuer:
                 "add --yes to go ahead, or --dry-run to see the likely cost."
             )
         # A few edited texts are fresh work too.
-        self._held = {True, False} if again[False] > _MOST_UNASKED_REDOS else {True}
+        self._held = {True, False} if again[False] > MOST_UNASKED_REDOS else {True}
 
     async def _make_current(self, selection: Selection, priority: Priority) -> None:
         # A reader of the views can keep this waiting, but not beyond the deadline of a run.

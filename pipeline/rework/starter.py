@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from pipeline.display import counted
 from pipeline.errors import UsageError
+from pipeline.rework.requeue import MOST_UNASKED_REDOS
 from pipeline.store import job_settings, jobs
 from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx
@@ -19,7 +20,6 @@ from pipeline.worker.work import WorkRequest
 log = logging.getLogger("pipeline")
 
 _STARTER = "local"
-_MOST_UNASKED = 1000
 
 
 async def note_default(database: Database, request: WorkRequest) -> None:
@@ -50,7 +50,7 @@ async def give_way(database: Database, request: WorkRequest) -> None:
 def _reopen(tx: Tx, job: str, model: str, may_be_many: bool) -> int:
     with LockedJob(tx, job) as locked:
         ids = [] if model == _STARTER else _ended_by_starter(tx, job)
-        if len(ids) > _MOST_UNASKED and not may_be_many:
+        if len(ids) > MOST_UNASKED_REDOS and not may_be_many:
             raise UsageError(
                 f"{model} would extract {len(ids)} texts again that the embedded model has read: "
                 "add --yes to `pipeline run`, or run once with --model local to keep its records."

@@ -198,7 +198,7 @@ async def test_each_value_has_its_origin(pipe, sim, asked, db_url):
 
 
 async def test_an_edit_does_not_block_fresh_work(pipe, sim, asked, monkeypatch):
-    monkeypatch.setattr(requeue, "_MOST_UNASKED_REDOS", 1)
+    monkeypatch.setattr(requeue, "MOST_UNASKED_REDOS", 1)
     before = await started(pipe, sim, asked)
     given = [*rows(2), {"id": "d2", "text": "edited"}, *rows(1, start=3)]
     done = await pipe.run(URGENT, given, **on(sim))

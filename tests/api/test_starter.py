@@ -53,7 +53,7 @@ async def test_records_stay_if_the_embedded_model_was_chosen(pipe, sim):
 
 
 async def test_a_large_bill_needs_yes(pipe, sim, monkeypatch):
-    monkeypatch.setattr("pipeline.rework.starter._MOST_UNASKED", 2)
+    monkeypatch.setattr("pipeline.rework.starter.MOST_UNASKED_REDOS", 2)
     await pipe.run(NOTES, ROWS)
     with pytest.raises(UsageError, match="3 texts again"):
         await pipe.run(NOTES, ROWS, **on(sim))

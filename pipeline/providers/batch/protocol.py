@@ -204,7 +204,7 @@ class BatchApi(ABC):
         return reader.read(prompt, sent, *outcome, {})
 
     def _body(self, request: Request) -> bytes:
-        return self._builder.fill(self._builder.template(request.prompt), request)
+        return self._builder.body(request)
 
     async def _call(
         self, method: str, url: URL, body: bytes | Upload | Payload | None = None

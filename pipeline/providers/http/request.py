@@ -88,6 +88,9 @@ class RequestBuilder:
         turns = encode(template.form.wire.turns(request.messages))[1:-1]
         return template.body % {b"turns": turns, b"cap": request.max_output_tokens}
 
+    def body(self, request: Request) -> bytes:
+        return self.fill(self.template(request.prompt), request)
+
     def concede(self, code: str, prompt: Prompt) -> None:
         """Give up a request feature that the server has refused.
 
