@@ -65,7 +65,7 @@ class WorkOptions(
 
 class ExtractOptions(StrategyOptions, CallOptions, ModelOptions, MaskOptions):
     context: Mapping[str, Any] = setting({}, "Values for the model to see beside the text.")
-    transcript: Sequence[Any] = setting((), "An earlier outcome's, to go on with its conversation.")
+    transcript: Sequence[Any] = setting((), "An earlier outcome's transcript, to continue it.")
 
     @property
     def for_session(self) -> WorkOptions:
@@ -129,12 +129,14 @@ class ReplayOptions(WorkOptions, CauseOptions):
 
 
 class ExportOptions(TableOptions):
-    after: int = setting(0, "Only records beyond this seq.", "SEQ")
+    after: int = setting(0, "Write only records whose seq is higher than this.", "SEQ")
     removed: bool = action(False, "Write the ids whose records were removed, and no records.")
     where: Mapping[str, Any] | None = setting(
-        None, "Only records with this field or column. Repeat it to ask for several.", WHERE_FLAG
+        None,
+        "Only records with this value in a field or column. Repeat it for several.",
+        WHERE_FLAG,
     )
-    limit: int | None = action(None, "Write at most this many.", ge=0)
+    limit: int | None = action(None, "Write at most this many records.", ge=0)
     no_text: bool = action(False, "Leave the documents' texts out.")
 
     def warn_of_unused(self) -> None:
@@ -144,19 +146,21 @@ class ExportOptions(TableOptions):
 
 class PromptOptions(StrategyOptions, ModelOptions, MaskOptions):
     title = "The document"
-    id: str | None = action(None, "A stored document, in place of a text.", "ID")
+    id: str | None = action(None, "Use this stored document in place of a text.", "ID")
     context: Mapping[str, Any] = setting(
         {},
-        "A value of its row: context, or a masked field.",
+        "A value from the document's row, as context or for a masked column.",
         replace(WHERE_FLAG, metavar="NAME=VALUE"),
     )
 
 
 class StatusOptions(OutputOptions):
     title = "For a monitor"
-    format: Literal["prometheus"] | None = action(None, "Write metrics.", "prometheus")
+    format: Literal["prometheus"] | None = action(
+        None, "Write the status as metrics.", "prometheus"
+    )
     output: str | Path | None = setting(
-        None, "Replace this file with them, atomically.", OUTPUT_FLAG
+        None, "Write the metrics to this file, replacing it atomically.", OUTPUT_FLAG
     )
 
     @model_validator(mode="after")
@@ -168,26 +172,32 @@ class StatusOptions(OutputOptions):
 
 class ReviewOptions(OutputOptions):
     title = "Choosing records"
-    sample: int | None = action(None, "So many at random. Default: 50, without --suspect.", ge=0)
+    sample: int | None = action(
+        None, "Choose this many records at random. Default: 50, without --suspect.", ge=0
+    )
     suspect: int | None = action(None, "So many of those that the lineage doubts most.", ge=0)
-    seed: int = setting(0, "Decides which documents are sampled.")
+    seed: int = setting(0, "The random seed that picks the sample.")
 
 
 class GroupOptions(LimitOptions, ModelOptions, SheetOptions, TableOptions):
     title = "Grouping"
     as_: Literal["themes", "names"] | None = setting(
         None,
-        "By default, names for a field called name.",
+        "The kind of groups. Default: names for a field called name, else themes.",
         Flag("themes|names", "--as", has_variable=False),
     )
-    groups: int | None = action(None, "How many themes to start with.", ge=1)
-    encoder: InstanceOf[Model] | str | None = action(None, "Default: local.", "PROVIDER:NAME")
+    groups: int | None = action(
+        None, "Start with this many themes, and put every value in one.", ge=1
+    )
+    encoder: InstanceOf[Model] | str | None = action(
+        None, "The model that turns values into vectors. Default: local.", "PROVIDER:NAME"
+    )
     encoder_url: str | None = action(None, "The encoder's address.", "URL", repr=False)
-    reset: bool = action(False, "Start again, keeping people's decisions.")
+    reset: bool = action(False, "Group every value again, but keep people's decisions.")
     # PIPELINE_MODEL is for extraction, and must not make grouping cost money unasked.
     model: Models = setting(
         None,
-        "It names themes and settles doubts; none takes it away.",
+        "A model to name themes and decide doubtful values. Give none to stop using it.",
         replace(MODELS_FLAG, has_variable=False),
     )
 
@@ -199,7 +209,7 @@ class GroupOptions(LimitOptions, ModelOptions, SheetOptions, TableOptions):
 
 class ResolveOptions(SheetOptions):
     title = "General"
-    undo: bool = action(False, "Take back a document's resolve, or its label.")
+    undo: bool = action(False, "Take back a person's correction or verdict for this document.")
 
 
 class FrameOptions(Options):
@@ -213,29 +223,35 @@ class BlockingFrameOptions(SchemaOptions, FrameOptions):
 
 
 class RevalidateOptions(Options):
-    successes: bool = action(False, "Also judge records again.")
+    successes: bool = action(False, "Also judge stored records, and withdraw those that now fail.")
 
 
 class ForgetOptions(Options):
     title = "Forgetting"
-    all_jobs: bool = action(False, "In every job. Then name no job, only ids.")
-    where: Mapping[str, Any] = setting(
-        {}, "The documents with this value in a column or a field.", WHERE_FLAG
+    all_jobs: bool = action(
+        False, "Forget in every job. Then give only ids or --where, and no JOB."
     )
-    missing_ok: bool = action(False, "Pass over what is not there.")
-    for_good: bool = action(False, "Keep them out even of --allow-forgotten.")
+    where: Mapping[str, Any] = setting(
+        {}, "Forget the documents with this value in a column or a field.", WHERE_FLAG
+    )
+    missing_ok: bool = action(
+        False, "Go ahead even if an id is unknown, or --where matches nothing or may miss some."
+    )
+    for_good: bool = action(False, "Never let these ids in again, even with --allow-forgotten.")
     dry_run: bool = action(False, "Only say what would be removed.")
 
 
 class DropOptions(Options):
     title = "Dropping"
-    queued: bool = action(False, "Only the work that waits. Records stay.")
-    yes: bool = action(False, "Go ahead.")
+    queued: bool = action(False, "Remove only the queued work. Records stay.")
+    yes: bool = action(False, "Confirm the removal.")
     dry_run: bool = action(False, "Only say what would be removed.")
 
 
 class PruneOptions(Options):
-    older_than: timedelta | str = setting(..., "Such as 30d or 12h.", "AGE")
+    older_than: timedelta | str = setting(
+        ..., "Drop the replies that are older than this, such as 30d or 12h.", "AGE"
+    )
 
     @property
     def age(self) -> timedelta:
@@ -248,12 +264,16 @@ class PruneOptions(Options):
 
 class ExperimentOptions(OutputOptions, PackOptions, LimitOptions, ModelOptions, ReadOptions):
     title = "Comparing"
-    model: Models = setting(None, "Repeat it to compare models. Default: local.", MODELS_FLAG)
-    strategy: Names = setting(
-        (), "auto, native, tool, json or prompt. Repeat it to compare.", Flag(repeated="words")
+    model: Models = setting(
+        None, "The model to use. Repeat it to compare models. Default: local.", MODELS_FLAG
     )
-    versus: Any = setting((), "A further job to compare.", replace(REPEATED_FLAG, metavar="JOB"))
-    seed: int = setting(0, "Decides which documents are sampled.")
+    strategy: Names = setting(
+        (),
+        "How to send the schema: auto, native, tool, json or prompt. Repeat it to compare.",
+        Flag(repeated="words"),
+    )
+    versus: Any = setting((), "Compare with this other job.", replace(REPEATED_FLAG, metavar="JOB"))
+    seed: int = setting(0, "The random seed that picks the sample.")
 
     @field_validator("model")
     @classmethod
@@ -266,15 +286,21 @@ class ExperimentOptions(OutputOptions, PackOptions, LimitOptions, ModelOptions, 
 class ProbeOptions(ExperimentOptions):
     title = "Sampling"
     trials: int = setting(20, "How many documents to send.", ge=1)
-    repeat: int = setting(1, "Send each this many times.", ge=1)
-    batch: bool = setting(False, "Project for the batch API. The sample itself is sent live.")
+    repeat: int = setting(
+        1, "Send each document this many times, to see if the answers agree.", ge=1
+    )
+    batch: bool = setting(
+        False, "Project the cost at batch prices. The sample itself is sent live."
+    )
 
 
 class EvaluateOptions(ExperimentOptions):
     title = "Scoring"
     expected_field: str = setting("expected", "The column of expected records.", "NAME")
     only: Names = setting(
-        (), "Score only these items.", replace(REPEATED_FLAG, metavar="LIST.KEY=A,B")
+        (),
+        "Score only the items of a list whose key has one of these values.",
+        replace(REPEATED_FLAG, metavar="LIST.KEY=A,B"),
     )
     limit: int | None = action(None, "Score a sample of this size.", ge=1)
     resolved: bool = action(False, "Score against people's stored records and labels.")
@@ -301,4 +327,6 @@ class TopOptions(PeriodOptions):
 
 class ReportOptions(PeriodOptions, OutputOptions):
     title = "Output"
-    documents: int = setting(200, "How many to show in full.", ge=0)
+    documents: int = setting(
+        200, "How many documents to show in full. With 0, nothing is quoted.", ge=0
+    )

@@ -59,13 +59,15 @@ def _moment(given: datetime | date | str | None, name: str) -> datetime | None:
 class CommonFlags(SchemaOptions):
     title = "General"
     db: str = setting("pipeline.db", "A SQLite file, or any address that psql takes.", "FILE|URL")
-    as_json: bool = setting(False, "Print one JSON object.", Flag(name="--json"))
-    log_format: Literal["text", "json"] = setting("text", "For logs.", "text|json")
+    as_json: bool = setting(False, "Print the result as one JSON object.", Flag(name="--json"))
+    log_format: Literal["text", "json"] = setting(
+        "text", "The format of the log lines on standard error.", "text|json"
+    )
 
 
 class FailureFlags(Options):
     title = "General"
-    max_failed: str = setting("0", "Failures that still count as success.", "N|N%")
+    max_failed: str = setting("0", "Exit with 0 if no more than this many documents fail.", "N|N%")
 
     @field_validator("max_failed")
     @classmethod
@@ -90,15 +92,19 @@ class QueryFlags(Options):
     """With `CursorFlags`, the command line's way to write a `SqlSource`."""
 
     title = "Reading from a database"
-    source: str | None = setting(None, "A database to read.", "URL", repr=False)
-    query: str | None = setting(None, "Its rows are the documents.", "SQL")
+    source: str | None = setting(
+        None, "Read the documents from this SQLite file or PostgreSQL address.", "URL", repr=False
+    )
+    query: str | None = setting(None, "The SELECT statement whose rows are the documents.", "SQL")
 
 
 class CursorFlags(QueryFlags):
-    cursor: str | None = setting(None, "Take only rows where this column has grown.", "COLUMN")
-    since: str | None = setting(None, "The cursor's value to start from.")
+    cursor: str | None = setting(
+        None, "Read only rows that are new or whose value in this column has changed.", "COLUMN"
+    )
+    since: str | None = setting(None, "Read only rows whose cursor is at least this value.")
     look_back: float | None = setting(
-        None, "How far back to look for edits that leave the cursor as it is."
+        None, "How far back to look for edits that left the cursor as it was."
     )
 
 
@@ -106,14 +112,17 @@ class MaskOptions(Options):
     title = "Masking"
     mask: Names = setting(
         (),
-        f"Of {', '.join(KINDS)}, with commas. The job keeps it until you say none.",
+        f"Hide these from the provider: any of {','.join(KINDS)}. The job remembers it; "
+        "none lifts it.",
         Flag("KINDS", repeated="words"),
     )
     mask_field: Names = setting(
-        (), "A column whose value is masked in the text.", Flag("NAME", repeated="lines")
+        (), "Hide this column's value wherever the text has it.", Flag("NAME", repeated="lines")
     )
     phone_regions: Names = setting(
-        (), "Whose national forms to find. Default: CN,GB,US.", Flag("CODES", repeated="words")
+        (),
+        "The countries whose local phone numbers are masked. Default: CN,GB,US.",
+        Flag("CODES", repeated="words"),
     )
 
     @model_validator(mode="after")
@@ -139,14 +148,24 @@ class MaskOptions(Options):
 
 class ReadOptions(MaskOptions):
     title = "Reading"
-    id_field: str | None = setting(None, "The id's column; found by name when omitted.", "NAME")
+    id_field: str | None = setting(
+        None, "The column of ids, or none. By default, the one called id.", "NAME"
+    )
     text_field: Names = setting(
-        (), "The text's column. Repeat it to send several.", Flag("NAME", repeated="lines")
+        (),
+        "The column of texts. By default it is found by name. Repeat it to send several.",
+        Flag("NAME", repeated="lines"),
     )
     context_field: Names = setting(
-        (), "A column for the model to see, and for the views.", Flag("NAME", repeated="lines")
+        (),
+        "Show this column to the model beside the text, and add it to the views.",
+        Flag("NAME", repeated="lines"),
     )
-    column: Names = setting((), "A column for the views alone.", Flag("NAME", repeated="lines"))
+    column: Names = setting(
+        (),
+        "Add this column to the views. The model does not see it.",
+        Flag("NAME", repeated="lines"),
+    )
     date_field: str | None = setting(None, "The column of the document's own date.", "NAME")
     date_order: Literal["dmy", "mdy", "ymd"] | None = setting(
         None, "How to read a date such as 03/04/2026.", "dmy|mdy|ymd"
@@ -155,21 +174,23 @@ class ReadOptions(MaskOptions):
         None, "How to read a number such as 1.200 in a column.", "point|comma"
     )
     id_prefix: str = setting(
-        "", "Put before every id; {file} is the file's stem, and {path} its path."
+        "", "Put this before every id. {file} stands for the file's stem, and {path} its path."
     )
-    encoding: str | None = setting(None, "Detected when omitted.", "NAME")
-    delimiter: str | None = setting(None, "One character, or tab.")
+    encoding: str | None = setting(None, "The file's encoding. By default it is detected.", "NAME")
+    delimiter: str | None = setting(None, "The character between a table's cells, or the word tab.")
     quoting: Literal["csv", "none"] | None = setting(
         None, "With none, a table's quotes are part of its text.", "csv|none"
     )
-    sheet: str | None = setting(None, "A workbook's sheet.", "NAME")
+    sheet: str | None = setting(None, "The sheet to read from a workbook.", "NAME")
     header_rows: int | None = setting(
-        None, "0: columns go by number. More than 1: the first names them.", "N", ge=0, le=20
+        None, "How many rows the header has. With 0, columns go by number.", "N", ge=0, le=20
     )
     rows: str | None = setting(None, "Where a JSON file's rows are, such as feed.entry.", "PATH")
-    skip_empty: bool = setting(False, "Rows without text are passed over, and are not bad.")
-    input_format: str | None = setting(None, f"One of {', '.join(INPUT_FORMATS)}.", "NAME")
-    max_document_bytes: int = setting(10_000_000, "A larger document is a bad row.", ge=1)
+    skip_empty: bool = setting(False, "Skip rows without text, and do not count them as bad rows.")
+    input_format: str | None = setting(
+        None, f"Read the input as one of {', '.join(INPUT_FORMATS)}.", "NAME"
+    )
+    max_document_bytes: int = setting(10_000_000, "Treat a larger document as a bad row.", ge=1)
 
     _optional: frozenset[str] = frozenset()
     """Named columns that an input may lack."""
@@ -268,36 +289,48 @@ class SyncOptions(Options):
     sync: bool | None = action(
         None, "Withdraw the records of rows that this input no longer has. The job remembers it."
     )
-    allow_forgotten: bool = action(False, "Let forgotten rows in again, but not those for good.")
+    allow_forgotten: bool = action(
+        False, "Let forgotten rows in again, except those forgotten with --for-good."
+    )
 
 
 class QueueOptions(Options):
     title = "Queueing"
     redo: bool = action(False, "Extract finished documents again.")
     yes: bool = action(False, "Go ahead with a large re-extraction, replacement or withdrawal.")
-    dry_run: bool = action(False, "Only count and estimate.")
+    dry_run: bool = action(False, "Count the documents and estimate the cost. Change nothing.")
 
 
 class ModelOptions(Options):
     """The choice of models. All but `model` are settings of a `Model`, and apply to the first."""
 
     title = "Model"
-    model: Models = setting(None, "Repeat it to add fallbacks. Default: local.", MODELS_FLAG)
+    model: Models = setting(
+        None, "The model to use. Repeat it to add fallbacks. Default: local.", MODELS_FLAG
+    )
     base_url: str | None = setting(
         None, "The address of the first model's provider.", "URL", repr=False
     )
-    api_key_env: str | None = setting(None, "The variable that holds its key.", "NAME", repr=False)
+    api_key_env: str | None = setting(
+        None, "The environment variable that holds the API key.", "NAME", repr=False
+    )
     headers: Mapping[str, str] | None = setting(
-        None, "An extra header.", Flag("K:V", "--header", repeated="lines"), repr=False
+        None, "Add a header to each request.", Flag("K:V", "--header", repeated="lines"), repr=False
     )
     params: Mapping[str, Any] | None = setting(
-        None, "An extra parameter.", Flag("K=V", "--param", repeated="lines")
+        None, "Add a parameter to each request's body.", Flag("K=V", "--param", repeated="lines")
     )
-    temperature: float | None = setting(None, "None is sent unasked.")
+    temperature: float | None = setting(
+        None, "The sampling temperature. By default, the provider's own."
+    )
     strict: bool | None = setting(None, "Have the provider enforce the schema.")
-    max_output_tokens: int | None = setting(None, "The longest reply.", ge=1)
-    context_window: int | None = setting(None, "In tokens.", ge=1)
-    price: Sequence[float] | None = setting(None, "Dollars a million tokens.", "IN,OUT")
+    max_output_tokens: int | None = setting(None, "The most tokens in one reply.", ge=1)
+    context_window: int | None = setting(
+        None, "The size of the model's context window, in tokens.", ge=1
+    )
+    price: Sequence[float] | None = setting(
+        None, "Dollars for a million input and output tokens.", "IN,OUT"
+    )
 
     def models(self, own: Sequence[Model]) -> list[Model]:
         """The named models, else the job's `own`, else `local`.
@@ -321,20 +354,26 @@ class ModelOptions(Options):
 
 class CallOptions(Options):
     title = "Pace and cost"
-    repairs: int = setting(1, "Further calls after an invalid reply.", ge=0)
+    repairs: int = setting(1, "How often to ask the model to correct an invalid reply.", ge=0)
     concurrency: int = setting(
         64, "The most calls at once. Unless given, it grows to fill a quota.", gt=0
     )
-    rpm: float | None = setting(None, "Requests a minute, for all workers.", gt=0)
-    tpm: float | None = setting(None, "Tokens a minute, for all workers.", gt=0)
-    timeout: float = setting(120, "The longest wait for one call; 900 on flex.", "SECONDS", gt=0)
-    max_outage: float = setting(600, "The longest wait for a provider.", "SECONDS", ge=0)
-    max_cost: float | None = setting(None, "Stop within this.", "USD", ge=0)
+    rpm: float | None = setting(None, "The most requests a minute, for all workers together.", gt=0)
+    tpm: float | None = setting(None, "The most tokens a minute, for all workers together.", gt=0)
+    timeout: float = setting(
+        120, "The longest wait for one call. On the flex tier the default is 900.", "SECONDS", gt=0
+    )
+    max_outage: float = setting(
+        600, "Stop when the provider has been down for this long.", "SECONDS", ge=0
+    )
+    max_cost: float | None = setting(None, "Stop before spending more than this.", "USD", ge=0)
     deadline: float | None = setting(None, "Stop after this long.", "SECONDS", ge=0)
 
 
 class LimitOptions(CallOptions):
-    budget: str | None = setting(None, "Count --max-cost over all who name this.", "NAME")
+    budget: str | None = setting(
+        None, "Share --max-cost among all commands that give this name.", "NAME"
+    )
 
     @model_validator(mode="after")
     def _check_budget(self) -> Self:
@@ -350,8 +389,10 @@ class LimitOptions(CallOptions):
 
 class PackOptions(Options):
     title = "Packing"
-    pack: int = setting(1, "At most this many short documents in a call.", "N", ge=1)
-    pack_by: str | None = setting(None, "Pack only documents that agree in this.", "COLUMN")
+    pack: int = setting(1, "Send up to this many short documents in one call.", "N", ge=1)
+    pack_by: str | None = setting(
+        None, "Pack only documents with the same value in this column.", "COLUMN"
+    )
 
     def warn_of_unused(self) -> None:
         if self.pack == 1:
@@ -361,18 +402,22 @@ class PackOptions(Options):
 class StrategyOptions(Options):
     title = "Working"
 
-    strategy: Literal["auto", Strategy] = setting("auto", "auto, native, tool, json or prompt.")
+    strategy: Literal["auto", Strategy] = setting(
+        "auto", "How to send the schema: auto, native, tool, json or prompt."
+    )
 
 
 class WorkerOptions(StrategyOptions):
-    lease_seconds: float = setting(30, "How long a silent worker keeps its documents.", gt=0)
+    lease_seconds: float = setting(
+        30, "Let others take a worker's documents once it has been silent this long.", gt=0
+    )
     limit: int | None = setting(None, "Stop after this many documents.", ge=0)
     keep_going: bool = setting(False, "Go on even if most documents fail.")
 
 
 class FollowOptions(Options):
     title = "Working"
-    follow: bool = setting(False, "Wait for new documents, for ever.")
+    follow: bool = setting(False, "Keep running, and wait for new documents.")
 
 
 class PriceOptions(Options):
@@ -381,11 +426,19 @@ class PriceOptions(Options):
 
 
 class BatchOptions(PriceOptions):
-    no_wait: bool = setting(False, "Return while batches are pending.")
-    batch_size: int | None = setting(None, "Requests in a batch.", gt=0)
-    batch_tokens: int | None = setting(None, "Input tokens in all pending batches.", gt=0)
-    cancel: bool = action(False, "End pending batches.")
-    adopt: str | None = action(None, "Settle a batch that a crash left in doubt.", "ID|none")
+    no_wait: bool = setting(False, "Collect and submit once, and do not wait for pending batches.")
+    batch_size: int | None = setting(None, "The most requests in one batch.", gt=0)
+    batch_tokens: int | None = setting(
+        None, "The most estimated input tokens in all of a model's pending batches.", gt=0
+    )
+    cancel: bool = action(
+        False, "Cancel pending batches. Keep their finished part, and queue the rest again."
+    )
+    adopt: str | None = action(
+        None,
+        "After a crash, name the provider's batch that is ours, or none to resubmit.",
+        "ID|none",
+    )
 
     @property
     def uses_batches(self) -> bool:
@@ -403,17 +456,25 @@ class OutputOptions(Options):
 
 class TableOptions(OutputOptions):
     format: str | None = setting(
-        None, "jsonl, csv, xlsx, parquet or table; by default, the file's suffix.", "NAME"
+        None,
+        "One of jsonl, csv, xlsx, parquet or table. By default, the file's suffix decides.",
+        "NAME",
     )
 
 
 class SelectionOptions(Options):
     title = "Choosing documents"
-    since: datetime | date | str | None = action(None, "First enqueued from.", "DATE")
-    until: datetime | date | str | None = action(None, "First enqueued before.", "DATE")
-    made_by: str | None = action(None, "Those whose record this made.", "MODEL")
+    since: datetime | date | str | None = action(
+        None, "Only documents first enqueued at or after this time.", "DATE"
+    )
+    until: datetime | date | str | None = action(
+        None, "Only documents first enqueued before this time.", "DATE"
+    )
+    made_by: str | None = action(None, "Only documents whose record this model made.", "MODEL")
     where: Mapping[str, Any] = setting(
-        {}, "Those with this field or column. Repeat it to ask for several.", WHERE_FLAG
+        {},
+        "Only documents with this value in a field or column. Repeat it for several.",
+        WHERE_FLAG,
     )
     only: Names = setting(
         (),
@@ -421,9 +482,11 @@ class SelectionOptions(Options):
         replace(REPEATED_FLAG, metavar="FIELD"),
     )
     keep: bool = action(False, "Move records that fit to this version as they are, with no call.")
-    limit: int | None = action(None, "Queue at most this many.", ge=0)
-    sample: int | None = action(None, "Queue so many at random, as a canary.", ge=0)
-    seed: int = setting(0, "Decides which documents are sampled.")
+    limit: int | None = action(None, "Queue at most this many documents.", ge=0)
+    sample: int | None = action(
+        None, "Queue this many documents at random, to try a change on them.", ge=0
+    )
+    seed: int = setting(0, "The random seed that picks the sample.")
 
     def moment(self, name: Literal["since", "until"]) -> datetime | None:
         return _moment(getattr(self, name), name)
@@ -439,11 +502,13 @@ class CauseOptions(Options):
 class SheetOptions(Options):
     title = "Reading a sheet"
     from_: str | Path | None = setting(
-        None, "A sheet that a person has edited.", Flag("FILE", "--from", has_variable=False)
+        None,
+        "Read this sheet, which a person has edited.",
+        Flag("FILE", "--from", has_variable=False),
     )
-    encoding: str | None = action(None, "Detected when omitted.", "NAME")
-    delimiter: str | None = action(None, "One character, or tab.")
-    sheet: str | None = action(None, "A workbook's sheet.", "NAME")
+    encoding: str | None = action(None, "The file's encoding. By default it is detected.", "NAME")
+    delimiter: str | None = action(None, "The character between a table's cells, or the word tab.")
+    sheet: str | None = action(None, "The sheet to read from a workbook.", "NAME")
 
     @property
     def source(self) -> Path | None:
@@ -456,7 +521,9 @@ class SheetOptions(Options):
 
 class PeriodOptions(Options):
     title = "Counting groups"
-    period: Period | None = action(None, "Count the latest one.", "day|week|month")
+    period: Period | None = action(
+        None, "Count the latest such period, and compare it with those before.", "day|week|month"
+    )
     since: datetime | date | str | None = action(None, "Only documents from this day on.", "DATE")
     until: datetime | date | str | None = action(None, "Only documents before this day.", "DATE")
     by: str | None = action(None, "Split each group by a column or a field.", "COLUMN")

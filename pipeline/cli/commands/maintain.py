@@ -26,7 +26,9 @@ async def revalidate(
 async def settle(
     job: JobName,
     id: DocumentId,
-    happened: Annotated[bool, typer.Option("--happened/--not-happened", help="What you found.")],
+    happened: Annotated[
+        bool, typer.Option("--happened/--not-happened", help="Whether the side effect took place.")
+    ],
     *,
     common: CommonFlags,
 ) -> None:
@@ -38,13 +40,15 @@ async def settle(
 
 
 async def forget(
-    job: Annotated[str | None, typer.Argument(metavar="JOB", help="None with --all-jobs.")] = None,
-    ids: Annotated[list[str] | None, typer.Argument(metavar="ID")] = None,
+    job: Annotated[
+        str | None, typer.Argument(metavar="JOB", help="Leave it out with --all-jobs.")
+    ] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="Documents' ids.")] = None,
     *,
     options: Annotated[Keywords, ForgetOptions],
     common: CommonFlags,
 ) -> None:
-    """Remove documents with their texts, replies and records, but for what others still use.
+    """Remove documents with their texts, replies and records. What other documents use stays.
 
     Examples:
       pipeline forget feedback 1041 1042
