@@ -44,6 +44,12 @@ def test_init_writes_a_job_that_runs_and_replaces_nothing(file, sim):
     assert ".toml" in cli("init", "job.txt", status=2).stderr
 
 
+def test_init_writes_no_file_that_would_hide_the_package():
+    assert "import pipeline" in cli("init", "pipeline.py", status=2).stderr
+    assert not Path("pipeline.py").exists()
+    cli("init", "pipeline.toml")
+
+
 @pytest.mark.parametrize("wire", ["openai", "anthropic", "gemini"])
 def test_prompt_shows_what_a_run_sends_masked_and_with_context(sim, wire, monkeypatch):
     monkeypatch.setenv(f"{wire.upper()}_API_KEY", "key")

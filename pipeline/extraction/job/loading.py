@@ -93,6 +93,11 @@ class Started:
 def init(file: Path) -> Started:
     if (suffix := file.suffix.lower()) not in (".py", ".toml"):
         raise UsageError(f"End the name {file} in .toml for a job without code, or in .py.")
+    if file.name == "pipeline.py":
+        raise UsageError(
+            "Name the file something else, such as job.py: in its folder, "
+            "`import pipeline` would find pipeline.py in place of this package."
+        )
     name = re.sub(r"\W+", "_", file.stem)[:100]
     template = Template((JOBS / "templates" / f"job{suffix}.txt").read_text("utf-8"))
     shown = shlex.quote(re.sub(r"[^\w. -]", "_", file.name))
