@@ -1,12 +1,12 @@
 """One document, with no database."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic
 
 from pipeline.errors import ExtractionError, UsageError
 from pipeline.extraction.attempts import Attempt, History
 from pipeline.extraction.grounding.spans import Span
-from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
+from pipeline.extraction.job.job import CompiledJob, Job, Record, compiled_job
 from pipeline.extraction.messages import Message
 from pipeline.extraction.prompts import compact, document_message
 from pipeline.extraction.prompts import transcript as transcript_of
@@ -19,10 +19,11 @@ from pipeline.worker.session import announce_local, open_session
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Outcome(Generic[Record]):
     """A record, or else the error that explains why there is none."""
 
-    record: Any = None
+    record: Record | Any = None
+    """None if there is an error. `Any` stands for that, so that checking `error` is enough."""
     error: ExtractionError | None = None
     warnings: list[dict[str, str]] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
@@ -32,7 +33,7 @@ class Outcome:
 
 
 @takes(ExtractOptions)
-async def extract(job: Job, text: str, options: ExtractOptions) -> Outcome:
+async def extract(job: Job[Record], text: str, options: ExtractOptions) -> Outcome[Record]:
     """Extract one document, with no database.
 
     Raises the reply's error if the job's `on_invalid` declines to repair it.

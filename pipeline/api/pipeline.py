@@ -12,7 +12,7 @@ from pipeline.erasure import drop, forget, prune
 from pipeline.errors import UsageError
 from pipeline.exports import records
 from pipeline.extraction.job import loading
-from pipeline.extraction.job.job import Job, compiled_job
+from pipeline.extraction.job.job import Job, Record, compiled_job
 from pipeline.groups import upkeep
 from pipeline.groups.top import top
 from pipeline.intake.reader import Rows
@@ -105,8 +105,8 @@ class Pipeline:
         return await running.run(self._runtime, compiled_job(job), rows, options)
 
     async def records(
-        self, job: Job | str, *, after: int | None = None
-    ) -> AsyncIterator[results.Item]:
+        self, job: Job[Record] | str, *, after: int | None = None
+    ) -> AsyncIterator[results.Item[Record]]:
         """Yield each document's current record, in the order of `seq`, from beyond `after`.
 
         Given a `Job`, records are of its own type. One from an earlier version with other fields
@@ -177,7 +177,7 @@ class Pipeline:
     @takes(ResolveOptions)
     async def resolve(
         self,
-        job: Job,
+        job: Job[object],
         id: str | None = None,
         record: object = None,
         options: ResolveOptions = ...,  # type: ignore[assignment]
@@ -230,7 +230,7 @@ class Pipeline:
     @takes(EvaluateOptions)
     async def evaluate(
         self,
-        job: Job | str,
+        job: Job[object] | str,
         rows: Rows = (),
         options: EvaluateOptions = ...,  # type: ignore[assignment]
     ) -> results.Comparison[results.Evaluation]:
@@ -255,7 +255,7 @@ class Pipeline:
     @takes(PromptOptions)
     async def prompt(
         self,
-        job: Job,
+        job: Job[object],
         text: str | None = None,
         options: PromptOptions = ...,  # type: ignore[assignment]
     ) -> results.Preview:

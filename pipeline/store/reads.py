@@ -3,13 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Generic
 
 import sqlalchemy as sa
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.grounding.spans import Span
+from pipeline.extraction.job.job import Record
 from pipeline.store import job_settings, jobs
 from pipeline.store.engine.dialect import DbRow, Select, Tx, storable, within_bytes
 from pipeline.store.filter import Filter
@@ -35,11 +36,11 @@ LATEST_FAILURE = sa.and_(failures.c.task_id == tasks.c.id, failures.c.round == t
 
 
 @dataclass(slots=True)
-class Item:
+class Item(Generic[Record]):
     """A document's current record."""
 
     id: str
-    record: Any
+    record: Record
     warnings: list[dict[str, str]]
     spans: list[Span]
     model: str

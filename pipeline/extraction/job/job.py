@@ -3,13 +3,14 @@
 import copy
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import chain, count
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Generic, Literal, Protocol, TypeAlias, _SpecialForm
 
 from pydantic import AfterValidator, BaseModel, Field, InstanceOf, ValidationError
 from pydantic_core import PydanticSerializationError
+from typing_extensions import TypeVar
 
 from pipeline.contract.contract import Contract, TextContract
 from pipeline.contract.forms import contract_for
@@ -25,7 +26,10 @@ from pipeline.extraction.model import Model
 SMALLEST_CHUNK = 100
 _LISTS_OF_NAMES = ("context_field", "column", "mask", "mask_field", "phone_regions")
 
-Check: TypeAlias = Callable[[Any, str], str | bool | None]
+Record = TypeVar("Record", covariant=True, default=Any)
+"""The type of a job's records: its schema if that is a class, and otherwise `Any`."""
+
+Check: TypeAlias = Callable[[Record, str], str | bool | None]
 """Given the record and the text, says what is wrong, or returns None."""
 
 OnInvalid: TypeAlias = (
@@ -33,12 +37,23 @@ OnInvalid: TypeAlias = (
 )
 
 
+class _Union(Protocol[Record]):
+    """`A | B`. Without this, a type checker would take every record to be an `A`."""
+
+    @property
+    def __args__(self) -> tuple[Record, ...]: ...
+
+
+_Untyped: TypeAlias = Mapping[str, Any] | Sequence[Any] | _SpecialForm | None
+"""The schemas that tell a type checker nothing about the record."""
+
+
 @dataclass(frozen=True, eq=False)
-class Job:
+class Job(Generic[Record]):
     """What to extract. All of it is checked on creation, the examples included."""
 
     name: str
-    schema: Any = None
+    schema: type[Record] | _Union[Record] | _Untyped = None
     """A Pydantic model, dataclass, TypedDict or JSON Schema; a union or list of them; or None."""
     _: KW_ONLY
     instructions: str = ""
@@ -48,9 +63,9 @@ class Job:
     """Sent after the instructions. They are no part of the version, so a change redoes nothing."""
     local_examples: Sequence[tuple[str, dict[str, Json]]] = ()
     """More pairs, which only the embedded model learns from. No part of the version either."""
-    checks: Sequence[Check] = ()
+    checks: Sequence[Check[Record]] = ()
     """What one of these finds is an error, and leads to a repair."""
-    warnings: Sequence[Check] = ()
+    warnings: Sequence[Check[Record]] = ()
     """What one of these finds is stored with the record."""
     tools: Sequence[Callable[..., Any] | SideEffect] = ()
     on_invalid: OnInvalid = True
@@ -61,7 +76,7 @@ class Job:
     on_ungrounded: Literal["repair", "drop", "warn"] = "repair"
     chunk_size: int = 12_000
     """The most characters to send in one call."""
-    merge: Callable[[list[Any]], Any] | None = None
+    merge: Callable[[list[Record]], Any] | None = None
     """Makes one record of the chunks' records, in place of a call to the model."""
     max_tool_steps: int = 8
     max_tool_seconds: float = 300
