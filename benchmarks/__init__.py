@@ -1,4 +1,4 @@
-"""The product against its performance targets, and against other ways of doing the same job.
+"""What the product costs, alone and beside other ways of doing the same job.
 
     python -m benchmarks                  everything
     python -m benchmarks cpu quota        some
@@ -7,6 +7,6 @@
 Needs Linux, PostgreSQL's binaries, and an otherwise idle machine. Every call goes to the simulator
 on 127.0.0.1. The first `cpu` run installs the peers under `benchmarks/.envs`.
 
-`measures/` has a module for each target, `contenders/` the programs that the product is compared
+`measures/` has a module for each subject, `contenders/` the programs that the product is compared
 with, and `harness/` what runs and times them.
 """

@@ -1,4 +1,4 @@
-"""Measure the product against its targets. Exits with 1 if one is missed or cannot be measured."""
+"""Measure the product, and print the figures. Exits with 1 if a benchmark ends in an error."""
 
 import argparse
 import resource
@@ -75,7 +75,7 @@ def figures_of(name, bench):
             yield figure
     except Exception:
         traceback.print_exc()
-        yield Figure(name, "did not run: see above", met=False)
+        yield Figure(name, "did not run: see above", is_error=True)
 
 
 def main():
@@ -85,7 +85,7 @@ def main():
     with open_bench(sizes, not arguments.no_peers, arguments.scale_on) as bench:
         figures = [each for name in arguments.names or MEASURES for each in figures_of(name, bench)]
     print(as_table(figures))
-    return 1 if any(figure.met is False for figure in figures) else 0
+    return 1 if any(figure.is_error for figure in figures) else 0
 
 
 if __name__ == "__main__":

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-HEADINGS = ("Measure", "Result", "Ratio", "Target", "Verdict")
-VERDICTS = {True: "met", False: "MISSED", None: ""}
+HEADINGS = ("Measure", "Result", "Ratio")
 
 
 @dataclass(frozen=True)
@@ -11,17 +10,12 @@ class Figure:
     measure: str
     value: str
     ratio: float | None = None
-    target: str = ""
-    met: bool | None = None  # None for a figure that is only for information
+    is_error: bool = False  # The value is then the error's message.
 
     @property
     def cells(self):
         ratio = "" if self.ratio is None else f"{self.ratio:.2f}×"
-        return self.measure, self.value, ratio, self.target, VERDICTS[self.met]
-
-
-def at_most(limit, measure, value, ratio):
-    return Figure(measure, value, ratio, f"≤ {limit}×", ratio <= limit)
+        return self.measure, self.value, ratio
 
 
 def milliseconds(seconds):

@@ -1,1 +1,1 @@
-"""One module for each target. A measure takes a `Bench` and yields `Figure`s."""
+"""One module for each subject. A measure takes a `Bench` and yields `Figure`s."""

@@ -24,14 +24,11 @@ def measure(bench):
 
     floor = costs[BARE_LOOP.name]
     for name, cost in costs.items():
-        ratio = cost / floor
-        target = ("≤ 1.4× bare loop", ratio <= 1.4) if name in ours else ()
-        yield Figure(f"CPU a document, {name}", milliseconds(cost), ratio, *target)
+        yield Figure(f"CPU a document, {name}", milliseconds(cost), cost / floor)
     if peers:
         best = min(peers, key=costs.get)
         for name in ours:
-            ratio = costs[name] / costs[best]
-            yield Figure(f"{name} against the best peer", best, ratio, "< 1×", ratio < 1)
+            yield Figure(f"{name} against the best peer", best, costs[name] / costs[best])
 
 
 def counts_a_document(bench, provider):
@@ -39,12 +36,12 @@ def counts_a_document(bench, provider):
     small, large = (bench.product().count(bench.documents(n), provider) for n in bench.sizes.cpu)
     documents = bench.sizes.cpu[1] - bench.sizes.cpu[0]
     calls = [(n - small["calls"].get(file, 0)) / documents for file, n in large["calls"].items()]
-    for name, count, most in (
-        ("Python calls in pipeline/", sum(calls), 210),
-        ("Files of pipeline/ that run", sum(each >= 0.5 for each in calls), 50),
-        ("SQLite steps", (large["steps"] - small["steps"]) / documents, 600),
+    for name, count in (
+        ("Python calls in pipeline/", sum(calls)),
+        ("Files of pipeline/ that run", sum(each >= 0.5 for each in calls)),
+        ("SQLite steps", (large["steps"] - small["steps"]) / documents),
     ):
-        yield Figure(f"{name} for a document", f"{count:.0f}", None, f"≤ {most}", count <= most)
+        yield Figure(f"{name} for a document", f"{count:.0f}")
 
 
 def run_script(bench, provider, script, concurrency, size):

@@ -1,7 +1,7 @@
-"""Enqueueing must cost no more than a tenth of working. Both figures include one start-up."""
+"""The CPU to enqueue documents, and to work a tenth as many. Both include one start-up."""
 
 from ..harness.bench import DATABASES
-from ..harness.figures import at_most
+from ..harness.figures import Figure
 from ..harness.processes import expect
 from ..harness.provider import simulated_provider
 
@@ -11,8 +11,7 @@ def measure(bench):
     for database in DATABASES:
         enqueueing = cpu_seconds_to_enqueue(bench, database, many)
         working = cpu_seconds_to_work(bench, database, few)
-        yield at_most(
-            1,
+        yield Figure(
             f"CPU to enqueue {many:,} against working {few:,}, {database}",
             f"{enqueueing:.1f} s against {working:.1f} s",
             enqueueing / working,

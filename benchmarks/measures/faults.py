@@ -24,11 +24,9 @@ def measure(bench):
                 totals += play(folder, str(bench.product(database).db), seed, ROUNDS, kills)
             except (AssertionError, TimeoutError) as error:
                 broken.append(seed)
-                yield Figure(f"Seed {seed}, {database}", str(error)[:300], met=False)
+                yield Figure(f"Seed {seed}, {database}", str(error)[:300], is_error=True)
         yield Figure(
             f"Seeds that broke a promise, {database}",
             f"{len(broken)}, in {totals['kills']:,} kills among {totals['commands']:,} commands; "
             f"{totals['repeated']:,} of {totals['calls']:,} calls were a killed worker's, repeated",
-            target="0",
-            met=not broken,
         )

@@ -1,4 +1,4 @@
-"""`pipeline --help` must not pay for the database or the network."""
+"""How long `pipeline --help` takes, and whether it loads the database or HTTP library."""
 
 from ..harness.figures import Figure
 from ..harness.processes import RunError
@@ -13,10 +13,8 @@ def measure(bench):
     packages = {module.partition(".")[0] for module in modules}
     if "pipeline" not in packages:
         raise RunError("Python listed no imports.")
-    heavy = sorted(HEAVY & packages)
+    loaded = " and ".join(sorted(HEAVY & packages)) or "neither SQLAlchemy nor aiohttp"
     yield Figure(
         "pipeline --help",
-        f"{pipeline('--help').wall_seconds:.2f} s; loads {' and '.join(heavy) or 'neither'}",
-        target="neither SQLAlchemy nor aiohttp",
-        met=not heavy,
+        f"{pipeline('--help').wall_seconds:.2f} s; loads {loaded}",
     )

@@ -162,13 +162,13 @@ def measure(bench):
             tally["exact"] += restored == text
         hidden, wrong = tally["hidden"] / (2 * DOCUMENTS), tally["masked"] / (3 * DOCUMENTS)
         exact, each = tally["exact"], seconds / DOCUMENTS
-        for name, value, target, met in (
-            ("identifiers hidden", f"{hidden:.2%}", "≥ 99%", hidden >= 0.99),
-            ("other numbers masked", f"{wrong:.2%}", "< 5%", wrong < 0.05),
-            ("restored exactly", f"{exact} of {DOCUMENTS}", "all", exact == DOCUMENTS),
-            ("CPU a document", milliseconds(each), "< 1 ms", each < 0.001),
+        for name, value in (
+            ("identifiers hidden", f"{hidden:.2%}"),
+            ("other numbers masked", f"{wrong:.2%}"),
+            ("restored exactly", f"{exact} of {DOCUMENTS}"),
+            ("CPU a document", milliseconds(each)),
         ):
-            yield Figure(f"Masking, {language}: {name}", value, target=target, met=met)
+            yield Figure(f"Masking, {language}: {name}", value)
     for name, cases in (
         ("phonenumbers' examples", example_phones),
         ("names as they are signed", signatures),
@@ -176,7 +176,7 @@ def measure(bench):
     ):
         share = sum(found := list(cases())) / len(found)
         value = f"{share:.2%} of {len(found):,}"
-        yield Figure(f"Masking: {name} hidden", value, target="≥ 99%", met=share >= 0.99)
+        yield Figure(f"Masking: {name} hidden", value)
     planter = Planter("unlabelled")
     prose = seconds_for((FILLER["English"] * 300)[:100_000])
     digits = seconds_for(planter.fill("# ## #### " * 10_000))

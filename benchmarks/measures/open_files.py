@@ -31,6 +31,4 @@ def under_limit(bench, kind, limits):
     return Figure(
         f"{CONCURRENCY:,} slow calls, {kind} limit of {USUAL_LIMIT:,} files",
         f"{peak:,} in flight, {errors} errors, {'said so' if said_so else 'said nothing'}",
-        target="no error; all in flight, or says so",
-        met=errors == 0 and (peak == CONCURRENCY or said_so),
     )

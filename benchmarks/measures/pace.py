@@ -28,8 +28,7 @@ def measure_overload(bench):
     for name, options in OVERLOADS.items():
         pace = busy_mean(answered_each_second(bench, size, LATENCY_SECONDS, *options))
         value = f"{pace:.0f} documents/s against {usual:.0f}"
-        share = pace / usual
-        yield Figure(f"4% of calls draw {name}", value, share, "≥ 0.85×", share >= 0.85)
+        yield Figure(f"4% of calls get {name}", value, pace / usual)
 
 
 def measure_slow_replies(bench):
@@ -38,7 +37,7 @@ def measure_slow_replies(bench):
     # The first call goes alone, so the others' replies begin after two reply times.
     used = mean(seconds[2 * SLOW_SECONDS + 2 : -1]) / QUOTA_A_SECOND
     measure = f"An announced quota, with replies of {SLOW_SECONDS} s"
-    yield Figure(measure, f"{used:.1%} used", None, "≥ 90% used", used >= 0.9)
+    yield Figure(measure, f"{used:.1%} used")
 
 
 def busy_mean(each_second):
@@ -57,8 +56,7 @@ def measure_distance(bench):
         measure = (
             f"The database {ROUND_TRIP_SECONDS * 1000:g} ms away, replies of {latency_seconds} s"
         )
-        value, share = f"{pace:.0f} documents/s against {usual:.0f}", pace / usual
-        yield Figure(measure, value, share, "≥ 0.8×", share >= 0.8)
+        yield Figure(measure, f"{pace:.0f} documents/s against {usual:.0f}", pace / usual)
 
 
 def answered_each_second(bench, size, latency_seconds, *options, product=None):

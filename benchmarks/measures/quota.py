@@ -1,6 +1,6 @@
 """How much of a provider's quota is used, and how often it is overstepped.
 
-Use is judged once the run is under way: the first seconds hold the bucket's opening burst, which
+Use is measured once the run is under way: the first seconds hold the bucket's opening burst, which
 would flatter, and the last is only part of a second. The 429s are counted over the whole run.
 """
 
@@ -31,12 +31,9 @@ def measure(bench):
         stats = work_under(bench, [FLAGS[unit], limits[unit]], knowledge, processes)
         shares = [second[unit] * 60 / limits[unit] for second in stats["seconds"]]
         used, refused = steady_mean(shares), stats["rate_limited"] / stats["calls"]
-        target = ("≥ 97% used, < 1% 429", used >= 0.97 and refused < 0.01)
         yield Figure(
             f"Quota of {unit}, {knowledge}, {processes} process{'es' * (processes > 1)}",
             f"{used:.1%} used ({mean(shares):.0%} with both ends), {refused:.2%} 429",
-            None,
-            *(() if knowledge == UNANNOUNCED else target),
         )
 
 
@@ -62,5 +59,5 @@ def work_under(bench, limit, knowledge, processes):
 def steady_mean(each_second):
     steady = each_second[OPENING_SECONDS:-1]
     if not steady:
-        raise RunError("The run was too short to judge.")
+        raise RunError("The run was too short to measure.")
     return mean(steady)

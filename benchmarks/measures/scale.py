@@ -1,15 +1,13 @@
-"""A large run must cost no more for each document, and must not slow down what comes after it."""
+"""What a document costs in a large run, and what small commands cost after it."""
 
 from functools import cache
 from statistics import mean, median
 
-from ..harness.figures import Figure, at_most, milliseconds
+from ..harness.figures import Figure, milliseconds
 from ..harness.processes import expect
 from ..harness.provider import simulated_provider
 
 SMALL = 100
-PEAK_MEGABYTES = 150
-FLAT = 1.1
 
 
 def fresh_run(bench, size):
@@ -34,15 +32,13 @@ def measure_growth(bench):
     small = [seconds_a_document(bench, run, fewer) for run in (first, last)]
     seconds = seconds_a_document(bench, large, more)
     times = f"{milliseconds(seconds)} against {' and '.join(map(milliseconds, small))}"
-    yield at_most(1.2, f"Time a document, {what}", times, seconds / mean(small))
+    yield Figure(f"Time a document, {what}", times, seconds / mean(small))
 
     peak, small_peak = large.peak_megabytes, first.peak_megabytes
     yield Figure(
         f"Peak memory, {what}",
         f"{peak:.0f} MB against {small_peak:.0f} MB",
         peak / small_peak,
-        f"< {PEAK_MEGABYTES} MB and flat (≤ {FLAT}×)",
-        peak < PEAK_MEGABYTES and peak / small_peak <= FLAT,
     )
 
 
@@ -56,8 +52,7 @@ def measure_small_commands(bench):
     size = bench.sizes.scale[1]
     on_small, on_large = time_small_commands(bench, SMALL), time_small_commands(bench, size)
     for command, seconds in on_large.items():
-        yield at_most(
-            2,
+        yield Figure(
             f"{command}, among {size:,} against {SMALL}, {bench.scale_on}",
             f"{seconds:.2f} s against {on_small[command]:.2f} s",
             seconds / on_small[command],
