@@ -18,12 +18,23 @@ from pipeline.contract.markers import (
     find_marks,
     objects_at,
     texts_at,
+    without_fields,
 )
 from pipeline.contract.numbers import Written, with_digits
 from pipeline.contract.parsing.mend import drop_absent_nulls
 from pipeline.contract.schema.defaults import without_defaults
 from pipeline.contract.schema.fingerprint import normal_form
-from pipeline.contract.schema.walk import Json, Schema, Steps, copy_of, pointer, rewrite, types_of
+from pipeline.contract.schema.walk import (
+    Json,
+    Schema,
+    Steps,
+    closed_object,
+    copy_of,
+    pointer,
+    rewrite,
+    schema_at,
+    types_of,
+)
 from pipeline.contract.validators import SchemaValidator, TypeValidator, without_markers
 from pipeline.errors import ContractError, Issue
 
@@ -80,14 +91,7 @@ class Contract:
     def answer_schema(self) -> Schema:
         if self.envelope is None:
             return self.asked | {"type": "object"}
-        inner = dict(self.asked)
-        definitions = {"$defs": inner.pop("$defs")} if "$defs" in inner else {}
-        return {
-            "type": "object",
-            "properties": {self.envelope: inner},
-            "required": [self.envelope],
-            "additionalProperties": False,
-        } | definitions
+        return closed_object({self.envelope: schema_at(self.asked, ())}, self.asked)
 
     @property
     def kinds(self) -> list["Contract"]:
@@ -205,11 +209,8 @@ class Contract:
 
     def as_answer(self, record: Json) -> Json:
         """What a model should have replied for `record`."""
-        answer = copy_of(record)
         marks = self.marks(record)
-        for path in (*marks.computed, *marks.mentions):
-            for holder, _ in objects_at(answer, path[:-1]):
-                holder.pop(path[-1], None)
+        answer = without_fields(record, (*marks.computed, *marks.mentions))
         for path, language in marks.code.items():
             for place in texts_at(answer, path):
                 place.holder[place.key] = f"```{language}\n{place.value}\n```"

@@ -1,7 +1,7 @@
 """Annotations that say more about a field than its type does, and finding the fields they mark."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
@@ -10,6 +10,7 @@ from pipeline.contract.schema.walk import (
     Schema,
     Steps,
     branches,
+    copy_of,
     items_of,
     properties_of,
     types_of,
@@ -171,6 +172,14 @@ def objects_at(
             yield value, steps
         elif path[0] in value:
             yield from objects_at(value[path[0]], path[1:], (*steps, path[0]))
+
+
+def without_fields(record: Json, paths: Iterable[FieldPath]) -> Json:
+    record = copy_of(record)
+    for path in paths:
+        for holder, _ in objects_at(record, path[:-1]):
+            holder.pop(path[-1], None)
+    return record
 
 
 def texts_at(value: Json, path: FieldPath) -> Iterator[Place]:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -15,11 +14,12 @@ from pipeline.groups import groupings
 from pipeline.intake.sql import bookmark
 from pipeline.options.methods import DropOptions
 from pipeline.store import jobs, pins, reads
-from pipeline.store.engine.dialect import DbRow, Select, Tx
+from pipeline.store.engine.dialect import DbRow, Tx
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import batches, deleting
 from pipeline.store.tables import (
     IS_WAITING,
+    ITS_RECORD,
     blocked,
     documents,
     earlier_texts,
@@ -159,7 +159,8 @@ def _close_rounds(locked: LockedJob, ids: Collection[int]) -> dict[int, str]:
         closing = tasks.update().where(tx.among(tasks.c.id, same))
         tx.send(closing.values(state=state, round=round, first_round=first))
 
-    holders = _with_records(*documents.c["id", "task_id"], records.c.result_id)
+    holders = sa.select(*documents.c["id", "task_id"], records.c.result_id)
+    holders = holders.outerjoin_from(documents, records, ITS_RECORD)
     behind, failed = [], []
     for id, task_id, shown in tx.run(holders.where(tx.among(documents.c.task_id, latest))).all():
         ending = latest[task_id]
@@ -226,8 +227,3 @@ def _earlier_tasks(tx: Tx, waiting: Sequence[DbRow]) -> dict[str, DbRow]:
         if choices:
             chosen[id] = max(choices, key=lambda task: task.id)
     return chosen
-
-
-def _with_records(*columns: Any) -> Select:
-    its = (records.c.job == documents.c.job) & (records.c.document_id == documents.c.id)
-    return sa.select(*columns).outerjoin_from(documents, records, its)

@@ -7,23 +7,18 @@ from pipeline.display import as_cell
 from pipeline.erasure.search import to_forget
 from pipeline.errors import UsageError
 from pipeline.groups import forgetting, groupings
-from pipeline.groups.forgetting import TABLES
 from pipeline.intake.forgotten import EVERY_JOB, block
 from pipeline.options.methods import ForgetOptions
 from pipeline.store.database import batched
 from pipeline.store.engine.dialect import Tx, storable
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import deleting
-from pipeline.store.queue.deleting import OF_DOCUMENT, OF_TASK
-from pipeline.store.tables import documents, tasks
 from pipeline.worker.runtime import Runtime
 
 _PAGE = 5000
 """Documents to a transaction."""
 _MOST_GROUPED_PAGES = 2
 """In a grouped job each transaction reads all records, so its pages grow with the work."""
-REACHED = (documents, tasks, *OF_DOCUMENT, *OF_TASK, *TABLES)
-"""Every table that can hold something of a document. A test holds this against all tables."""
 
 
 @dataclass(frozen=True)

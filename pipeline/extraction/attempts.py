@@ -294,6 +294,11 @@ class Spend:
         """The cost in dollars, or None if the only calls that may be billed have no price."""
         return None if self.unpriced_calls and not self.dollars else round(self.dollars, 10)
 
+    def as_columns(self) -> dict[str, Json]:
+        """The counters that a job's row and a batch's row keep."""
+        names = ("calls", "unpriced_calls", "input_tokens", "output_tokens")
+        return {name: getattr(self, name) for name in names} | {"cost": self.dollars}
+
     def as_json(self) -> dict[str, Json]:
         names = ("calls", "input_tokens", "output_tokens", "cached_tokens", "seconds", "cost")
         return {name: getattr(self, name) for name in names}

@@ -6,15 +6,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from pipeline.contract.markers import COMPUTED
-from pipeline.contract.schema.walk import Json, Schema, definition_name, walk
+from pipeline.contract.markers import COMPUTED, without_fields
+from pipeline.contract.schema.walk import Json, Schema, reachable
 from pipeline.errors import ExtractionError
 from pipeline.extraction.attempts import Carried, History, Verdict
 from pipeline.extraction.grounding.spans import still_dropped
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.extraction.job.outline import asked_fields
-from pipeline.extraction.job.same_request import filled_paths, without_fields
+from pipeline.extraction.job.outline import asked_fields, filled_paths
 from pipeline.extraction.judge import judge_stored, rejection
 
 _EXAMPLES_OF_AN_ANSWER = 3
@@ -91,13 +90,7 @@ def _cut_schema(schema: Schema, names: Collection[str]) -> Schema:
     }
     if schema.get("additionalProperties") is False:
         cut["additionalProperties"] = False
-    used: dict[str, Schema] = {}
-    holders = [cut]
-    for holder in holders:
-        for name in [definition_name(node["$ref"]) for node in walk(holder) if "$ref" in node]:
-            if name not in used:
-                used[name] = schema["$defs"][name]
-                holders.append(used[name])
+    used = reachable(cut, schema)
     return cut | ({"$defs": used} if used else {})
 
 

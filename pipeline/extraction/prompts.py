@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from typing import TypeAlias
 from weakref import WeakKeyDictionary
 
 from pipeline.contract.forms import UnionContract
@@ -50,19 +51,22 @@ MERGE_INSTRUCTIONS = (
 REPLY_LEFT_OUT = "(A long reply, which is left out here.)"
 ANSWERED_TOO_SOON = "Not recorded: read the tools' results first, then answer again."
 
-_prompts: WeakKeyDictionary[CompiledJob, dict[Strategy, Prompt]] = WeakKeyDictionary()
-
 _ASCII_CHARACTERS_PER_TOKEN = 4
 
 _BRIEF_ERROR_CHARACTERS = 800
 
+_Build: TypeAlias = Callable[[CompiledJob, Strategy], Prompt]
 
-def prompt_for(job: CompiledJob, strategy: Strategy) -> Prompt:
-    """The prefix that all of a job's calls share, so that providers' caches hit."""
-    prompts = _prompts.get(job) or _prompts.setdefault(job, {})
-    if strategy not in prompts:
-        prompts[strategy] = _build(job, "prompt" if job.is_text else strategy)
-    return prompts[strategy]
+
+def once_for_each_job(build: _Build) -> _Build:
+    """Build each prompt once, and keep it as long as its job: others use it as a key."""
+    built: WeakKeyDictionary[CompiledJob, dict[Strategy, Prompt]] = WeakKeyDictionary()
+
+    def prompt(job: CompiledJob, strategy: Strategy) -> Prompt:
+        prompts = built.get(job) or built.setdefault(job, {})
+        return prompts.get(strategy) or prompts.setdefault(strategy, build(job, strategy))
+
+    return prompt
 
 
 @lru_cache(maxsize=256)
@@ -144,7 +148,10 @@ def example_answer(job: CompiledJob, text: str, written: Json) -> Json:
     return answer
 
 
-def _build(job: CompiledJob, strategy: Strategy) -> Prompt:
+@once_for_each_job
+def prompt_for(job: CompiledJob, strategy: Strategy) -> Prompt:
+    """Build the prefix that all of a job's calls share, so that providers' caches hit."""
+    strategy = "prompt" if job.is_text else strategy
     paragraphs = [instructions_of(job), _DOCUMENT_IS_DATA]
     if job.is_part:
         paragraphs.append(_ONLY_A_PART)

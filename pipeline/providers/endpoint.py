@@ -8,7 +8,7 @@ from typing import Self
 from yarl import URL
 
 from pipeline.concurrency import shielded
-from pipeline.contract.schema.walk import Json, Schema
+from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.messages import Prompt, Reply, Request, Strategy
@@ -45,7 +45,7 @@ class Endpoint:
         self._settings = settings = ModelSettings.of(model)
         self._access = find_access(model, settings.preset, api_key)
         self._wire = WIRES[settings.preset.wire](settings)
-        self._builder = RequestBuilder(settings, self._wire, self.adjust_schema)
+        self._builder = RequestBuilder(settings, self._wire)
         self._price: OwnPrice | ListPrice = (
             OwnPrice(*model.price) if model.price else ListPrice(settings)
         )
@@ -82,10 +82,6 @@ class Endpoint:
     def max_output_tokens(self) -> int:
         return self.window.cap
 
-    @property
-    def context_window(self) -> int | None:
-        return self.window.tokens
-
     async def __aenter__(self) -> Self:
         access, wire = await signed_in(self._access, self._settings.preset), self._wire
         self._url_for = cache(access.url_for)
@@ -106,10 +102,6 @@ class Endpoint:
         url = find_access(moved, self._settings.preset, None).base_url
         self._access = replace(self._access, base_url=url)
         self._direct = True
-
-    def adjust_schema(self, schema: Schema) -> Schema:
-        """Change an answer's schema before it is put into the dialect, in a subclass."""
-        return schema
 
     def unsupported(self, prompt: Prompt) -> str | None:
         """Why the prompt's strategy cannot work here, if that is known without trying."""

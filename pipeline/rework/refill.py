@@ -6,22 +6,19 @@ from typing import NamedTuple, Self
 import sqlalchemy as sa
 from anyio import to_thread
 
-from pipeline.contract.markers import FieldPath
+from pipeline.contract.markers import FieldPath, without_fields
 from pipeline.contract.schema.walk import Json, Schema
 from pipeline.extraction.attempts import PERSON, Attempt, Carried, History
 from pipeline.extraction.carrying import merge, values_in, with_pins
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.job.outline import (
     asked_fields,
+    fields_in,
     fields_to_ask,
+    filled_paths,
     outline_of,
     recovered_outline,
-)
-from pipeline.extraction.job.same_request import (
-    fields_in,
-    filled_paths,
     request_hash,
-    without_fields,
 )
 from pipeline.extraction.steps import Succeed
 from pipeline.intake.enqueue import Admission, Document, TaskKey, task_key

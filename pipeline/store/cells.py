@@ -63,10 +63,7 @@ def unique_names(names: Iterable[str]) -> list[str]:
 
 
 def quoted(name: str) -> str:
-    """Quote a column's name for a shell.
-
-    As a shell takes it. In a column's name, any run of white space is as good as another.
-    """
+    """Quote a column's name for a shell. In a name, any white space is as good as a space."""
     return "'{}'".format(re.sub(r"[^\S ]+", " ", name).replace("'", r"'\''"))
 
 

@@ -77,7 +77,7 @@ _MERGE: dict[str, Callable[[Any, Any], Any]] = {
 }
 """How a new value joins the stored one. Any other setting is replaced."""
 _DECODE: dict[str, Callable[[Json], Any]] = {
-    "mask": lambda lists: Mask(*map(tuple, lists)),
+    "mask": Mask.loaded,
     "frame": FrameLayout._make,
 }
 _OF_JOB = sa.select(*settings.c["name", "value"]).filter_by(job=sa.bindparam("job"))

@@ -9,8 +9,7 @@ import sqlalchemy as sa
 from pipeline.contract.schema.walk import Json, Schema
 from pipeline.errors import Stopped, UsageError
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.extraction.job.outline import outline_of
-from pipeline.extraction.job.same_request import request_hash
+from pipeline.extraction.job.outline import outline_of, request_hash
 from pipeline.store import job_settings
 from pipeline.store.engine.dialect import DbRow, Tx, ViewInUse, encode, storable
 from pipeline.store.job_settings import JobSettings

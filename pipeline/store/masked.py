@@ -8,7 +8,7 @@ from pipeline.extraction.subject import Subject
 from pipeline.store import job_settings
 from pipeline.store.cells import cells_by_task
 from pipeline.store.engine.dialect import Tx
-from pipeline.store.tables import documents, records, results, tasks
+from pipeline.store.tables import ITS_RECORD, documents, records, results, tasks
 from pipeline.store.views.grouped import VALUE_CHARS
 
 WITHHELD = "[WITHHELD]"
@@ -59,10 +59,9 @@ class MaskedDocuments:
 
 def replaced(job: str) -> sa.Select[str]:
     """Select the ids of the documents whose record is of an earlier text."""
-    its_record = (records.c.job == documents.c.job) & (records.c.document_id == documents.c.id)
     return (
         sa.select(documents.c.id)
-        .join(records, its_record)
+        .join(records, ITS_RECORD)
         .join(results, results.c.id == records.c.result_id)
         .join(tasks, tasks.c.id == results.c.task_id)
         .where(documents.c.job == job, tasks.c.text_hash != documents.c.text_hash)

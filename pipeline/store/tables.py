@@ -456,5 +456,7 @@ def task_is(state: str) -> sa.ColumnElement[bool]:
     return tasks.c.state == sa.literal_column(f"'{state}'")
 
 
+ITS_RECORD = (records.c.job == documents.c.job) & (records.c.document_id == documents.c.id)
+"""Joins a document to its current record."""
 IS_WITHDRAWN = documents.c.task_id == NO_TASK
 IS_WAITING = tasks.c.state.in_(["queued", "parked"])

@@ -88,7 +88,7 @@ class Route:
         """Refusals are looked into one at a time, so that one health check serves many."""
         self.one_at_a_time = anyio.Lock(fast_acquire=True)
         """A call holds this while the endpoint is unproven or down."""
-        self._named = None if settings.strategy == "auto" else settings.strategy
+        self._strategy = settings.strategy
         self._selectors: dict[str, StrategySelector] = {}
         waits_long = endpoint.is_flex and "timeout" not in settings.model_fields_set
         self.timeout_seconds = _FLEX_SECONDS if waits_long else settings.timeout
@@ -101,9 +101,7 @@ class Route:
 
     @property
     def is_paused(self) -> bool:
-        """Whether the model is throttled for long or again and again, so that a fallback should
-        work.
-        """
+        """Whether the model is throttled for so long, or so often, that a fallback should work."""
         if not (seconds := self.limiter.pause_seconds):
             return False
         keeps_refusing = self.health.seconds_failing > _LONG_THROTTLED_SECONDS
@@ -119,7 +117,7 @@ class Route:
         A job's chunks and merges go by its name, and so share its selector.
         """
         if job.name not in self._selectors:
-            self._selectors[job.name] = StrategySelector(self.endpoint, job, self._named)
+            self._selectors[job.name] = StrategySelector(self.endpoint, job, self._strategy)
         return self._selectors[job.name]
 
     def choice(self, job: CompiledJob) -> Choice:

@@ -253,9 +253,7 @@ def check_models(
                 "give --price IN,OUT in dollars a million tokens."
             )
         for job in jobs:
-            StrategySelector(
-                endpoint, job, None if settings.strategy == "auto" else settings.strategy
-            )
+            StrategySelector(endpoint, job, settings.strategy)
 
 
 @asynccontextmanager
@@ -365,10 +363,7 @@ async def shared_endpoint(model: Model) -> AsyncIterator[Endpoint]:
 
 
 def share_limiter(route: Route) -> None:
-    """Give a route the limiter that its quota's other routes use.
-
-    A new route takes its quota's limiter, which outlives it so that later calls are paced.
-    """
+    """Give a route the limiter that its quota's other routes use. It outlives them all."""
     _limiters.set(limiters := _limiters.get(dict[object, Limiter]()))
     key = route.endpoint.quota_key, route.limiter.limits
     route.limiter = limiters.setdefault(key, route.limiter)

@@ -1,6 +1,7 @@
 """Finding the best strategy that an endpoint honours for a job."""
 
 import logging
+from typing import Literal
 
 from pipeline.errors import Stopped, UsageError
 from pipeline.extraction.attempts import Attempt
@@ -19,7 +20,10 @@ _IGNORED_TO_STOP = 10
 class StrategySelector:
     """Starts at the best strategy, and steps down when the endpoint rejects or ignores it."""
 
-    def __init__(self, endpoint: Endpoint, job: CompiledJob, named: Strategy | None) -> None:
+    def __init__(
+        self, endpoint: Endpoint, job: CompiledJob, asked: Strategy | Literal["auto"]
+    ) -> None:
+        named = None if asked == "auto" else asked
         self._model = endpoint.name
         self._is_named = named is not None and not job.is_text
         wanted = ("prompt",) if job.is_text else (named,) if named else endpoint.strategies

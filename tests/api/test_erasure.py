@@ -3,8 +3,9 @@ import json
 import pytest
 
 from pipeline import Job, Pipeline, SqlSource, UsageError
-from pipeline.erasure.forget import REACHED
-from pipeline.store.tables import metadata
+from pipeline.groups import forgetting
+from pipeline.store.queue.deleting import OF_DOCUMENT, OF_TASK
+from pipeline.store.tables import documents, metadata, tasks
 from tests.support.helpers import ECHO, Echo, assert_consistent, column, on, run_process, sql
 
 OTHER = Job("other", Echo)
@@ -35,7 +36,9 @@ def tables_with(db, word):
 
 
 def test_forget_reaches_every_table_that_can_hold_a_document():
-    reached = {table.name for table in REACHED}
+    reached = {
+        table.name for table in (documents, tasks, *OF_DOCUMENT, *OF_TASK, *forgetting.TABLES)
+    }
     assert set(metadata.tables) - reached == {f"pipeline_{n}" for n in HOLD_NO_DOCUMENT.split()}
 
 

@@ -172,19 +172,16 @@ async def test_a_socks_proxy_is_not_silently_bypassed(sim, monkeypatch):
         await call(sim)
 
 
-async def test_a_subclass_may_start_its_own_server_and_adjust_the_schema(sim, proxy):
+async def test_a_subclass_may_start_its_own_server(sim, proxy):
     class Embedded(Endpoint):
         async def __aenter__(self):
             self.use_own_server(sim.url)
             return await super().__aenter__()
 
-        def adjust_schema(self, schema):
-            return schema | {"title": "Adjusted"}
-
     sim.api_key = KEY
     async with Embedded(Model("llamacpp:x"), api_key=KEY) as endpoint:
         assert (await endpoint.call(request(), 10)).status == 200
-    assert (sim.calls[0].schema["title"], proxy) == ("Adjusted", [])
+    assert proxy == []
 
 
 async def test_connections_are_not_capped(sim):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from pipeline.contract.schema.walk import Schema, definition_name, walk
+from pipeline.contract.schema.walk import Schema, definition_name, reachable, walk
 
 _RANGE = frozenset({"minimum", "maximum"})
 _OPEN_RANGE = frozenset({"exclusiveMinimum", "exclusiveMaximum"})
@@ -34,7 +34,7 @@ class Dialect:
     described_references: bool = False
     """A description may stand beside a `$ref`."""
     schema_limits: Mapping[str, int] = field(default_factory=dict)
-    """Ceilings for one schema, on the measures of `sizes.measure`."""
+    """Ceilings for one schema, on the measures of `measure`."""
     request_limits: Mapping[str, int] = field(default_factory=dict)
     """Ceilings for all the schemas of a request together."""
 
@@ -103,18 +103,6 @@ def measure(schema: Schema) -> Counter[str]:
         if len(values) > _LONG_ENUM_VALUES:
             size |= Counter({"characters in a long enum": value_characters})
     return size
-
-
-def reachable(node: Schema, root: Schema) -> set[str]:
-    """The names of the definitions that a node uses, however indirectly."""
-    names: set[str] = set()
-    pending = [node]
-    while pending:
-        for child in walk(pending.pop()):
-            if "$ref" in child and (name := definition_name(child["$ref"])) not in names:
-                names.add(name)
-                pending.append(root["$defs"][name])
-    return names
 
 
 def is_recursive(name: str, root: Schema) -> bool:

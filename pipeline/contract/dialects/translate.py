@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pipeline.contract.dialects.subsets import Dialect, is_recursive, measure, reachable
+from pipeline.contract.dialects.subsets import Dialect, is_recursive, measure
 from pipeline.contract.schema.folding import (
     has_free_keys,
     merge,
@@ -22,6 +22,7 @@ from pipeline.contract.schema.walk import (
     Schema,
     definition_name,
     listed,
+    reachable,
     reference_to,
     rewrite,
     type_of,
@@ -133,9 +134,7 @@ class _Translator:
         return _described(converted, node)
 
     def _flatten(self, original: Json, inlined: frozenset[str]) -> tuple[Schema, frozenset[str]]:
-        """Return one node without `allOf` or `oneOf`, and with `$ref` only if that is all its
-        shape.
-        """
+        """Fold `allOf` and `oneOf` into one node. A `$ref` stays only if it is all the shape."""
         parts = _conjuncts(original)
         shaping = [part for part in parts if (_SHAPE | {"required"}) & part.keys()]
         keep_reference = len(shaping) == 1
@@ -145,9 +144,9 @@ class _Translator:
             part = parts.pop(0)
             if keep_reference or "$ref" not in part:
                 flat = merge(flat, part)
-            elif (name := definition_name(part["$ref"])) in inlined and is_recursive(
-                name, self._root
-            ):
+                continue
+            name = definition_name(part["$ref"])
+            if name in inlined and is_recursive(name, self._root):
                 self._anything("extends a recursive definition")
             elif name not in seen:
                 seen.add(name)

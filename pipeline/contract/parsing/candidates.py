@@ -202,10 +202,7 @@ def survey(reply: str) -> Survey:
 
 
 def _take_lone_scalar(result: Survey, position: int) -> int:
-    """Take a number or a string as the answer.
-
-    A number or a string counts as a value only when it is all that is left.
-    """
+    """Take a number or a string as the answer, if it is all that is left."""
     if (match := _LONE_SCALAR.match(result.reply, position)) and (parsed := read_whole(match[1])):
         result.found.append(Found(result.reply, *match.span(1), parsed.value, parsed.mends))
         return match.end()

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from pipeline.contract.parsing.syntax import INVISIBLE
+from pipeline.contract.schema.folding import merge
 from pipeline.contract.schema.walk import Json, Schema, definition_name, listed, type_of
 
 _MAX_OPTIONS = 512
@@ -134,21 +135,8 @@ class _Flattener:
             choices = [option for choice in factor for option in self.options(choice)]
             if len(options) > 1 and len(options) * len(choices) > _MAX_OPTIONS:
                 return [_ANYTHING]
-            options = [_both(option, choice) for option in options for choice in choices]
+            options = [merge(option, choice) for option in options for choice in choices]
         return options
-
-
-def _both(first: Schema, second: Schema) -> Schema:
-    merged = second | first
-    if "required" in first and "required" in second:
-        merged["required"] = [*first["required"], *second["required"]]
-    if "type" in first and "type" in second:
-        merged["type"] = sorted(_types(first) & _types(second))
-    if "properties" in first and "properties" in second:
-        ours, theirs = first["properties"], second["properties"]
-        shared = {name: {"allOf": [ours[name], theirs[name]]} for name in ours if name in theirs}
-        merged["properties"] = ours | theirs | shared
-    return merged
 
 
 def _types(option: Schema) -> set[str]:

@@ -67,6 +67,25 @@ def reference_to(name: str) -> Schema:
     return {"$ref": _DEFINITIONS + name}
 
 
+def reachable(node: Schema, root: Schema) -> dict[str, Schema]:
+    """Find the definitions that a node uses, however indirectly."""
+    used: dict[str, Schema] = {}
+    holders = [node]
+    for holder in holders:
+        for child in walk(holder):
+            if "$ref" in child and (name := definition_name(child["$ref"])) not in used:
+                used[name] = root["$defs"][name]
+                holders.append(used[name])
+    return used
+
+
+def closed_object(properties: dict[str, Schema], root: Schema | None = None) -> Schema:
+    """Describe an object with exactly these properties, which may use the definitions of `root`."""
+    closed = {"required": list(properties), "additionalProperties": False}
+    definitions = {"$defs": root["$defs"]} if root and "$defs" in root else {}
+    return {"type": "object", "properties": properties} | closed | definitions
+
+
 def resolve(node: Schema | bool, root: Schema) -> Schema:
     """Follow references. Keywords beside a `$ref` win over those of its target."""
     if not isinstance(node, dict):

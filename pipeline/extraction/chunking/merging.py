@@ -7,7 +7,15 @@ from typing import NamedTuple
 from pipeline.contract.forms import UnionContract
 from pipeline.contract.markers import COMPUTED, FieldPath
 from pipeline.contract.numbers import as_decimal, is_decimal
-from pipeline.contract.schema.walk import Json, Schema, branches, properties_of, schema_at, value_at
+from pipeline.contract.schema.walk import (
+    Json,
+    Schema,
+    branches,
+    closed_object,
+    properties_of,
+    schema_at,
+    value_at,
+)
 from pipeline.extraction.chunking.lists import Chunk, join_lists
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
@@ -80,14 +88,8 @@ def merge_job(job: CompiledJob, disputed: tuple[FieldPath, ...]) -> CompiledJob:
     # A model that answers with the whole record has still answered.
     whole = job.contract.schema
     ignored = {name: {COMPUTED: lambda text: None} for name in properties_of(whole, whole)}
-    schema = {
-        "title": job.contract.title,
-        "type": "object",
-        "properties": ignored | wanted,
-        "required": list(wanted),
-        "additionalProperties": False,
-        "$defs": asked.get("$defs", {}),
-    }
+    schema = {"title": job.contract.title} | closed_object(wanted, asked)
+    schema["properties"] = ignored | wanted
     background = job.definition.instructions.strip()
     instructions = f"{MERGE_INSTRUCTIONS}\n\nEach part was read with these instructions:\n"
     settling = compiled_job(

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
+from pipeline.contract.markers import FieldPath, without_fields
 from pipeline.contract.schema.fingerprint import normal_form
-from pipeline.contract.schema.walk import Json, Schema
+from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.extraction.job.same_request import filled_paths, without_fields
 
 
 def asked_fields(job: CompiledJob) -> list[str]:
@@ -17,6 +17,34 @@ def asked_fields(job: CompiledJob) -> list[str]:
     return list(map(job.contract.stored_name, job.contract.asked.get("properties", ())))
 
 
+def request_hash(job: CompiledJob) -> str:
+    """Hash the job as its version does, but without the fields that the model never sees."""
+    return job.hash_with(normal_form(job.contract.asked), _examples_as_asked(job))
+
+
+def filled_paths(job: CompiledJob) -> set[FieldPath]:
+    """The fields that code fills in."""
+    marks = [kind.marks({}) for kind in job.contract.kinds]
+    return {path for each in marks for path in (*each.computed, *each.mentions)}
+
+
+def fields_in(root: Schema) -> dict[FieldPath, Schema]:
+    """Find every field of a schema, at any depth."""
+    found: dict[FieldPath, Schema] = {}
+
+    def visit(node: Schema, path: FieldPath, above: tuple[Schema, ...]) -> None:
+        if node in above:
+            return
+        if items := items_of(node, root):
+            visit(items, path, (*above, node))
+        for name, child in properties_of(node, root).items():
+            found[*path, name] = child
+            visit(child, (*path, name), (*above, node))
+
+    visit(root, (), ())
+    return found
+
+
 def outline_of(job: CompiledJob) -> Json:
     """Hash what is asked about each field, and what all of them share."""
     asked = asked_fields(job)
@@ -24,9 +52,7 @@ def outline_of(job: CompiledJob) -> Json:
     computed = {"computed": [name for name in stored if name not in asked]}
     if job.tools or not asked:
         return computed
-    filled = filled_paths(job)
-    examples = [(text, without_fields(record, filled)) for text, record in job.examples]
-    return computed | _hashes(job, job.contract.asked, examples)
+    return computed | _hashes(job, job.contract.asked, _examples_as_asked(job))
 
 
 def recovered_outline(job: CompiledJob, schema: Schema, hashes: Collection[str | None]) -> Json:
@@ -56,6 +82,11 @@ def fields_to_ask(before: Json, after: Json) -> list[str] | None:
         elif examples != old_examples:
             return None
     return changed
+
+
+def _examples_as_asked(job: CompiledJob) -> list[tuple[str, Json]]:
+    filled = filled_paths(job)
+    return [(text, without_fields(record, filled)) for text, record in job.examples]
 
 
 def _hashes(job: CompiledJob, schema: Schema, examples: Sequence[tuple[str, Json]]) -> Json:

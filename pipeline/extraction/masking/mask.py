@@ -31,6 +31,10 @@ class Mask(NamedTuple):
                 raise UsageError(f"{min(unknown)} is no phone region: write codes such as CN,DE.")
         return cls(*(tuple(sorted(set(each))) for each in (kinds, fields, codes)))
 
+    @classmethod
+    def loaded(cls, stored: Iterable[Iterable[str]] | None) -> Self:
+        return cls(*map(tuple, stored or ()))
+
     def __bool__(self) -> bool:
         return bool(self.kinds or self.fields)
 

@@ -4,9 +4,8 @@ import secrets
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import TypeVar
-from weakref import WeakKeyDictionary
 
-from pipeline.contract.schema.walk import Json, Schema, branches, types_of
+from pipeline.contract.schema.walk import Json, Schema, branches, closed_object, schema_at, types_of
 from pipeline.extraction.hashing import text_hash
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Message, Prompt, Strategy, ToolSpec
@@ -18,6 +17,7 @@ from pipeline.extraction.prompts import (
     document_block,
     example_answer,
     instructions_of,
+    once_for_each_job,
     schema_instruction,
 )
 from pipeline.extraction.subject import Shown
@@ -38,16 +38,6 @@ _CONSONANTS = "bcdfghjkmnpqrstvwxz"
 _ID_LETTERS = 3
 _QUOTED_WORDS = 2
 _QUOTED_CHARACTERS = 4
-
-_prompts: WeakKeyDictionary[CompiledJob, dict[Strategy, Prompt]] = WeakKeyDictionary()
-
-
-def pack_prompt(job: CompiledJob, strategy: Strategy) -> Prompt:
-    """The prefix that all of a job's packs share, whatever their size, so that caches hit."""
-    prompts = _prompts.setdefault(job, {})
-    if strategy not in prompts:
-        prompts[strategy] = _build(job, strategy)
-    return prompts[strategy]
 
 
 @lru_cache(maxsize=64)
@@ -92,7 +82,9 @@ def _spelled(number: int) -> str:
     return "".join(_CONSONANTS[number // base**place % base] for place in range(_ID_LETTERS))
 
 
-def _build(job: CompiledJob, strategy: Strategy) -> Prompt:
+@once_for_each_job
+def pack_prompt(job: CompiledJob, strategy: Strategy) -> Prompt:
+    """Build the prefix that all of a job's packs share, whatever their size, so that caches hit."""
     schema = _schema(job)
     ending = schema_instruction(schema)
     if strategy == "tool":
@@ -112,17 +104,12 @@ def _record_schema(job: CompiledJob) -> Schema:
 
 
 def _schema(job: CompiledJob) -> Schema:
-    record = dict(_record_schema(job))
-    definitions = {"$defs": record.pop("$defs")} if "$defs" in record else {}
-    item = _object(id={"type": "string"}, quote={"type": "string"}, record=record)
+    root, text = _record_schema(job), {"type": "string"}
+    record = schema_at(root, ())
+    item = closed_object({"id": text, "quote": text, "record": record})
     if has_flat_items(job):
-        item = record | _object(**{NAMING: {"type": "string"}}, **record["properties"])
-    return _object(items={"type": "array", "items": item}) | definitions
-
-
-def _object(**properties: Schema) -> Schema:
-    closed = {"required": list(properties), "additionalProperties": False}
-    return {"type": "object", "properties": properties} | closed
+        item = record | closed_object({NAMING: text, **record["properties"]})
+    return closed_object({"items": {"type": "array", "items": item}}, root)
 
 
 def _worked_pack(job: CompiledJob) -> tuple[Message, Message]:

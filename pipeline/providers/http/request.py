@@ -1,7 +1,7 @@
 """How requests are worded for one endpoint, and the concessions that it has asked for."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple
@@ -50,13 +50,10 @@ class Template:
 class RequestBuilder:
     """Builds each prompt's body once, and again when the endpoint refuses a part of it."""
 
-    def __init__(
-        self, settings: ModelSettings, wire: Wire, adjust_schema: Callable[[Schema], Schema]
-    ) -> None:
+    def __init__(self, settings: ModelSettings, wire: Wire) -> None:
         self._settings = settings
         self._wire = wire
         self.features = Features(settings, wire)
-        self._adjust_schema = adjust_schema
         self._conceded: set[str] = set()
         if settings.is_among(settings.preset.unforceable_models):
             self._conceded.add("forcing_rejected")
@@ -107,11 +104,15 @@ class RequestBuilder:
         settings, form = self._settings, self.features.form
         strict_form = self._strict_form(prompt) if self._tries_strict(prompt) else None
         strict = isinstance(strict_form, Translation)
-        answers = strict_form if isinstance(strict_form, Translation) else self._loose_form(prompt)
+        answers = (
+            strict_form
+            if isinstance(strict_form, Translation)
+            else Translation(self._loosen(prompt.answers))
+        )
         renamed = "cap_rejected" in self._conceded
         plan = RequestPlan(
             answers=_with_schemas(prompt.answers, answers.schemas),
-            tools=_with_schemas(prompt.tools, self._loosen([t.parameters for t in prompt.tools])),
+            tools=_with_schemas(prompt.tools, self._loosen(prompt.tools)),
             strict=strict,
             force=prompt.strategy == "tool" and "forcing_rejected" not in self._conceded,
             cap_name=_OTHER_CAP_NAME[settings.cap_name] if renamed else settings.cap_name,
@@ -157,18 +158,12 @@ class RequestBuilder:
         if prompt.strategy == "tool" and not (settings.preset.strict_tools or settings.strict):
             return f"{settings.provider} does not enforce the schemas of tools"
         try:
-            return translate(self._answer_schemas(prompt), settings.dialect)
+            return translate([each.parameters for each in prompt.answers], settings.dialect)
         except NotStrict as obstacle:
             return f"{settings.provider} cannot enforce the schema, which {obstacle}"
 
-    def _loose_form(self, prompt: Prompt) -> Translation:
-        return Translation(self._loosen(self._answer_schemas(prompt)))
-
-    def _answer_schemas(self, prompt: Prompt) -> list[Schema]:
-        return [self._adjust_schema(answer.parameters) for answer in prompt.answers]
-
-    def _loosen(self, schemas: list[Schema]) -> list[Schema]:
-        dialect = self._settings.dialect
+    def _loosen(self, specs: Sequence[ToolSpec]) -> list[Schema]:
+        schemas, dialect = [spec.parameters for spec in specs], self._settings.dialect
         return (
             list(map(lenient, schemas)) if dialect.closed else translate(schemas, dialect).schemas
         )

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import AsyncIterable, Awaitable, Mapping
-from functools import lru_cache
-from typing import TypeAlias
+from functools import lru_cache, partial
+from typing import Any, TypeAlias
 
 import aiohttp
 import anyio
@@ -12,7 +12,6 @@ from yarl import URL
 
 from pipeline.providers.http.auth import Access, credentials_in, find_proxy
 from pipeline.providers.http.faults import Faults
-from pipeline.providers.http.google_token import GoogleToken
 from pipeline.providers.presets import Preset
 
 Body: TypeAlias = bytes | AsyncIterable[bytes] | aiohttp.Payload | None
@@ -52,59 +51,35 @@ class Transport:
         seconds: float | None = None,
         extra_headers: Mapping[str, str] | None = None,
     ) -> Awaitable[aiohttp.ClientResponse]:
-        """Send a request.
+        """Send a request, and return once the headers are in.
 
-        Done once the headers are in. Enter the response, so that it is released. `seconds` bound
-        the reading of the answer too.
+        Enter the response, so that it is released. `seconds` bound the reading of the answer too.
         """
-        if (tokens := self.access.token) is None:
-            return self._send(method, url, body, seconds, extra_headers)
-        return self._send_with_token(tokens, method, url, body, seconds, extra_headers)
-
-    async def _send_with_token(
-        self,
-        tokens: GoogleToken,
-        method: str,
-        url: URL,
-        body: Body,
-        seconds: float | None,
-        extra_headers: Mapping[str, str] | None,
-    ) -> aiohttp.ClientResponse:
-        # A token can lapse before its time, as when the machine slept. It is replaced once.
-        may_renew = self._token_has_passed and isinstance(body, bytes | None)
-        while True:
-            with anyio.fail_after(seconds):
-                self.faults.add_secret(token := await tokens.current())
-            headers = {**(extra_headers or {}), "Authorization": f"Bearer {token}"}
-            response = await self._send(method, url, body, seconds, headers)
-            self._token_has_passed = response.status != 401
-            if self._token_has_passed or not may_renew:
-                return response
-            response.release()
-            tokens.note_refusal(token)
-            may_renew = False
-
-    def _send(
-        self,
-        method: str,
-        url: URL,
-        body: Body,
-        seconds: float | None,
-        extra_headers: Mapping[str, str] | None,
-    ) -> Awaitable[aiohttp.ClientResponse]:
         headers = self._headers
         if extra_headers:
             headers = headers.copy()
             headers.update(extra_headers)
         # A redirect would carry the key to wherever it points.
-        return self._session.request(
-            method,
-            url,
-            data=body,
-            headers=headers,
-            allow_redirects=False,
-            timeout=_limit(seconds),
-        )
+        options: dict[str, Any] = {"allow_redirects": False, "timeout": _limit(seconds)}
+        send = partial(self._session.request, method, url, data=body, **options)
+        if (tokens := self.access.token) is None:
+            return send(headers=headers)
+
+        async def with_token() -> aiohttp.ClientResponse:
+            # A token can lapse before its time, as when the machine slept. It is replaced once.
+            may_renew = self._token_has_passed and isinstance(body, bytes | None)
+            while True:
+                with anyio.fail_after(seconds):
+                    self.faults.add_secret(token := await tokens.current())
+                response = await send(headers={**headers, "Authorization": f"Bearer {token}"})
+                self._token_has_passed = response.status != 401
+                if self._token_has_passed or not may_renew:
+                    return response
+                response.release()
+                tokens.note_refusal(token)
+                may_renew = False
+
+        return with_token()
 
     async def close(self) -> None:
         await self._session.close()

@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from pipeline.contract.markers import FieldPath
-from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of, types_of
+from pipeline.contract.schema.walk import (
+    Json,
+    Schema,
+    branches,
+    closed_object,
+    items_of,
+    properties_of,
+    types_of,
+)
 from pipeline.extraction.messages import FieldGuide
 from pipeline.providers.local import readers
 from pipeline.providers.local.asking import FieldQuestion, Lesson
@@ -125,13 +133,7 @@ async def _reader(models: SmallModels, field: _Field) -> Read:
         return await readers.quotes(question)
     if items and (read := await _things_reader(models, items)):
         return read
-    schema = {
-        "type": "object",
-        "properties": {question.name: field.schema},
-        "required": [question.name],
-        "additionalProperties": False,
-        "$defs": field.guide.schema.get("$defs", {}),
-    }
+    schema = closed_object({question.name: field.schema}, field.guide.schema)
     return partial(question.value, schema=schema)
 
 

@@ -91,7 +91,7 @@ class LocalEndpoint(OwnServer):
             server.thread_count(),
         )
         super().__init__(_as_llamacpp(model), api_key=server.API_KEY)
-        self._builder = _GrammarRequestBuilder(self._settings, self._wire, self.adjust_schema)
+        self._builder = _GrammarRequestBuilder(self._settings, self._wire)
         self.model = model
         self.name = model.name
         self.max_concurrency = 1  # One call already keeps every core busy.

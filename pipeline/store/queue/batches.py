@@ -41,7 +41,6 @@ _REMEMBERED_FOR = timedelta(days=7)
 _ROUNDING_DOLLARS = 1e-9
 
 _PACKS_A_PAGE = 32
-_COUNTS = ("calls", "unpriced_calls", "input_tokens", "output_tokens")
 _NOTHING = Spend()
 
 
@@ -147,12 +146,8 @@ def begin_collecting(tx: Tx, batch_id: int, run_id: int) -> bool:
 
 
 def add_spend(tx: Tx, batch_id: int, spent: Spend) -> None:
-    totals = {name: batches.c[name] + more for name, more in _as_columns(spent).items()}
+    totals = {name: batches.c[name] + more for name, more in spent.as_columns().items()}
     tx.run(batches.update().filter_by(id=batch_id).values(totals))
-
-
-def _as_columns(spent: Spend) -> dict[str, Any]:
-    return {name: getattr(spent, name) for name in _COUNTS} | {"cost": spent.dollars}
 
 
 def end(
@@ -169,13 +164,11 @@ def end(
         transitions.release_batch(locked, batch.id)
         for table in (packs, batch_requests):
             tx.run(table.delete().filter_by(batch_id=batch.id))
-        more = billed.dollars - row.cost
-        unclaimed = Spend(
-            **{name: max(0, getattr(billed, name) - getattr(row, name)) for name in _COUNTS},
-            dollars=more if more > _ROUNDING_DOLLARS else 0,
-        )
+        more = {name: max(0, all - getattr(row, name)) for name, all in billed.as_columns().items()}
+        dollars = more.pop("cost")
+        unclaimed = Spend(**more, dollars=dollars if dollars > _ROUNDING_DOLLARS else 0)
         add_spend(tx, batch.id, unclaimed)
-        locked.added.update(_as_columns(unclaimed))
+        locked.added.update(unclaimed.as_columns())
     if row.budget:
         # A call of unknown cost keeps its worst case, as a live one does.
         unknown = row.reserved * unclaimed.unpriced_calls / max(1, row.requests)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -67,7 +67,6 @@ _COUNT_COMMIT = (
 _ENDING = "task_id round job_version attempt_id model"
 # An integer of over 64 bits has 19 digits or more. This finds them far sooner than a pattern.
 _DIGITS_AS_ZERO, _NINETEEN_DIGITS = bytes.maketrans(b"123456789", b"0" * 9), b"0" * 19
-_JOB_COUNTERS = ("calls", "unpriced_calls", "input_tokens", "output_tokens")
 _RUN_COUNTERS = ("succeeded", "failed", "calls", "cost")
 _ADD_TO_RUN = (
     runs.update()
@@ -157,8 +156,7 @@ def _concluding(ends: Sequence[RoundEnd]) -> set[Attempt]:
 
 def _count_calls(locked: LockedJob, made: list[Attempt]) -> Spend:
     spent = Spend.of(made)
-    totals: dict[str, Any] = {name: getattr(spent, name) for name in _JOB_COUNTERS}
-    locked.added.update(totals | {"cost": spent.dollars})
+    locked.added.update(spent.as_columns())
     if spent.calls and (model := made[0].model) != "local":
         job_settings.remember(locked.tx, locked.name, JobSettings(model=model))
     for id in {attempt.batch_id for attempt in made if attempt.batch_id}:

@@ -344,8 +344,7 @@ def mask_in_force(tx: Tx, job: CompiledJob, batch_id: int | None = None) -> Mask
     """
     if batch_id is None:
         return job_settings.load(tx, job.name, "mask").mask | job.mask
-    lists = tx.run(sa.select(batches.c.mask).filter_by(id=batch_id)).scalar()
-    return Mask(*map(tuple, lists or ()))
+    return Mask.loaded(tx.run(sa.select(batches.c.mask).filter_by(id=batch_id)).scalar())
 
 
 def ask_texts(tx: Tx, task_ids: Collection[int]) -> LaterRows:
