@@ -16,9 +16,6 @@ class Interval:
     lower: float
     upper: float
 
-    def overlaps(self, other: "Interval") -> bool:
-        return self.lower <= other.upper and other.lower <= self.upper
-
 
 @dataclass(frozen=True)
 class Rate(Interval):
@@ -72,6 +69,18 @@ def clustered(documents: Sequence[tuple[int, int]]) -> Interval:
     squares = sum((hits - share * items) ** 2 for hits, items in documents)
     variance = squares / total**2 * len(documents) / (len(documents) - 1)
     return wilson(share, min(total, share * (1 - share) / variance) if variance else total)
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """Return the chance that a fair coin splits at least this unevenly, either way.
+
+    On paired right and wrong answers, this is the p-value of McNemar's exact test.
+    """
+    tosses, ways, tail = wins + losses, 1, 0
+    for heads in range(min(wins, losses) + 1):
+        tail += ways
+        ways = ways * (tosses - heads) // (heads + 1)
+    return min(1.0, 2 * tail / (1 << tosses))
 
 
 def mean(estimates: Sequence[Interval]) -> Interval:

@@ -1,6 +1,6 @@
 """Ranking variants that were measured on the same documents."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Generic, Self, TypeVar
@@ -12,8 +12,10 @@ from pipeline.extraction.carrying import fields_by_name
 from pipeline.intervals import Rate
 from pipeline.measure import reasons
 from pipeline.measure.evaluation import Evaluation
+from pipeline.measure.paired import Paired, PairedTest
 from pipeline.measure.probe import Probe
 from pipeline.measure.trials import Series
+from pipeline.options.methods import ExperimentOptions
 from pipeline.review.corrections import differing_fields
 
 M = TypeVar("M", bound=Probe | Evaluation)
@@ -146,23 +148,35 @@ class Packing:
 
 
 @dataclass(frozen=True)
+class MissedBound:
+    """A gate of `--min-lower-bound` that the best variant did not pass."""
+
+    field: str | None
+    """None for the overall score."""
+    lower_95: float
+    bound: float
+
+
+@dataclass(frozen=True)
 class Comparison(Generic[M]):
     variants: Sequence[M]
     """In the order in which they were named. There may be just one."""
-    packings: Sequence[Packing] = ()
-    controls: Sequence[Series] = ()
+    packings: Sequence[Packing]
+    stopped: Stopped | None
+    """The first reason why a variant was not measured in full."""
+    lower_bounds: Mapping[str | None, float]
 
     @classmethod
-    def of(cls, measured: list[Series], assess: Callable[[Series], M]) -> Self:
-        controls = [series for series in measured if series.is_control]
-        variants = [assess(series) for series in measured if not series.is_control]
-        return cls(variants, packings_of(measured), controls)
-
-    @property
-    def stopped(self) -> Stopped | None:
-        """The first reason why a variant was not measured in full."""
-        measured = [*(variant.series for variant in self.variants), *self.controls]
-        return next(filter(None, (series.stopped for series in measured)), None)
+    def of(
+        cls, measured: list[Series], assess: Callable[[Series], M], options: ExperimentOptions
+    ) -> Self:
+        return cls(
+            [assess(series) for series in measured if not series.is_control],
+            # Each packed series stands between its two single ones.
+            [Packing.of(*measured[n - 1 : n + 2]) for n, s in enumerate(measured) if s.pack > 1],
+            next((series.stopped for series in measured if series.stopped), None),
+            options.lower_bounds,
+        )
 
     @property
     def ranked(self) -> list[M]:
@@ -174,9 +188,15 @@ class Comparison(Generic[M]):
 
     @property
     def undecided(self) -> list[M]:
-        """The others that may be as good as the best."""
+        """The others that the paired test does not show the best to be better than."""
         best, *others = self.ranked
-        return [other for other in others if other.score.overlaps(best.score)]
+        return [other for other in others if not _paired(other, best).is_better]
+
+    @cached_property
+    def paired(self) -> list[Paired]:
+        """Test each later variant's scores against those of the first."""
+        first, *others = self.variants
+        return [_paired(first, other) for other in others]
 
     @cached_property
     def differences(self) -> list[Differences]:
@@ -186,30 +206,39 @@ class Comparison(Generic[M]):
 
     @property
     def conclusion(self) -> str:
-        """Variants that score alike may still give other records."""
-        unlike = (
+        words = f"{self.best.label} is best, by the paired test."
+        if others := "; ".join(other.label for other in self.undecided):
+            words = (
+                f"Undecided: {self.best.label} ranks first, but the paired test does not put it "
+                f"ahead of {others}."
+            )
+        # Variants that score alike may still give other records.
+        return words + "".join(
             f" {each.variant} gives another record than {each.baseline} for {rate.hits:,} of "
             f"{counted(rate.total, 'text')}."
             for each in self.differences
             if (rate := each.records).hits
         )
-        return self._ranking + "".join(unlike)
 
     @property
-    def _ranking(self) -> str:
-        if not self.undecided:
-            return f"{self.best.label} is best: no other interval overlaps its own."
-        others = "; ".join(other.label for other in self.undecided)
-        return f"Undecided: {self.best.label} ranks first, but its interval overlaps {others}."
-
-    def reaches(self, lower_bound: float) -> bool:
-        return self.best.score.value is not None and self.best.score.lower >= lower_bound
+    def missed_bounds(self) -> list[MissedBound]:
+        best = self.best
+        lowers: dict[str | None, float] = {None: best.score.lower}
+        if isinstance(best, Evaluation):
+            lowers.update((name, score.headline.lower) for name, score in best.fields.items())
+        return [
+            MissedBound(name, lowers.get(name, 0), bound)
+            for name, bound in self.lower_bounds.items()
+            if lowers.get(name, 0) < bound
+        ]
 
     def as_json(self) -> dict[str, Json]:
         summary = self.best.as_json() | {"stopped": self.stopped and self.stopped.code}
+        summary["missed_bounds"] = [asdict(each) for each in self.missed_bounds]
         if len(self.variants) > 1:
             summary["variants"] = [variant.as_json() for variant in self.ranked]
             summary["undecided"] = [variant.label for variant in self.undecided]
+            summary["paired"] = [asdict(each) for each in self.paired]
             summary["differences"] = [asdict(each) for each in self.differences]
             summary["conclusion"] = self.conclusion
         if self.packings:
@@ -217,9 +246,7 @@ class Comparison(Generic[M]):
         return summary
 
 
-def packings_of(series: list[Series]) -> list[Packing]:
-    """Compare packed calls with single ones.
-
-    Each packed series stands between its two single ones.
-    """
-    return [Packing.of(*series[n - 1 : n + 2]) for n, each in enumerate(series) if each.pack > 1]
+def _paired(baseline: M, variant: M) -> Paired:
+    before, after = baseline.text_scores, variant.text_scores
+    fields = {name: PairedTest.of(before[name], after[name]) for name in before if name in after}
+    return Paired(baseline.label, variant.label, fields)

@@ -56,7 +56,10 @@ async def probe(
     if options.path:
         await to_thread.run_sync(write_readout, options.path, measured, None)
     return await to_thread.run_sync(
-        Comparison.of, measured, lambda series: Probe.of(series, sample, batch=options.batch)
+        Comparison.of,
+        measured,
+        lambda series: Probe.of(series, sample, batch=options.batch),
+        options,
     )
 
 
@@ -84,7 +87,10 @@ async def evaluate(
         expected_of = labellings[variants[0].job].written
         await to_thread.run_sync(write_readout, options.path, measured, expected_of)
     return await to_thread.run_sync(
-        Comparison.of, measured, lambda series: Evaluation.of(series, labellings[series.job])
+        Comparison.of,
+        measured,
+        lambda series: Evaluation.of(series, labellings[series.job]),
+        options,
     )
 
 

@@ -9,15 +9,15 @@ from typing import Self
 
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.parsing.shapes import Shape
-from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of, schema_at, value_at
-from pipeline.display import counted
+from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of, schema_at
+from pipeline.display import as_text, counted
 from pipeline.errors import UsageError
 from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.intake.rows import Row
 from pipeline.options.methods import EvaluateOptions
 from pipeline.review.typed_cells import BadCell, FieldCells
-from pipeline.store.cells import unique_names
+from pipeline.store.cells import listed, unique_names
 from pipeline.store.views.fields import fields_of
 
 log = logging.getLogger("pipeline")
@@ -54,6 +54,11 @@ class ItemFilter:
             )
         return cls(tuple(path), key, chosen)
 
+    def admits(self, item: Json) -> bool:
+        if not isinstance(item, dict) or self.key not in item:
+            return True
+        return fold(as_text(item[self.key])) in map(fold, self.values)
+
 
 class Labelling:
     """How one job's records are held against an input's labels."""
@@ -62,6 +67,7 @@ class Labelling:
         schema = job.contract.stored_schema
         self.filters = [ItemFilter.parse(written, schema) for written in options.only]
         self._job = job.name
+        self._gated = [name for name in options.lower_bounds if name is not None]
         self._column = options.expected_field
         self._is_named = self._column != EvaluateOptions.model_fields["expected_field"].default
         self._are_stored = options.resolved
@@ -72,8 +78,15 @@ class Labelling:
         self._examples = {fold(text) for text, _ in job.examples}
 
     def check(self, rows: Sequence[Row]) -> None:
-        if not sum(len(self.expected(row)) for row in rows):
+        scored = dict.fromkeys(field_name(path) for row in rows for path in self.expected(row))
+        if not scored:
             raise UsageError(f"Every {self._column!r} record is empty: there is nothing to score.")
+        for name in self._gated:
+            if name not in scored:
+                raise UsageError(
+                    f"--min-lower-bound names {name!r}, which is no field of {self._job} that the "
+                    f"rows have a label for: name one of {listed(list(scored))}."
+                )
         if seen := self.examples_among(rows):
             log.warning(
                 "The job %s has %d of the %s among its examples, such as %s. The model is shown "
@@ -84,15 +97,10 @@ class Labelling:
     def examples_among(self, rows: Iterable[Row]) -> list[Row]:
         return [row for row in rows if fold(row.text) in self._examples]
 
-    def with_new_choices(self, row: Row, record: Json) -> list[FieldPath]:
-        """List the labelled fields in which a record has a choice that the labeller lacked."""
-        if (seen := self.seen.get(row.id)) is None:
-            return []
-        return [
-            path
-            for path in self.expected(row)
-            if _is_new_choice(value_at(record, path), reduce(Shape.field, path, seen))
-        ]
+    def is_new_choice(self, row: Row, path: FieldPath, answer: Json) -> bool:
+        """Whether an answer has a choice that was added after the row was labelled."""
+        seen = self.seen.get(row.id)
+        return seen is not None and _is_new_choice(answer, reduce(Shape.field, path, seen))
 
     def written(self, row: Row) -> Json:
         """A row's expected record. An export has it under `record`, or a column for each field."""

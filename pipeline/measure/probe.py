@@ -12,6 +12,7 @@ from pipeline.extraction.hashing import value_hash
 from pipeline.intervals import Interval, Rate, trials_to_reach
 from pipeline.measure import reasons
 from pipeline.measure.estimates import Estimator
+from pipeline.measure.paired import TextScores, by_text
 from pipeline.measure.planning import Past, Text
 from pipeline.measure.sampling import Sample
 from pipeline.measure.trials import PROVIDER_FAULTS, Series, Trial
@@ -119,6 +120,11 @@ class Probe:
         return self.conformance
 
     @property
+    def text_scores(self) -> dict[str, TextScores]:
+        answered = (trial for trial in self.series.trials if trial.was_answered)
+        return {"conformance": by_text((t.row.text_hash, t.conformed) for t in answered)}
+
+    @property
     def repaired(self) -> int:
         return self.after_repair.hits - self.conformance.hits
 
@@ -133,7 +139,7 @@ class Probe:
         return None if self.cached_share else self.series.terms.cache_advice
 
     def as_json(self) -> dict[str, Json]:
-        return self.series.identity() | {
+        return self.series.as_json() | {
             "trials": self.conformance.total,
             "distinct_documents": self.distinct_documents,
             "unanswered": self.unanswered,
@@ -149,7 +155,6 @@ class Probe:
             "repair": {"repaired": self.repaired} | self.repair_spend.as_json(),
             "repeatability": self.repeatability and asdict(self.repeatability),
             "projection": self.projection and asdict(self.projection),
-            "spent": self.series.spent.as_json(),
             "cached_share": self.cached_share,
             "cache_advice": self.cache_advice,
             "verdict": self.advice.verdict,

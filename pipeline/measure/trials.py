@@ -139,7 +139,7 @@ class Series:
     def spent(self) -> Spend:
         return Spend.of(self.attempts)
 
-    def identity(self) -> dict[str, Json]:
+    def as_json(self) -> dict[str, Json]:
         return {
             "variant": self.label,
             "job": self.job.name,
@@ -148,6 +148,7 @@ class Series:
             "strategy": self.strategy,
             "pack": self.pack,
             "stopped": self.stopped and self.stopped.code,
+            "spent": self.spent.as_json(),
         }
 
 

@@ -274,6 +274,34 @@ class ExperimentOptions(OutputOptions, PackOptions, LimitOptions, ModelOptions, 
     )
     versus: Any = setting((), "Compare with this other job.", replace(REPEATED_FLAG, metavar="JOB"))
     seed: int = setting(0, "The random seed that picks the sample.")
+    min_lower_bound: float | str | Mapping[str, float] | Sequence[float | str] | None = setting(
+        None,
+        "Exit with 4 if the lower bound is below this share. In eval, FIELD=0.9 gates one field.",
+        Flag("[FIELD=]SHARE", repeated="words"),
+    )
+
+    @model_validator(mode="after")
+    def _check_bounds(self) -> Self:
+        if any(self.lower_bounds) and not isinstance(self, EvaluateOptions):
+            raise UsageError("A probe scores no field: give --min-lower-bound a bare number.")
+        return self
+
+    @property
+    def lower_bounds(self) -> dict[str | None, float]:
+        """The gates by field. The one on the overall score is under None."""
+        given = self.min_lower_bound or ()
+        if isinstance(given, Mapping):
+            given = [f"{name}={bound}" for name, bound in given.items()]
+        bounds: dict[str | None, float] = {}
+        for written in [given] if isinstance(given, float | str) else given:
+            name, _, share = map(str.strip, str(written).rpartition("="))
+            if not re.fullmatch(r"0|0?\.\d+", share):
+                raise UsageError(
+                    f"--min-lower-bound {written} needs a share that is at least 0 and less "
+                    "than 1: write it as 0.8, or as FIELD=0.8."
+                )
+            bounds[name or None] = max(float(share), bounds.get(name or None, 0))
+        return bounds
 
     @field_validator("model")
     @classmethod

@@ -81,13 +81,6 @@ class FailureFlags(Options):
         return number * documents / 100 if self.max_failed.endswith("%") else number
 
 
-class ScoreFlags(Options):
-    title = "General"
-    min_lower_bound: float | None = setting(
-        None, "Exit with 4 if the lower bound is below this share.", ge=0, lt=1
-    )
-
-
 class QueryFlags(Options):
     """With `CursorFlags`, the command line's way to write a `SqlSource`."""
 

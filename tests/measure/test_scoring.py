@@ -1,7 +1,7 @@
 import pytest
 
-from pipeline.measure.evaluation import Answer, compare_lists, score_labels, score_lists
 from pipeline.measure.labels import ItemFilter
+from pipeline.measure.scoring import Answer, compare_lists, score_labels, score_lists
 
 
 def entity(name, type, **more):

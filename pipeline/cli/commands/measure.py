@@ -8,7 +8,7 @@ from pipeline.cli.command import Keywords, opened
 from pipeline.cli.output.terminal import Exit, log, print_json
 from pipeline.errors import UsageError
 from pipeline.options.methods import EvaluateOptions, ProbeOptions, ReportOptions
-from pipeline.options.sections import CommonFlags, QueryFlags, ScoreFlags
+from pipeline.options.sections import CommonFlags, QueryFlags
 
 if TYPE_CHECKING:
     from pipeline import SqlSource
@@ -21,7 +21,6 @@ async def probe(
     *,
     sql: QueryFlags,
     options: Annotated[Keywords, ProbeOptions],
-    score: ScoreFlags,
     common: CommonFlags,
 ) -> Exit:
     """Send a sample, and say how often replies conform and what the whole input would cost.
@@ -31,7 +30,7 @@ async def probe(
     """
     async with opened(common) as pipeline:
         comparison = await pipeline.probe(job, _rows(inputs, sql), **options)
-    return _conclude(comparison, score, common)
+    return _conclude(comparison, common)
 
 
 async def eval(
@@ -40,19 +39,19 @@ async def eval(
     *,
     sql: QueryFlags,
     options: Annotated[Keywords, EvaluateOptions],
-    score: ScoreFlags,
     common: CommonFlags,
 ) -> Exit:
     """Score a job against rows that have an expected record, which may be partial.
 
     Examples:
       pipeline eval feedback labelled.jsonl --model openai:gpt-6-luna --min-lower-bound 0.8
+      pipeline eval feedback review.xlsx --min-lower-bound sentiment=0.9
       pipeline eval edited.py --resolved --versus job.py --model openai:gpt-6-luna
     """
     async with opened(common) as pipeline:
         rows = rows_from(inputs, sql) if options["resolved"] else _rows(inputs, sql)
         comparison = await pipeline.evaluate(job, rows, **options)
-    return _conclude(comparison, score, common)
+    return _conclude(comparison, common)
 
 
 async def report(
@@ -73,7 +72,7 @@ def _rows(inputs: list[Path] | None, sql: QueryFlags) -> "list[Path] | SqlSource
     raise UsageError("Name the documents: either files, or --source with --query.")
 
 
-def _conclude(comparison: "Comparison[Any]", score: ScoreFlags, common: CommonFlags) -> Exit:
+def _conclude(comparison: "Comparison[Any]", common: CommonFlags) -> Exit:
     from pipeline.cli.output.measurements import print_comparison
 
     if common.as_json:
@@ -84,9 +83,8 @@ def _conclude(comparison: "Comparison[Any]", score: ScoreFlags, common: CommonFl
         words = "Stopped early, so these figures are partial. %s"
         log.log(comparison.stopped.log_level, words, comparison.stopped)
         return Exit.STOPPED
-    if comparison.reaches(bound := score.min_lower_bound or 0):
-        return Exit.DONE
-    if bound:
-        lower = comparison.best.score.lower
-        log.error("The lower bound of %.3f is below --min-lower-bound %g.", lower, bound)
-    return Exit.FAILURES
+    for missed in comparison.missed_bounds:
+        words = "The lower bound of %s is %.3f, which is below --min-lower-bound %g."
+        log.error(words, missed.field or "the score", missed.lower_95, missed.bound)
+    is_unmeasured = comparison.best.score.value is None
+    return Exit.FAILURES if comparison.missed_bounds or is_unmeasured else Exit.DONE

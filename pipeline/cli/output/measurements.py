@@ -9,8 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from pipeline.cli.output.summary import describe_range
+from pipeline.cli.output.tables import fits, print_view
 from pipeline.cli.output.tables import plain as _text
-from pipeline.cli.output.tables import print_view
 from pipeline.cli.output.tables import table as _table
 from pipeline.contract.schema.walk import Json
 from pipeline.display import clipped, counted, dollars, duration, percent
@@ -18,8 +18,10 @@ from pipeline.extraction.attempts import Spend
 from pipeline.extraction.prompts import compact
 from pipeline.intervals import Interval, Rate
 from pipeline.measure.comparison import Comparison, Differences, Packing
-from pipeline.measure.evaluation import Evaluation, LabelScore, ListScore, Miss
+from pipeline.measure.evaluation import Evaluation, Miss
+from pipeline.measure.paired import Paired
 from pipeline.measure.probe import Probe, Projection
+from pipeline.measure.scoring import LabelScore, ListScore
 from pipeline.measure.trials import Series
 
 _MOST_REASONS = 12
@@ -42,9 +44,22 @@ def print_comparison(comparison: Comparison[Any]) -> None:
         rows = [(each.label, *figures(each).values()) for each in comparison.ranked]
         heads = ("Ranked by lower bound", *figures(comparison.best))
         blocks += [block for each in comparison.differences for block in _differences(each)]
-        blocks += [_table(rows, heads), _text(comparison.conclusion, "bold")]
+        blocks += [
+            _table(rows, heads),
+            *map(_paired, comparison.paired),
+            _text(comparison.conclusion, "bold"),
+        ]
     blocks += [block for packing in comparison.packings for block in _packing(packing)]
     print_view(_spaced(blocks))
+
+
+def _paired(paired: Paired) -> RenderableType:
+    rows = [
+        (name, f"{test.fixed:,}", f"{test.broken:,}", f"{test.p_value:.2g}", test.verdict)
+        for name, test in paired.fields.items()
+    ]
+    heading = _text(f"Paired test: {paired.baseline} → {paired.variant}", "bold")
+    return Group(heading, _table(rows, ("Field", "Fixed", "Broken", "p", "Verdict")))
 
 
 def _packing(packing: Packing) -> Iterator[RenderableType]:
@@ -169,8 +184,8 @@ def _evaluation(evaluation: Evaluation) -> Iterator[RenderableType]:
     yield _heading(evaluation.series, counted(evaluation.with_record.total, "document"))
     yield _table(_evaluation_facts(evaluation))
     for name, score in evaluation.fields.items():
-        if isinstance(score, LabelScore) and score.confusion:
-            yield _matrix(name, score.confusion)
+        if isinstance(score, LabelScore):
+            yield from _confusions(name, score)
     if evaluation.failures:
         yield _histogram("Failures, counted as misses", evaluation.failures)
     if misses := evaluation.worst_misses:
@@ -191,6 +206,19 @@ def _evaluation_facts(evaluation: Evaluation) -> Iterator[tuple[str, str]]:
     if len(evaluation.fields) > 1:
         yield "Mean of the fields", _estimate(evaluation.score)
     yield "This evaluation took", _spend(evaluation.series.spent)
+
+
+def _confusions(field: str, score: LabelScore) -> Iterator[Table]:
+    """Show a field's confusion matrix if it fits, and otherwise its commonest confusions."""
+    if score.confusion and fits(matrix := _matrix(field, score.confusion)):
+        yield matrix
+    # In free text, no mistake is made twice.
+    elif any(score.confusion or each.count > 1 for each in score.commonest_confusions):
+        rows = [
+            (clipped(each.expected, 50), clipped(each.predicted, 50), f"{each.count:,}")
+            for each in score.commonest_confusions
+        ]
+        yield _table(rows, (f"{field}: expected", "got", "Commonest confusions"))
 
 
 def _matrix(field: str, confusion: dict[str, dict[str, int]]) -> Table:

@@ -11,11 +11,22 @@ from pipeline.display import printable
 _WIDTH_IN_A_LOG = 120
 
 
-def print_view(view: RenderableType) -> None:
+def _console() -> Console:
     console = Console()
     if not console.is_terminal:
         console.width = max(console.width, _WIDTH_IN_A_LOG)
-    console.print(view)
+    return console
+
+
+def print_view(view: RenderableType) -> None:
+    _console().print(view)
+
+
+def fits(view: RenderableType) -> bool:
+    """Whether a view can be printed with no line folded."""
+    console = _console()
+    wider = console.options.update_width(console.width + 1)
+    return console.measure(view, options=wider).maximum <= console.width
 
 
 def table(rows: Iterable[Sequence[str]], heads: Sequence[str] = ()) -> Table:
