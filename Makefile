@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint constraints
+.PHONY: demo test lint flags constraints
 
 demo: .venv/installed
 	$(BIN)/pipeline run news jobs/samples/demo-news.jsonl --db demo.db
@@ -22,6 +22,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Renews docs/flags.md from the command line's definitions.
+flags: .venv/installed-dev
+	$(BIN)/python -m tools.flags_page
 
 # Pins whatever is installed, once the tests pass on it.
 constraints: test

@@ -19,6 +19,7 @@ from pipeline.extraction.attempts import AttemptOutcome, Reason
 from pipeline.worker.summary import Summary
 from tests.support.helpers import on, sql
 from tests.support.simulator import FEEDBACK
+from tools import flags_page
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -105,6 +106,11 @@ def test_the_command_reference_is_complete():
         (summary, [field.name for field in fields(Summary)]),
     ):
         assert set(names) <= set(re.findall(r"`(?:await )?(\w+)", section))
+
+
+def test_the_page_of_flags_is_current():
+    is_current = flags_page.PAGE.read_text("utf-8") == flags_page.render()
+    assert is_current, "docs/flags.md is stale: run `make flags`, and commit the page."
 
 
 def test_the_readme_lists_every_page():
