@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from pipeline.extraction.job.tool_specs import SideEffect as SideEffect
     from pipeline.extraction.model import Model as Model
     from pipeline.intake.sql.query import SqlSource as SqlSource
+    from pipeline.providers.scripted import ScriptedModel as ScriptedModel
 
 # Imported on first use, so that `pipeline --help` loads no database or HTTP library.
 _HOMES = {
@@ -50,6 +51,7 @@ _HOMES = {
     "extraction.model": ("Model",),
     "extraction.job.tool_specs": ("SideEffect",),
     "intake.sql.query": ("SqlSource",),
+    "providers.scripted": ("ScriptedModel",),
 }
 
 if not TYPE_CHECKING:

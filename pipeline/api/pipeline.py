@@ -174,13 +174,25 @@ class Pipeline:
         """Write a sheet of records beside their texts, for a person to mark and correct."""
         return await choosing.review(self._runtime, _name(job), options)
 
-    @takes(ResolveOptions)
+    @overload
     async def resolve(
-        self,
-        job: Job[object],
-        id: str | None = None,
-        record: object = None,
-        options: ResolveOptions = ...,  # type: ignore[assignment]
+        self, job: Job, *, from_: str | Path, **reading: str | None
+    ) -> results.ResolvedSheet: ...
+
+    @overload
+    async def resolve(self, job: Job, id: str, *, undo: Literal[True]) -> results.Undone: ...
+
+    @overload
+    async def resolve(self, job: Job, id: str, record: object) -> results.Resolved: ...
+
+    @overload
+    async def resolve(
+        self, job: Job, id: str | None = None, record: object = None, **options: Any
+    ) -> results.Resolution: ...
+
+    @takes(ResolveOptions).unchecked
+    async def resolve(
+        self, job: Job, id: str | None = None, record: object = None, *, options: ResolveOptions
     ) -> results.Resolution:
         """Store a person's record, plain or of the job's type. It holds until the text changes.
 
@@ -199,12 +211,13 @@ class Pipeline:
         database = await self._database()
         return results.Settled(await database.write(effects.settle, _name(job), str(id), happened))
 
-    @takes(ForgetOptions)
+    @takes(ForgetOptions).unchecked
     async def forget(
         self,
         job: Job | str | None = None,
         ids: str | Iterable[str] | None = None,
-        options: Any = None,
+        *,
+        options: ForgetOptions,
     ) -> results.Forgotten:
         """Remove documents with their texts, replies and records, but for what others still use."""
         listed = None if ids is None else [ids] if isinstance(ids, str) else list(map(str, ids))
@@ -215,8 +228,8 @@ class Pipeline:
         """Remove a job with its views, or with `queued` only its waiting work. It takes `yes`."""
         return await drop.drop(self._runtime, _name(job), options)
 
-    @takes(PruneOptions)
-    async def prune(self, job: Job | str | None = None, options: Any = None) -> results.Pruned:
+    @takes(PruneOptions).unchecked
+    async def prune(self, job: Job | str | None = None, *, options: PruneOptions) -> results.Pruned:
         """Drop the old raw replies of one job or of all, and keep the lineage."""
         return await prune.prune(await self._database(), _name(job), options.age)
 
@@ -227,12 +240,9 @@ class Pipeline:
         """Send a sample, to learn how often replies conform and what all the rows would cost."""
         return await experiments.probe(self._runtime, job, rows, options)
 
-    @takes(EvaluateOptions)
+    @takes(EvaluateOptions).unchecked
     async def evaluate(
-        self,
-        job: Job[object] | str,
-        rows: Rows = (),
-        options: EvaluateOptions = ...,  # type: ignore[assignment]
+        self, job: Job | str, rows: Rows = (), *, options: EvaluateOptions
     ) -> results.Comparison[results.Evaluation]:
         """Score a job against rows that have an expected record, or against what is `resolved`."""
         return await experiments.evaluate(self._runtime, job, rows, options)
@@ -252,12 +262,9 @@ class Pipeline:
         """Write a working job to edit, as .py or .toml. It never replaces a file."""
         return loading.init(user_path(file))
 
-    @takes(PromptOptions)
+    @takes(PromptOptions).unchecked
     async def prompt(
-        self,
-        job: Job[object],
-        text: str | None = None,
-        options: PromptOptions = ...,  # type: ignore[assignment]
+        self, job: Job, text: str | None = None, *, options: PromptOptions
     ) -> results.Preview:
         """The exact request for a text or a stored document, with its likely cost and no call."""
         return await preview.prompt(self._runtime, compiled_job(job), text, options)

@@ -21,7 +21,9 @@ from pipeline.measure.report.page import Report as Report
 from pipeline.measure.status import Status as Status
 from pipeline.review.choosing import ReviewSheet as ReviewSheet
 from pipeline.review.resolving import Resolution as Resolution
+from pipeline.review.resolving import Resolved as Resolved
 from pipeline.review.resolving import ResolvedSheet as ResolvedSheet
+from pipeline.review.resolving import Undone as Undone
 from pipeline.rework.revalidate import Revalidated as Revalidated
 from pipeline.store.queue.effects import Settled as Settled
 from pipeline.store.reads import FailureGroup as FailureGroup

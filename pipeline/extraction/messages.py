@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
+from pipeline.contract.contract import Contract
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.schema.walk import Json, Schema
 
@@ -85,6 +86,8 @@ class Prompt:
     """The job's own functions, which the model may call before it answers."""
     guide: FieldGuide | None = None
     """Given under `native`, if the answer is one object and needs no tool."""
+    contract: Contract | None = None
+    """What the answer must be, if the prompt asks for one record and not for a pack's."""
 
 
 @dataclass(slots=True)

@@ -166,6 +166,7 @@ def prompt_for(job: CompiledJob, strategy: Strategy) -> Prompt:
         answers=_answers(job, strategy),
         tools=tuple(tool.spec for tool in job.tools.values()),
         guide=_guide(job) if strategy == "native" else None,
+        contract=job.contract,
     )
 
 

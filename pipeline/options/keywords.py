@@ -109,7 +109,6 @@ P = ParamSpec("P")
 A = TypeVar("A")
 B = TypeVar("B")
 C = TypeVar("C")
-D = TypeVar("D")
 R = TypeVar("R")
 M = TypeVar("M", bound=Options)
 
@@ -125,11 +124,6 @@ class takes(Generic[P, M]):
 
     @overload
     def __call__(
-        self, function: Callable[[A, B, C, D, M], R]
-    ) -> Callable[Concatenate[A, B, ...], R]: ...
-
-    @overload
-    def __call__(
         self, function: Callable[[A, B, C, M], R]
     ) -> Callable[Concatenate[A, B, C, P], R]: ...
 
@@ -140,6 +134,10 @@ class takes(Generic[P, M]):
     def __call__(self, function: Callable[[A, M], R]) -> Callable[Concatenate[A, P], R]: ...
 
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return self.unchecked(function)
+
+    def unchecked(self, function: Callable[..., R]) -> Callable[..., R]:
+        """Decorate a function with optional parameters, which `Concatenate` cannot express."""
         signature = inspect.signature(function)
         *own, _ = signature.parameters.values()
 

@@ -2,6 +2,7 @@
 
 from pipeline.extraction.model import Model
 from pipeline.providers.endpoint import Endpoint
+from pipeline.providers.scripted import SCRIPTED, ScriptedEndpoint
 
 
 def open_endpoint(model: Model, *, for_calls: bool = True) -> Endpoint:
@@ -13,6 +14,8 @@ def open_endpoint(model: Model, *, for_calls: bool = True) -> Endpoint:
         from pipeline.providers.local.embedded import LocalEndpoint
 
         return LocalEndpoint(model, for_calls=for_calls)
+    if model.provider == SCRIPTED:
+        return ScriptedEndpoint(model, for_calls=for_calls)
     return Endpoint(model, api_key=None if for_calls else "unused")
 
 

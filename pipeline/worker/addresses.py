@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pipeline.errors import UsageError
 from pipeline.extraction.model import Model
 from pipeline.providers.http.auth import destination_of, public_url
+from pipeline.providers.scripted import SCRIPTED
 from pipeline.store import job_settings
 from pipeline.store.database import Database
 from pipeline.store.job_settings import Addresses, JobSettings
@@ -66,7 +67,7 @@ def announce_hosts(models: Sequence[Model]) -> None:
 
 
 def _hosted(models: Sequence[Model]) -> list[Model]:
-    return [model for model in models if model.provider != "local"]
+    return [model for model in models if model.provider not in ("local", SCRIPTED)]
 
 
 def _host(url: object) -> str:
