@@ -1,9 +1,9 @@
-"""Which documents a person should look at: a random sample, and those that the lineage doubts."""
+"""Which documents a person should look at: a random sample, and the likeliest to be wrong."""
 
 import heapq
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 
@@ -19,15 +19,17 @@ from pipeline.intake.origins import protect_inputs
 from pipeline.options.methods import ReviewOptions
 from pipeline.review import queries
 from pipeline.review.corrections import differing_fields
-from pipeline.review.queries import Doubts
+from pipeline.review.queries import History
 from pipeline.review.sheet import ReviewEntry, write_sheet
+from pipeline.review.unlikely import Doubt, unlikely_values
 from pipeline.store import jobs
 from pipeline.store.database import Database, draw_ids
 from pipeline.worker.runtime import Runtime
 
 _LONGEST_DETAIL = 200
-
 _USUAL_SAMPLE = 50
+# The strengths of doubts. A repair or a fallback says little about the record that came of it.
+_NO_RECORD, _STRONG, _WEAK = math.inf, 0.5, 0.05
 
 
 async def choose(
@@ -38,44 +40,52 @@ async def choose(
     The suspects come first, the most doubtful at the top. One that is also drawn comes once.
     """
     drawn = await draw_ids(database.pages(queries.unreviewed, job, after=""), sample, seed)
-    reasons = await _suspects(database, job, suspect) if suspect else {}
+    reasons = await _suspects(database, job, suspect, seed) if suspect else {}
     for id in drawn:
         reasons.setdefault(id, []).append("random sample")
     found, sampled = await database.read(queries.shown, job, list(reasons)), set(drawn)
     return [ReviewEntry(found[id], id in sampled, reasons[id]) for id in reasons if id in found]
 
 
-async def _suspects(database: Database, job: str, count: int) -> dict[str, list[str]]:
-    """Rank the most doubtful documents, each with its reasons.
+async def _suspects(database: Database, job: str, count: int, seed: int) -> dict[str, list[str]]:
+    """Rank the documents with the strongest doubts, each with its reasons."""
 
-    Those with no usable record rank first, and the others by how many reasons they have.
-    """
+    def strongest(found: dict[str, list[Doubt]]) -> dict[str, list[Doubt]]:
+        ids = heapq.nlargest(count, found, key=lambda id: sum(d.strength for d in found[id]))
+        return {id: found[id] for id in ids if found[id]}
+
     unfit = await database.read(queries.unfit, job)
-    top = [(True, 0, id, [f"resolved, but no longer fits: {why}"]) for id, why in unfit.items()]
-    async for page in database.pages(queries.doubts, job, after="", key=attrgetter("id")):
-        ranked = (
-            (doubts.failure is not None, len(reasons), doubts.id, reasons)
-            for doubts in page
-            if (reasons := list(_reasons(doubts)))
+    unlikely = await unlikely_values(database, job, seed)
+    top = unlikely | {
+        id: [Doubt(_NO_RECORD, f"resolved, but no longer fits: {why}")] for id, why in unfit.items()
+    }
+    async for page in database.pages(queries.histories, job, after="", key=attrgetter("id")):
+        top = strongest(
+            top
+            | {
+                each.id: [*unlikely.get(each.id, ()), *_doubts(each)]
+                for each in page
+                if each.id not in unfit
+            }
         )
-        top = heapq.nlargest(count, chain(top, ranked), key=lambda each: each[:2])
-    return {id: reasons for _, _, id, reasons in top[:count]}
+    return {id: [doubt.reason for doubt in doubts] for id, doubts in strongest(top).items()}
 
 
-def _reasons(doubts: Doubts) -> Iterator[str]:
-    if doubts.failure is not None:
-        yield f"failed: {_brief(doubts.failure)}"
+def _doubts(history: History) -> Iterator[Doubt]:
+    if history.failure is not None:
+        yield Doubt(_NO_RECORD, f"failed: {_brief(history.failure)}")
         return
-    if doubts.repaired is not None:
-        yield f"repaired after {_brief(doubts.repaired)}"
-    if doubts.fell_back:
-        yield f"fell back to {doubts.model}"
-    if doubts.warnings:
-        yield f"warned: {_brief(', '.join(each['message'] for each in doubts.warnings))}"
-    if doubts.earlier_record is not None and (
-        was := _changes(doubts.earlier_record, doubts.record)
+    if history.repaired is not None:
+        yield Doubt(_WEAK, f"repaired after {_brief(history.repaired)}")
+    if history.fell_back:
+        yield Doubt(_WEAK, f"fell back to {history.model}")
+    if history.warnings:
+        messages = ", ".join(each["message"] for each in history.warnings)
+        yield Doubt(_STRONG, f"warned: {_brief(messages)}")
+    if history.earlier_record is not None and (
+        was := _changes(history.earlier_record, history.record)
     ):
-        yield f"changed between versions: {_brief(was)}"
+        yield Doubt(_STRONG, f"changed between versions: {_brief(was)}")
 
 
 def _changes(before: Json, after: Json) -> str:

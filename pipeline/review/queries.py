@@ -26,7 +26,7 @@ from pipeline.store.tables import (
 )
 from pipeline.store.tables import pins as pin_rows
 
-_DOUBTS_A_PAGE = 1000
+_HISTORIES_A_PAGE = 1000
 _MAKER = tasks.alias("maker")
 """The task that made a document's current record, which need not be its current task."""
 _IS_LABELLED = sa.exists().where(
@@ -52,7 +52,9 @@ class Reviewable(NamedTuple):
     """Each text's hash and record that an older sheet may show."""
 
 
-class Doubts(NamedTuple):
+class History(NamedTuple):
+    """What happened on the way to a document's record."""
+
     id: str
     record: Json
     model: str | None
@@ -71,7 +73,7 @@ def unreviewed(tx: Tx, job: str, after: str) -> list[str]:
     return list(tx.run(_page(query, after, PAGE_IDS)).scalars())
 
 
-def doubts(tx: Tx, job: str, after: str) -> list[Doubts]:
+def histories(tx: Tx, job: str, after: str) -> list[History]:
     """The next unreviewed documents that the lineage has anything against."""
     failure = sa.select(failures.c.code + ": " + failures.c.message).where(
         tasks.c.id == documents.c.task_id,
@@ -113,7 +115,7 @@ def doubts(tx: Tx, job: str, after: str) -> list[Doubts]:
             sa.cast(results.c.warnings, sa.Text) != "[]",
         ),
     )
-    return [Doubts(*row) for row in tx.run(_page(query, after, _DOUBTS_A_PAGE))]
+    return [History(*row) for row in tx.run(_page(query, after, _HISTORIES_A_PAGE))]
 
 
 def shown(tx: Tx, job: str, ids: Collection[str]) -> dict[str, Reviewable]:

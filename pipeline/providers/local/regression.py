@@ -1,49 +1,112 @@
-"""Logistic regression on the encoder's vectors and on words, for a few hundred examples."""
+"""Logistic regression on the encoder's vectors and on words, for up to some thousand examples."""
 
+from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
 from scipy.special import log_softmax, softmax
 
 from pipeline.providers.local.segments import words
 
 _PENALTY = 0.05
 _WEIGHT_OF_WORDS = 0.8
+_MOST_WORD_WEIGHTS = 400_000
+"""Each word has a weight for each label. Beyond so many, the rarest words are left out."""
+_FOLDS = 5
+_WEIGHT_OF_TRUSTED = 3
+_LEAST_SKILL = 0.15
 
 
 class Regression:
-    """Labels count from 0. Each weighs the same, however many examples it has."""
+    """Labels count from 0. Each weighs the same, however many examples it has.
+
+    `importance` makes some examples count for more than the others of their label.
+    """
 
     def __init__(
-        self, texts: Sequence[str], vectors: NDArray[np.float32], labels: Sequence[int]
+        self,
+        texts: Sequence[str],
+        vectors: NDArray[np.float32],
+        labels: Sequence[int],
+        importance: Sequence[float] | None = None,
     ) -> None:
-        known = dict.fromkeys(word for text in texts for word in words(text))
-        self._columns = {word: at for at, word in enumerate(known)}
-        # The weights lie in the span of the examples, whose basis is far smaller than the words.
-        left, scales, basis = np.linalg.svd(self._features(texts, vectors), full_matrices=False)
-        points, wanted = left * scales, np.eye(max(labels) + 1)[list(labels)]
-        wanted *= wanted.sum() / wanted.shape[1] / wanted.sum(axis=0)
+        count, width = max(labels) + 1, vectors.shape[1]
+        seen = Counter(word for text in texts for word in dict.fromkeys(words(text)))
+        known = seen.most_common(_MOST_WORD_WEIGHTS // count)
+        self._columns = {word: at for at, (word, _) in enumerate(known)}
+        dense, sparse = vectors.astype(np.float64), self._words(texts)
+        wanted = np.eye(count)[list(labels)] * np.reshape(importance or 1, (-1, 1))
+        wanted *= len(labels) / count / wanted.sum(axis=0).clip(1)
 
         def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-            logs = log_softmax(points @ flat.reshape(len(scales), -1), axis=1)
-            slope = points.T @ (np.exp(logs) * wanted.sum(axis=1, keepdims=True) - wanted)
-            return _PENALTY / 2 * flat @ flat - (
-                wanted * logs
-            ).sum(), slope.ravel() + _PENALTY * flat
+            weights = flat.reshape(-1, count)
+            logs = log_softmax(dense @ weights[:width] + sparse @ weights[width:], axis=1)
+            errors = np.exp(logs) * wanted.sum(axis=1, keepdims=True) - wanted
+            slope = np.vstack([dense.T @ errors, sparse.T @ errors]).ravel()
+            return _PENALTY / 2 * flat @ flat - (wanted * logs).sum(), slope + _PENALTY * flat
 
-        best = minimize(loss, np.zeros(len(scales) * wanted.shape[1]), jac=True, method="L-BFGS-B")
-        self._weights = basis.T @ best.x.reshape(len(scales), -1)
+        start = np.zeros((width + sparse.shape[1]) * count)
+        best = minimize(loss, start, jac=True, method="L-BFGS-B")
+        self._of_vectors, self._of_words = np.split(best.x.reshape(-1, count), [width])
 
     def chances(self, texts: Sequence[str], vectors: NDArray[np.float32]) -> NDArray[np.float64]:
         """A row for each text, with the probability of each label."""
-        return np.asarray(softmax(self._features(texts, vectors) @ self._weights, axis=1))
+        scores = vectors @ self._of_vectors + self._words(texts) @ self._of_words
+        return np.asarray(softmax(scores, axis=1))
 
-    def _features(self, texts: Sequence[str], vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-        present = np.zeros((len(texts), len(self._columns)), np.float32)
-        for row, text in zip(present, texts, strict=True):
-            if found := set(words(text)):
-                columns = [self._columns[word] for word in found if word in self._columns]
-                row[columns] = _WEIGHT_OF_WORDS / len(found) ** 0.5
-        return np.hstack([vectors, present, np.ones((len(texts), 1), np.float32)])
+    def _words(self, texts: Sequence[str]) -> csr_array:
+        """A row for each text, with a column for each known word and a last one for the bias."""
+        bias = len(self._columns)
+        cells = [(row, bias, 1.0) for row in range(len(texts))]
+        for row, text in enumerate(texts):
+            found = set(words(text))
+            columns = sorted(self._columns[word] for word in found if word in self._columns)
+            cells += ((row, column, _WEIGHT_OF_WORDS / len(found) ** 0.5) for column in columns)
+        rows, columns, values = zip(*cells, strict=True)
+        return csr_array((values, (rows, columns)), shape=(len(texts), bias + 1))
+
+
+class Disagreement(NamedTuple):
+    example: int
+    likelier: str
+    strength: float
+    """From 0 to 1: the likelier label's lead, scaled by how well the labels can be learnt."""
+
+
+def disagreements(
+    texts: Sequence[str],
+    vectors: Sequence[Sequence[float]],
+    labels: Sequence[str],
+    is_trusted: Sequence[bool],
+) -> list[Disagreement]:
+    """Find, by cross-validation, the examples for which the others suggest another label.
+
+    Trusted examples are never doubted. They teach every fold, and count for more.
+    """
+    names, given = np.unique(labels, return_inverse=True)
+    written, points = np.array(texts, object), np.array(vectors, np.float32)
+    importance = np.where(is_trusted, _WEIGHT_OF_TRUSTED, 1)
+    # In the order of their labels, the examples of each label are spread over the folds.
+    doubted = np.array([at for at in np.argsort(given, stable=True) if not is_trusted[at]], int)
+    chances = np.eye(len(names))[given]
+    for fold in range(min(_FOLDS, len(doubted))):
+        held = doubted[fold::_FOLDS]
+        rest = np.setdiff1d(np.arange(len(given)), held)
+        taught = Regression(
+            list(written[rest]), points[rest], list(given[rest]), list(importance[rest])
+        )
+        chances[held] = taught.chances(list(written[held]), points[held])
+
+    likeliest = chances.argmax(axis=1)
+    recall = np.bincount(given, likeliest == given) / np.bincount(given)
+    # This is 0 for guessing, as when the texts say nothing about the labels, and 1 for no miss.
+    skill = (recall.sum() - 1) / (len(names) - 1)
+    lead = chances.max(axis=1) - chances[np.arange(len(given)), given]
+    return [
+        Disagreement(int(at), str(names[likeliest[at]]), float(lead[at] * skill))
+        for at in (np.flatnonzero(lead) if skill >= _LEAST_SKILL else ())
+    ]
