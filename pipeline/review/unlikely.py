@@ -73,9 +73,9 @@ async def unlikely_values(database: Database, job: str, seed: int) -> dict[str, 
     for name, labels in labelled.items():
         rows = [documents[at] for at in labels]
         texts = [f"{row.text}\n{row.context}" for row in rows]
-        judge = partial(disagreements, texts, [vectors[at] for at in labels], [*labels.values()])
-        found = await in_daemon_thread(partial(judge, [row.is_by_person for row in rows]))
-        for at, likelier, strength in found:
+        points, is_trusted = [vectors[at] for at in labels], [row.is_by_person for row in rows]
+        judge = partial(disagreements, texts, points, list(labels.values()), is_trusted)
+        for at, likelier, strength in await in_daemon_thread(judge):
             reason = f"unlike similar documents: {name} is likelier {likelier}"
             doubts.setdefault(rows[at].id, []).append(Doubt(strength, reason))
     return doubts

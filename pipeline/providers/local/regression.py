@@ -66,8 +66,8 @@ class Regression:
             found = set(words(text))
             columns = sorted(self._columns[word] for word in found if word in self._columns)
             cells += ((row, column, _WEIGHT_OF_WORDS / len(found) ** 0.5) for column in columns)
-        rows, columns, values = zip(*cells, strict=True)
-        return csr_array((values, (rows, columns)), shape=(len(texts), bias + 1))
+        rows, places, values = zip(*cells, strict=True)
+        return csr_array((values, (rows, places)), shape=(len(texts), bias + 1))
 
 
 class Disagreement(NamedTuple):
