@@ -26,6 +26,11 @@ def respond(call):
     return {name: value for name, value in record.items() if f'"{name}":' in call.system}
 
 
+def add_line(path, diff):
+    before, added = (line[1:] for line in diff.splitlines(keepends=True))
+    path.write_text(path.read_text("utf-8").replace(before, before + added), "utf-8")
+
+
 def test_the_tutorial_prints_what_it_shows(sim, tmp_path, monkeypatch):
     sim.respond = respond
     monkeypatch.chdir(tmp_path)
@@ -36,9 +41,8 @@ def test_the_tutorial_prints_what_it_shows(sim, tmp_path, monkeypatch):
     for name, language, source in BLOCK.findall(PAGE.read_text("utf-8")):
         if name:
             Path(name).write_text(source, "utf-8")
-        elif added := re.fullmatch(r"\$ echo '(.*)' >> (\S+)\n", source):
-            with Path(added[2]).open("a") as file:
-                print(added[1], file=file)
+        elif language == "diff":
+            add_line(Path("complaints.toml"), source)
         elif language == "sh":
             result = CliRunner().invoke(app, shlex.split(source)[1:], catch_exceptions=False)
             output = result.output
