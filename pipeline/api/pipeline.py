@@ -13,6 +13,7 @@ from pipeline.errors import UsageError
 from pipeline.exports import records
 from pipeline.extraction.job import loading
 from pipeline.extraction.job.job import Job, Record, compiled_job
+from pipeline.extraction.masking.mask import Mask
 from pipeline.groups import upkeep
 from pipeline.groups.top import top
 from pipeline.intake.reader import Rows
@@ -44,7 +45,7 @@ from pipeline.options.methods import (
     WorkOptions,
 )
 from pipeline.paths import user_path
-from pipeline.review import choosing, resolving
+from pipeline.review import choosing, examples, resolving
 from pipeline.rework import stored
 from pipeline.rework.revalidate import revalidate
 from pipeline.store import reads
@@ -152,7 +153,13 @@ class Pipeline:
 
     @takes(ExportOptions)
     async def export(self, job: Job | str, options: ExportOptions) -> results.Exported:
-        """Write each document's current record to `output`, or else to standard output."""
+        """Write each document's current record to `output`, or else to standard output.
+
+        With `examples`, write that many of the records that people corrected or confirmed.
+        """
+        if options.examples:
+            mask = Mask() if isinstance(job, str) else compiled_job(job).mask
+            return await examples.export_examples(self._runtime, _name(job), mask, options)
         return await records.export(self._runtime, _name(job), options)
 
     @takes(GroupOptions)

@@ -32,8 +32,13 @@ def load(job: str) -> "Job":
         return pipeline.load_job(job)
 
 
+def job_or_name(job: str) -> "Job | str":
+    return load(job) if Path(job).suffix.lower() in (".py", ".toml", ".json") else job
+
+
 def job_name(job: str) -> str:
-    return load(job).name if Path(job).suffix.lower() in (".py", ".toml", ".json") else job
+    found = job_or_name(job)
+    return found if isinstance(found, str) else found.name
 
 
 def rows_from(inputs: list[Path] | None, sql: QueryFlags) -> "list[Path] | SqlSource":

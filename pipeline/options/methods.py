@@ -138,6 +138,20 @@ class ExportOptions(TableOptions):
     )
     limit: int | None = action(None, "Write at most this many records.", ge=0)
     no_text: bool = action(False, "Leave the documents' texts out.")
+    examples: int | None = action(
+        None, "Write so many varied records that people reviewed, for a job's examples_file.", ge=1
+    )
+
+    @model_validator(mode="after")
+    def _check_examples(self) -> Self:
+        others = [name for name in ("after", "removed", "limit", "no_text") if getattr(self, name)]
+        others += ["format"] * (self.format not in (None, "jsonl"))
+        if self.examples and others:
+            flag = self.flag_name(others[0])
+            raise UsageError(
+                f"--examples writes texts and records as JSON Lines: leave out {flag}."
+            )
+        return self
 
     def warn_of_unused(self) -> None:
         if self.removed:

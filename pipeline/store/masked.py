@@ -1,15 +1,20 @@
 """Stored words under the job's present mask, for grouping's calls, `top` and the report."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
+from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.subject import Subject
 from pipeline.store import job_settings
 from pipeline.store.cells import cells_by_task
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.tables import ITS_RECORD, documents, records, results, tasks
 from pipeline.store.views.grouped import VALUE_CHARS
+
+if TYPE_CHECKING:
+    from pipeline.extraction.masking.placeholders import Placeholders
 
 WITHHELD = "[WITHHELD]"
 _LONGEST_CUT_IDENTIFIER = 80
@@ -18,8 +23,10 @@ _LONGEST_CUT_IDENTIFIER = 80
 class MaskedDocuments:
     """Some of a job's documents, each of which masks what was made from it."""
 
-    def __init__(self, tx: Tx, job: str, ids: Iterable[str | None]) -> None:
-        self.mask = mask = job_settings.load(tx, job, "mask").mask
+    def __init__(
+        self, tx: Tx, job: str, ids: Iterable[str | None], also: Mask | None = None
+    ) -> None:
+        self.mask = mask = job_settings.load(tx, job, "mask").mask | (also or Mask())
         wanted = tx.among(documents.c.id, {id for id in ids if id})
         query = sa.select(*documents.c["id", "text", "context", "task_id"]).filter_by(job=job)
         found = tx.run(query.where(wanted)).all()
@@ -31,11 +38,15 @@ class MaskedDocuments:
         """The document's real text, or an empty one if it is gone."""
         return self._subjects[id].text if id in self._subjects else ""
 
+    def placeholders(self, id: str) -> "Placeholders":
+        """The document's placeholders, to mask several things with the same ones."""
+        return self._subjects[id].placeholders.for_one_request()
+
     def passage(self, id: str, start: int, end: int) -> str:
         """A part of the document's text, which is masked before it is cut."""
         if not self.mask:
             return self.text(id)[start:end]
-        return self._subjects[id].placeholders.for_one_request().hide_range(start, end)
+        return self.placeholders(id).hide_range(start, end)
 
     def hide(self, id: str | None, words: str) -> str:
         """Mask words that came of the document's present text."""

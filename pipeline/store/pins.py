@@ -93,7 +93,9 @@ def remove(tx: Tx, job: str, document: Texted) -> bool:
     return bool(tx.run(pins.delete().filter_by(**key)).rowcount)
 
 
-def objection_of(schema: Schema) -> Callable[[dict[str, Json]], str | None]:
+def objection_of(
+    schema: Schema, *, formats: bool = False
+) -> Callable[[dict[str, Json]], str | None]:
     """Make a function that says why a stored schema forbids some fields' values, if it does."""
     fields = schema.get("properties")
     if fields:
@@ -101,7 +103,9 @@ def objection_of(schema: Schema) -> Callable[[dict[str, Json]], str | None]:
     validator = None
     # Pydantic takes some patterns that JSON Schema does not, and then nothing can be said.
     with suppress(ValueError):
-        validator = jsonschema_rs.Draft202012Validator(schema, offline=True)
+        validator = jsonschema_rs.Draft202012Validator(
+            schema, validate_formats=formats, offline=True
+        )
 
     def objection(values: dict[str, Json]) -> str | None:
         record = values["record"] if not fields and values.keys() == {"record"} else values

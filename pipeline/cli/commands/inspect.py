@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli.arguments import AnyJob, DocumentId, JobName, job_name
+from pipeline.cli.arguments import AnyJob, DocumentId, JobName, job_name, job_or_name
 from pipeline.cli.command import Keywords, opened
 from pipeline.cli.output.lineage import print_lineage
 from pipeline.cli.output.summary import describe_status
@@ -62,13 +62,17 @@ async def export(
     Examples:
       pipeline export feedback -o records.xlsx
       pipeline export feedback --format table --where sentiment=negative --limit 20
+      pipeline export feedback --examples 20 -o examples.jsonl
     """
     async with opened(common, has_stdout=True) as pipeline:
-        done = await pipeline.export(job_name(job), **options)
+        done = await pipeline.export(job_or_name(job), **options)
     if (output := options.get("output", "-")) == "-":
         return
     if common.as_json:
         print_json(done)
+    elif options.get("examples"):
+        written = counted(done.records, "example")
+        log.info("Wrote %s to %s. Name it as the job's examples_file.", written, output)
     else:
         noun = "removal" if options["removed"] else "record"
         log.info("Wrote %s to %s, up to seq %d.", counted(done.records, noun), output, done.seq)

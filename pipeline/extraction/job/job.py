@@ -4,8 +4,10 @@ import copy
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import chain, count
+from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, Protocol, TypeAlias, _SpecialForm
 
 from pydantic import AfterValidator, BaseModel, Field, InstanceOf, ValidationError
@@ -19,6 +21,7 @@ from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of,
 from pipeline.errors import ContractError, ExtractionError, UsageError
 from pipeline.extraction.grounding.spans import ground
 from pipeline.extraction.hashing import value_hash
+from pipeline.extraction.job.examples import FiledExample, beside_job_file, read_examples
 from pipeline.extraction.job.tool_specs import SideEffect, Tool, tool_name
 from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.model import Model
@@ -59,6 +62,8 @@ class Job(Generic[Record]):
     instructions: str = ""
     examples: Sequence[tuple[str, Any]] = ()
     """Pairs of a text and its record."""
+    examples_file: str | Path | None = None
+    """JSON Lines with more of them, as `export --examples` writes; relative to the job's file."""
     notes: str = ""
     """Sent after the instructions. They are no part of the version, so a change redoes nothing."""
     local_examples: Sequence[tuple[str, dict[str, Json]]] = ()
@@ -95,6 +100,7 @@ class Job(Generic[Record]):
     mask_field: str | Sequence[str] = ()
     """Columns whose values are masked wherever the text has them."""
     phone_regions: str | Sequence[str] = ()
+    _filed_examples: Sequence[FiledExample] = field(default=(), init=False, repr=False)
     _compiled: "CompiledJob" = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -102,6 +108,9 @@ class Job(Generic[Record]):
             if isinstance(given := getattr(self, name), str):
                 object.__setattr__(self, name, (given,))
         _check_settings(self)
+        if self.examples_file is not None:
+            object.__setattr__(self, "examples_file", path := beside_job_file(self.examples_file))
+            object.__setattr__(self, "_filed_examples", read_examples(path, self.name))
         object.__setattr__(self, "_compiled", CompiledJob(self))
         self._compiled.check_examples()
 
@@ -133,6 +142,7 @@ class CompiledJob:
         self.models = [Model(m) if isinstance(m, str) else m for m in definition.models]
         self.mask = Mask.of(definition.mask, definition.mask_field, definition.phone_regions)
         self.examples = [self._example(example) for example in definition.examples]
+        self.examples += map(self._filed_example, definition._filed_examples)
         self._grounded = [_field_path(path, self.contract.schema) for path in definition.grounded]
         self._require_something_to_count()
         kinds = self.contract.kinds
@@ -166,20 +176,25 @@ class CompiledJob:
         )[:16]
 
     def check_examples(self) -> None:
-        for number, (text, written) in enumerate(self.examples, start=1):
+        job = self.definition
+        places = [f"example {n} of the job {self.name}" for n in range(1, len(job.examples) + 1)]
+        places += (f"{job.examples_file} line {each.line}" for each in job._filed_examples)
+        for at, (text, written) in enumerate(self.examples):
+            # A job that only warns of invented values has stored some, and people confirmed them.
+            only_warns = at >= len(job.examples) and job.on_ungrounded == "warn"
             try:
                 record = self.contract.complete(written, text)
-                ground(record, text, self.marks(record), "repair")
+                ground(record, text, self.marks(record), "warn" if only_warns else "repair")
             except ContractError as error:
                 problems = "; ".join(map(str, error.issues))
-                raise UsageError(
-                    f"Correct example {number} of the job {self.name}: {problems}."
-                ) from None
+                raise UsageError(f"Correct {places[at]}: {problems}.") from None
 
     def variant(self, **changes: Any) -> "CompiledJob":
         """Copy this job with other settings. Its examples are not checked again."""
         job = copy.copy(self.definition)
         vars(job).update(changes)
+        if "examples" in changes:
+            vars(job)["_filed_examples"] = ()
         vars(job)["_compiled"] = CompiledJob(job)
         return job._compiled
 
@@ -213,6 +228,13 @@ class CompiledJob:
         except (TypeError, ValueError, PydanticSerializationError):
             pass
         raise UsageError(f"Write each example of the job {self.name} as a pair (text, record).")
+
+    def _filed_example(self, example: FiledExample) -> tuple[str, Json]:
+        """A file has records as they are stored, where a field may have another name."""
+        if self.contract.is_stored_otherwise:
+            with suppress(ContractError):  # `check_examples` will say what is wrong.
+                return example.text, self.contract.dump(self.contract.load(example.record))
+        return example.text, example.record
 
 
 def _field_path(written: str, schema: Schema) -> FieldPath:
@@ -282,6 +304,7 @@ class _Settings(BaseModel, strict=True, defer_build=True):
 
     instructions: str = Field(description="text")
     examples: _List
+    examples_file: Annotated[str, Field(min_length=1)] | Path | None = Field(description="a path")
     notes: str = Field(description="text")
     local_examples: Sequence[tuple[str, dict[str, Any]]] = Field(
         description="a list of pairs (text, dict)"

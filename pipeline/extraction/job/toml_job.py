@@ -11,6 +11,7 @@ from pipeline.contract.schema.walk import Schema
 from pipeline.errors import UsageError
 from pipeline.extraction.job.job import Job
 from pipeline.extraction.model import Model
+from pipeline.paths import user_path
 
 _TYPES: dict[str, Schema] = {
     "text": {"type": "string"},
@@ -86,6 +87,7 @@ class _File(_Section):
     instructions: str = ""
     fields: list[_Field]
     examples: list[_Example] = []
+    examples_file: str | None = None
     models: list[Annotated[Model, _NAME_ALONE_WILL_DO]] = []
     grounded: list[str] = []
     on_ungrounded: Literal["repair", "drop", "warn"] = "repair"
@@ -112,8 +114,9 @@ def job_from_toml(path: Path, source: str) -> Job:
         file.name or path.stem,
         _object(file.fields),
         examples=[(example.text, example.record) for example in file.examples],
+        examples_file=file.examples_file and path.absolute().parent / user_path(file.examples_file),
         models=file.models,
-        **file.model_dump(exclude={"name", "fields", "examples", "models"}),
+        **file.model_dump(exclude={"name", "fields", "examples", "examples_file", "models"}),
     )
 
 
