@@ -17,7 +17,7 @@ from pipeline.exports.records import Exported
 from pipeline.exports.writers import open_table
 from pipeline.extraction.carrying import fields_by_name
 from pipeline.extraction.grounding.mentions import find_mentions, fold
-from pipeline.extraction.job.examples import PLACEHOLDER
+from pipeline.extraction.job.example_files import PLACEHOLDER
 from pipeline.extraction.job.job import Job
 from pipeline.extraction.masking.columns import texts_in
 from pipeline.extraction.masking.mask import Mask
@@ -45,7 +45,7 @@ _OUTDATED = "not valid under the job's present schema"
 _NOT_MASKABLE = "no longer valid or true to the text once masked"
 
 
-class Example(NamedTuple):
+class _Example(NamedTuple):
     text: str
     record: Json
     is_correction: bool
@@ -79,7 +79,7 @@ async def export_examples(
 
 def _candidates(
     tx: Tx, job: str, mask: Mask, where: Mapping[str, Any]
-) -> tuple[list[Example], Counter[str]]:
+) -> tuple[list[_Example], Counter[str]]:
     """Read the reviewed records that can be examples, and count the others by the reason."""
     reviewed = queries.expected(tx, job)
     matching = sa.select(documents.c.id).filter_by(job=job).where(Filter(tx, job, where).matches())
@@ -107,9 +107,9 @@ def _candidates(
         merged = fields_by_name(now.full_record or now.record or {}) | record
         return {name: value for name, value in merged.items() if name not in removed}
 
-    usable, left_out = dict[str, Example](), Counter[str]()
+    usable, left_out = dict[str, _Example](), Counter[str]()
     for row in reviewed:
-        example = Example(row.text, record_of(row), row.is_correction)
+        example = _Example(row.text, record_of(row), row.is_correction)
         values, hidden = fields_by_name(example.record), _masked(example, masked, row.id)
         if len(row.text) > Job.chunk_size:
             left_out[_TOO_LONG] += 1
@@ -124,7 +124,7 @@ def _candidates(
     return list(usable.values()), left_out
 
 
-def _masked(example: Example, masked: MaskedDocuments, id: str) -> Example | None:
+def _masked(example: _Example, masked: MaskedDocuments, id: str) -> _Example | None:
     """Mask a text and its record with the same placeholders, or return None if they then disagree.
 
     They do if a quote begins or ends inside an identifier, or spells one in another way.
@@ -142,7 +142,7 @@ def _masked(example: Example, masked: MaskedDocuments, id: str) -> Example | Non
         for value, hidden in values.items()
     )
     is_invented = any(each[0] not in text for each in PLACEHOLDER.finditer(as_text(record)))
-    return None if is_unquoted or is_invented else Example(text, record, example.is_correction)
+    return None if is_unquoted or is_invented else _Example(text, record, example.is_correction)
 
 
 def _with_texts(value: Json, change: Callable[[str], str]) -> Json:
@@ -157,12 +157,12 @@ def _with_texts(value: Json, change: Callable[[str], str]) -> Json:
     return value if (changed := change(written)) == written else changed
 
 
-def _most_varied(examples: Sequence[Example], shape: Shape, count: int) -> list[Example]:
+def _most_varied(examples: Sequence[_Example], shape: Shape, count: int) -> list[_Example]:
     """Take, each time, the example whose choices and words are least like those already taken."""
     traits = [set(_traits(example.record, shape, "")) for example in examples]
     worded = [set(words(example.text)) for example in examples]
     likeness = dict.fromkeys(range(len(examples)), 0.0)
-    shown, chosen = Counter[tuple[str, str]](), list[Example]()
+    shown, chosen = Counter[tuple[str, str]](), list[_Example]()
 
     def worth(at: int) -> float:
         novelty = sum(2.0 ** -shown[trait] for trait in traits[at])

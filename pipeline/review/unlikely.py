@@ -66,7 +66,7 @@ async def unlikely_values(database: Database, job: str, seed: int) -> dict[str, 
     if not find_spec("scipy"):
         log.warning("%s Until then, only the lineage counts.", missing_extra(_PURPOSE, "local"))
         return {}
-    from pipeline.providers.local.regression import disagreements
+    from pipeline.providers.local.regression import suggestions
 
     vectors = await encode([document.text for document in documents])
     doubts: dict[str, list[Doubt]] = {}
@@ -74,7 +74,7 @@ async def unlikely_values(database: Database, job: str, seed: int) -> dict[str, 
         rows = [documents[at] for at in labels]
         texts = [f"{row.text}\n{row.context}" for row in rows]
         points, is_trusted = [vectors[at] for at in labels], [row.is_by_person for row in rows]
-        judge = partial(disagreements, texts, points, list(labels.values()), is_trusted)
+        judge = partial(suggestions, texts, points, list(labels.values()), is_trusted)
         for at, likelier, strength in await in_daemon_thread(judge):
             reason = f"unlike similar documents: {name} is likelier {likelier}"
             doubts.setdefault(rows[at].id, []).append(Doubt(strength, reason))

@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from pipeline import Grounded, Job, UsageError, load_job
-from pipeline.extraction.job.examples import ExampleTexts
+from pipeline.extraction.job.example_files import ExampleTexts
 from tests.support.helpers import on
 
 LINE = '{"text": "Fine.", "record": {"mood": "glad"}}\n'

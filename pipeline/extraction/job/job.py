@@ -21,7 +21,7 @@ from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of,
 from pipeline.errors import ContractError, ExtractionError, UsageError
 from pipeline.extraction.grounding.spans import ground
 from pipeline.extraction.hashing import value_hash
-from pipeline.extraction.job.examples import FiledExample, beside_job_file, read_examples
+from pipeline.extraction.job.example_files import FiledExample, beside_job_file, read_examples
 from pipeline.extraction.job.tool_specs import SideEffect, Tool, tool_name
 from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.model import Model

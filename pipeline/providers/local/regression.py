@@ -70,19 +70,19 @@ class Regression:
         return csr_array((values, (rows, places)), shape=(len(texts), bias + 1))
 
 
-class Disagreement(NamedTuple):
+class Suggestion(NamedTuple):
     example: int
     likelier: str
     strength: float
     """From 0 to 1: the likelier label's lead, scaled by how well the labels can be learnt."""
 
 
-def disagreements(
+def suggestions(
     texts: Sequence[str],
     vectors: Sequence[Sequence[float]],
     labels: Sequence[str],
     is_trusted: Sequence[bool],
-) -> list[Disagreement]:
+) -> list[Suggestion]:
     """Find, by cross-validation, the examples for which the others suggest another label.
 
     Trusted examples are never doubted. They teach every fold, and count for more.
@@ -107,6 +107,6 @@ def disagreements(
     skill = (recall.sum() - 1) / (len(names) - 1)
     lead = chances.max(axis=1) - chances[np.arange(len(given)), given]
     return [
-        Disagreement(int(at), str(names[likeliest[at]]), float(lead[at] * skill))
+        Suggestion(int(at), str(names[likeliest[at]]), float(lead[at] * skill))
         for at in (np.flatnonzero(lead) if skill >= _LEAST_SKILL else ())
     ]
