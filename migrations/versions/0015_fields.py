@@ -79,6 +79,14 @@ def upgrade() -> None:
     )
     op.bulk_insert(pins, said("pipeline_records", "document.resolved"))
     op.bulk_insert(pins, said("pipeline_labels", "NOT document.resolved"))
+    op.create_table(
+        "pipeline_verdicts",
+        *(sa.Column(key, sa.Text(), primary_key=True) for key in ("job", "document_id", "digest")),
+        sa.Column("job_version", sa.Text(), nullable=False),
+        sa.Column("is_right", sa.Boolean()),
+        sa.Column("fields", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+    )
     is_sqlite = op.get_bind().dialect.name == "sqlite"
     op.get_bind().exec_driver_sql(ORIGINS.format(**(SQLITE if is_sqlite else POSTGRES)))
 

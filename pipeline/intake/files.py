@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, cast
@@ -246,13 +247,14 @@ def _is_table(head: str, expect_prose: bool, options: ReadOptions) -> bool:
     return header.number == 1 and (delimiter == "\t" or not expect_prose)
 
 
-def read_sheet(path: Path, key: str, options: SheetOptions) -> list[Row]:
+def read_sheet(
+    path: Path, key: str, options: SheetOptions | ReadOptions, limit: int | None = None
+) -> list[Row]:
     """The rows under the header that has the column `key`. Their `cells` hold all the columns."""
     given = {name: getattr(options, name) for name in ("encoding", "delimiter", "sheet")}
     try:
-        return list(
-            read_file(path, ReadOptions(id_field=key, text_field=[key], quoting="csv", **given))
-        )
+        reading = ReadOptions(id_field=key, text_field=[key], quoting="csv", **given)
+        return list(islice(read_file(path, reading), limit))
     except UsageError as error:
         if "--text-field" not in str(error):
             raise

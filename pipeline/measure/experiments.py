@@ -15,10 +15,11 @@ from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
 from pipeline.exports.layout import Column
 from pipeline.exports.writers import format_of, open_table
-from pipeline.extraction.job.job import Job
+from pipeline.extraction.job.job import CompiledJob, Job
 from pipeline.intake.protection import protection_for
-from pipeline.intake.reader import Rows, locations_of
-from pipeline.intake.rows import Origin, Row
+from pipeline.intake.reader import Rows, files_of, locations_of
+from pipeline.intake.rows import Row
+from pipeline.measure import reviewed
 from pipeline.measure.comparison import Comparison
 from pipeline.measure.evaluation import Evaluation
 from pipeline.measure.labels import Labelling
@@ -26,8 +27,8 @@ from pipeline.measure.probe import Probe
 from pipeline.measure.sampling import Sample
 from pipeline.measure.trials import Series, Trial, Variant, send, variants_of
 from pipeline.options.methods import EvaluateOptions, ExperimentOptions, ProbeOptions, WorkOptions
+from pipeline.paths import user_path
 from pipeline.review import queries
-from pipeline.store.cells import cells_of
 from pipeline.worker.runtime import Runtime
 from pipeline.worker.session import check_models
 from pipeline.worker.summary import Progress
@@ -67,18 +68,9 @@ async def evaluate(
     runtime: Runtime, job: Job | str, rows: Rows, options: EvaluateOptions
 ) -> Comparison[Evaluation]:
     variants = await _checked_variants(runtime, job, rows, options)
-    labellings = {v.job: Labelling(v.job, options) for v in variants}
     sample = Sample(options.limit, options.seed, each_text_once=False)
-    if not options.resolved:
-        await sample.draw_from(rows, options.with_columns_of(variants[0].job.definition))
-    elif rows:
-        raise UsageError("--resolved takes its documents from the database: give no input with it.")
-    else:
-        sample.add(await _resolved_rows(runtime, variants[0].job.name, options.expected_field))
-        schemas = await (await runtime.database()).read(queries.schemas_seen, variants[0].job.name)
-        seen = {id: Shape.of(schema) for id, schema in schemas.items()}
-        for labelling in labellings.values():
-            labelling.seen = seen
+    seen = await _draw_labelled(sample, runtime, variants[0].job, rows, options)
+    labellings = {v.job: Labelling(v.job, options, seen) for v in variants}
     drawn = sample.rows
     for labelling in labellings.values():
         labelling.check(drawn)
@@ -94,24 +86,26 @@ async def evaluate(
     )
 
 
-async def _resolved_rows(runtime: Runtime, job: str, column: str) -> list[Row]:
-    if not (found := await (await runtime.database()).read(queries.expected, job)):
-        raise UsageError(
-            f"Nobody has resolved or labelled a document of {job}: start with `pipeline review`."
-        )
-    return [
-        Row(
-            document.id,
-            document.text,
-            document.text_hash,
-            cells_of(document) | {column: document.record},
-            Origin(f"document {document.id}"),
-            number,
-            context=document.context,
-            columns=document.columns,
-        )
-        for number, document in enumerate(found, 1)
-    ]
+async def _draw_labelled(
+    sample: Sample, runtime: Runtime, job: CompiledJob, rows: Rows, options: EvaluateOptions
+) -> dict[str, Shape] | None:
+    """Fill the sample, and return what `Labelling` takes as `seen`."""
+    if options.resolved:
+        if rows:
+            raise UsageError("--resolved takes the stored documents: give no input with it.")
+        database = await runtime.database()
+        sample.add(await reviewed.stored_rows(database, job.name, options.expected_field))
+        schemas = await database.read(queries.schemas_seen, job.name)
+        return {id: Shape.of(schema) for id, schema in schemas.items()}
+    paths = list(map(user_path, files_of(rows)))
+    if paths and all([await to_thread.run_sync(reviewed.is_sheet, p, options) for p in paths]):
+        for path in paths:
+            sample.add(
+                await reviewed.sheet_rows(await runtime.database_if_any(), job, path, options)
+            )
+        return {}
+    await sample.draw_from(rows, options.with_columns_of(job.definition))
+    return None
 
 
 async def _checked_variants(

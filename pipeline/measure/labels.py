@@ -16,6 +16,7 @@ from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.intake.rows import Row
 from pipeline.options.methods import EvaluateOptions
+from pipeline.review.sheet import has_stamp
 from pipeline.review.typed_cells import BadCell, FieldCells
 from pipeline.store.cells import listed, unique_names
 from pipeline.store.views.fields import fields_of
@@ -61,18 +62,22 @@ class ItemFilter:
 
 
 class Labelling:
-    """How one job's records are held against an input's labels."""
+    """Reads an input's labels for one job.
 
-    def __init__(self, job: CompiledJob, options: EvaluateOptions) -> None:
+    `seen` is None unless the labels come from a review. Then it has, by id, the schema that the
+    person chose from, where that is known.
+    """
+
+    def __init__(
+        self, job: CompiledJob, options: EvaluateOptions, seen: Mapping[str, Shape] | None
+    ) -> None:
         schema = job.contract.stored_schema
         self.filters = [ItemFilter.parse(written, schema) for written in options.only]
         self._job = job.name
         self._gated = [name for name in options.lower_bounds if name is not None]
         self._column = options.expected_field
         self._is_named = self._column != EvaluateOptions.model_fields["expected_field"].default
-        self._are_stored = options.resolved
-        self.seen: Mapping[str, Shape] = {}
-        """By id, the schema under which a stored label was given."""
+        self._seen = seen
         self._shape = Shape.of(schema)
         self._fields = [FieldCells(field, schema) for field in fields_of(schema, schema)]
         self._examples = {fold(text) for text, _ in job.examples}
@@ -99,13 +104,18 @@ class Labelling:
 
     def is_new_choice(self, row: Row, path: FieldPath, answer: Json) -> bool:
         """Whether an answer has a choice that was added after the row was labelled."""
-        seen = self.seen.get(row.id)
+        seen = (self._seen or {}).get(row.id)
         return seen is not None and _is_new_choice(answer, reduce(Shape.field, path, seen))
 
     def written(self, row: Row) -> Json:
         """A row's expected record. An export has it under `record`, or a column for each field."""
         if self._column in row.cells or self._is_named:
             return row.cells.get(self._column)
+        if has_stamp(row.cells):
+            raise UsageError(
+                f"{row.where} is of a review sheet: name the sheet's file, with no other kind of "
+                "input, so that the rows that nobody reviewed can be left out."
+            )
         cells, names = row.fields, [each.field.name for each in self._fields]
         if "record" in cells and "record" not in names:
             return cells["record"]
@@ -125,7 +135,7 @@ class Labelling:
     def expected(self, row: Row) -> dict[FieldPath, Json]:
         """The single values and the lists that a row's expected record names."""
         record = self.written(row)
-        if self._are_stored:
+        if self._seen is not None:
             return dict(_leaves(_still_fitting(record, self._shape), ()))
         if record == {}:
             return {}

@@ -175,7 +175,7 @@ def _comparable(value: Json) -> Hashable:
     if not is_code and (number := as_decimal(value)) is not None:
         return False, number
     if isinstance(value, str):
-        return fold(value)
+        return fold(re.sub(r"(?<=\d)\+00:00$", "Z", value))  # UTC has two spellings.
     if isinstance(value, dict):
         return frozenset((key, _comparable(child)) for key, child in value.items())
     if isinstance(value, list):

@@ -1,6 +1,6 @@
 """Storing what a person says about records, and taking it back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -20,7 +20,16 @@ from pipeline.store.engine.dialect import DbRow, Tx, encode
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import lineage, transitions
 from pipeline.store.queue.commit import RoundEnd, finish_without_call
-from pipeline.store.tables import FINISHED, Priority, documents, failures, labels, results, tasks
+from pipeline.store.tables import (
+    FINISHED,
+    Priority,
+    documents,
+    failures,
+    labels,
+    results,
+    tasks,
+    verdicts,
+)
 
 
 class Decision(NamedTuple):
@@ -30,6 +39,8 @@ class Decision(NamedTuple):
     verdict: Verdict | None = None
     confirms_rest: bool = False
     """A correction that is also marked right, and so speaks for every field."""
+    right_fields: Mapping[str, bool | None] = {}
+    """Whether each field of the sheet was right. None in a row that is only marked wrong."""
 
 
 def apply_if_unchanged(tx: Tx, job: CompiledJob, decisions: Sequence[Decision]) -> set[str]:
@@ -40,7 +51,7 @@ def apply_if_unchanged(tx: Tx, job: CompiledJob, decisions: Sequence[Decision]) 
     LockedJob(tx, job.name)
     now = queries.shown(tx, job.name, [decision.document.id for decision in decisions])
     stale = set()
-    for document, kind, verdict, confirms_rest in decisions:
+    for document, kind, verdict, confirms_rest, _ in decisions:
         if now.get(document.id) != document._replace(history=()):
             stale.add(document.id)
         elif verdict:
@@ -59,6 +70,7 @@ def undo(tx: Tx, job: CompiledJob, id: str) -> None:
     with LockedJob(tx, job.name) as locked:
         document = reads.require_document(tx, job.name, id)
         had_label = tx.run(labels.delete().filter_by(job=job.name, document_id=id)).rowcount
+        tx.run(verdicts.delete().filter_by(job=job.name, document_id=id))
         if not (pins.remove(tx, job.name, document) or had_label or document.resolved):
             raise UsageError(f"{id!r} has no person's record or label: there is nothing to undo.")
         owner = tx.run(sa.select(tasks.c.owner).filter_by(id=document.task_id)).scalar()

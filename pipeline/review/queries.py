@@ -124,6 +124,11 @@ def shown(tx: Tx, job: str, ids: Collection[str]) -> dict[str, Reviewable]:
     return {row[0]: Reviewable(*row) for row in tx.run(query.where(tx.among(documents.c.id, ids)))}
 
 
+def whole_documents(tx: Tx, job: str, ids: Collection[str]) -> dict[str, DbRow]:
+    query = sa.select(documents).where(documents.c.job == job, tx.among(documents.c.id, ids))
+    return {row.id: row for row in tx.run(query)}
+
+
 def shown_with_history(tx: Tx, job: str, ids: Collection[str]) -> dict[str, Reviewable]:
     found = shown(tx, job, ids)
     texts = {id: [document.text_hash] for id, document in found.items()}

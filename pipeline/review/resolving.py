@@ -18,6 +18,7 @@ from pipeline.intake.rows import Row
 from pipeline.intervals import Rate
 from pipeline.options.methods import ResolveOptions
 from pipeline.review import queries
+from pipeline.review.accuracy import SampledRow, save_sample
 from pipeline.review.corrections import judge_given
 from pipeline.review.decisions import Decision, apply_if_unchanged, resolve_if_unchanged, undo
 from pipeline.review.verdicts import STALE, Rejection, ReturnedSheet
@@ -97,7 +98,7 @@ async def _resolve_sheet(
     outcomes = _without_conflicts(rows, await to_thread.run_sync(decide))
     stale = await _store(database, job, outcomes)
     kinds: dict[str, str] = {}
-    rejected, sampled = [], set()
+    rejected, sampled, sample = [], set(), []
     for row, id, outcome in zip(rows, ids, outcomes, strict=True):
         if isinstance(outcome, Decision) and id in stale:
             outcome = Rejection("stale", STALE)
@@ -107,6 +108,10 @@ async def _resolve_sheet(
             kinds[id] = outcome.kind
         if (stamp := sheet.stamp_of(row)) and stamp.is_sampled:
             sampled.add(stamp.id)
+            if id == stamp.id and id in documents:
+                decision = outcome if isinstance(outcome, Decision) else None
+                sample.append(SampledRow(documents[id], stamp.digest, decision))
+    await database.write(save_sample, job.name, sample)
     if not rejected:
         await note_sheet(database, job.name, path)
     judged = [kinds[id] == "right" for id in sampled if id in kinds]

@@ -37,6 +37,7 @@ _MONTHS = {
     for number, name in enumerate(names)
 }
 _DIGITS_IN_A_SAVED_NUMBER = 9
+_CHARACTERS_NEVER_CUT = 16_000
 
 
 def text_of(cell: Json) -> str:
@@ -74,6 +75,15 @@ def is_respelled(written: str, cell: Json) -> bool:
     before, after = _parts_of_a_date(written), _parts_of_a_date(text)
     is_other_pattern = re.sub(r"\d+", "0", written) != re.sub(r"\d+", "0", text)
     return is_other_pattern and len(before) > 1 and set(before) <= set(after)
+
+
+def readings_of(cell: Json) -> list[str]:
+    """List what a cell may mean, the likeliest first, in forms that saving it does not change."""
+    text = _plain(encodable(text_of(cell)[:_CHARACTERS_NEVER_CUT]))
+    if text.lower() in SAVED_TRUTH:
+        return [str(SAVED_TRUTH[text.lower()])]
+    numbers = [f"{float(number):.8e}" for number in numbers_in(text)]
+    return [*numbers, *map(str, dates_in(text).values()), text]
 
 
 def numbers_in(text: str) -> list[Decimal]:

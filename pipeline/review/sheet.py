@@ -1,7 +1,7 @@
 """A review sheet's columns, and the stamp that ties each row to what it showed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 from urllib.parse import quote, unquote
@@ -11,6 +11,7 @@ from pipeline.exports.layout import Column, ColumnStyle
 from pipeline.exports.writers import open_table
 from pipeline.extraction.hashing import value_hash
 from pipeline.review.queries import Reviewable
+from pipeline.review.respelling import readings_of
 from pipeline.review.typed_cells import FieldCells
 from pipeline.store.cells import unique_names
 from pipeline.store.views.fields import fields_of
@@ -28,15 +29,31 @@ class Stamp(NamedTuple):
     format: str
     digest: str
     id: str
+    cells: str = ""
+    """A short hash of each field's cell, which shows a correction where there is no database."""
 
     @classmethod
     def parse(cls, written: str) -> Self | None:
-        match = re.fullmatch(r"(sample|suspect)_([a-z]+)_([0-9a-f]{12})_(.+)", written)
-        return cls(match[1] == "sample", match[2], match[3], unquote(match[4])) if match else None
+        match = re.fullmatch(r"(sample|suspect)_([a-z]+)_([0-9a-f]{12})([0-9a-f]*)_(.+)", written)
+        return match and cls(match[1] == "sample", match[2], match[3], unquote(match[5]), match[4])
+
+    def showed(self, field: str, cell: Json) -> bool:
+        """Whether a cell is as it was written, however a spreadsheet has respelled it."""
+        return not set(_cell_hashes(field, cell)).isdisjoint(re.findall("....", self.cells))
 
     def __str__(self) -> str:
         choice = "sample" if self.is_sampled else "suspect"
-        return f"{choice}_{self.format}_{self.digest}_{quote(self.id)}"
+        return f"{choice}_{self.format}_{self.digest}{self.cells}_{quote(self.id)}"
+
+
+def has_stamp(cells: Mapping[str, Json]) -> bool:
+    return any(
+        name.lower().startswith("stamp") and Stamp.parse(str(cell)) for name, cell in cells.items()
+    )
+
+
+def _cell_hashes(field: str, cell: Json) -> list[str]:
+    return [value_hash([field, reading])[:4] for reading in readings_of(cell)]
 
 
 def digest_of(text_hash: str, record: Json) -> str:
@@ -77,7 +94,9 @@ def write_sheet(path: Path, format: str, schema: Schema, entries: Sequence[Revie
             if format == "csv":
                 values = list(map(_unmistakable, layout.fields.values(), values))
             digest = digest_of(document.text_hash, document.record)
-            stamp = Stamp(is_sampled, format, digest, document.id)
+            names = (cells.field.name for cells in layout.fields.values())
+            hashes = "".join(each[0] for each in map(_cell_hashes, names, values))
+            stamp = Stamp(is_sampled, format, digest, document.id, hashes)
             context = "\n".join(map(": ".join, (document.context or {}).items()))
             read = [document.text, *[context] * has_context]
             write([document.id, *read, *values, None, "; ".join(reasons), str(stamp)])

@@ -1,11 +1,14 @@
 """What each row of a returned sheet says: that its record is right, or what it should be."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pipeline.contract.parsing.shapes import Shape
 from pipeline.contract.schema.walk import Json
+from pipeline.display import as_text
 from pipeline.errors import UsageError
+from pipeline.exports.xlsx_writer import CUT_MARK
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.intake.rows import Row
@@ -30,6 +33,12 @@ class Rejection(NamedTuple):
     message: str
 
 
+class Reviewed(NamedTuple):
+    record: Json
+    """The sheet's fields, as a person corrected or confirmed them."""
+    is_of_stored_text: bool
+
+
 class _Rejected(Exception):
     pass
 
@@ -51,6 +60,7 @@ class ReturnedSheet:
             return next((name for name in named(wanted, names) if name not in others), "")
 
         self._id, self._text = column("id"), column(layout.text)
+        self._context = column(layout.context)
         self._verdict, self._stamp = column(layout.verdict), column(layout.stamp)
         self._fields = {
             column(name): cells for name, cells in layout.fields.items() if column(name)
@@ -95,8 +105,49 @@ class ReturnedSheet:
         except _Rejected as error:
             return Rejection(*error.args)
 
+    def reviewed(self, row: Row, document: Reviewable | None) -> Reviewed | None:
+        """Read a row as a test case. Returns None if it was neither changed nor marked right."""
+        try:
+            return self._reviewed(row, document)
+        except (BadCell, _Rejected) as error:
+            raise UsageError(f"{row.where}: {error.args[-1]}.") from None
+
+    def text_and_context(self, row: Row) -> tuple[str, dict[str, str] | None]:
+        text = text_of(row.cells.get(self._text))
+        if not text or text.endswith(CUT_MARK):
+            raise UsageError(f"{row.where} lacks its whole text: name its database with --db.")
+        lines = re.split(r"\n(?=[^\n]*: )", text_of(row.cells.get(self._context)))
+        return text, dict(line.partition(": ")[::2] for line in lines if line) or None
+
+    def _reviewed(self, row: Row, document: Reviewable | None) -> Reviewed | None:
+        stamp = self.stamp_of(row)
+        columns = {c: row.cells[name] for name, c in self._fields.items() if name in row.cells}
+        if document and (found := self._what_it_showed(row, document)):
+            text_hash, shown = found
+            changes = self._changes(row, shown)
+            if not (changes or (self._is_right(row) and shown is not None)):
+                return None
+            if is_of_stored_text := text_hash == document.text_hash:
+                self._check_text(row, document, changes)
+            values = {cells: cells.field.value_in(shown) for cells in columns} | changes
+        elif stamp and not stamp.cells:
+            raise BadCell("only its database can tell what was corrected: name it with --db")
+        else:
+            changed = [c for c in columns if stamp and not stamp.showed(c.field.name, columns[c])]
+            if not (changed or self._is_right(row)):
+                return None
+            values = {cells: cells.read(cell) for cells, cell in columns.items()}
+            changes, is_of_stored_text = {cells: values[cells] for cells in changed}, False
+        for cells, value in changes.items():
+            if value is not None and not cells.shape.allows(value):
+                raise BadCell(f"{cells.field.name} cannot be {as_text(value)[:60]!r}: correct it")
+        named = {cells.field.key: value for cells, value in values.items()}
+        return Reviewed(named.get(None, named), is_of_stored_text)
+
     def _decide(self, row: Row, document: Reviewable) -> Decision | None:
-        text_hash, shown = self._what_it_showed(row, document)
+        if (found := self._what_it_showed(row, document)) is None:
+            raise _Rejected("stale", STALE)
+        text_hash, shown = found
         changes, is_right = self._changes(row, shown), self._is_right(row)
         if not changes and is_right is None:
             return None
@@ -104,6 +155,11 @@ class ReturnedSheet:
             raise _Rejected("stale", STALE)
         self._check_text(row, document, changes)
         is_current = value_hash(shown) == value_hash(document.record)
+        right_fields = {
+            cells.field.name: cells not in changes if changes or is_right else None
+            for name, cells in self._fields.items()
+            if name in row.cells
+        }
         if not changes:
             if not is_current:
                 raise _overtaken(document)
@@ -111,18 +167,18 @@ class ReturnedSheet:
                 raise _Rejected(
                     "invalid", "it is marked right but has no record: fill in its fields"
                 )
-            return Decision(document, "right" if is_right else "wrong")
+            return Decision(document, "right" if is_right else "wrong", right_fields=right_fields)
         corrected = self._corrected(shown, changes)
         verdict = judge_corrected(self._job, document.text, corrected, shown, document.full_record)
         if verdict.error:
             raise _Rejected("invalid", "; ".join(str(verdict.error).splitlines()))
         if document.resolved and value_hash(verdict.record) == value_hash(document.record):
-            return Decision(document, "stored")
+            return Decision(document, "stored", right_fields=right_fields)
         if not is_current:
             raise _overtaken(document)
-        return Decision(document, "corrected", verdict, confirms_rest=bool(is_right))
+        return Decision(document, "corrected", verdict, bool(is_right), right_fields)
 
-    def _what_it_showed(self, row: Row, document: Reviewable) -> tuple[str, Json]:
+    def _what_it_showed(self, row: Row, document: Reviewable) -> tuple[str, Json] | None:
         """A row that was written by hand has no stamp, and is held against today's record."""
         if not text_of(row.cells.get(self._stamp)):
             return document.text_hash, document.record
@@ -133,7 +189,7 @@ class ReturnedSheet:
         for text_hash, record in [(document.text_hash, document.record), *document.history]:
             if digest_of(text_hash, record) == stamp.digest:
                 return text_hash, record
-        raise _Rejected("stale", STALE)
+        return None
 
     def _changes(self, row: Row, shown: Json) -> dict[FieldCells, Json]:
         stamp, is_workbook = self.stamp_of(row), row.origin.unit == "row"

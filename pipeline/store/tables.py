@@ -307,6 +307,16 @@ pins = _keyed(
     _flag("is_correction"),
 )
 
+# What a person said about a record that was sampled at random. Null where they said nothing.
+verdicts = _keyed(
+    "pipeline_verdicts",
+    ["job", "document_id", "digest"],
+    *_required(Text, "job_version"),
+    *_optional(Boolean, "is_right"),
+    *_required(JsonText, "fields"),
+    *_required(Timestamp, "created_at"),
+)
+
 removals = _keyed(
     "pipeline_removals",
     ["job", "document_id"],

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from datetime import date, timedelta
 from html import unescape
 from pathlib import Path
 
@@ -12,7 +13,8 @@ import pytest
 from pipeline import Pipeline
 from pipeline.clock import SYSTEM_CLOCK
 from pipeline.measure.report import history
-from pipeline.measure.report.contents import distributions, gather
+from pipeline.measure.report.contents import gather
+from pipeline.measure.report.distributions import DatedRecord, distributions, periods_of
 from pipeline.measure.report.exhibits import Piece, highlighted
 from pipeline.options.methods import ReportOptions
 from pipeline.store.database import Database
@@ -84,6 +86,16 @@ def read(db_url, work, *arguments):
     return asyncio.run(run())
 
 
+def tops(counted):
+    return {each.field: [value[:2] for value in each.top] for each in counted}
+
+
+def count(records, schema, *, with_texts=True, days=None, **options):
+    dated = [DatedRecord(str(n), r, days and days[n]) for n, r in enumerate(records)]
+    periods = periods_of(dated, ReportOptions(**options), date(2026, 6, 1))
+    return periods, distributions(dated, schema, periods, with_texts=with_texts)
+
+
 def test_the_figures_add_up(cli, sim, write_rows, db_url):
     def respond(call):
         is_first = call.document in call.last_user_text
@@ -111,7 +123,7 @@ def test_the_figures_add_up(cli, sim, write_rows, db_url):
     assert (sum(succeeded), sum(failed), sum(calls)) == (4, 1, len(sim.calls))
     assert sum(cost) == pytest.approx(contents.status.cost)
     assert [(cause.code, cause.count) for cause in contents.causes] == [("refused", 1)]
-    assert contents.distributions[0][:2] == ("sentiment", [("negative", 4), ("neutral", 1)])
+    assert tops(contents.distributions)["sentiment"] == [("negative", 4), ("neutral", 1)]
     assert [exhibit.state for exhibit in contents.exhibits] == [
         *("succeeded", "succeeded", "resolved", "repaired", "repaired", "failed")
     ]
@@ -127,7 +139,7 @@ def test_a_sample_is_bounded_even_and_includes_the_failures(cli, sim, write_rows
     cli(f"run feedback in.jsonl --concurrency 8 --db {db_url}", status=4)
     records, out_of = read(db_url, history.sample_records, "feedback", 100)
     assert (len(records), out_of) == (pytest.approx(100, abs=3), 299)
-    assert 30 < sum(record["sentiment"] == "positive" for record in records.values()) < 70
+    assert 30 < sum(each.record["sentiment"] == "positive" for each in records) < 70
 
     cli(f"report feedback --documents 10 -o out.html --db {db_url}")
     page = Path("out.html").read_text(encoding="utf-8")
@@ -193,7 +205,39 @@ def test_labels_and_names_are_counted_but_not_free_text():
     text, names = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
     schema = {"properties": {"urgent": {"type": "boolean"}, "summary": text, "names": names}}
     records = [{"urgent": n == 0, "summary": str(n), "names": ["Ada", "Ada"]} for n in range(3)]
-    assert [each[:3] for each in distributions(dict(enumerate(records)), schema)] == [
-        ("urgent", [("false", 2), ("true", 1)], 2),
-        ("names", [("Ada", 3)], 1),
+    assert tops(count(records, schema)[1]) == {
+        "urgent": [("false", 2), ("true", 1)],
+        "names": [("Ada", 3)],
+    }
+
+
+def test_free_text_in_a_field_of_labels_stays_private():
+    either = {"anyOf": [{"enum": ["late"]}, {"type": "string"}]}
+    schema = {"properties": {"topic": either, "was_text": {"enum": ["a"]}}}
+    records = [{"topic": "late", "was_text": "Ann Lee"}, {"topic": "Ann Lee"}]
+    assert tops(count(records, schema, with_texts=False)[1]) == {"topic": [("late", 1)]}
+
+
+def test_a_trend_leaves_out_stray_dates_and_marks_a_rise():
+    schema = {"properties": {"urgent": {"type": "boolean"}}}
+    days = [date(2026, 3, 2) + timedelta(weeks=n // 50) for n in range(300)]
+    days[:3] = date(1970, 1, 1), date(2099, 1, 1), None
+    records = [{"urgent": n % 10 == 9 or n >= 270} for n in range(300)]
+    periods, [urgent] = count(records, schema, days=days)
+    assert (periods.unit, periods.starts[0]) == ("week", date(2026, 3, 2))
+    assert [(v.text, v.history, v.is_rising) for v in urgent.top] == [
+        ("false", [42, 45, 45, 45, 45, 18], False),
+        ("true", [5, 5, 5, 5, 5, 32], True),
     ]
+    months, _ = count(records, schema, days=days, period="month", since="2026-03-09")
+    assert [len(ids) for ids in months.ids] == [200, 50]
+
+
+def test_the_page_leads_with_answers_and_ends_with_throughput(cli, db_url):
+    Path("in.csv").write_text("text,day\nlate,2026-03-01\nslow,2026-03-03\nundated,\n")
+    cli(f"run feedback in.csv --date-field day --db {db_url}")
+    cli(f"report feedback --db {db_url}")
+    page = Path("feedback-report.html").read_text(encoding="utf-8")
+    headings = re.findall("<h2>(.*)</h2>", page)
+    assert headings[:2] + headings[-2:] == ["Accuracy", "Trends", "Throughput", "Spend"]
+    assert "pipeline review feedback --sample" in page and "2026-03-03: 100% of 1" in page

@@ -1,32 +1,36 @@
 """All that the page shows, read from one snapshot of the database."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from itertools import zip_longest
 from typing import NamedTuple
 
-from pipeline.contract.markers import FieldPath
-from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of, types_of
 from pipeline.display import clipped
-from pipeline.extraction.prompts import compact
 from pipeline.groups.field_counts import FieldCounts
 from pipeline.groups.top import Top, latest_day, top
 from pipeline.intervals import Rate
-from pipeline.measure.labels import field_name
 from pipeline.measure.report import history
+from pipeline.measure.report.distributions import (
+    Distribution,
+    Periods,
+    ValueCount,
+    distributions,
+    periods_of,
+)
 from pipeline.measure.report.exhibits import Exhibit
 from pipeline.measure.report.history import ModelTally, Timeline
 from pipeline.measure.status import Status, status
 from pipeline.options.methods import ReportOptions, TopOptions
 from pipeline.options.sections import Period
-from pipeline.store import jobs, reads
+from pipeline.review.accuracy import Accuracy, measured_accuracy
+from pipeline.store import job_settings, jobs, reads
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.masked import MaskedDocuments
 from pipeline.store.reads import FailureGroup
 from pipeline.store.views import field_paths
 from pipeline.store.views.grouped import grouped_fields
+from pipeline.store.views.row_columns import DATE
 
 _RECORDS_COUNTED = 10_000
 _MOST_CAUSES = 10
@@ -35,8 +39,6 @@ _GROUPS = 12
 _SENTIMENTS = ("negative", "neutral", "positive")
 _COLOURS = 5
 
-_MOST_FIELDS = 12
-_MOST_VALUES = 8
 _LONGEST_VALUE = 80
 
 
@@ -53,30 +55,17 @@ class Chart(NamedTuple):
     """The style of each of the commonest parts of the split. The rest share one."""
 
 
-class Distribution(NamedTuple):
-    field: str
-    top: list[tuple[str, int]]
-    """Values, each with the number of records that have it."""
-    distinct: int
-    holders: list[str]
-    """For each of the top values, the id of a document that has it."""
-
-    def under(self, masked: MaskedDocuments) -> "Distribution":
-        top = [
-            (clipped(masked.of_record(id, value), _LONGEST_VALUE), count)
-            for (value, count), id in zip(self.top, self.holders, strict=True)
-        ]
-        return self._replace(top=top)
-
-
 @dataclass(frozen=True)
 class Contents:
     made_at: datetime
     status: Status
+    accuracies: list[Accuracy]
     charts: list[Chart]
     timeline: Timeline
     causes: list[FailureGroup]
     rates: list[ModelRates]
+    periods: Periods
+    is_dated: bool
     distributions: list[Distribution]
     records_counted: int
     records: int
@@ -93,14 +82,16 @@ def gather(tx: Tx, job: str, options: ReportOptions, now: datetime) -> Contents:
     ids = [cause.sample_id for cause in causes] + [id for ids in of_groups for id in ids if id]
     ids += history.sample_documents(tx, job, documents)
     shown = sorted(list(dict.fromkeys(ids))[:documents])
-    counted = distributions(sample, jobs.current_schema(tx, job), with_texts=documents > 0)
-    holders = [id for each in counted for id in each.holders]
+    periods = periods_of(sample, options, latest_day(now))
+    counted = distributions(sample, jobs.current_schema(tx, job), periods, with_texts=documents > 0)
+    holders = [value.document_id for each in counted for value in each.top]
     masked = MaskedDocuments(tx, job, [*shown, *holders, *(cause.sample_id for cause in causes)])
     # An id may itself be an address or a name.
     labels = {id: _label(masked, id, number) for number, id in enumerate(shown, 1)}
     return Contents(
         made_at=tx.now,
         status=state,
+        accuracies=sorted(measured_accuracy(tx, job), key=lambda a: a.job_version != state.version),
         charts=[_to_publish(chart, labels) for chart in drawn],
         timeline=history.timeline(tx, job),
         causes=[
@@ -108,11 +99,18 @@ def gather(tx: Tx, job: str, options: ReportOptions, now: datetime) -> Contents:
             for c in causes
         ],
         rates=[_rates(tally) for tally in history.model_tallies(tx, job)],
-        distributions=[each.under(masked) for each in counted],
+        periods=periods,
+        is_dated=DATE in job_settings.load(tx, job, "column_kinds").column_kinds,
+        distributions=[d._replace(top=[_masked(v, masked) for v in d.top]) for d in counted],
         records_counted=len(sample),
         records=records,
         exhibits=[Exhibit.of(reads.lineage_of(tx, job, id), labels[id], masked) for id in shown],
     )
+
+
+def _masked(value: ValueCount, masked: MaskedDocuments) -> ValueCount:
+    text = masked.of_record(value.document_id, value.text)
+    return value._replace(text=clipped(text, _LONGEST_VALUE))
 
 
 def _label(masked: MaskedDocuments, id: str, number: int) -> str:
@@ -181,50 +179,3 @@ def _chart(top: Top) -> Chart:
     if parts.keys() <= set(_SENTIMENTS):
         return Chart(top, {part: part for part in _SENTIMENTS if part in parts})
     return Chart(top, {part: f"part{n}" for n, (part, _) in enumerate(parts.most_common(_COLOURS))})
-
-
-def distributions(
-    records: Mapping[str, Json], schema: Schema, *, with_texts: bool = True
-) -> list[Distribution]:
-    """Count labels and, `with_texts`, the texts that are in lists or that recur."""
-    counts: defaultdict[FieldPath, Counter[str]] = defaultdict(Counter)
-    holders: dict[str, str] = {}
-    for id, record in records.items():
-        for path, value in dict.fromkeys(_values(record, ())):
-            counts[path][value] += 1
-            holders.setdefault(value, id)
-    return [
-        Distribution(field_name(path), top, len(values), [holders[value] for value, _ in top])
-        for path, values in counts.items()
-        if _is_worth_counting(path, values, schema, with_texts)
-        for top in [values.most_common(_MOST_VALUES)]
-    ][:_MOST_FIELDS]
-
-
-def _values(value: Json, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
-    if isinstance(value, dict):
-        for key, child in value.items():
-            yield from _values(child, (*path, key))
-    elif isinstance(value, list):
-        for item in value:
-            yield from _values(item, path)
-    elif value is not None:
-        yield path, value if isinstance(value, str) else compact(value)
-
-
-def _is_worth_counting(
-    path: FieldPath, values: Counter[str], schema: Schema, with_texts: bool
-) -> bool:
-    node = items_of(schema, schema) or schema
-    is_in_list = node is not schema
-    for name in path:
-        node = properties_of(node, schema).get(name, {})
-        if items := items_of(node, schema):
-            node, is_in_list = items, True
-    types = types_of(node, schema)
-    if "boolean" in types or any({"enum", "const"} & b.keys() for b in branches(node, schema)):
-        return True
-    recurs = len(values) <= values.total() / 2
-    if "string" in types:
-        return with_texts and (is_in_list or recurs)
-    return "integer" in types and recurs and not is_in_list  # Such as a number of stars.

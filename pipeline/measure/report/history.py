@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from pipeline.contract.schema.walk import Json
 from pipeline.extraction.attempts import REPAIRABLE, WITHOUT_CALL
+from pipeline.measure.report.distributions import DatedRecord
+from pipeline.store import job_settings
 from pipeline.store.engine.dialect import Select, Tx
 from pipeline.store.jobs import count_records
 from pipeline.store.reads import current_failures
 from pipeline.store.tables import IS_WITHDRAWN, attempts, documents, failures, records, results
+from pipeline.store.views.row_columns import DATE
 
 _MOST_PERIODS = 60
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
@@ -106,13 +108,19 @@ def model_tallies(tx: Tx, job: str) -> list[ModelTally]:
     return [tallies[key] for key in sorted(tallies)]
 
 
-def sample_records(tx: Tx, job: str, size: int) -> tuple[dict[str, Json], int]:
-    """About `size` records by id, from all over the job's history, and how many there are."""
+def sample_records(tx: Tx, job: str, size: int) -> tuple[list[DatedRecord], int]:
+    """Read about `size` records from all over the job's history, and count all that there are.
+
+    In a job without dates, a document's day is the one on which it was enqueued.
+    """
     total = count_records(tx, job)
     chosen = _scattered(job, size, total).subquery()
-    query = sa.select(results.c.record).where(results.c.id == chosen.c.result_id)
-    found = tx.run(sa.select(chosen.c.document_id, query.scalar_subquery()))
-    return {row[0]: row[1] for row in found}, total
+    is_dated = DATE in job_settings.load(tx, job, "column_kinds").column_kinds
+    when = sa.type_coerce(documents.c.day, sa.Date) if is_dated else documents.c.created_at
+    record = sa.select(results.c.record).where(results.c.id == chosen.c.result_id)
+    day = sa.select(when).where(documents.c.job == job, documents.c.id == chosen.c.document_id)
+    found = tx.run(sa.select(chosen.c.document_id, record.scalar_subquery(), day.scalar_subquery()))
+    return [DatedRecord(id, r, day if is_dated else day.date()) for id, r, day in found], total
 
 
 def sample_documents(tx: Tx, job: str, size: int) -> list[str]:

@@ -22,9 +22,10 @@ from pipeline.store.tables import (
     results,
     source_rows,
     tasks,
+    verdicts,
 )
 
-OF_DOCUMENT = (records, earlier_texts, effects, labels, pins, source_rows)
+OF_DOCUMENT = (records, earlier_texts, effects, labels, pins, verdicts, source_rows)
 OF_TASK = (attempts, results, failures, batch_requests)
 
 
