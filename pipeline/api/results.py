@@ -25,6 +25,7 @@ from pipeline.review.resolving import Resolved as Resolved
 from pipeline.review.resolving import ResolvedSheet as ResolvedSheet
 from pipeline.review.resolving import Undone as Undone
 from pipeline.rework.revalidate import Revalidated as Revalidated
+from pipeline.store.job_settings import ServedModelChange as ServedModelChange
 from pipeline.store.queue.effects import Settled as Settled
 from pipeline.store.reads import FailureGroup as FailureGroup
 from pipeline.store.reads import Item as Item

@@ -54,12 +54,20 @@ class _Collector:
         workers = _gauge("workers", "Live workers.")
         ended = _gauge("last_run_timestamp_seconds", "When the last run ended, or 0.")
         stopped = _gauge("last_run_stopped", "1 if the last run stopped early, with why.", "code")
+        drifted = _gauge(
+            "served_model_changed_timestamp_seconds",
+            "When another model last began to answer to the same name, or 0.",
+            *("from", "to"),
+        )
         for job in self.jobs:
+            change = job.served_model_changed
+            names = [change["from"], change["to"]] if change else ["none", "none"]
+            drifted.add_metric([job.job, *names], _number(change["at"] if change else None))
             code = job.last_run and job.last_run.stopped
             workers.add_metric([job.job], len(job.workers))
             ended.add_metric([job.job], _number(job.last_run.finished_at if job.last_run else None))
             stopped.add_metric([job.job, code or "none"], bool(code))
-        yield from (workers, ended, stopped)
+        yield from (workers, ended, stopped, drifted)
 
 
 def _gauge(name: str, help: str, *labels: str) -> GaugeMetricFamily:

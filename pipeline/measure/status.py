@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from pipeline.extraction.attempts import Spend
 from pipeline.groups import groupings
 from pipeline.review import queries
-from pipeline.store import jobs
+from pipeline.store import job_settings, jobs
 from pipeline.store.engine.dialect import Select, Tx
+from pipeline.store.job_settings import ServedModelChange
 from pipeline.store.queue.runs import ENCODING
 from pipeline.store.reads import count_documents, count_parked, count_queued
 from pipeline.store.tables import (
@@ -95,6 +96,8 @@ class Status:
     """People's records that the current schema no longer allows."""
     versions: list[VersionStatus]
     """The oldest first."""
+    served_model_changed: ServedModelChange | None
+    """The last time that another model began to answer to a name that the job asks for."""
 
 
 def status(tx: Tx, name: str) -> Status:
@@ -137,6 +140,7 @@ def status(tx: Tx, name: str) -> Status:
         last_record_at=last_record(tx, name),
         resolved_unfit=len(queries.unfit(tx, name)),
         versions=_versions(tx, name, job.version, unfinished - running - parked),
+        served_model_changed=job_settings.load(tx, name).served_model_changed,
     )
 
 

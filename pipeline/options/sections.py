@@ -463,7 +463,11 @@ class SelectionOptions(Options):
     until: datetime | date | str | None = action(
         None, "Only documents first enqueued before this time.", "DATE"
     )
-    made_by: str | None = action(None, "Only documents whose record this model made.", "MODEL")
+    made_by: str | None = action(
+        None,
+        "Only documents whose record this model made, by its name as asked for or as served.",
+        "MODEL",
+    )
     where: Mapping[str, Any] = setting(
         {},
         "Only documents with this value in a field or column. Repeat it for several.",

@@ -28,6 +28,7 @@ from pipeline.store.jobs import LockedJob
 from pipeline.store.tables import (
     FINISHED,
     Priority,
+    attempts,
     documents,
     failures,
     records,
@@ -131,6 +132,8 @@ async def backfill(database: Database, job: CompiledJob, options: BackfillOption
         )
         for name in ("documents", "enqueued", "skipped", "refilled", "succeeded", "not_kept"):
             setattr(summary, name, getattr(summary, name) + getattr(rest, name))
+    if options.made_by and not (summary.documents or options.redo):
+        log.info("To ask again for records that this version has made, add --redo.")
     summary.resolved_unfit = len(unfit)
     return summary
 
@@ -215,11 +218,21 @@ async def replay(
 
 
 def _was_made_by(model: str) -> Any:
+    """Build the condition that a record is a model's, by its name as asked for or as served."""
+    # A refill or a revalidation made no call, so the served name is further up its lineage.
+    own, parent = attempts.alias(), attempts.alias()
+    lineage = sa.select(*own.c["parent_id", "served_model"]).where(own.c.id == results.c.attempt_id)
+    chain = lineage.correlate(results).cte(recursive=True, nesting=True)
+    chain = chain.union_all(
+        sa.select(*parent.c["parent_id", "served_model"]).where(
+            parent.c.id == chain.c.parent_id, chain.c.served_model.is_(None)
+        )
+    )
     return sa.exists().where(
         records.c.job == documents.c.job,
         records.c.document_id == documents.c.id,
         results.c.id == records.c.result_id,
-        results.c.model == model,
+        (results.c.model == model) | sa.select(chain).filter_by(served_model=model).exists(),
     )
 
 

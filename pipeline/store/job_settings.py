@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from datetime import datetime
+from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import sqlalchemy as sa
 
@@ -14,6 +15,9 @@ from pipeline.store.views.row_columns import Kinds, widened
 
 Addresses: TypeAlias = dict[str, list[Any]]
 """Each model's address without secrets, and its `api_key_env`. The latest comes last."""
+
+ServedModelChange = TypedDict("ServedModelChange", {"from": str, "to": str, "at": datetime})
+"""The name that a provider's replies gave for their model, the one that they give now, and when."""
 
 
 class FrameLayout(NamedTuple):
@@ -53,6 +57,9 @@ class JobSettings:
     """Whether the records of rows that are gone from their origin are withdrawn."""
     context_fields: list[str] | None = None
     """Those that commands have named, so that a forgotten flag does not change every request."""
+    served_names: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For each model, what `worker/drift.py` knows of the names that it has answered under."""
+    served_model_changed: ServedModelChange | None = None
 
 
 def _wider_mask(stored: Mask, new: Mask) -> Mask:
@@ -76,9 +83,13 @@ _MERGE: dict[str, Callable[[Any, Any], Any]] = {
     "big_integers": _union,
 }
 """How a new value joins the stored one. Any other setting is replaced."""
+_ENCODE: dict[str, Callable[[Any], Json]] = {
+    "served_model_changed": lambda change: change | {"at": change["at"].isoformat()},
+}
 _DECODE: dict[str, Callable[[Json], Any]] = {
     "mask": Mask.loaded,
     "frame": FrameLayout._make,
+    "served_model_changed": lambda change: change | {"at": datetime.fromisoformat(change["at"])},
 }
 _OF_JOB = sa.select(*settings.c["name", "value"]).filter_by(job=sa.bindparam("job"))
 _ONE = _OF_JOB.filter_by(name=sa.bindparam("setting"))
@@ -112,5 +123,6 @@ def _settings(rows: Any) -> JobSettings:
 
 
 def _store(tx: Tx, job: str, name: str, value: Any, *, overwrite: bool) -> None:
-    row, changed = (job, name, encode(value)), ["value"] if overwrite else []
+    plain = _ENCODE[name](value) if name in _ENCODE else value
+    row, changed = (job, name, encode(plain)), ["value"] if overwrite else []
     tx.insert(settings, "job name value", [row], on_conflict=changed)

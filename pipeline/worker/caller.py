@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import repeat
 
 import anyio
 import tenacity
@@ -81,7 +80,15 @@ class Caller:
         self._has_fallbacks = len(routes) > 1
 
     def policy(self, job: CompiledJob) -> Policy:
-        return Policy(tuple(map(Route.choice, self.routes, repeat(job))), self._settings.repairs)
+        choices = [route.choice(job) for route in self.routes if not route.is_retired]
+        return Policy(tuple(choices), self._settings.repairs)
+
+    def retire(self, route: Route, said: str) -> bool:
+        """Pass over a model that its provider no longer has. Returns False if it is the last."""
+        if all(other.is_retired for other in self.routes if other is not route):
+            return False
+        route.retire(said)
+        return True
 
     async def call(self, step: CallModel, conversation: Conversation) -> None:
         """Make a call. Returns once the conversation has moved on, or the step is outdated."""
@@ -238,11 +245,19 @@ class Caller:
         if fault.code == "daily_quota" and self._has_fallback(route):
             route.pause(fault, _DAILY_QUOTA_PAUSE_SECONDS)
             return None
+        if route.is_retired:  # The call was under way already.
+            attempt.verdict.outcome = "transport_error"
+            return None
         if call.evidence is None:
             check = partial(self.check, call.step, call.conversation, call.checks)
             call.evidence = LiveEvidence(route, call.step, check, call.replies_seen)
         call.evidence.sent_by_then = route.traffic.sent
-        again = await triage(fault, attempt, call.selector, call.evidence)
+        try:
+            again = await triage(fault, attempt, call.selector, call.evidence)
+        except Stopped as reason:
+            if reason.code == "unknown_model" and self.retire(route, str(reason)):
+                return None
+            raise
         if again and again.remedy in PASSING and self._depends_on(route):
             stop_if_outage_is_long(route.health, again, self._settings.max_outage)
         return again
@@ -266,7 +281,7 @@ class Caller:
         )
 
     def _paused(self) -> list[bool]:
-        return [route.is_paused for route in self.routes]
+        return [route.is_paused or route.is_retired for route in self.routes]
 
     def _is_outdated(self, call: _Call) -> bool:
         """Whether the strategy, a limit or a model's health has changed since the step was made."""

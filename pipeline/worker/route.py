@@ -34,6 +34,8 @@ _LONG_PAUSE_SECONDS = 5
 _LONG_THROTTLED_SECONDS = 2
 _REPEAT_AFTER_SECONDS = 60
 _RESIZE_EVERY_CALLS = 16
+_RETIRED_SECONDS = 3600
+"""A model that is gone is asked again after this long, in case it was only being redeployed."""
 
 _FAULTS_IN_AN_OUTAGE = 5
 _LONGEST_PROBE_GAP_SECONDS = 10
@@ -88,6 +90,8 @@ class Route:
         """Refusals are looked into one at a time, so that one health check serves many."""
         self.one_at_a_time = anyio.Lock(fast_acquire=True)
         """A call holds this while the endpoint is unproven or down."""
+        self.was_retired = False
+        self._retired_until = 0.0
         self._strategy = settings.strategy
         self._selectors: dict[str, StrategySelector] = {}
         waits_long = endpoint.is_flex and "timeout" not in settings.model_fields_set
@@ -109,7 +113,11 @@ class Route:
 
     @property
     def is_available(self) -> bool:
-        return not (self.health.is_down or self.is_paused)
+        return not (self.health.is_down or self.is_paused or self.is_retired)
+
+    @property
+    def is_retired(self) -> bool:
+        return self.was_retired and self._clock.monotonic() < self._retired_until
 
     def selector(self, job: CompiledJob) -> StrategySelector:
         """Return the job's strategy selector on this route.
@@ -157,6 +165,16 @@ class Route:
         self.why_paused = fault.message
         self.limiter.pause(seconds)
         self.explain()
+
+    def retire(self, said: str) -> None:
+        """Leave this model's work to the others, since its provider no longer has it."""
+        if not self.is_retired:
+            self.was_retired, self._retired_until = True, self._clock.monotonic() + _RETIRED_SECONDS
+            log.warning(
+                "%s is retired or unknown, so the other models do its work. %s",
+                *(self.name, said),
+                extra={"data": {"event": "model_retired", "model": self.name}},
+            )
 
     def explain(self) -> Delay | None:
         """What holds this route back. It is logged once, and again if it returns later."""

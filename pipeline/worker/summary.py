@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from pipeline.extraction.attempts import Spend
+from pipeline.store.job_settings import ServedModelChange
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,10 @@ class Summary:
     """Documents of this input's origin whose rows it no longer has, and whose records stay."""
     withdrawn: int = 0
     """Such documents that `sync` took out of the views."""
+    served_model_changed: ServedModelChange | None = None
+    """Set if this command found that another model now answers to a name that it asked for."""
+    retired_models: list[str] = field(default_factory=list)
+    """The models that their providers no longer have, and whose work went to the others."""
 
     def add(self, spent: "Spend | Summary") -> None:
         """Add the calls of one session. If its cost is unknown, so is the total."""

@@ -167,6 +167,8 @@ async def _work(
     if spent.input_tokens and not spent.cached_tokens:
         advice = (cache_advice(session.caller.routes[0], job) for job in request.jobs)
         summary.cache_advice = " ".join(filter(None, advice)) or None
+    summary.served_model_changed = writer.drift.change
+    summary.retired_models = [route.name for route in session.caller.routes if route.was_retired]
     summary.packs_shrank_to = session.packer.shrank_to
     summary.seconds = round(database.clock.monotonic() - began, 3)
     reason, database = session.stop.reason, writer.database

@@ -9,6 +9,7 @@ from pipeline.store.queue.commit import Commit, Committed, commit
 from pipeline.store.queue.effects import Effect, EffectKey
 from pipeline.store.queue.transitions import Claim
 from pipeline.store.reads import PERSONS_TASK
+from pipeline.worker.drift import DriftWatch
 from pipeline.worker.journal import Journal
 from pipeline.worker.session import Session
 from pipeline.worker.stopping import FailureAlarm
@@ -20,6 +21,7 @@ class Writer:
     def __init__(self, database: Database, session: Session) -> None:
         self.database = session.database or database
         self.written = Committed()
+        self.drift = DriftWatch(self.database)
         self.pending = Commit()
         self.has_results = Gate()
         self._session = session
@@ -45,6 +47,7 @@ class Writer:
     async def _commit_unconfirmed(self) -> list[Claim]:
         if (group := self._unconfirmed) is None:
             return []
+        await self.drift.note(group.attempts)
         run = self._session.run
         await run.write(lambda tx: commit(tx, run.id, run.commits + 1, group), is_commit=True)
         self._unconfirmed = None

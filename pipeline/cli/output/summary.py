@@ -8,7 +8,7 @@ from pipeline.display import counted, dollars, duration, percent
 from pipeline.options.sections import CommonFlags, FailureFlags
 
 if TYPE_CHECKING:
-    from pipeline.api.results import Estimate, Status, Summary
+    from pipeline.api.results import Estimate, ServedModelChange, Status, Summary
 
 
 def describe_status(job: "Status") -> str:
@@ -39,6 +39,8 @@ def describe_status(job: "Status") -> str:
         lines.append(f"{job.per_second:.1f} documents/s, {duration(job.seconds_left)} left")
     if job.resolved_unfit:
         lines.append(_unfit(job.resolved_unfit))
+    if job.served_model_changed:
+        lines.append(f"the {_drift(job.served_model_changed)}")
     if run := job.last_run:
         how = f", stopped by {run.stopped}" if run.stopped else ""
         lines.append(f"the last run ended at {_moment(run.finished_at)}{how}")
@@ -71,6 +73,11 @@ def _unfit(count: int) -> str:
         f"{counted(count, 'resolved record')} no longer fit{'s' * (count == 1)} the schema; "
         "`pipeline review --suspect N` lists each, to resolve again or to --undo"
     )
+
+
+def _drift(change: "ServedModelChange") -> str:
+    before, after = change["from"], change["to"]
+    return f"served model changed from {before} to {after} at {_moment(change['at'])}"
 
 
 def _moment(time: datetime | None) -> str:
@@ -138,6 +145,8 @@ def _lines(summary: "Summary", worked: bool, is_backfill: bool) -> list[str]:
         f"{percent(s.cached_share)} of the input was read from the cache.": (
             s.cached_tokens and not s.dry_run
         ),
+        f"The {s.served_model_changed and _drift(s.served_model_changed)}.": s.served_model_changed,
+        f"Retired or unknown, and so passed over: {', '.join(s.retired_models)}.": s.retired_models,
         f"{s.cache_advice}": s.cache_advice,
         f"Packs kept failing and shrank to {s.packs_shrank_to}: "
         "try a lower --pack.": s.packs_shrank_to,

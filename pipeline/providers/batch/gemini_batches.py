@@ -28,7 +28,7 @@ _TAIL = b"]}}}}"
 _ENDED = ("SUCCEEDED", "FAILED", "CANCELLED", "EXPIRED")
 _RESULTS = ["inlinedResponses", "inlinedResponses"]
 # An item's error has a code of gRPC's.
-_CANCELLED, _EXHAUSTED = 1, 8
+_CANCELLED, _NOT_FOUND, _EXHAUSTED = 1, 5, 8
 _HTTP_STATUS = {3: 400, 4: 504, 5: 404, 7: 403, 8: 429, 9: 400, 11: 400, 14: 503, 16: 401}
 
 
@@ -49,6 +49,8 @@ class GeminiBatches(BatchApi):
             # Its 429 for a full queue differs from that for a rate only by naming no wait.
             fault = error.fault
             error.queue_full |= fault.remedy is Remedy.THROTTLE and not fault.retry_after_seconds
+            if fault.code == "not_found" and fault.wording:  # This address names the model.
+                error.fault = replace(fault, code="unknown_model")
             raise
         with self._reading(created):
             return str(created["name"])
@@ -80,6 +82,7 @@ class GeminiBatches(BatchApi):
                 answered=answered,
                 rejection=self._transport().faults.hide(said) if failed else None,
                 queue_full=failed and error.get("code") == _EXHAUSTED,
+                is_model_unknown=failed and error.get("code") == _NOT_FOUND,
             )
 
     def _body(self, request: Request) -> bytes:

@@ -101,6 +101,7 @@ class OpenAIBatches(BatchApi):
                 cancelling=batch["status"] == "cancelling",
                 rejection=self._transport().faults.hide(said) if failed else None,
                 queue_full=any(error.get("code") == "token_limit_exceeded" for error in errors),
+                is_model_unknown=any(error.get("code") == "model_not_found" for error in errors),
                 input_file=batch.get("input_file_id"),
                 result_files=tuple(filter(None, files)),
                 is_on_responses=str(batch.get("endpoint")).endswith("/responses"),

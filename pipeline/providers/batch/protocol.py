@@ -74,6 +74,8 @@ class BatchStatus:
     """The provider's reason for refusing the whole batch."""
     queue_full: bool = False
     """It was refused only because too many tokens are waiting already."""
+    is_model_unknown: bool = False
+    """It was refused because the provider has no such model, or no longer."""
     input_file: str | None = None
     result_files: tuple[str, ...] = ()
     is_on_responses: bool = False

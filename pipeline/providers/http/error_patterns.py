@@ -137,16 +137,18 @@ _MODEL = (
     ErrorPattern(
         Remedy.STOP,
         "unknown_model",
-        "model_not_found|model_decommissioned|deploymentnotfound",
+        "model_(not_found|not_available|decommissioned)|model_?deprecated|deploymentnotfound",
     ),
     ErrorPattern(
         Remedy.STOP,
         "unknown_model",
         r"model.{0,80}(not exist|not found)|(not a valid|invalid|unknown) model\b"
-        "|supported api model names",
+        "|supported api model names"
+        r"|\bmodel\b.{0,80} ((has been|was|is) (deprecated|decommissioned|retired)\b"
+        "|is no longer (available|supported)|has reached .{0,4}end of (its )?life)",
         _INVALID,
     ),
-    ErrorPattern(Remedy.STOP, "unknown_model", "model|no endpoints found", (404,)),
+    ErrorPattern(Remedy.STOP, "unknown_model", "model|no endpoints found", (404, 410)),
     ErrorPattern(Remedy.STOP, "forbidden", "location is not supported|unsupported_country"),
 )
 
@@ -186,7 +188,7 @@ ADVICE = {
     "no_credit": "Add credit or raise the spending limit, then run again.",
     "daily_quota": "The day's quota is used up: run again after midnight Pacific time.",
     "forbidden": "Check that the key in {key_env} may use this model from this place.",
-    "unknown_model": "Check the model's name, and that the key may use it.",
+    "unknown_model": "Check the model's name, that it is not retired, and that the key may use it.",
     "not_found": "Check the address (--base-url) and the model's name.",
     "redirected": "Redirects are not followed: give the final address as --base-url.",
     "proxy_refused": "Check the proxy and its credentials in HTTPS_PROXY or HTTP_PROXY.",

@@ -238,7 +238,10 @@ class ResultReader(_BatchCarrier):
         try:
             await triage(response.result, attempt, self.route.selector(part.job), evidence)
         except Stopped as reason:  # The rest of the batch is paid for, so it is read first.
-            self.reason_to_stop = self.reason_to_stop or reason
+            if not (
+                reason.code == "unknown_model" and self._caller.retire(self.route, str(reason))
+            ):
+                self.reason_to_stop = self.reason_to_stop or reason
         for made in (attempt, *checks):
             conversation.add(made)
 

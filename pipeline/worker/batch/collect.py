@@ -141,7 +141,7 @@ class Collector:
         ):
             self._say(batch, "another command is collecting it.")
         elif status.rejection:
-            await self._note_rejection(batch, status.rejection, status.queue_full)
+            await self._note_rejection(batch, status, status.rejection)
         else:
             await self._collect(batch, status)
 
@@ -214,9 +214,12 @@ class Collector:
             if error.fault.code != "not_found" or not status.done:
                 raise
 
-    async def _note_rejection(self, batch: Batch, reason: str, queue_full: bool) -> None:
+    async def _note_rejection(self, batch: Batch, status: BatchStatus, reason: str) -> None:
+        queue_full, route = status.queue_full, self._context.routes[batch.model]
         outcome = BatchOutcome.QUEUE_FULL if queue_full else BatchOutcome.UNANSWERED
         await self._database.write(batches.end, batch, "collecting", outcome)
+        if status.is_model_unknown and self._session.caller.retire(route, reason):
+            return
         if queue_full and not is_least_possible(batch.requests, batch.tokens_ahead):
             self._say(batch, "the provider's queue is full, so less is sent at a time.")
         elif self._context.is_own(batch) and not self._is_cancelling:

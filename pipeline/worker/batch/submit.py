@@ -61,8 +61,8 @@ class Submitter:
 
     async def submit_queued(self) -> None:
         self.obstacle = None
-        for model in self._context.routes:
-            while await self._has_work() and await self._submit_one(model):
+        for model, route in self._context.routes.items():
+            while not route.is_retired and await self._has_work() and await self._submit_one(model):
                 pass
 
     async def _has_work(self) -> bool:
@@ -98,7 +98,7 @@ class Submitter:
 
     async def _fill(self, requests: RequestWriter) -> None:
         context, batch, write = self._context, requests.batch, self._database.write
-        is_fallback = requests.route is not context.session.caller.routes[0]
+        is_fallback = batch.model != requests.policy(context.job).choices[0].model
         left_out: list[Claim] = []  # These are held to the end, or they would be taken again.
         size = context.session.packer.capacity(context.job).documents
         while count := size * min(PAGE // size, requests.room):
@@ -171,12 +171,15 @@ class Submitter:
         return True
 
     async def _note_refusal(self, requests: RequestWriter, error: BatchCallFailed) -> None:
-        """Deal with a refused batch. This returns only if a smaller one may pass."""
+        """Deal with a refused batch. This returns only if a smaller one or a fallback may pass."""
         fault = error.fault
         if fault.remedy in (Remedy.RETRY, Remedy.WAIT):
             raise error  # The batch may exist all the same: the next round looks for it.
         outcome = BatchOutcome.QUEUE_FULL if error.queue_full else None
         await self._give_up(requests.batch, "creating", outcome)
+        caller = self._context.session.caller
+        if fault.code == "unknown_model" and caller.retire(requests.route, fault.message):
+            return
         if fault.code == "not_found":
             raise UsageError(
                 f"{requests.route.name} has no batch API at this address: leave out --batch, "

@@ -36,6 +36,11 @@ Keys and quotas
     the bucket passes when the bucket is full. With `limit_headers=False` nothing tells the client
     the limits, not even `Retry-After`. A rejected call takes nothing from the script.
 
+Models that change
+    `served_as` maps a model to the name that its replies give, or to a function of the call. A
+    model in `retired` gets its vendor's error: OpenAI fails its batch, Gemini refuses to create
+    one, and Anthropic fails each item.
+
 Prompt caches
     A model with a vendor's name (`gpt-…`, `claude-…`, `gemini-…`) has that vendor's cache, by the
     rules in `cache.py`. A call then has `cached_tokens`, `written_tokens` and

@@ -43,6 +43,7 @@ class Call:
     max_output_tokens: int | None
     path: str = ""
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # case-insensitive
+    served_model: str | None = None  # the name in the reply, if it is not `model`
     in_batch: bool = False
     status: int | None = None  # stays None if no response was ever begun
     usage: Usage | None = None

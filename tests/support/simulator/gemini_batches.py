@@ -25,6 +25,8 @@ class GeminiBatches(BatchEndpoints):
     wire_name = "gemini"
 
     async def create(self, request):
+        if (model := request.match_info["model"]) in self.provider.retired:
+            raise RejectedError(404, gemini.retired(model).message)
         body = (await request.json())["batch"]
         # The metadata is the client's own, and comes back as it went.
         entries = [each | each["metadata"] for each in body["inputConfig"]["requests"]["requests"]]

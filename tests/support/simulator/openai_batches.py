@@ -100,6 +100,9 @@ class OpenAIBatches(BatchEndpoints):
             batch.items = self._read_file(file, body["endpoint"], request)
         except ValueError as error:
             batch.fail(str(error))
+        for model in self.provider.retired & {call.model for call in batch.items.values()}:
+            said = f"The provided model '{model}' is not supported by the Batch API."
+            batch.fail(said, code="model_not_found")
         if self.overfills_queue(batch):
             batch.fail("Enqueued token limit reached.", code="token_limit_exceeded")
         self.provider.batches.append(batch)

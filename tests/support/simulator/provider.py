@@ -46,6 +46,8 @@ class Provider:
         self.stats = Stats()
 
         self.edit_pack = None
+        self.served_as = {}
+        self.retired = set()
 
         self.embed = None
         self.encoded = []
@@ -141,7 +143,11 @@ class Provider:
         return rendered
 
     async def _choose(self, call):
-        if self._script:
+        served = self.served_as.get(call.model)
+        call.served_model = served(call) if callable(served) else served
+        if call.model in self.retired:
+            answer = WIRES[call.wire].retired(call.model)
+        elif self._script:
             answer = self._script.popleft()
         elif call.pack:
             answer = await self._answer_pack(call)

@@ -71,7 +71,7 @@ def reply(call, answer):
         "id": new_id("msg_"),
         "type": "message",
         "role": "assistant",
-        "model": call.model,
+        "model": call.served_model or call.model,
         "stop_sequence": None,
         "usage": {
             "input_tokens": call.usage.input_tokens - call.cached_tokens - call.written_tokens,
@@ -120,3 +120,7 @@ def limit_headers(name, bucket):
 
 def timestamp(epoch_seconds):
     return datetime.fromtimestamp(epoch_seconds, UTC).isoformat().replace("+00:00", "Z")
+
+
+def retired(model):
+    return Error(404, f"model: {model}")

@@ -69,7 +69,7 @@ def reply(call, answer):
     tier = call.headers.get("X-Vertex-AI-LLM-Shared-Request-Type")
     return {
         "candidates": [{"index": 0, **_candidate(answer)}],
-        "modelVersion": call.model,
+        "modelVersion": call.served_model or call.model,
         "responseId": new_id("response-"),
         "usageMetadata": {
             "promptTokenCount": call.usage.input_tokens,
@@ -120,3 +120,7 @@ def retry_headers(seconds):
 
 def limit_headers(name, bucket):
     return {}
+
+
+def retired(model):
+    return Error(404, f"models/{model} is not found for API version v1beta.")

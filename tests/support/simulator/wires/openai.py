@@ -64,7 +64,7 @@ def reply(call, answer):
         "id": new_id("chatcmpl-"),
         "object": "chat.completion",
         "created": int(time.time()),
-        "model": call.model,
+        "model": call.served_model or call.model,
         "system_fingerprint": "fp_simulator",
         "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
         "service_tier": call.body.get("service_tier", "default"),
@@ -117,3 +117,8 @@ def _duration(seconds):
         return f"{int(seconds * 1000)}ms"
     minutes, seconds = divmod(round(seconds, 3), 60)
     return f"{minutes:g}m{seconds:g}s" if minutes else f"{seconds:g}s"
+
+
+def retired(model):
+    said = f"The model `{model}` has been deprecated, learn more here: https://example.com"
+    return Error(404, said, "model_not_found")

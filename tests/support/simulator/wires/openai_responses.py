@@ -6,7 +6,7 @@ from ..answers import CallTools, Refusal, Say, as_text
 from ..calls import Call, Turn
 from ..ids import new_id
 from . import openai
-from .openai import BAD_KEY, BASE_PATH, error, key_in, limit_headers, retry_headers  # noqa: F401
+from .openai import BAD_KEY, BASE_PATH, error, key_in, limit_headers, retired, retry_headers  # noqa: F401
 
 
 def read(body):
@@ -62,7 +62,7 @@ def reply(call, answer):
         "id": new_id("resp_"),
         "object": "response",
         "created_at": int(time.time()),
-        "model": call.model,
+        "model": call.served_model or call.model,
         "status": "incomplete" if is_cut else "completed",
         "error": None,
         "incomplete_details": {"reason": "max_output_tokens"} if is_cut else None,
