@@ -24,7 +24,7 @@ _EXAMPLES = 3
 
 
 @dataclass(frozen=True)
-class Disagreement:
+class ChangedValue:
     id: str
     text: str
     before: Json
@@ -34,7 +34,7 @@ class Disagreement:
 @dataclass(frozen=True)
 class FieldDifference:
     differs: Rate
-    examples: list[Disagreement]
+    examples: list[ChangedValue]
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,12 @@ class Differences:
     def of(cls, baseline: Series, variant: Series) -> Self:
         # A text that the sample repeats counts once.
         ours, theirs = (
-            {trial.row.text_hash: trial for trial in reversed(series.trials) if trial.was_answered}
+            {trial.row.text_hash: trial for trial in reversed(series.answered)}
             for series in (baseline, variant)
         )
         pairs = [(ours[text], theirs[text]) for text in reversed(ours) if text in theirs]
         both = [(old, new) for old, new in pairs if old.succeeded and new.succeeded]
-        found: dict[str, list[Disagreement]] = {
+        found: dict[str, list[ChangedValue]] = {
             name: [] for pair in both for trial in pair for name in fields_by_name(trial.record)
         }
         differing = 0
@@ -67,7 +67,7 @@ class Differences:
             changes = list(differing_fields(old.record, new.record))
             differing += bool(changes)
             for name, before, after in changes:
-                found[name].append(Disagreement(old.row.id, old.row.text, before, after))
+                found[name].append(ChangedValue(old.row.id, old.row.text, before, after))
         return cls(
             baseline=baseline.label,
             variant=variant.label,
@@ -122,7 +122,7 @@ class Packing:
         errors = [last.verdict.error for last in lasts]
         return cls(
             variant=single.label,
-            pack=packed.pack,
+            pack=packed.settings.pack,
             single=Pace.of(single),
             packed=Pace.of(packed),
             asked_again=Rate.of(last.outcome != "ok" for last in lasts),
@@ -170,10 +170,11 @@ class Comparison(Generic[M]):
     def of(
         cls, measured: list[Series], assess: Callable[[Series], M], options: ExperimentOptions
     ) -> Self:
+        # Each packed series stands between its two single ones.
+        packed = [n for n, series in enumerate(measured) if series.settings.pack > 1]
         return cls(
             [assess(series) for series in measured if not series.is_control],
-            # Each packed series stands between its two single ones.
-            [Packing.of(*measured[n - 1 : n + 2]) for n, s in enumerate(measured) if s.pack > 1],
+            [Packing.of(*measured[n - 1 : n + 2]) for n in packed],
             next((series.stopped for series in measured if series.stopped), None),
             options.lower_bounds,
         )

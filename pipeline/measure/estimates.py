@@ -17,11 +17,9 @@ from pipeline.extraction.job.outline import asked_fields
 from pipeline.extraction.messages import Prompt
 from pipeline.extraction.model import Model
 from pipeline.extraction.prompts import prompt_tokens
-from pipeline.extraction.steps import Choice
 from pipeline.measure.planning import Past, Planner, Text, Texts, Work
 from pipeline.options.methods import WorkOptions
 from pipeline.options.sections import ModelOptions
-from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.factory import open_endpoint
 from pipeline.providers.prices import OwnPrice
 from pipeline.providers.response import Usage
@@ -72,12 +70,12 @@ class _Total:
 class Estimator:
     """Estimates a bill. The plan gives calls and tokens, and the job's past corrects them."""
 
-    def __init__(self, job: CompiledJob, endpoint: Endpoint, choice: Choice, past: Past) -> None:
+    def __init__(self, job: CompiledJob, route: Route, past: Past) -> None:
         self._job = job
-        self._endpoint = endpoint
-        self._planner = Planner(job, choice)
+        self._endpoint = route.endpoint
+        self._planner = Planner(job, route.choice(job))
         self._past = past
-        self._shortest_cached = (endpoint.min_cached_tokens or 0) / _MORE_TOKENS
+        self._shortest_cached = (route.endpoint.min_cached_tokens or 0) / _MORE_TOKENS
         self._answered = [call for _, calls in past.documents for call in calls]
         self._past_work = [
             (call, 1.0)
@@ -295,8 +293,7 @@ async def estimator_for(
             is_same_request=bool(same),
             sets_price=not (options.model or job.models or options.price),
         )
-    route = idle_route(model, options)
-    return await to_thread.run_sync(Estimator, job, route.endpoint, route.choice(job), past)
+    return await to_thread.run_sync(Estimator, job, idle_route(model, options), past)
 
 
 class Sent(NamedTuple):

@@ -152,7 +152,7 @@ class Labelling:
                 raise UsageError(f"{row.where}: {problem}.") from None
         if not self._shape.allows(record):
             raise UsageError(f"{row.where}: write {self._column!r} as a record of {self._job}.")
-        if unknown := next(_unknown_fields(record, self._shape), None):
+        if unknown := next(unknown_fields(record, self._shape), None):
             raise UsageError(
                 f"{row.where} expects {field_name(unknown)}, which is no field of the job "
                 f"{self._job}: rename or remove it."
@@ -168,15 +168,17 @@ def _is_new_choice(value: Json, seen: Shape) -> bool:
     return value is not None and bool(seen.members) and not seen.allows(value)
 
 
-def _unknown_fields(value: Json, shape: Shape) -> Iterator[FieldPath]:
+def unknown_fields(value: Json, shape: Shape) -> Iterator[FieldPath]:
+    """Yield the paths of a value's keys that its schema does not declare."""
     if isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _unknown_fields(item, shape.item(index))
+            yield from unknown_fields(item, shape.item(index))
     elif isinstance(value, dict):
         for key, child in value.items():
             if key not in shape.names and not shape.is_mapping:
                 yield (key,)
-            yield from ((key, *path) for path in _unknown_fields(child, shape.field(key)))
+            else:
+                yield from ((key, *path) for path in unknown_fields(child, shape.field(key)))
 
 
 def _leaves(value: Json, path: FieldPath) -> Iterator[tuple[FieldPath, Json]]:

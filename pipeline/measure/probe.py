@@ -7,7 +7,7 @@ from functools import partial
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 from pipeline.contract.schema.walk import Json
-from pipeline.extraction.attempts import Attempt, Spend
+from pipeline.extraction.attempts import Spend
 from pipeline.extraction.hashing import value_hash
 from pipeline.intervals import Interval, Rate, trials_to_reach
 from pipeline.measure import reasons
@@ -16,7 +16,7 @@ from pipeline.measure.paired import TextScores, by_text
 from pipeline.measure.planning import Past, Text
 from pipeline.measure.sampling import Sample
 from pipeline.measure.trials import PROVIDER_FAULTS, Series, Trial
-from pipeline.providers.response import Limits
+from pipeline.worker.route import cache_advice
 from pipeline.worker.summary import Estimate
 
 Weakness: TypeAlias = Literal["parsing", "contract", "output_cap", "refusals"]
@@ -32,6 +32,13 @@ _REMEDIES: dict[Weakness, str] = {
     "output_cap": "The trouble is parsing: replies are cut off. Raise --max-output-tokens.",
     "refusals": "The trouble is neither parsing nor the contract: the model refuses.",
 }
+
+_WEAKNESS_OF: dict[str, Weakness] = {
+    "refused": "refusals",
+    "truncated": "output_cap",
+    "parse_error": "parsing",
+}
+"""The outcomes of a reply that did not parse, the gravest first."""
 
 _BATCH_HOURS = 24
 _QUOTAS = ("rpm", "tpm", "input tpm", "output tpm")
@@ -92,15 +99,17 @@ class Probe:
 
     @classmethod
     def of(cls, series: Series, sample: Sample, *, batch: bool = False) -> Self:
-        trials = [trial for trial in series.trials if trial.was_answered]
+        trials = series.answered
         conformance = Rate.of(trial.conformed for trial in trials)
         return cls(
             series=series,
             distinct_documents=len({trial.row.text_hash for trial in trials}),
             unanswered=len(series.trials) - len(trials),
-            parse=Rate.of(trial.parsed for trial in trials),
+            parse=Rate.of(map(_has_parsed, trials)),
             conformance=conformance,
-            mended=sum(trial.conformed and trial.was_mended for trial in trials),
+            mended=sum(
+                t.conformed and any(r.verdict.mends for r in t.first_replies) for t in trials
+            ),
             after_repair=Rate.of(trial.succeeded for trial in trials),
             repair_spend=Spend.of(a for trial in trials for a in trial.repair_attempts),
             failures=reasons.failures(trials),
@@ -121,8 +130,9 @@ class Probe:
 
     @property
     def text_scores(self) -> dict[str, TextScores]:
-        answered = (trial for trial in self.series.trials if trial.was_answered)
-        return {"conformance": by_text((t.row.text_hash, t.conformed) for t in answered)}
+        return {
+            "conformance": by_text((t.row.text_hash, t.conformed) for t in self.series.answered)
+        }
 
     @property
     def repaired(self) -> int:
@@ -136,7 +146,7 @@ class Probe:
 
     @property
     def cache_advice(self) -> str | None:
-        return None if self.cached_share else self.series.terms.cache_advice
+        return None if self.cached_share else cache_advice(self.series.route, self.series.job)
 
     def as_json(self) -> dict[str, Json]:
         return self.series.as_json() | {
@@ -162,6 +172,11 @@ class Probe:
             "trials_needed": self.advice.trials_needed,
             "advice": self.advice.text,
         }
+
+
+def _has_parsed(trial: Trial) -> bool:
+    outcomes = {reply.outcome for reply in trial.first_replies}
+    return bool(outcomes) and outcomes.isdisjoint(_WEAKNESS_OF)
 
 
 def _repeatability(sendings: list[list[Trial]]) -> Repeatability | None:
@@ -226,11 +241,9 @@ def main_trouble(trials: Sequence[Trial]) -> Weakness | None:
 
 def _trouble(trial: Trial) -> Weakness:
     outcomes = {reply.outcome for reply in trial.first_replies}
-    if "refused" in outcomes:
-        return "refusals"
-    if "truncated" in outcomes:
-        return "output_cap"
-    return "parsing" if "parse_error" in outcomes else "contract"
+    return next(
+        (weakness for each, weakness in _WEAKNESS_OF.items() if each in outcomes), "contract"
+    )
 
 
 def _too_few_trials(rate: Rate, bound: float, needed: int) -> str:
@@ -242,63 +255,36 @@ def _too_few_trials(rate: Rate, bound: float, needed: int) -> str:
 
 
 def project(series: Series, sample: Sample, *, batch: bool = False) -> Projection | None:
-    """Project the whole input's cost and time from a sample.
-
-    All of the input is taken as unfinished. Repairs count; retries after faults do not.
-    """
-    trials, terms = [trial for trial in series.trials if trial.was_answered], series.terms
+    """Project the whole input's cost and time from a sample, as if none of it were finished."""
+    job, route, trials = series.job, series.route, series.answered
     if not trials:
         return None
-    tasks = sample.documents if series.job.tools else sample.distinct_texts
-    sent = [(Text(trial.row.text, trial.row.context), _billed(trial)) for trial in trials]
-    past = Past([(text, calls) for text, calls in sent if calls])
-    estimator = Estimator(series.job, terms.endpoint, terms.choice, past)
-    whole = partial(
-        estimator.estimate, sample.texts, times=tasks / sample.distinct_texts, pack=series.pack
-    )
-    batched = whole(batch=True) if terms.endpoint.has_batches else None
+    # Retries after faults say nothing about the rest of the input.
+    answers = [[a for a in t.attempts if a.outcome not in PROVIDER_FAULTS] for t in trials]
+    past = [
+        (Text(trial.row.text, trial.row.context), billed)
+        for trial, calls in zip(trials, answers, strict=True)
+        if (billed := [call for call in calls if call.input_tokens])
+    ]
+    tasks = sample.documents if job.tools else len(sample.texts)
+    estimator, times = Estimator(job, route, Past(past)), tasks / len(sample.texts)
+    whole = partial(estimator.estimate, sample.texts, times=times, pack=series.settings.pack)
+    batched = whole(batch=True) if route.endpoint.has_batches else None
     estimate = batched if batch and batched else whole()
     bill = estimate.likely
     tokens = bill.input_tokens + bill.output_tokens
 
-    charged_for_caps = max(bill.input_tokens, bill.calls * terms.choice.max_output_tokens)
-    charged = charged_for_caps if terms.counts_cap else tokens
-    needs = Limits(bill.calls, charged, bill.input_tokens, bill.output_tokens)
-    in_calls = tasks * _seconds_each(trials) / max(1, min(terms.concurrency, tasks, bill.calls))
-    slowest = max([(in_calls, "concurrency", terms.concurrency), *_waits(needs, terms.limits)])
-    seconds, limited_by, limit = (_BATCH_HOURS * 3600, "batch", _BATCH_HOURS) if batch else slowest
+    # The first trial may have waited for a model or a schema to load.
+    warm = answers[1:] or answers
+    seconds = sum((a.latency_ms or 0) / (a.pack_size or 1) for calls in warm for a in calls) / 1000
+    in_calls = tasks * seconds / len(warm) / max(1, min(route.concurrency, tasks, bill.calls))
+    paces: list[tuple[float, str, float]] = [(in_calls, "concurrency", route.concurrency)]
+    caps = max(bill.input_tokens, bill.calls * route.choice(job).max_output_tokens)
+    charged = caps if route.endpoint.quota_counts_cap else tokens
+    needs = (bill.calls, charged, bill.input_tokens, bill.output_tokens)
+    for need, name, limit in zip(needs, _QUOTAS, route.limiter.limits, strict=True):
+        if need and limit:
+            paces.append((60 * need / limit, name, limit))
+    pace = max([(_BATCH_HOURS * 3600, "batch", _BATCH_HOURS)] if batch else paces)
     batch_cost = batched.likely.cost if batched else None
-    return Projection(
-        sample.documents,
-        bill.calls,
-        tokens,
-        bill.cost,
-        seconds,
-        limited_by,
-        limit,
-        batch_cost,
-        estimate,
-    )
-
-
-def _billed(trial: Trial) -> list[Attempt]:
-    return [attempt for attempt in _without_faults([trial]) if attempt.input_tokens]
-
-
-def _without_faults(trials: list[Trial]) -> list[Attempt]:
-    return [a for trial in trials for a in trial.attempts if a.outcome not in PROVIDER_FAULTS]
-
-
-def _seconds_each(trials: list[Trial]) -> float:
-    """Return the mean time in calls for one trial.
-
-    The first trial is left out: it may have waited for a model or a schema to load.
-    """
-    warm = trials[1:] or trials
-    shares = ((a.latency_ms or 0) / (a.pack_size or 1) for a in _without_faults(warm))
-    return sum(shares) / 1000 / len(warm)
-
-
-def _waits(needs: Limits, per_minute: Limits) -> list[tuple[float, str, float]]:
-    quotas = zip(needs, _QUOTAS, per_minute, strict=True)
-    return [(60 * need / limit, name, limit) for need, name, limit in quotas if need and limit]
+    return Projection(sample.documents, bill.calls, tokens, bill.cost, *pace, batch_cost, estimate)

@@ -9,11 +9,12 @@ from pipeline.contract.contract import Contract
 from pipeline.contract.markers import find_marks, texts_at
 from pipeline.contract.parsing.answer import read_reply
 from pipeline.contract.parsing.shapes import Shape
-from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of
+from pipeline.contract.schema.walk import Json
 from pipeline.errors import ExtractionError, Issue
 from pipeline.extraction.attempts import Attempt
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.messages import Reply
+from pipeline.measure.labels import unknown_fields
 from pipeline.measure.trials import PROVIDER_FAULTS, Trial
 
 _MEND_NAMES = {"prose": "wrapped_in_prose", "fence": "wrapped_in_fence"}
@@ -64,7 +65,7 @@ def _habits(job: CompiledJob, attempt: Attempt) -> Iterator[str]:
     if job.is_text or attempt.reply is None:
         return
     contract, value = _as_written(job, attempt.reply)
-    for path in _undeclared_keys(value, contract.schema, contract.schema):
+    for path in unknown_fields(value, Shape.of(contract.schema)):
         yield f"extra_key: {'.'.join(path)}"
     for path in find_marks(contract.marked).code:
         if any(unfence(place.value) is None for place in texts_at(value, path)):
@@ -82,17 +83,3 @@ def _as_written(job: CompiledJob, reply: Reply) -> tuple[Contract, Json]:
     except ExtractionError:
         return contract, None
     return contract, reading.value
-
-
-def _undeclared_keys(value: Json, node: Schema, root: Schema) -> Iterator[tuple[str, ...]]:
-    if isinstance(value, list):
-        for item in value:
-            yield from _undeclared_keys(item, items_of(node, root) or {}, root)
-    elif isinstance(value, dict):
-        declared = properties_of(node, root)
-        keys_are_data = Shape.of(node, root).is_mapping
-        for key, child in value.items():
-            if key in declared:
-                yield from ((key, *path) for path in _undeclared_keys(child, declared[key], root))
-            elif not keys_are_data:
-                yield (key,)

@@ -3,7 +3,7 @@
 import heapq
 import logging
 from collections.abc import Iterable, Iterator
-from itertools import chain, cycle, islice
+from itertools import chain
 
 from pipeline.errors import UsageError
 from pipeline.intake.reader import Rows, read_into
@@ -41,13 +41,6 @@ class Sample:
     @property
     def rows(self) -> list[Row]:
         return [row for _, row in sorted(self._winners)]
-
-    @property
-    def distinct_texts(self) -> int:
-        return len(self._drawn)
-
-    def repeated_to(self, count: int) -> list[Row]:
-        return list(islice(cycle(self.rows), count))
 
     async def draw_from(self, rows: Rows, options: ReadOptions) -> None:
         await read_into(self.add, rows, options)

@@ -1,10 +1,9 @@
 """Sending a sample through the code of a real run, with nothing stored."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
 
 from pipeline.concurrency import task_group
 from pipeline.contract.schema.walk import Json
@@ -15,23 +14,19 @@ from pipeline.extraction.job.loading import load_job
 from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.messages import Strategy
 from pipeline.extraction.model import Model
-from pipeline.extraction.steps import Choice, Fail, Succeed
+from pipeline.extraction.steps import Fail, Succeed
 from pipeline.extraction.subject import Subject
 from pipeline.intake.documents import fields_to_store
 from pipeline.intake.rows import Row
 from pipeline.options.methods import ExperimentOptions, WorkOptions
-from pipeline.providers.endpoint import Endpoint
-from pipeline.providers.response import Limits
 from pipeline.store.database import Database
 from pipeline.worker.addresses import addressed, announce_hosts
 from pipeline.worker.journal import DryJournal
 from pipeline.worker.packs import Member, form_calls
-from pipeline.worker.route import Route, cache_advice
-from pipeline.worker.session import Session, announce_local, check_models, open_session
-from pipeline.worker.stopping import Stop
+from pipeline.worker.route import Route
+from pipeline.worker.session import Session, announce_local, check_models
 
 _ANSWERS = REPAIRABLE | {"ok", "refused", "aborted"}
-_UNPARSED = ("parse_error", "truncated", "refused")
 PROVIDER_FAULTS = ("transport_error", "strategy_rejected", "rejected", "too_long")
 
 
@@ -63,10 +58,6 @@ class Trial:
         return list(firsts.values())
 
     @property
-    def strategies(self) -> set[Strategy | None]:
-        return {reply.strategy for reply in self.first_replies}
-
-    @property
     def was_answered(self) -> bool:
         """False where the provider, and not the model, decided how the document ended."""
         if any(reply.outcome != "ok" for reply in self.first_replies):
@@ -75,17 +66,8 @@ class Trial:
         return last is not None and last.outcome not in PROVIDER_FAULTS
 
     @property
-    def parsed(self) -> bool:
-        replies = self.first_replies
-        return bool(replies) and not any(reply.outcome in _UNPARSED for reply in replies)
-
-    @property
     def conformed(self) -> bool:
         return self.succeeded and all(reply.outcome == "ok" for reply in self.first_replies)
-
-    @property
-    def was_mended(self) -> bool:
-        return any(reply.verdict.mends for reply in self.first_replies)
 
     @property
     def repair_attempts(self) -> list[Attempt]:
@@ -100,40 +82,43 @@ class Trial:
         return repairs
 
 
-class Terms(NamedTuple):
-    """What a real run would work under."""
+@dataclass(frozen=True)
+class Variant:
+    """One job on one model, sent in one way."""
 
-    concurrency: int
-    limits: Limits
-    counts_cap: bool
-    """The token quota is charged a call's output cap, if that is more than its input."""
-    endpoint: Endpoint
-    choice: Choice
-    cache_advice: str | None
-
-
-@dataclass
-class Series:
     label: str
     job: CompiledJob
-    model: str
-    strategy: Strategy
-    """Under `auto`, the one that it settled on."""
-    terms: Terms
-    sendings: list[list[Trial]] = field(default_factory=list)
-    """For each document that was finished, a trial for each time that it was sent."""
-    attempts: list[Attempt] = field(default_factory=list)
-    """All that was paid for, also in trials that were cut short or made again."""
-    stopped: Stopped | None = None
-    seconds: float = 0
-    pack: int = 1
+    model: Model
+    settings: WorkOptions
     is_control: bool = False
     """A second single run, which only shows how much two runs differ."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Series(Variant):
+    """A variant with its trials."""
+
+    route: Route
+    sendings: list[list[Trial]]
+    """For each document that was finished, a trial for each time that it was sent."""
+    attempts: list[Attempt]
+    """All that was paid for, also in trials that were cut short or made again."""
+    stopped: Stopped | None
+    seconds: float
+
+    @property
+    def strategy(self) -> Strategy:
+        """Under `auto`, the one that it settled on."""
+        return self.route.selector(self.job).strategy
 
     @property
     def trials(self) -> list[Trial]:
         """One trial for each document, since sending it again is no independent trial."""
         return [sendings[0] for sendings in self.sendings]
+
+    @property
+    def answered(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.was_answered]
 
     @property
     def spent(self) -> Spend:
@@ -144,22 +129,12 @@ class Series:
             "variant": self.label,
             "job": self.job.name,
             "job_version": self.job.version,
-            "model": self.model,
+            "model": self.route.name,
             "strategy": self.strategy,
-            "pack": self.pack,
+            "pack": self.settings.pack,
             "stopped": self.stopped and self.stopped.code,
             "spent": self.spent.as_json(),
         }
-
-
-@dataclass(frozen=True)
-class Variant:
-    label: str
-    job: CompiledJob
-    model: Model
-    settings: WorkOptions
-    mask: Mask
-    is_control: bool = False
 
 
 async def variants_of(
@@ -179,16 +154,13 @@ async def variants_of(
             suffix = f", {strategy}" if len(strategies) > 1 else ""
             working = WorkOptions.model_validate(options.given_limits | {"strategy": strategy})
             check_models([model], working, [compiled])
-            variants.append(
-                Variant(f"{label} on {model.name}{suffix}", compiled, model, working, compiled.mask)
-            )
+            single = Variant(f"{label} on {model.name}{suffix}", compiled, model, working)
+            variants += _packed_and_single(single, options) if options.pack > 1 else [single]
     announce_hosts([variant.model for variant in variants])
-    return [each for variant in variants for each in _with_packing(variant, options)]
+    return variants
 
 
-def _with_packing(single: Variant, options: ExperimentOptions) -> list[Variant]:
-    if options.pack == 1:
-        return [single]
+def _packed_and_single(single: Variant, options: ExperimentOptions) -> list[Variant]:
     settings = single.settings.model_copy(update={"pack": options.pack, "pack_by": options.pack_by})
     return [
         single,
@@ -203,136 +175,82 @@ def _labelled(job: Job | str) -> tuple[str, CompiledJob]:
     return f"{job.name} {compiled_job(job).version[:8]}", compiled_job(job)
 
 
-async def send(
-    variants: Sequence[Variant],
-    rows: Sequence[Row],
-    database: Database | None,
-    *,
-    command: str,
-    times: int = 1,
-    stop: Stop | None = None,
-    on_trial: Callable[[Trial], object] = lambda trial: None,
-) -> list[Series]:
-    """Send each row `times` times under one variant after another, all within one budget."""
-    named = [variant.model for variant in variants]
-    models = [model for number, model in enumerate(named) if model not in named[:number]]
-    settings = variants[0].settings
-    async with open_session(models, settings, database, command=command, stop=stop) as session:
-        routes = [session.caller.routes[models.index(model)] for model in named]
-        return [
-            await _Sender(variant, session, route, on_trial).send(rows, times)
-            for variant, route in zip(variants, routes, strict=True)
-        ]
-
-
-class _Sender:
-    """One variant on a branch of the session, so that a rejected strategy ends no other."""
+class Sender:
+    """Sends one variant on a branch of the session, so that a rejected strategy ends no other."""
 
     def __init__(
-        self, variant: Variant, session: Session, shared: Route, on_trial: Callable[[Trial], object]
+        self, variant: Variant, branch: Session, mask: Mask, on_trial: Callable[[Trial], None]
     ) -> None:
         self._variant = variant
-        self._session = session
+        self._session = branch
+        self._mask = mask
         self._on_trial = on_trial
-        self._branch = session.branch(shared, variant.settings)
-        self._stop, self._route = self._branch.stop, self._branch.caller.routes[0]
+        self._route = branch.caller.routes[0]
         self._histories: list[History] = []
 
     async def send(self, rows: Sequence[Row], times: int) -> Series:
-        began = self._branch.clock.monotonic()
+        began = self._session.clock.monotonic()
         sendings = [[trial] for trial in await self._under_one_strategy(rows)]
         for _ in range(times - 1):
             again = await self._send_each([trials[0].row for trials in sendings])
             for number, trial in again.items():
                 sendings[number].append(trial)
-        if self._stop.reason and self._stop.reason.code == "max_cost":
-            self._session.stop.request(self._stop.reason)
         return Series(
-            self._variant.label,
-            self._variant.job,
-            self._route.name,
-            self._strategy,
-            self._terms(),
-            sendings,
-            [attempt for history in self._histories for attempt in history.attempts],
-            self._stop.reason,
-            self._branch.clock.monotonic() - began,
-            self._variant.settings.pack,
-            self._variant.is_control,
+            **vars(self._variant),
+            route=self._route,
+            sendings=sendings,
+            attempts=[attempt for history in self._histories for attempt in history.attempts],
+            stopped=self._session.stop.reason,
+            seconds=self._session.clock.monotonic() - began,
         )
 
-    @property
-    def _strategy(self) -> Strategy:
-        return self._route.selector(self._variant.job).strategy
-
     async def _under_one_strategy(self, rows: Sequence[Row]) -> list[Trial]:
-        """Send the rows, all under one strategy.
+        """Send the rows, and send again those that were answered before `auto` had settled."""
 
-        Trials made while `auto` was still stepping down are made again.
-        """
+        def is_settled(trial: Trial) -> bool:
+            strategy = self._route.selector(self._variant.job).strategy
+            return all(reply.strategy == strategy for reply in trial.first_replies)
+
         kept: list[Trial] = []
         while rows:
             trials = [*kept, *(await self._send_each(rows)).values()]
-            kept = [trial for trial in trials if trial.strategies <= {self._strategy}]
-            rows = [trial.row for trial in trials if not trial.strategies <= {self._strategy}]
+            kept = [trial for trial in trials if is_settled(trial)]
+            rows = [trial.row for trial in trials if not is_settled(trial)]
         return kept
 
     async def _send_each(self, rows: Sequence[Row]) -> dict[int, Trial]:
-        """The trials by their rows' numbers, in order. After a stop some are missing."""
-        job, mask, packer = self._variant.job, self._variant.mask, self._branch.packer
+        """Return the trials by their rows' numbers, in order. After a stop some are missing."""
+        job, mask, session = self._variant.job, self._mask, self._session
         trials: dict[int, Trial] = {}
-        members = {
-            Member(
-                job,
-                Subject(row.text, row.context, mask, [fields_to_store(row, mask)]),
-                History(),
-                DryJournal(),
-                packer.pack_key_of(row.cells),
-            ): number
-            for number, row in enumerate(rows)
-        }
-        self._histories += [member.history for member in members]
+        numbers: dict[Member, int] = {}
+        for number, row in enumerate(rows):
+            subject = Subject(row.text, row.context, mask, [fields_to_store(row, mask)])
+            pack_key = session.packer.pack_key_of(row.cells)
+            numbers[Member(job, subject, History(), DryJournal(), pack_key)] = number
+        self._histories += [member.history for member in numbers]
 
         async def finish(member: Member) -> None:
-            if trial := await self._try(rows[members[member]], member):
-                trials[members[member]] = trial
+            try:
+                ending = await session.extract(job, member.subject, member.history, member.journal)
+            except Stopped as reason:
+                ending = Fail(ExtractionError("stopped", str(reason)), None)
+            trial = Trial(rows[numbers[member]], ending, member.history.attempts)
+            # To drop those that were stopped while waiting for a repair would flatter the model.
+            if trial.was_answered or not (trial.error and trial.error.code == "stopped"):
+                trials[numbers[member]] = trial
                 self._on_trial(trial)
 
-        async def work_off(calls: Iterator[list[Member]]) -> None:
+        async def work(calls: Iterator[list[Member]]) -> None:
             for call in calls:
-                if self._stop.reason:
+                if session.stop.reason:
                     return
-                await self._branch.send_pack(job, call)
+                await session.send_pack(job, call)
                 async with task_group() as group:
                     for member in call:
                         group.start_soon(finish, member)
 
-        calls = form_calls(packer, members)
+        calls = form_calls(session.packer, numbers)
         async with task_group() as group:
             for _ in range(min(self._route.concurrency, len(rows))):
-                group.start_soon(work_off, calls)
+                group.start_soon(work, calls)
         return dict(sorted(trials.items()))
-
-    async def _try(self, row: Row, member: Member) -> Trial | None:
-        job, history = self._variant.job, member.history
-        try:
-            ending = await self._branch.extract(job, member.subject, history, member.journal)
-        except Stopped as reason:
-            cut_short = Fail(ExtractionError("stopped", str(reason)), None)
-            trial = Trial(row, cut_short, history.attempts)
-            # To drop those that were waiting for a repair would flatter the model.
-            return trial if trial.was_answered else None
-        return Trial(row, ending, history.attempts)
-
-    def _terms(self) -> Terms:
-        route, endpoint = self._route, self._route.endpoint
-        choice = route.choice(self._variant.job)
-        advice = cache_advice(route, self._variant.job)
-        return Terms(
-            route.concurrency,
-            route.limiter.limits,
-            endpoint.quota_counts_cap,
-            endpoint,
-            choice,
-            advice,
-        )
