@@ -10,12 +10,12 @@ import sqlalchemy as sa
 from pipeline.display import counted
 from pipeline.erasure.forget import erase
 from pipeline.errors import UsageError
-from pipeline.groups import groupings
 from pipeline.intake.sql import bookmark
 from pipeline.options.methods import DropOptions
 from pipeline.store import jobs, pins, reads
 from pipeline.store.engine.dialect import DbRow, Tx
 from pipeline.store.jobs import LockedJob
+from pipeline.store.question_jobs import question_jobs
 from pipeline.store.queue import batches, deleting
 from pipeline.store.tables import (
     IS_WAITING,
@@ -100,7 +100,7 @@ def drop_job(tx: Tx, job: str) -> None:
         tx.run(table.delete().where(table.c.job == job))
     tx.run(runs.delete().where(runs.c.job == job, runs.c.finished_at.is_not(None)))
     tx.run(job_rows.delete().filter_by(name=job))
-    for asking in groupings.question_jobs(job):
+    for asking in question_jobs(job):
         if jobs.find(tx, asking):
             drop_job(tx, asking)
             tx.run(removals.delete().filter_by(job=asking))

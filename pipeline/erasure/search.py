@@ -8,11 +8,11 @@ import sqlalchemy as sa
 
 from pipeline.display import counted
 from pipeline.errors import UsageError
-from pipeline.groups import groupings
 from pipeline.options.methods import ForgetOptions
 from pipeline.store import job_settings, jobs
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.filter import Filter, UnknownName
+from pipeline.store.question_jobs import question_jobs
 from pipeline.store.tables import documents
 
 log = logging.getLogger("pipeline")
@@ -30,7 +30,7 @@ def to_forget(
     """Find the ids in each job. Raises `UsageError` if some documents cannot be judged."""
     names = jobs.names(tx) if job is None else [jobs.require(tx, job).name]
     if options.where:  # A grouping's questions go with the documents that they quote.
-        questions = {asking for name in names for asking in groupings.question_jobs(name)}
+        questions = {asking for name in names for asking in question_jobs(name)}
         names = [name for name in names if name not in questions and jobs.has_documents(tx, name)]
     among = sa.true() if ids is None else tx.among(documents.c.id, ids)
     chosen: Chosen = {}

@@ -14,7 +14,6 @@ from pipeline.exports.writers import format_of
 from pipeline.groups import group_sheet, groupings, values
 from pipeline.groups.calls import Calls
 from pipeline.groups.group_sheet import decide
-from pipeline.groups.questions import withdraw_unmasked
 from pipeline.groups.settings import Grouped, Settings
 from pipeline.groups.updating import Update
 from pipeline.groups.values import State
@@ -23,6 +22,7 @@ from pipeline.options.methods import GroupOptions, WorkOptions
 from pipeline.providers.factory import open_encoder
 from pipeline.store.database import Database
 from pipeline.store.engine.dialect import DbRow, Tx
+from pipeline.store.question_jobs import naming_job, question_jobs
 from pipeline.store.queue import deleting
 from pipeline.store.views.grouped import GroupedField
 from pipeline.worker.addresses import announce_hosts, at_known, remember_addresses, remembered
@@ -58,7 +58,7 @@ async def group(runtime: Runtime, job: str, name: str, options: GroupOptions) ->
     entries = await to_thread.run_sync(group_sheet.read, source, options) if source else []
     await database.write(_save, field, given, options.reset)
     announce_hosts(used := [*settings.models, settings.encoder])
-    await remember_addresses(database, groupings.naming_job(job), used)
+    await remember_addresses(database, naming_job(job), used)
     result = Grouped(job, name, settings.kind)
 
     async def steps(update: Update, state: State) -> None:
@@ -108,7 +108,7 @@ async def catch_up(
 
 async def _addressed(database: Database, job: str, settings: Settings) -> Settings:
     """Values go where the job's texts go, or else where its grouping has sent them before."""
-    known = await remembered(database, groupings.naming_job(job)) | await remembered(database, job)
+    known = await remembered(database, naming_job(job)) | await remembered(database, job)
     encoder, *models = (at_known(each, known) for each in (settings.encoder, *settings.models))
     return replace(settings, encoder=encoder, models=models)
 
@@ -126,7 +126,6 @@ async def _update(
         async with standing_run(database, "group") as run_id:
             while state is None:
                 await _wait_for_lease(calls, field, run_id)
-                await database.write(withdraw_unmasked, field.job)
                 try:
                     state, new = await database.read(values.read, field, run_id)
                     update = Update(calls, state, settings)
@@ -164,7 +163,7 @@ def _save(tx: Tx, field: GroupedField, settings: Settings, resets: bool) -> None
     groupings.save(tx, field, settings.kind, settings.to_store())
     if resets:
         groupings.reset(tx, field)
-        for job in groupings.question_jobs(field.job):
+        for job in question_jobs(field.job):
             if ids := [
                 id for id in groupings.asked(tx, job) if id.rpartition(":")[0] == field.path.name
             ]:

@@ -8,6 +8,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.groups import groupings, values
 from pipeline.store import jobs, reads
 from pipeline.store.engine.dialect import Tx
+from pipeline.store.question_jobs import naming_job, question_jobs
 from pipeline.store.queue import deleting
 from pipeline.store.tables import group_values, groups, results, vectors
 from pipeline.store.tables import groupings as grouping_rows
@@ -50,7 +51,7 @@ def forget(tx: Tx, job: str, ids: Collection[str], texts: set[str]) -> dict[str,
             for id, (links, *_) in groupings.asked(tx, asking).items()
             if gone.keys() & links["values"] or forgotten.intersection(links.get("documents", ()))
         ]
-        for asking in groupings.question_jobs(job)
+        for asking in question_jobs(job)
     }
     _rename(tx, job, {(row.field, row.value.strip()) for row in gone.values()}, telling)
     return {asking: found for asking, found in telling.items() if found}
@@ -58,7 +59,7 @@ def forget(tx: Tx, job: str, ids: Collection[str], texts: set[str]) -> dict[str,
 
 def _rename(tx: Tx, job: str, gone: set[tuple[str, str]], telling: dict[str, list[str]]) -> None:
     """A name that is a forgotten value, or that a model made from one, gives way to a value."""
-    made_from_one = set(telling[groupings.naming_job(job)])
+    made_from_one = set(telling[naming_job(job)])
     outdated = [
         id
         for id, field, name, by in tx.run(

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from pipeline.errors import UsageError
-from pipeline.extraction.hashing import text_hash
 from pipeline.store import jobs
 from pipeline.store.engine.dialect import DbRow, Tx, encode
 from pipeline.store.jobs import LockedJob
+from pipeline.store.question_jobs import question_jobs
 from pipeline.store.queue import runs
 from pipeline.store.tables import (
     documents,
@@ -26,8 +26,6 @@ from pipeline.store.views.grouped import GroupedField, grouped_fields
 
 NOTHING_SEEN = -1
 """As the row's `seq`, this has every record looked at again."""
-
-_LONGEST_STEM = 90
 
 
 class Revoked(Exception):
@@ -140,18 +138,6 @@ class Asked(NamedTuple):
     """With no record, the model has failed to answer."""
 
 
-def naming_job(job: str) -> str:
-    return f"{_stem(job)}.naming"
-
-
-def matching_job(job: str) -> str:
-    return f"{_stem(job)}.matching"
-
-
-def question_jobs(job: str) -> tuple[str, str]:
-    return naming_job(job), matching_job(job)
-
-
 def question_id(field: str, about: int) -> str:
     return f"{field}:{about}"
 
@@ -170,11 +156,3 @@ def asked(tx: Tx, job: str, ids: Collection[str] | None = None) -> dict[str, Ask
         id: Asked(links, record, state in ("succeeded", "failed"))
         for id, links, record, state in tx.run(query)
     }
-
-
-def _stem(job: str) -> str:
-    """Shorten a job's name to leave room for a suffix.
-
-    A job's name has a limit, which a suffix must not take it past.
-    """
-    return job if len(job) <= _LONGEST_STEM else job[: _LONGEST_STEM - 8] + text_hash(job)[:8]

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from pipeline.extraction.job.job import CompiledJob, Job, compiled_job
-from pipeline.groups.groupings import asked, matching_job, naming_job, question_jobs
 from pipeline.groups.values import Value
 from pipeline.store import job_settings
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.masked import MaskedDocuments
-from pipeline.store.queue import deleting
+from pipeline.store.question_jobs import matching_job, naming_job
 
 _VALUES_TO_NAME_BY, _VALUES_OF_AN_OPTION = 12, 4
 
@@ -69,10 +68,6 @@ class Samples:
         is_needed = with_mentions or job_settings.load(tx, job, "mask").mask
         self._shown = MaskedDocuments(tx, job, [value.sample for value in values if is_needed])
 
-    def question(self, about: int, text: str, **links: Any) -> Question:
-        """Make a question, which notes the mask that it was worded under."""
-        return Question(about, text, links | {"mask": self._shown.mask})
-
     def text(self, value: Value) -> str:
         """Return the value under the job's mask, on one line."""
         return " ".join(self._shown.of_value(value.sample, value.text).split())
@@ -90,22 +85,9 @@ class Samples:
         return " ".join(self._shown.passage(value.sample, start, end).split())
 
 
-def withdraw_unmasked(tx: Tx, job: str) -> None:
-    """Delete the questions that wait under another mask than the job's, to be worded again."""
-    if not (mask := job_settings.load(tx, job, "mask").mask):
-        return
-    for asking in question_jobs(job):
-        if outdated := [
-            id
-            for id, question in asked(tx, asking).items()
-            if not question.is_finished and question.links.get("mask") != [*map(list, mask)]
-        ]:
-            deleting.delete_documents(tx, asking, outdated)
-
-
 def what_name(group: int, values: Sequence[Value], samples: Samples) -> Question:
     text = "\n".join(f"- {samples.text(value)}" for value in values)
-    return samples.question(group, text, values=[value.id for value in values])
+    return Question(group, text, {"values": [value.id for value in values]})
 
 
 def name_in(answer: str) -> str:
@@ -121,7 +103,7 @@ def which_theme(value: Value, options: Sequence[Sequence[Value]], samples: Sampl
     text = f"Value: {samples.text(value)}\n\nWhich of these themes does the value belong to?"
     shown = [value, *(each for option in options for each in option)]
     links = {"values": [each.id for each in shown], "options": [option[0].id for option in options]}
-    return samples.question(value.id, _with_options(text, described), **links)
+    return Question(value.id, _with_options(text, described), links)
 
 
 def which_entity(value: Value, options: Sequence[Value], samples: Samples) -> Question:
@@ -139,7 +121,7 @@ def which_entity(value: Value, options: Sequence[Value], samples: Samples) -> Qu
         "documents": [each.sample for each in (value, *options) if each.sample],
         "options": [option.id for option in options],
     }
-    return samples.question(value.id, _with_options(text, [*map(described, options)]), **links)
+    return Question(value.id, _with_options(text, [*map(described, options)]), links)
 
 
 def _with_options(text: str, options: list[str]) -> str:

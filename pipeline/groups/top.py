@@ -1,13 +1,13 @@
 """A field's largest groups: how many documents each has, how that has changed, and a quote."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from pipeline.groups.field_counts import Example, FieldCounts, Key
-from pipeline.groups.quotes import names_and_quotes
+from pipeline.groups.field_counts import Days, Example, FieldCounts, Key
+from pipeline.groups.quotes import masked_splits, names_and_quotes
 from pipeline.groups.trends import rising
 from pipeline.options.methods import TopOptions
 from pipeline.options.sections import PeriodOptions
@@ -73,49 +73,43 @@ class Top:
 
 
 def top(tx: Tx, job: str, field: str, options: TopOptions, now: datetime) -> Top:
-    source = FieldCounts(tx, job, field, options.where)
-    today = latest_day(now)
-    days = _outer_days(source, options, today + _DAY)
-    edges = edges_of(days, options)
-    like_end = _end_of_like_days(edges, max(days, default=today), options)
-    until = edges[0] if edges and edges[0] < date.max else None
-    if edges and edges[1] <= today:
-        edges[0] = min(edges[0], today + _DAY)
-    by_day = source.documents_by_day(edges[0], edges[-1]) if edges else {}
-    future = source.documents_by_day(date.max, max(edges[0], today + _DAY)) if edges else {}
-    totals = [_total(by_day, *period) for period in pairwise(edges)] or [source.count_all()]
-    like_total = _total(by_day, like_end, edges[2]) if like_end else sum(totals[1:2])
+    source, tomorrow = FieldCounts(tx, job, field, options.where), latest_day(now) + _DAY
+    days = _outer_days(source, options, tomorrow)
+    periods = [Days(start, end) for end, start in pairwise(edges_of(days, options))]
+    asked, past = periods[0] if periods else None, periods[1:]
+    # The days of the period that have not come are left out, unless they are all of it.
+    shown = asked
+    if asked and asked.start < tomorrow < asked.end:
+        shown = Days(asked.start, tomorrow)
 
-    # The period before is counted in two parts: its like days, and the rest.
-    source.edges = [*edges[:2], like_end, *edges[2:]] if like_end else edges
-    failed, waiting = source.without_record()
-    counts: defaultdict[Key, list[int]] = defaultdict(lambda: [0] * len(totals))
-    like_counts: dict[Key, int] = {}
-    one_of: dict[Key, str] = {}
-    ungrouped = 0
-    for key, part, count, id in source.by_period():
-        if key is None:
-            ungrouped += count if part == 0 else 0
-            continue
-        counts[key][part - 1 if like_end and part > 1 else part] += count
-        if part == 0:
-            one_of[key] = id
-        elif part == (2 if like_end else 1):
-            like_counts[key] = count
+    total, latest = source.count_recorded(shown), source.by_group(shown)
+    ungrouped, _ = latest.pop(None, (0, ""))
+    past_totals, past_counts = source.past_counts(past)
+    totals = [total, *past_totals]
+    counts = {
+        key: [latest[key][0] if key in latest else 0, *past_counts.get(key, [0] * len(past))]
+        for key in chain(latest, past_counts)
+        if key is not None
+    }
+    # An unfinished period is compared with as many days of the one before.
+    like_days = _like_days(asked, past[0], max(days), options) if asked and past else None
+    like_totals, like_counts = past_totals, past_counts
+    if like_days:
+        like_totals, like_counts = source.past_counts([like_days])
+    like_total = like_totals[0] if past else 0
 
     risen = rising(counts, totals)
-    ranked = sorted(one_of, key=lambda key: (-counts[key][0], key))
-    shown = [key for rank, key in enumerate(ranked) if rank < options.limit or key in risen]
-    names, splits = source.names(shown), _splits(source, shown, options.by)
-    examples: defaultdict[Key, dict[str, Example]] = defaultdict(dict)
-    for example in source.examples(shown, [one_of[key] for key in shown]):
-        examples[example.key].setdefault(example.document_id, example)
-    firsts = {key: next(iter(examples[key].values())) for key in shown}
-    words = names_and_quotes(tx, job, field, names, firsts)
+    ranked = sorted(counts.keys() & latest, key=lambda key: (-counts[key][0], key))
+    keys = [key for rank, key in enumerate(ranked) if rank < options.limit or key in risen]
+    splits = masked_splits(tx, job, source.split(keys, options.by, shown)) if options.by else {}
+    examples: defaultdict[Key, list[Example]] = defaultdict(list)
+    for example in source.examples(keys, [latest[key][1] for key in keys], shown):
+        examples[example.key].append(example)
+    words = names_and_quotes(tx, job, source.grouped, {key: examples[key][0] for key in keys})
 
     def group(key: Key) -> TopGroup:
         own, (name, quote) = counts[key], words[key]
-        previous = like_counts.get(key, 0) if like_total else None
+        previous = like_counts.get(key, [0])[0] if like_total else None
         return TopGroup(
             group_id=key if isinstance(key, int) else None,
             name=name,
@@ -126,30 +120,31 @@ def top(tx: Tx, job: str, field: str, options: TopOptions, now: datetime) -> Top
             change=None if previous is None else own[0] - previous,
             rising=key in risen,
             history=own[::-1],
-            by=splits[key],
+            by=splits.get(key, {}),
             quote=quote,
-            document_ids=list(examples[key])[:_EXAMPLES],
+            document_ids=list(dict.fromkeys(e.document_id for e in examples[key]))[:_EXAMPLES],
         )
 
+    failed, waiting = source.count_unrecorded(shown)
     return Top(
         job=job,
         field=field,
-        is_grouped=source.is_grouped,
-        since=edges[1] if edges and edges[1] > date.min else None,
-        until=until,
+        is_grouped=source.grouped is not None,
+        since=asked.start if asked and asked.start > date.min else None,
+        until=asked.end if asked and asked.end < date.max else None,
         dated_by="document_date" if source.is_dated else "enqueued",
         documents=totals[0],
         failed=failed,
         waiting=waiting,
         history=totals[::-1],
-        compared_days=(like_end - edges[2]).days if like_end else None,
-        future=sum(future.values()),
-        undated=source.count_undated() if edges else 0,
-        dated_by_enqueueing=source.count_dateless(),
+        compared_days=(like_days.end - like_days.start).days if like_days else None,
+        future=source.count_recorded(Days(max(shown.end, tomorrow), date.max)) if shown else 0,
+        undated=source.count_undated() if shown else 0,
+        dated_by_enqueueing=source.count_dateless(shown) if shown else 0,
         ungrouped=ungrouped,
         all_groups=len(ranked),
         split_by=options.by,
-        groups=[group(key) for key in shown],
+        groups=[group(key) for key in keys],
     )
 
 
@@ -167,27 +162,13 @@ def _outer_days(source: FieldCounts, options: PeriodOptions, tomorrow: date) -> 
     return [day for span in spans for day in source.first_and_last_day(*span)]
 
 
-def _total(by_day: Mapping[date, int], end: date, start: date) -> int:
-    return sum(count for day, count in by_day.items() if start <= day < end)
-
-
-def _end_of_like_days(edges: list[date], last: date, options: PeriodOptions) -> date | None:
-    """If the documents end within the period shown, find where the one before has as many days."""
-    if len(edges) < 3:
+def _like_days(period: Days, before: Days, last: date, options: PeriodOptions) -> Days | None:
+    """If the documents end within the period, take as many days of the one before."""
+    reached = min(period.end, last + _DAY)
+    if reached == (_after(period.start, options.period) if options.period else period.end):
         return None
-    reached = min(edges[0], last + _DAY)
-    if reached == (_after(edges[1], options.period) if options.period else edges[0]):
-        return None
-    end = edges[2] + (reached - edges[1])
-    return end if end < edges[1] else None
-
-
-def _splits(source: FieldCounts, keys: list[Key], by: str | None) -> dict[Key, dict[str, int]]:
-    splits: dict[Key, dict[str, int]] = {key: {} for key in keys}
-    found = source.split(keys, by) if by else []
-    for key, part, count in sorted(found, key=lambda row: (-row[2], str(row[1]))):
-        splits[key]["" if part is None else str(part)] = count
-    return splits
+    end = before.start + (reached - period.start)
+    return Days(before.start, end) if end < before.end else None
 
 
 def edges_of(days: Collection[date], options: PeriodOptions) -> list[date]:

@@ -28,6 +28,7 @@ from pipeline.store.cells import named
 from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.job_settings import JobSettings
+from pipeline.store.masked import widen_mask
 from pipeline.store.views.row_columns import DATE
 from pipeline.worker.runtime import Runtime, remember_mask
 from pipeline.worker.summary import Summary
@@ -102,9 +103,10 @@ class Incoming:
         if not options.dry_run:
             await runtime.keep_as_private_as(locations_of(rows, None, options))
             await remember_mask(database, job, options, has_input=spool.documents > 0)
-            if self._mask or sources:
-                protected = JobSettings(mask=self._mask, sources=sources)
-                await database.write(job_settings.remember, job.name, protected)
+            if self._mask:
+                await database.write(widen_mask, job.name, self._mask)
+            if sources:
+                await database.write(job_settings.remember, job.name, JobSettings(sources=sources))
         masked = [name for name in self._mask.fields if named(name, spool.columns)]
         self.settings = JobSettings(
             column_kinds=spool.kinds,

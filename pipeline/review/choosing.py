@@ -19,7 +19,7 @@ from pipeline.intake.origins import protect_inputs
 from pipeline.options.methods import ReviewOptions
 from pipeline.review import queries
 from pipeline.review.corrections import differing_fields
-from pipeline.review.queries import History
+from pipeline.review.queries import Symptoms
 from pipeline.review.sheet import ReviewEntry, write_sheet
 from pipeline.review.unlikely import Doubt, unlikely_values
 from pipeline.store import jobs
@@ -59,7 +59,7 @@ async def _suspects(database: Database, job: str, count: int, seed: int) -> dict
     top = unlikely | {
         id: [Doubt(_NO_RECORD, f"resolved, but no longer fits: {why}")] for id, why in unfit.items()
     }
-    async for page in database.pages(queries.histories, job, after="", key=attrgetter("id")):
+    async for page in database.pages(queries.symptoms, job, after="", key=attrgetter("id")):
         top = strongest(
             top
             | {
@@ -71,20 +71,18 @@ async def _suspects(database: Database, job: str, count: int, seed: int) -> dict
     return {id: [doubt.reason for doubt in doubts] for id, doubts in strongest(top).items()}
 
 
-def _doubts(history: History) -> Iterator[Doubt]:
-    if history.failure is not None:
-        yield Doubt(_NO_RECORD, f"failed: {_brief(history.failure)}")
+def _doubts(found: Symptoms) -> Iterator[Doubt]:
+    if found.failure is not None:
+        yield Doubt(_NO_RECORD, f"failed: {_brief(found.failure)}")
         return
-    if history.repaired is not None:
-        yield Doubt(_WEAK, f"repaired after {_brief(history.repaired)}")
-    if history.fell_back:
-        yield Doubt(_WEAK, f"fell back to {history.model}")
-    if history.warnings:
-        messages = ", ".join(each["message"] for each in history.warnings)
+    if found.repaired is not None:
+        yield Doubt(_WEAK, f"repaired after {_brief(found.repaired)}")
+    if found.fell_back:
+        yield Doubt(_WEAK, f"fell back to {found.model}")
+    if found.warnings:
+        messages = ", ".join(each["message"] for each in found.warnings)
         yield Doubt(_STRONG, f"warned: {_brief(messages)}")
-    if history.earlier_record is not None and (
-        was := _changes(history.earlier_record, history.record)
-    ):
+    if found.earlier_record is not None and (was := _changes(found.earlier_record, found.record)):
         yield Doubt(_STRONG, f"changed between versions: {_brief(was)}")
 
 

@@ -26,7 +26,7 @@ from pipeline.store.tables import (
 )
 from pipeline.store.tables import pins as pin_rows
 
-_HISTORIES_A_PAGE = 1000
+_SYMPTOMS_A_PAGE = 1000
 _MAKER = tasks.alias("maker")
 """The task that made a document's current record, which need not be its current task."""
 _IS_LABELLED = sa.exists().where(
@@ -52,8 +52,8 @@ class Reviewable(NamedTuple):
     """Each text's hash and record that an older sheet may show."""
 
 
-class History(NamedTuple):
-    """What happened on the way to a document's record."""
+class Symptoms(NamedTuple):
+    """What went wrong on the way to a document's record."""
 
     id: str
     record: Json
@@ -73,7 +73,7 @@ def unreviewed(tx: Tx, job: str, after: str) -> list[str]:
     return list(tx.run(_page(query, after, PAGE_IDS)).scalars())
 
 
-def histories(tx: Tx, job: str, after: str) -> list[History]:
+def symptoms(tx: Tx, job: str, after: str) -> list[Symptoms]:
     """The next unreviewed documents that the lineage has anything against."""
     failure = sa.select(failures.c.code + ": " + failures.c.message).where(
         tasks.c.id == documents.c.task_id,
@@ -115,7 +115,7 @@ def histories(tx: Tx, job: str, after: str) -> list[History]:
             sa.cast(results.c.warnings, sa.Text) != "[]",
         ),
     )
-    return [History(*row) for row in tx.run(_page(query, after, _HISTORIES_A_PAGE))]
+    return [Symptoms(*row) for row in tx.run(_page(query, after, _SYMPTOMS_A_PAGE))]
 
 
 def shown(tx: Tx, job: str, ids: Collection[str]) -> dict[str, Reviewable]:

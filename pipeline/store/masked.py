@@ -7,9 +7,11 @@ import sqlalchemy as sa
 
 from pipeline.extraction.masking.mask import Mask
 from pipeline.extraction.subject import Subject
-from pipeline.store import job_settings
+from pipeline.store import job_settings, jobs
 from pipeline.store.cells import cells_by_task
 from pipeline.store.engine.dialect import Tx
+from pipeline.store.job_settings import JobSettings
+from pipeline.store.question_jobs import withdraw_questions
 from pipeline.store.tables import ITS_RECORD, documents, records, results, tasks
 from pipeline.store.views.grouped import VALUE_CHARS
 
@@ -18,6 +20,15 @@ if TYPE_CHECKING:
 
 WITHHELD = "[WITHHELD]"
 _LONGEST_CUT_IDENTIFIER = 80
+
+
+def widen_mask(tx: Tx, job: str, mask: Mask) -> None:
+    """Add to a job's mask. Grouping's waiting questions were worded without it, and so they go."""
+    stored = job_settings.load(tx, job, "mask").mask
+    if stored | mask != stored and jobs.find(tx, job):
+        jobs.LockedJob(tx, job)
+        withdraw_questions(tx, job)
+    job_settings.remember(tx, job, JobSettings(mask=mask))
 
 
 class MaskedDocuments:

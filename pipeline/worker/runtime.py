@@ -19,7 +19,7 @@ from pipeline.store.cells import cell_text, listed
 from pipeline.store.database import Database
 from pipeline.store.engine.address import check_schema, sqlite_path
 from pipeline.store.engine.dialect import Tx
-from pipeline.store.job_settings import JobSettings
+from pipeline.store.masked import widen_mask
 from pipeline.worker.session import Allowance
 from pipeline.worker.stopping import Stop
 from pipeline.worker.summary import Progress
@@ -135,8 +135,10 @@ async def remember_mask(
 
     def store(tx: Tx) -> None:
         if options.lifts_mask:
+            if jobs.find(tx, job.name):  # The job's lock comes before that of its settings.
+                jobs.LockedJob(tx, job.name)
             job_settings.reset(tx, job.name, "mask")
-        job_settings.remember(tx, job.name, JobSettings(mask=asked))
+        widen_mask(tx, job.name, asked)
 
     if any(asked) or options.lifts_mask:
         await database.write(store)

@@ -1,5 +1,6 @@
 """A model names themes and settles doubts, in ordinary calls. `forget` reaches all of it."""
 
+import asyncio
 import json
 import re
 
@@ -164,3 +165,39 @@ async def test_a_masked_job_is_grouped_masked(desk):
     assert "late [EMAIL_1]" in "".join(desk.questions)
     assert desk.names()[LATE[0]] in ("Late", "Late 2")
     assert "ann@" not in repr([call.body for call in desk.sim.calls])
+
+
+async def test_a_mask_that_is_added_meanwhile_covers_the_questions_that_wait(desks):
+    loop, subjects = asyncio.get_running_loop(), [f"topic{n}" for n in range(20)]
+
+    def answer(question):
+        if len(desks.questions) == 1:
+            masking = desks.pipeline.enqueue(NOTES, [], mask="email")
+            asyncio.run_coroutine_threadsafe(masking, loop).result()
+        return {"name": question.split()[1]}
+
+    desks.answer = answer
+    await desks.add({"issues": [f"{v} a@example.com" for s in subjects for v in about(s, 3)]})
+    done = await desks.group(asks=True, groups=len(subjects), concurrency=1)
+    unmasked = [question for question in desks.questions if "a@example.com" in question]
+    assert 1 <= len(unmasked) <= 3  # A worker has claimed so many ahead.
+    assert (done.waiting, set(desks.names().values())) == (0, set(subjects))
+    assert_consistent(desks.db)
+
+
+async def test_a_later_mask_covers_the_names_and_the_split_of_groups(desks):
+    desks.answer = lambda question: {"name": "Late for Zelda, ann@example.com"}
+    issues = {"Bo": LATE, "Zelda": ["late for Zelda"]}
+    rows = [
+        {"id": who, "text": json.dumps({"issues": found}), "who": who, "to": f"{who}@example.com"}
+        for who, found in issues.items()
+    ]
+    await desks.pipeline.run(NOTES, rows, **on(desks.sim))
+    await desks.group(asks=True, groups=1)
+    await desks.pipeline.enqueue(NOTES, rows, mask="email", mask_field="who")
+    for by, shown in (("who", "[WHO_1]"), ("to", "[EMAIL_1]")):
+        [group] = (await desks.pipeline.top(NOTES, "issues", by=by)).groups
+        assert (group.name, group.by) == ("Late for [WHO_1], [EMAIL_1]", {shown: 2})
+    page = desks.sheet.with_name("report.html")
+    await desks.pipeline.report(NOTES, by="to", output=page)
+    assert not re.search("Zelda|@example", page.read_text())
