@@ -43,7 +43,12 @@ _USUAL_PRICE_RATIO = OwnPrice(1, 4)
 _NO_ADDRESS = "http://unused.invalid"
 
 _MOST_TASKS = 200
-_FIGURES = ("input_tokens", "output_tokens", "cached_tokens", "cost", "batch_id", "pack_size")
+_FIGURES = (*_TOKENS, "cost", "batch_id", "pack_size")
+_WAS_ANSWERED = (
+    attempts.c.output_tokens.is_not(None)
+    & (attempts.c.input_tokens > 0)
+    & attempts.c.reason.not_in([*WITHOUT_CALL, "health_check"])
+)
 
 
 class _Scale(NamedTuple):
@@ -96,7 +101,7 @@ class Estimator:
         low = self._bill(unmerged, fewest, batch, is_warm=True)
         high = self._bill(self._totals(work), most, batch)
         by_the_past = self._past_price is not None
-        notes = assumptions(work, likely, self._endpoint.model, self._past, batch, by_the_past)
+        notes = _assumptions(work, likely, self._endpoint.model, self._past, batch, by_the_past)
         return Estimate(_extreme(min, low, likely), likely, _extreme(max, high, likely), notes)
 
     def _scale(self) -> _Scale:
@@ -183,9 +188,10 @@ class Estimator:
     def _cost(self, usage: Usage, batch: bool) -> float | None:
         if self._past_price is None:
             return self._endpoint.cost(usage, batch=batch)
-        return self._past_price * self._shape_of_cost(usage, batch)
+        return self._past_price * self._list_price(usage, batch)
 
-    def _shape_of_cost(self, usage: Usage, batch: bool) -> float:
+    def _list_price(self, usage: Usage, batch: bool) -> float:
+        """Price a call by the list or, for an unlisted model, by the usual ratio of prices."""
         listed = self._endpoint.cost(usage, batch=batch)
         return listed or _USUAL_PRICE_RATIO.cost(usage, batch) or 0
 
@@ -195,7 +201,7 @@ class Estimator:
         priced = [call for call in self._answered if call.cost is not None]
         if not (priced and (self._past.sets_price or is_unlisted)):
             return None
-        listed = sum(self._shape_of_cost(_usage_of(call), bool(call.batch_id)) for call in priced)
+        listed = sum(self._list_price(_usage_of(call), bool(call.batch_id)) for call in priced)
         return sum(call.cost or 0 for call in priced) / listed if listed else None
 
 
@@ -220,7 +226,7 @@ def _extreme(pick: Callable[[Any, Any], Any], bill: Bill, likely: Bill) -> Bill:
     return replace(bill, **{n: pick(value, getattr(likely, n)) for n, value in figures.items()})
 
 
-def assumptions(
+def _assumptions(
     work: Work, likely: Bill, model: Model, past: Past, batch: bool, is_priced_by_past: bool
 ) -> list[str]:
     if not work:
@@ -267,13 +273,13 @@ def _replies(likely: Bill, past: Past) -> str:
 
 
 async def model_for(database: Database | None, job: CompiledJob, options: ModelOptions) -> Model:
-    """The one that is named, or the job's, or the one that it last ran on."""
+    """Choose the model that is named, or the job's, or the one that it last ran on."""
     last = (await database.read(job_settings.load, job.name)).model if database else None
     return options.models(job.models or [Model(last or "local")])[0]
 
 
 def idle_route(model: Model, options: ModelOptions) -> Route:
-    """A route that words and prices requests, and sends none."""
+    """Make a route that builds and prices requests, and sends none."""
     settings = WorkOptions(strategy=getattr(options, "strategy", "auto"))
     return Route(model.name, open_endpoint(model, for_calls=False), settings, 1, SYSTEM_CLOCK)
 
@@ -281,70 +287,58 @@ def idle_route(model: Model, options: ModelOptions) -> Route:
 async def estimator_for(
     database: Database | None, job: CompiledJob, options: ModelOptions
 ) -> Estimator:
-    model, past = await model_for(database, job, options), Past()
-    if model.name.partition(":")[0] != "local":  # A price needs no address.
+    model = await model_for(database, job, options)
+    past = await database.read(_past, job, model.name) if database else Past()
+    if not (options.model or job.models or options.price):
+        past = past._replace(sets_price=True)
+    if model.provider != "local":  # A price needs no address.
         model = replace(model, base_url=model.base_url or _NO_ADDRESS)
-    if database and (sent := await database.read(latest, job.name)):
-        versions = {job.version, *await database.read(jobs.versions_like, job)}
-        sent = [s for s in sent if set(s.asked or ()) <= set(asked_fields(job))]
-        same = [s for s in sent if s.version in versions and s.calls[0].model == model.name]
-        past = Past(
-            [(Text(each.text, each.context, each.asked), each.calls) for each in same or sent],
-            is_same_request=bool(same),
-            sets_price=not (options.model or job.models or options.price),
-        )
     return await to_thread.run_sync(Estimator, job, idle_route(model, options), past)
 
 
-class Sent(NamedTuple):
-    version: str
-    text: str
-    context: dict[str, str] | None
-    calls: list[Attempt]
-    """The answered ones of its last round that had any, with their figures alone."""
-    asked: tuple[str, ...] | None
-
-
-def latest(tx: Tx, job: str) -> list[Sent]:
-    was_answered = (
-        attempts.c.output_tokens.is_not(None)
-        & (attempts.c.input_tokens > 0)
-        & attempts.c.reason.not_in([*WITHOUT_CALL, "health_check"])
-    )
-    newest = sa.select(attempts.c.task_id).where(attempts.c.job == job, was_answered)
-    ids = set(tx.run(newest.order_by(attempts.c.id.desc()).limit(_MOST_TASKS)).scalars())
+def _past(tx: Tx, job: CompiledJob, model: str) -> Past:
+    """Read the texts that the job sent last. If any went with this prompt and model, only those."""
+    newest = sa.select(attempts.c.task_id).where(attempts.c.job == job.name, _WAS_ANSWERED)
+    if not (ids := set(tx.run(newest.order_by(attempts.c.id.desc()).limit(_MOST_TASKS)).scalars())):
+        return Past()
     finished = sa.select(*tasks.c["id", "job_version", "text_hash", "carried", "text_bytes"]).where(
         tx.among(tasks.c.id, ids), tasks.c.state.in_(FINISHED)
     )
-    chosen = {row.id: row for row in within_bytes(tx.run(finished.order_by(tasks.c.id.desc())))}
+    chosen = within_bytes(tx.run(finished.order_by(tasks.c.id.desc())))
+    texts = _texts(tx, job.name, {task.text_hash for task in chosen})
+    calls = _last_calls(tx, [task.id for task in chosen])
+    versions = {job.version, *jobs.versions_like(tx, job)}
+    sent: dict[bool, list[tuple[Text, list[Attempt]]]] = {True: [], False: []}
+    for task in chosen:
+        carried = lineage.carried(task.carried)
+        asked = carried and carried.asked
+        if task.text_hash in texts and set(asked or ()) <= set(asked_fields(job)):
+            is_same = task.job_version in versions and calls[task.id][0].model == model
+            sent[is_same].append((texts[task.text_hash]._replace(asked=asked), calls[task.id]))
+    return Past(sent[True] or sent[False], is_same_request=bool(sent[True]))
 
+
+def _texts(tx: Tx, job: str, hashes: set[str]) -> dict[str, Text]:
     # A text's documents may have moved on to another version's task.
     holders = (
         sa.select(sa.func.min(documents.c.id))
         .join_from(tasks, documents, documents.c.task_id == tasks.c.id)
-        .where(
-            tasks.c.job == job, tx.among(tasks.c.text_hash, {t.text_hash for t in chosen.values()})
-        )
+        .where(tasks.c.job == job, tx.among(tasks.c.text_hash, hashes))
         .group_by(tasks.c.text_hash)
     )
     query = sa.select(*documents.c["text_hash", "text", "context"]).where(
         documents.c.job == job, tx.among(documents.c.id, list(tx.run(holders).scalars()))
     )
-    texts = {row.text_hash: (row.text, row.context) for row in tx.run(query)}
+    return {row.text_hash: Text(row.text, row.context) for row in tx.run(query)}
 
+
+def _last_calls(tx: Tx, task_ids: list[int]) -> dict[int, list[Attempt]]:
+    """Read the figures of each task's answered calls, in the last round that had any."""
     query = sa.select(*attempts.c["task_id", "round", "reason", "outcome", "model", *_FIGURES])
-    query = query.where(tx.among(attempts.c.task_id, chosen), was_answered).order_by(attempts.c.id)
-    calls: dict[int, list[Attempt]] = {}
-    for row in tx.run(query):
+    query = query.where(tx.among(attempts.c.task_id, task_ids), _WAS_ANSWERED)
+    rounds = defaultdict[tuple[int, int], list[Attempt]](list)
+    for row in tx.run(query.order_by(attempts.c.id)):
         figures = {name: getattr(row, name) for name in _FIGURES}
-        call = Attempt(row.reason, Verdict(row.outcome), row.model, round=row.round, **figures)
-        calls[row.task_id] = [
-            *(c for c in calls.get(row.task_id, ()) if c.round == row.round),
-            call,
-        ]
-    return [
-        Sent(task.job_version, *texts[task.text_hash], calls[id], carried and carried.asked)
-        for id, task in chosen.items()
-        if task.text_hash in texts
-        for carried in [lineage.carried(task.carried)]
-    ]
+        call = Attempt(row.reason, Verdict(row.outcome), row.model, **figures)
+        rounds[row.task_id, row.round].append(call)
+    return {task_id: calls for (task_id, _), calls in rounds.items()}

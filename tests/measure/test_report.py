@@ -12,10 +12,10 @@ import pytest
 
 from pipeline import Pipeline
 from pipeline.clock import SYSTEM_CLOCK
+from pipeline.measure.describing import Piece, highlighted
 from pipeline.measure.report import history
 from pipeline.measure.report.contents import gather
 from pipeline.measure.report.distributions import DatedRecord, distributions, periods_of
-from pipeline.measure.report.exhibits import Piece, highlighted
 from pipeline.options.methods import ReportOptions
 from pipeline.store.database import Database
 from tests.conftest import unavailable
@@ -124,7 +124,7 @@ def test_the_figures_add_up(cli, sim, write_rows, db_url):
     assert sum(cost) == pytest.approx(contents.status.cost)
     assert [(cause.code, cause.count) for cause in contents.causes] == [("refused", 1)]
     assert tops(contents.distributions)["sentiment"] == [("negative", 4), ("neutral", 1)]
-    assert [exhibit.state for exhibit in contents.exhibits] == [
+    assert [each.state for each in contents.documents] == [
         *("succeeded", "succeeded", "resolved", "repaired", "repaired", "failed")
     ]
 

@@ -7,7 +7,8 @@ from rich.console import Console
 from rich.text import Text
 from rich.tree import Tree
 
-from pipeline.display import clipped, dollars, printable
+from pipeline.display import clipped, printable
+from pipeline.measure.describing import attempt_facts, highlighted
 
 if TYPE_CHECKING:
     from pipeline.api.results import Lineage, TaskLineage
@@ -44,16 +45,13 @@ def _text(words: str, style: str = "") -> Text:
 
 
 def _marked(text: str, spans: list[Any], *, in_colour: bool) -> Text:
-    marked, done = Text(), 0
-    for span in sorted(spans, key=lambda span: (span["start"], -span["end"])):
-        start, end = max(span["start"], done), span["end"]
-        if start < end:
-            marked += _text(text[done:start])
-            marked += (
-                _text(text[start:end], "reverse") if in_colour else _text(f"⟦{text[start:end]}⟧")
-            )
-            done = end
-    return marked + _text(text[done:])
+    marked = Text()
+    for words, path in highlighted(text, spans):
+        if path is None:
+            marked += _text(words)
+        else:
+            marked += _text(words, "reverse") if in_colour else _text(f"⟦{words}⟧")
+    return marked
 
 
 def _tree(task: "TaskLineage") -> Tree:
@@ -75,22 +73,8 @@ def _tree(task: "TaskLineage") -> Tree:
 
 
 def _attempt(attempt: dict[str, Any]) -> Text:
-    subject = "merge of" if attempt["merge_stage"] else "chunk"
-    facts = [
-        attempt["tool"] or attempt["model"],
-        attempt["strategy"],
-        attempt["pack_size"] and f"one of {attempt['pack_size']} in call {attempt['call_id']}",
-        attempt["chunk_end"] and f"{subject} {attempt['chunk_start']}-{attempt['chunk_end']}",
-        attempt["input_tokens"] and f"{attempt['input_tokens']}+{attempt['output_tokens']} tokens",
-        attempt["cost"] and dollars(attempt["cost"]),
-        attempt["latency_ms"] and f"{attempt['latency_ms']} ms",
-        attempt["mends"] and "mended: " + " ".join(attempt["mends"]),
-        attempt["reason"] == "refill" and attempt["parent_id"] and f"from #{attempt['parent_id']}",
-        attempt["reason"] == "refill" and "with no call",
-        attempt["late"] and "after its lease was lost",
-    ]
     label = _text(f"#{attempt['id']} {attempt['reason']}: {attempt['outcome']}", "bold")
-    lines = [label + _text(f" ({', '.join(filter(None, facts))})")]
+    lines = [label + _text(f" ({attempt_facts(attempt)})")]
     if reply := attempt["reply"]:
         lines.append(_text(clipped(reply, _LONGEST_REPLY), "dim"))
     if attempt["code"]:

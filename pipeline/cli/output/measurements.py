@@ -1,6 +1,6 @@
 """Probes and evaluations, as a terminal shows them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -9,15 +9,13 @@ from rich.table import Table
 from rich.text import Text
 
 from pipeline.cli.output.summary import describe_range
-from pipeline.cli.output.tables import fits, print_view
-from pipeline.cli.output.tables import plain as _text
-from pipeline.cli.output.tables import table as _table
+from pipeline.cli.output.tables import fits, plain, print_view, table
 from pipeline.contract.schema.walk import Json
 from pipeline.display import clipped, counted, dollars, duration, percent
 from pipeline.extraction.attempts import Spend
 from pipeline.extraction.prompts import compact
 from pipeline.intervals import Interval, Rate
-from pipeline.measure.comparison import Comparison, Differences, Packing
+from pipeline.measure.comparison import Comparison, Differences, Pace, Packing
 from pipeline.measure.evaluation import Evaluation, Miss
 from pipeline.measure.paired import Paired
 from pipeline.measure.probe import Probe, Projection
@@ -27,13 +25,6 @@ from pipeline.measure.trials import Series
 _MOST_REASONS = 12
 _LONGEST_BAR = 20
 _LONGEST_QUOTE = 160
-_PACKING_ROWS = (
-    "Calls a document",
-    "Tokens a document",
-    "1,000 documents",
-    "Documents a minute",
-    "Unlike the first single run",
-)
 
 
 def print_comparison(comparison: Comparison[Any]) -> None:
@@ -45,66 +36,55 @@ def print_comparison(comparison: Comparison[Any]) -> None:
         heads = ("Ranked by lower bound", *figures(comparison.best))
         blocks += [block for each in comparison.differences for block in _differences(each)]
         blocks += [
-            _table(rows, heads),
+            table(rows, heads),
             *map(_paired, comparison.paired),
-            _text(comparison.conclusion, "bold"),
+            plain(comparison.conclusion, "bold"),
         ]
     blocks += [block for packing in comparison.packings for block in _packing(packing)]
-    print_view(_spaced(blocks))
+    print_view(Group(*[part for block in blocks for part in ("", block)][1:]))
 
 
-def _paired(paired: Paired) -> RenderableType:
+def _paired(paired: Paired) -> Group:
     rows = [
         (name, f"{test.fixed:,}", f"{test.broken:,}", f"{test.p_value:.2g}", test.verdict)
         for name, test in paired.fields.items()
     ]
-    heading = _text(f"Paired test: {paired.baseline} → {paired.variant}", "bold")
-    return Group(heading, _table(rows, ("Field", "Fixed", "Broken", "p", "Verdict")))
+    heading = plain(f"Paired test: {paired.baseline} → {paired.variant}", "bold")
+    return Group(heading, table(rows, ("Field", "Fixed", "Broken", "p", "Verdict")))
 
 
 def _packing(packing: Packing) -> Iterator[RenderableType]:
-    columns = [
-        (
-            f"{pace.calls_a_document:.2f}",
-            f"{pace.tokens_a_document:,.0f}",
-            dollars(pace.cost_a_document and 1000 * pace.cost_a_document),
-            f"{pace.documents_a_minute:,.0f}",
-            _rate(differences.records),
-        )
-        for pace, differences in (
-            (packing.single, packing.single_differs),
-            (packing.packed, packing.packed_differs),
-        )
-    ]
-    rows = [*zip(_PACKING_ROWS, *columns, strict=True)]
+    single = _pace(packing.single, packing.single_differs)
+    packed = _pace(packing.packed, packing.packed_differs)
+    rows = [(name, single[name], packed[name]) for name in single]
     rows.append(("Asked again alone", "", _rate(packing.asked_again)))
-    yield _table(rows, (packing.variant, "Single", f"Packs of {packing.pack}"))
+    yield table(rows, (packing.variant, "Single", f"Packs of {packing.pack}"))
     if packing.why_asked_again:
         yield _histogram("Why they were asked again", packing.why_asked_again)
-    yield _text(packing.conclusion, "bold")
+    yield plain(packing.conclusion, "bold")
+
+
+def _pace(pace: Pace, differences: Differences) -> dict[str, str]:
+    return {
+        "Calls a document": f"{pace.calls_a_document:.2f}",
+        "Tokens a document": f"{pace.tokens_a_document:,.0f}",
+        "1,000 documents": dollars(pace.cost_a_document and 1000 * pace.cost_a_document),
+        "Documents a minute": f"{pace.documents_a_minute:,.0f}",
+        "Unlike the first single run": _rate(differences.records),
+    }
 
 
 def _differences(found: Differences) -> Iterator[RenderableType]:
     rows = [(name, _rate(field.differs)) for name, field in found.fields.items()]
     rows.append(("Any field", _rate(found.records)))
-    for label, count in (
-        (found.baseline, found.only_baseline),
-        (found.variant, found.only_variant),
-    ):
-        if count:
-            rows.append((f"Only {label} has a record", counted(count, "text")))
-    heading = _text(f"Records that differ: {found.baseline} → {found.variant}", "bold")
-    yield Group(heading, _table(rows))
+    alone = {found.baseline: found.only_baseline, found.variant: found.only_variant}
+    rows += [(f"Only {name} has a record", counted(n, "text")) for name, n in alone.items() if n]
+    heading = plain(f"Records that differ: {found.baseline} → {found.variant}", "bold")
+    yield Group(heading, table(rows))
     for name, field in found.fields.items():
-        lines = []
         for each in field.examples:
             change = f"{name}: {_values([each.before])} → {_values([each.after])}"
-            lines.append(
-                Padding.indent(_text(f"{each.id}: {clipped(each.text, _LONGEST_QUOTE)}"), 2)
-            )
-            lines.append(Padding.indent(_text(change, "yellow"), 4))
-        if lines:
-            yield Group(*lines)
+            yield _quoted(each.id, each.text, [plain(change, "yellow")])
 
 
 def _probe_figures(probe: Probe) -> dict[str, str]:
@@ -127,7 +107,7 @@ def _evaluation_figures(evaluation: Evaluation) -> dict[str, str]:
 def _probe(probe: Probe) -> Iterator[RenderableType]:
     yield _heading(probe.series, counted(probe.conformance.total, "trial"))
     if probe.series.trials:
-        yield _table(_probe_facts(probe))
+        yield table(_probe_facts(probe))
     for title, counts in (
         ("Why first replies failed", probe.failures),
         ("Habits that failed nothing", probe.habits),
@@ -136,13 +116,13 @@ def _probe(probe: Probe) -> Iterator[RenderableType]:
         if counts:
             yield _histogram(title, counts)
     if probe.distinct_documents < probe.conformance.total:
-        yield _text(
+        yield plain(
             f"The trials repeat {counted(probe.distinct_documents, 'text')}, "
             "so the rates say less about other texts than their intervals suggest."
         )
     if probe.cache_advice:
-        yield _text(probe.cache_advice)
-    yield _text(probe.advice.text, "bold")
+        yield plain(probe.cache_advice)
+    yield plain(probe.advice.text, "bold")
 
 
 def _probe_facts(probe: Probe) -> Iterator[tuple[str, str]]:
@@ -182,14 +162,14 @@ def _projection(projection: Projection) -> str:
 
 def _evaluation(evaluation: Evaluation) -> Iterator[RenderableType]:
     yield _heading(evaluation.series, counted(evaluation.with_record.total, "document"))
-    yield _table(_evaluation_facts(evaluation))
+    yield table(_evaluation_facts(evaluation))
     for name, score in evaluation.fields.items():
         if isinstance(score, LabelScore):
             yield from _confusions(name, score)
     if evaluation.failures:
         yield _histogram("Failures, counted as misses", evaluation.failures)
     if misses := evaluation.worst_misses:
-        yield Group(_text("Worst misses", "bold"), *map(_miss, misses))
+        yield Group(plain("Worst misses", "bold"), *map(_miss, misses))
 
 
 def _evaluation_facts(evaluation: Evaluation) -> Iterator[tuple[str, str]]:
@@ -218,7 +198,7 @@ def _confusions(field: str, score: LabelScore) -> Iterator[Table]:
             (clipped(each.expected, 50), clipped(each.predicted, 50), f"{each.count:,}")
             for each in score.commonest_confusions
         ]
-        yield _table(rows, (f"{field}: expected", "got", "Commonest confusions"))
+        yield table(rows, (f"{field}: expected", "got", "Commonest confusions"))
 
 
 def _matrix(field: str, confusion: dict[str, dict[str, int]]) -> Table:
@@ -227,20 +207,24 @@ def _matrix(field: str, confusion: dict[str, dict[str, int]]) -> Table:
         (clipped(expected, 30), *(f"{row.get(label, 0):,}" for label in labels))
         for expected, row in confusion.items()
     ]
-    table = _table(rows, (f"{field}: expected ↓ got →", *(clipped(label, 30) for label in labels)))
-    for column in table.columns[1:]:
+    matrix = table(rows, (f"{field}: expected ↓ got →", *(clipped(label, 30) for label in labels)))
+    for column in matrix.columns[1:]:
         column.justify = "right"
-    return table
+    return matrix
 
 
 def _miss(miss: Miss) -> RenderableType:
-    lines = [_text(f"failed: {miss.failure}", "red")] if miss.failure else []
+    lines = [plain(f"failed: {miss.failure}", "red")] if miss.failure else []
     for name in miss.missing | miss.spurious:
         if name in miss.missing:
-            lines.append(_text(f"{name}: expected {_values(miss.missing[name])}", "green"))
+            lines.append(plain(f"{name}: expected {_values(miss.missing[name])}", "green"))
         if name in miss.spurious:
-            lines.append(_text(f"{name}: got {_values(miss.spurious[name])}", "red"))
-    quote = _text(f"{miss.id}: {clipped(miss.text, _LONGEST_QUOTE)}")
+            lines.append(plain(f"{name}: got {_values(miss.spurious[name])}", "red"))
+    return _quoted(miss.id, miss.text, lines)
+
+
+def _quoted(id: str, text: str, lines: list[Text]) -> Group:
+    quote = plain(f"{id}: {clipped(text, _LONGEST_QUOTE)}")
     return Group(Padding.indent(quote, 2), *(Padding.indent(line, 4) for line in lines))
 
 
@@ -256,13 +240,13 @@ def _histogram(title: str, counts: dict[str, int]) -> Table:
     ]
     if len(counts) > _MOST_REASONS:
         rows.append((f"and {len(counts) - _MOST_REASONS:,} more, in --json", "", ""))
-    return _table(rows, (title, "", ""))
+    return table(rows, (title, "", ""))
 
 
 def _heading(series: Series, size: str) -> Text:
     stopped = f", then stopped ({series.stopped.code})" if series.stopped else ""
     note = f"  strategy {series.strategy}; 95% intervals in brackets"
-    return Text.assemble(_text(f"{series.label}: {size}{stopped}", "bold"), _text(note, "dim"))
+    return Text.assemble(plain(f"{series.label}: {size}{stopped}", "bold"), plain(note, "dim"))
 
 
 def _share(estimate: Interval) -> str:
@@ -283,7 +267,3 @@ def _spend(spend: Spend) -> str:
     return (
         f"{counted(spend.calls, 'call')}, {dollars(spend.cost)}, {duration(spend.seconds)} in calls"
     )
-
-
-def _spaced(blocks: Sequence[RenderableType]) -> Group:
-    return Group(*[part for block in blocks for part in ("", block)][1:])

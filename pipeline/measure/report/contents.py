@@ -9,7 +9,6 @@ from typing import NamedTuple
 from pipeline.display import clipped
 from pipeline.groups.field_counts import FieldCounts
 from pipeline.groups.top import Top, latest_day, top
-from pipeline.intervals import Rate
 from pipeline.measure.report import history
 from pipeline.measure.report.distributions import (
     Distribution,
@@ -18,8 +17,8 @@ from pipeline.measure.report.distributions import (
     distributions,
     periods_of,
 )
-from pipeline.measure.report.exhibits import Exhibit
-from pipeline.measure.report.history import ModelTally, Timeline
+from pipeline.measure.report.history import ModelRates, Timeline
+from pipeline.measure.report.shown_documents import ShownDocument
 from pipeline.measure.status import Status, status
 from pipeline.options.methods import ReportOptions, TopOptions
 from pipeline.options.sections import Period
@@ -42,13 +41,6 @@ _COLOURS = 5
 _LONGEST_VALUE = 80
 
 
-class ModelRates(NamedTuple):
-    model: str
-    job_version: str
-    first_try: Rate
-    after_repair: Rate
-
-
 class Chart(NamedTuple):
     top: Top
     tones: dict[str, str]
@@ -69,16 +61,16 @@ class Contents:
     distributions: list[Distribution]
     records_counted: int
     records: int
-    exhibits: list[Exhibit]
+    documents: list[ShownDocument]
 
 
 def gather(tx: Tx, job: str, options: ReportOptions, now: datetime) -> Contents:
     state, documents = status(tx, job), options.documents
-    drawn = charts(tx, job, options, now)
+    tops = _tops(tx, job, options, now)
     causes = reads.failure_groups(tx, job)[:_MOST_CAUSES]
     sample, records = history.sample_records(tx, job, _RECORDS_COUNTED)
     # Every group gets its first document before any gets its second.
-    of_groups = zip_longest(*(group.document_ids for c in drawn for group in c.top.groups))
+    of_groups = zip_longest(*(group.document_ids for each in tops for group in each.groups))
     ids = [cause.sample_id for cause in causes] + [id for ids in of_groups for id in ids if id]
     ids += history.sample_documents(tx, job, documents)
     shown = sorted(list(dict.fromkeys(ids))[:documents])
@@ -92,19 +84,21 @@ def gather(tx: Tx, job: str, options: ReportOptions, now: datetime) -> Contents:
         made_at=tx.now,
         status=state,
         accuracies=sorted(measured_accuracy(tx, job), key=lambda a: a.job_version != state.version),
-        charts=[_to_publish(chart, labels) for chart in drawn],
+        charts=[_chart(each, labels) for each in tops],
         timeline=history.timeline(tx, job),
         causes=[
             replace(c, sample_message=masked.hide(c.sample_id, c.sample_message) if shown else "")
             for c in causes
         ],
-        rates=[_rates(tally) for tally in history.model_tallies(tx, job)],
+        rates=history.model_rates(tx, job),
         periods=periods,
         is_dated=DATE in job_settings.load(tx, job, "column_kinds").column_kinds,
         distributions=[d._replace(top=[_masked(v, masked) for v in d.top]) for d in counted],
         records_counted=len(sample),
         records=records,
-        exhibits=[Exhibit.of(reads.lineage_of(tx, job, id), labels[id], masked) for id in shown],
+        documents=[
+            ShownDocument.of(reads.lineage_of(tx, job, id), labels[id], masked) for id in shown
+        ],
     )
 
 
@@ -117,33 +111,10 @@ def _label(masked: MaskedDocuments, id: str, number: int) -> str:
     return id if masked.hide(id, id) == id else f"(masked id {number})"
 
 
-def _to_publish(chart: Chart, labels: dict[str, str]) -> Chart:
-    """Point a chart at the documents on the page. A page without any has no quotes either."""
-    groups = [
-        replace(
-            group,
-            quote=group.quote if labels else "",
-            document_ids=[labels[id] for id in group.document_ids if id in labels],
-        )
-        for group in chart.top.groups
-    ]
-    return chart._replace(top=replace(chart.top, groups=groups))
+def _tops(tx: Tx, job: str, options: ReportOptions, now: datetime) -> list[Top]:
+    """Count the groups of each grouped field.
 
-
-def _rates(tally: ModelTally) -> ModelRates:
-    rounds = tally.first_try + tally.repaired + tally.lost
-    return ModelRates(
-        tally.model,
-        tally.job_version,
-        Rate.counted(tally.first_try, rounds),
-        Rate.counted(tally.first_try + tally.repaired, rounds),
-    )
-
-
-def charts(tx: Tx, job: str, options: ReportOptions, now: datetime) -> list[Chart]:
-    """Build a chart for each grouped field.
-
-    Unless told, a chart is split by sentiment, and a long job shows its latest period.
+    Unless told, they are split by sentiment, and a long job shows its latest period.
     """
     schema, found = jobs.current_schema(tx, job), []
     for name, field in grouped_fields(tx, job, schema).items():
@@ -159,10 +130,8 @@ def charts(tx: Tx, job: str, options: ReportOptions, now: datetime) -> list[Char
             by=options.by or usual,
             limit=_GROUPS,
         )
-        shown = replace(
-            top(tx, job, name, asked, now), split_by=options.by or (usual and "sentiment")
-        )
-        found.append(_chart(shown))
+        split_by = options.by or (usual and "sentiment")
+        found.append(replace(top(tx, job, name, asked, now), split_by=split_by))
     return found
 
 
@@ -174,7 +143,17 @@ def _fitting_period(tx: Tx, job: str, field: str, now: datetime) -> Period | Non
     return "month" if span > 180 else "week" if span > 12 else None
 
 
-def _chart(top: Top) -> Chart:
+def _chart(top: Top, labels: dict[str, str]) -> Chart:
+    """Point the groups at the documents on the page. A page without any has no quotes either."""
+    groups = [
+        replace(
+            group,
+            quote=group.quote if labels else "",
+            document_ids=[labels[id] for id in group.document_ids if id in labels],
+        )
+        for group in top.groups
+    ]
+    top = replace(top, groups=groups)
     parts = sum((Counter(group.by) for group in top.groups), Counter[str]())
     if parts.keys() <= set(_SENTIMENTS):
         return Chart(top, {part: part for part in _SENTIMENTS if part in parts})

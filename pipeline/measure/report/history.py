@@ -1,7 +1,7 @@
 """What a job's history adds up to. However large the job, each query returns few rows."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from math import ceil
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from pipeline.extraction.attempts import REPAIRABLE, WITHOUT_CALL
+from pipeline.intervals import Rate
 from pipeline.measure.report.distributions import DatedRecord
 from pipeline.store import job_settings
 from pipeline.store.engine.dialect import Select, Tx
@@ -48,16 +49,13 @@ class Timeline(NamedTuple):
     periods: list[PeriodTotals]
 
 
-@dataclass
-class ModelTally:
-    """Finished rounds in which one model answered under one version of the job."""
+class ModelRates(NamedTuple):
+    """Valid records among the finished rounds that one model answered under one version."""
 
     model: str
     job_version: str
-    first_try: int = 0
-    repaired: int = 0
-    lost: int = 0
-    """It gave no valid answer, though a fallback may have."""
+    first_try: Rate
+    after_repair: Rate
 
 
 def timeline(tx: Tx, job: str) -> Timeline:
@@ -90,22 +88,19 @@ def timeline(tx: Tx, job: str) -> Timeline:
     return Timeline(seconds, periods)
 
 
-def model_tallies(tx: Tx, job: str) -> list[ModelTally]:
-    """Counts all results, then moves the few that had a bad answer: far less than joining all."""
+def model_rates(tx: Tx, job: str) -> list[ModelRates]:
+    """Rate each model. To spare a large join, only rounds with a bad answer are looked into."""
     maker = (results.c.model, results.c.job_version)
-    made = sa.select(*maker, sa.func.count()).where(results.c.job == job, _made_in_a_run(results))
-    tallies = {
-        (model, version): ModelTally(model, version, first_try=count)
-        for model, version, count in tx.run(made.group_by(*maker))
-    }
+    query = sa.select(*maker, sa.func.count()).where(results.c.job == job, _made_in_a_run(results))
+    made = Counter({(model, v): count for model, v, count in tx.run(query.group_by(*maker))})
+    repaired, lost = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for model, version, ended_by, count in tx.run(_rounds_with_bad_answers(job)):
-        tally = tallies.setdefault((model, version), ModelTally(model, version))
-        if ended_by == model:
-            tally.first_try -= count
-            tally.repaired += count
-        else:
-            tally.lost += count
-    return [tallies[key] for key in sorted(tallies)]
+        (repaired if ended_by == model else lost)[model, version] += count
+    rates = []
+    for key, rounds in sorted((made + lost).items()):
+        first_try = Rate.counted(made[key] - repaired[key], rounds)
+        rates.append(ModelRates(key[0], key[1], first_try, Rate.counted(made[key], rounds)))
+    return rates
 
 
 def sample_records(tx: Tx, job: str, size: int) -> tuple[list[DatedRecord], int]:
@@ -124,7 +119,7 @@ def sample_records(tx: Tx, job: str, size: int) -> tuple[list[DatedRecord], int]
 
 
 def sample_documents(tx: Tx, job: str, size: int) -> list[str]:
-    """Ids worth a look: some failed, some repaired, and the rest from all over."""
+    """Choose ids to show: some failed, some repaired, and the rest from all over."""
     share = -(-size // 5)
     repairs = sa.select(attempts.c.task_id).filter_by(job=job, reason="repair").limit(share)
     repaired = tx.among(documents.c.task_id, tx.run(repairs).scalars().all())
@@ -141,7 +136,7 @@ def sample_documents(tx: Tx, job: str, size: int) -> list[str]:
 
 
 def _rounds_with_bad_answers(job: str) -> Select:
-    """How many there are for each model, version, and model whose result ended the round."""
+    """Count them for each model, version, and model whose result ended the round."""
     bad = (
         sa.select(attempts.c.task_id, attempts.c.round, attempts.c.model)
         .where(attempts.c.job == job, attempts.c.outcome.in_(_BAD_ANSWERS), ~attempts.c.late)
@@ -166,7 +161,7 @@ def _rounds_with_bad_answers(job: str) -> Select:
 
 
 def _scattered(job: str, size: int, total: int) -> Select:
-    """Golden-ratio steps round a circle spread evenly, and fall in with no pattern of the input."""
+    """Select about `size` records. Steps of the golden ratio follow no pattern of the input."""
     query = sa.select(records.c.document_id, records.c.result_id).where(records.c.job == job)
     if total <= size:
         return query
@@ -174,7 +169,7 @@ def _scattered(job: str, size: int, total: int) -> Select:
 
 
 def _made_in_a_run(endings: sa.Table) -> sa.ColumnElement[bool]:
-    """Leaves out the endings of `resolve`, `revalidate` and refills, which ask no model."""
+    """Leave out the endings of `resolve`, `revalidate` and refills, which ask no model."""
     return endings.c.run_id.is_not(None)
 
 

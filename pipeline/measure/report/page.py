@@ -56,8 +56,6 @@ class Report:
 
 
 async def report(runtime: Runtime, job: str, options: ReportOptions) -> Report:
-    # Only this command needs Jinja.
-
     output = options.path or Path(f"{job}-report.html")
     runtime.check_output(output)
     await protect_inputs(runtime, job, output)

@@ -1,14 +1,15 @@
 """One document's lineage, cut to a size that a page can hold two hundred of."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Self
+from operator import itemgetter
+from typing import Self
 
 from pipeline.contract.schema.walk import Json
 from pipeline.display import clipped
-from pipeline.extraction.grounding.spans import Span
+from pipeline.measure.describing import Piece, attempt_facts, highlighted
 from pipeline.store.masked import MaskedDocuments
 from pipeline.store.reads import Lineage, TaskLineage
 
@@ -21,21 +22,8 @@ _MOST_WARNINGS = 5
 _MOST_MENTIONS = 100
 
 
-class Piece(NamedTuple):
-    """A stretch of text, and the path of the field that it mentions, if any."""
-
-    text: str
-    path: str | None = None
-
-
-@dataclass
-class Node:
-    attempt: dict[str, Json]
-    children: list["Node"] = field(default_factory=list)
-
-
 @dataclass(frozen=True)
-class Exhibit:
+class ShownDocument:
     id: str
     state: str
     """The document's state, or `repaired` or `resolved` for those kinds of success."""
@@ -44,7 +32,7 @@ class Exhibit:
     record: str | None
     failure: str | None
     warnings: list[str]
-    lineage: list[Node]
+    attempts: list[dict[str, Json]]
     attempts_left_out: int
 
     @classmethod
@@ -60,7 +48,8 @@ class Exhibit:
         record = of_record(_laid_out(lineage.record))
         warnings = [of_record(warning["message"]) for warning in lineage.warnings[:_MOST_WARNINGS]]
         text = masked.passage(lineage.id, 0, len(lineage.text))
-        spans = lineage.spans if text == lineage.text else []
+        spans = sorted(lineage.spans, key=itemgetter("start"))[:_MOST_MENTIONS]
+        spans = spans if text == lineage.text else []
         return cls(
             id=label,
             state=_state(lineage, current),
@@ -69,23 +58,9 @@ class Exhibit:
             record=None if lineage.record is None else clipped(record, _LONGEST_TEXT),
             failure=_failure(current, hide),
             warnings=[clipped(warning, _LONGEST_MESSAGE) for warning in warnings],
-            lineage=_trees([_shortened(each, hide) for each in attempts[-_MOST_ATTEMPTS:]]),
+            attempts=[_shortened(each, hide) for each in attempts[-_MOST_ATTEMPTS:]],
             attempts_left_out=max(0, len(attempts) - _MOST_ATTEMPTS),
         )
-
-
-def highlighted(text: str, spans: Sequence[Span]) -> list[Piece]:
-    """Cut a text into pieces at its mentions.
-
-    Of mentions that overlap, the first and longest is marked.
-    """
-    pieces, done = [], 0
-    for span in sorted(spans, key=lambda span: (span["start"], -span["end"]))[:_MOST_MENTIONS]:
-        start, end = span["start"], span["end"]
-        if done <= start and end <= len(text):
-            pieces += [Piece(text[done:start]), Piece(text[start:end], span["path"])]
-            done = end
-    return [piece for piece in (*pieces, Piece(text[done:])) if piece.text]
 
 
 def _laid_out(value: Json, indent: str = "") -> str:
@@ -120,15 +95,7 @@ def _failure(task: TaskLineage, hide: Callable[[str], str]) -> str | None:
 
 def _shortened(attempt: dict[str, Json], hide: Callable[[str], str]) -> dict[str, Json]:
     return attempt | {
+        "facts": attempt_facts(attempt),
         "reply": clipped(hide(attempt["reply"] or ""), _LONGEST_REPLY),
         "message": clipped(hide(attempt["message"] or ""), _LONGEST_MESSAGE),
     }
-
-
-def _trees(attempts: list[dict[str, Json]]) -> list[Node]:
-    nodes = {attempt["id"]: Node(attempt) for attempt in attempts}
-    roots: list[Node] = []
-    for node in nodes.values():
-        parent = nodes.get(node.attempt["parent_id"])
-        (parent.children if parent else roots).append(node)
-    return roots
