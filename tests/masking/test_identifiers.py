@@ -85,6 +85,21 @@ def test_another_number_stays(number):
         ("Write to {}.", "ann [at] example [dot] com"),
         ("邮箱：{}。", "张三@example.com"),
         ("Ann Lee\n{}\nSent from home", "14155552671"),
+        ("My number is {}", "555-0143"),
+        ("联系方式：{}", "62345678"),
+        ("我的号是{}。", "幺三八一二三四五六七八"),
+        ("From Taipei, {}", "0912345678"),
+        ("From Ohio, {}", "011 44 20 7946 0958"),
+        ("https://wa.me/{}", "447700900123"),
+        ("A wrapped line ends in {} and goes on", "415 555\r\n2671"),
+        ("A wrapped line ends in {} and goes on", "DE89 3704 0044\n0532 0130 00"),
+        ("IBAN{}", "DE89  3704  0044  0532  0130  00"),
+        ("With one wrong digit, my card is {}", "4111 1111 1111 1112"),
+        ("银行卡号：{}", "6222021234567890123"),
+        ("Write to {}.", "ann@ example.com"),
+        ("Write to {}.", "ann AT example DOT com"),
+        ("I bought it at shop.com, as {}.", "ann.lee at gmail.com"),
+        ("邮箱{}。OK", "zhang#163。com"),
     ],
 )
 def test_the_words_around_a_number_do_not_let_an_identifier_out(sentence, value):
@@ -124,6 +139,19 @@ def test_a_fields_value_is_masked_as_whole_words_in_any_case():
         ("Will O'Neil", "I will go. {}", "Will"),
         ("王小明", "我是{}。", "小明"),
         ("王小明", "请找{}。", "王先生"),
+        ("王小明先生", "我是{}。", "小明"),
+        ("王小明Tom", "我是{}。", "王小明"),
+        ("张伟/李娜", "我是{}。", "李娜"),
+        ("欧阳修", "请找{}。", "欧阳先生"),
+        ("陳大文", "請找{}。", "陳經理"),
+        ("张伟", "我是{}。", "張偉"),
+        ("陳大文", "请找{}。", "陈先生"),
+        ("Xiao Ming Wang", "Thanks, {}", "Xiaoming"),
+        ("HanaMarsh88", "Thanks, {}", "Hana"),
+        ("hana.marsh@example.com", "An example from {}", "Hana Marsh"),
+        ("AB-12345", "AB testing for {}", "ab12345"),
+        ("12 Rose Lane, Leeds LS1 4AB", "All 12 went to {}", "LS1 4AB"),
+        ("北京市朝阳区建国路88号", "送到{}了", "建国路88号"),
         ("+33 6 12 34 56 78", "order no. {}", "0612345678"),
     ],
 )
@@ -150,6 +178,12 @@ def test_a_misspelt_placeholder_that_stands_for_nothing_is_noted():
 def test_a_long_run_of_digits_is_masked_without_trying_each_part(monkeypatch):
     monkeypatch.delattr("pipeline.extraction.masking.identifiers._kind_of")
     assert re.fullmatch(r"(\[NUMBER_\d+])+", hidden("12 4111 1111 1111 1111 345 " * 99 + "6"))
+
+
+def test_numbers_of_the_usual_regions_are_judged_without_parsing(monkeypatch):
+    monkeypatch.delattr("pipeline.extraction.masking.phones._parse")
+    text = "4155552671,2079460958,02079460958,1062345678,8613812345678"
+    assert hidden(text) == "[PHONE_1],[PHONE_2],[PHONE_3],1062345678,[PHONE_4]"
 
 
 def test_an_identifier_cut_by_a_chunk_or_by_a_quote_does_not_show():

@@ -21,26 +21,33 @@ class Identifier(NamedTuple):
     kind: str
 
 
-_AT = r"(?:@|[ ]?[\[(](?i:at)[\])][ ]?| @ | at (?=[\w-]{1,63} dot ))"
-_DOT = r"(?:\.|[ ]?[\[(](?i:dot)[\])][ ]?| dot )"
-_HAS_AT = re.compile(r"@|[\[(](?i:at)[\])]| dot ")
+# A bare "at" makes an address only before these, since people also buy things at shop.com.
+_MAIL_HOSTS = ("gmail", "hotmail", "outlook", "yahoo", "icloud", "qq", "163", "126")
+_MAIL_HOST = rf"(?:{'|'.join(_MAIL_HOSTS)})[.。]|[\w-]{{1,63}} dot "
+_AT = rf"(?i: ?(?:@|[\[(]at[\])]) ?|(?: at |#)(?={_MAIL_HOST}))"
+_DOT = r"(?i:\.| ?[\[(]dot[\])] ?| dot |。(?=com|cn|net))"
+_SIGNS_OF_EMAIL = ("@", "#", "(at)", "[at]", " dot ", *(f" at {host}" for host in _MAIL_HOSTS))
 _EMAIL = re.compile(
     rf"(?:(?<![{LETTERS}0-9_.%+'-])[.'-]*+(?=[{LETTERS}0-9_%+])|(?=[\u4e00-\u9fff]{{1,4}}@))"
     rf"((?:[{LETTERS}0-9_.%+'-]++|[\u4e00-\u9fff]++){_AT}"
     rf"(?:[{LETTERS}0-9-]{{1,63}}{_DOT}){{1,8}}[{LETTERS}]{{2,63}})"
 )
-_IBAN = re.compile(r"(?ai)(?<![a-z])(?=([a-z]{2}\d\d(?:[ -]?[a-z\d]){11,30}))")
+_IBAN = re.compile(r"(?ai)(?:(?<![a-z])|(?<=iban))(?=([a-z]{2}\d\d(?:[ .-]{0,2}[a-z\d]){11,30}))")
 _UK_INSURANCE_NUMBER = re.compile(
     r"(?ai)(?<![a-z\d])[a-ceghj-pr-tw-z][a-ceghj-npr-tw-z](?: ?\d\d){3} ?[a-d](?![a-z\d])"
 )
 _CHINESE_ID = re.compile(r"[1-8]\d{5}(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])\d{3}[\dX]")
 _OLD_CHINESE_ID = re.compile(r"[1-8]\d{7}(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])\d{3}")
 _SSN = re.compile(r"\d{3}[ .-]{1,3}\d\d[ .-]{1,3}\d{4}")
-_ID_CUE = re.compile(r"(?i)(ssn|ss ?#|social|tax ?(payer )?id|社会安全|社安|身份证|身份證)\D*$")
+_ID_CUE = re.compile(r"(?i)(ssn|ss ?#|social|tax ?(payer )?id|社会安全|社安|身[份分]证)\D*$")
+_CARD_CUE = re.compile(r"(?i)(card|visa|amex|卡)(\W|number|no|is|号|码|是|为)*$")
 _CARD = re.compile(r"(2[2-7]|[3-6]\d|8[12]|9[57])\d{11,17}")
 _CARD_LAYOUT = re.compile(r"\d+|\d{4,8}([\s-]+\d{1,13})+|\d{4}([./]\d{4}){3}")
 _CARD_IN_FOURS = re.compile(r"(?<!\d)\d{4}(?:[\s,_+]{1,3}\d{4}){3}(?!\d)")
 
+_WRAPPED_NUMBER = re.compile(r"(?m)^(?=.*[^\W\d])(.*[\d)-] ?)(\r?\n)(?=\d)")
+_SPOKEN_DIGITS = re.compile("[〇零幺一二三四五六七八九]{7,}")
+_AS_DIGITS = str.maketrans("〇零幺一二三四五六七八九", "001123456789")
 _DATE = re.compile(
     r"(?a)(?<![\d.+-])((19|20)\d\d([-./])[01]?\d\3[0-3]?\d|\d\d?([-./])\d\d?\4(19|20)\d\d"
     r"|[01]?\d/(20)?\d\d)(?!\d)"
@@ -63,7 +70,10 @@ def find_identifiers(text: str, mask: Mask) -> Iterator[Identifier]:
 
     `text` is `Plain`. What is found may overlap.
     """
-    if "email" in mask.kinds and _HAS_AT.search(text):
+    # Mail programs wrap prose anywhere, whereas lines of bare numbers are a table's rows.
+    text = _WRAPPED_NUMBER.sub(lambda line: line[1] + " " * len(line[2]), text)
+    text = _SPOKEN_DIGITS.sub(lambda run: run[0].translate(_AS_DIGITS), text)
+    if "email" in mask.kinds and any(map(text.lower().__contains__, _SIGNS_OF_EMAIL)):
         yield from (Identifier(*match.span(1), "email") for match in _EMAIL.finditer(text))
     if "iban" in mask.kinds:
         yield from _ibans(text)
@@ -123,7 +133,7 @@ def _kind_of(text: str, start: int, end: int, mask: Mask) -> str | None:
         return None
     # No word before it clears a card: people call theirs an account number or a reference.
     is_id = "national_id" in mask.kinds and _is_national_id(written, digits, before)
-    if is_id or ("card" in mask.kinds and _is_card(written, digits)):
+    if is_id or ("card" in mask.kinds and _is_card(written, digits, before)):
         return "national_id" if is_id else "card"
     cue = cue_for(text, start, end)
     if cue is Cue.OTHER_NUMBER and (written.isdigit() or before.endswith("-")):
@@ -141,8 +151,11 @@ def _is_national_id(written: str, digits: str, before: str) -> bool:
     return bool(is_labelled or _CHINESE_ID.fullmatch(digits) or _SSN.fullmatch(written))
 
 
-def _is_card(written: str, digits: str) -> bool:
-    return bool(_CARD_LAYOUT.fullmatch(written)) and _passes_as_card(digits)
+def _is_card(written: str, digits: str, before: str) -> bool:
+    """Its checksum or its label is enough."""
+    if not (_CARD.fullmatch(digits) and _CARD_LAYOUT.fullmatch(written)):
+        return False
+    return luhn.is_valid(digits) or (len(digits) in (15, 16, 19) and bool(_CARD_CUE.search(before)))
 
 
 def _passes_as_card(digits: str) -> bool:

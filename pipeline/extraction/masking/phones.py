@@ -14,31 +14,33 @@ from pipeline.extraction.masking.mask import USUAL_REGIONS
 # These pass whether or not their range is in use, since new ranges open all the time.
 _LAYOUTS = {
     "US": re.compile(r"(1[ .-]?)?(\([2-9]\d\d\) ?\d{3}[ .-]?|[2-9]\d\d([.-])\d{3}\3)\d{4}"),
-    "GB": re.compile(r"07\d{3} ?\d{3} ?\d{3}|01\d{3} \d{3} ?\d{3}"),
+    "GB": re.compile(r"(0|44 ?)7\d{3} ?\d{3} ?\d{3}|01\d{3} \d{3} ?\d{3}"),
     "CN": re.compile(r"1[3-9]\d([ -]?\d{4}){2}"),
 }
+_WITHOUT_PREFIX = {"CN": "1[3-9]|[48]00", "GB": "(?!)"}
+"""How the numbers begin that are dialled with no trunk prefix. In Britain there are none."""
 
 _PHONE = (
-    r"(\b(tel|(tele)?phone|mobile|cell|call|dial|fax|whatsapp|wechat|wx|vx)\b"
-    r"|电话|電話|手机|手機|致电|致電|座机|拨打|撥打|传真|微信)"
+    r"(\b(tel|(tele)?phone|mobile|cell|call|dial|fax|whatsapp|wechat|wx|vx|contact|reach|text"
+    r"|my number)\b|联[系络](方式)?|电话|手机|致电|座机|拨打|传真|微信)"
 )
 _PHONE_BEFORE = re.compile(
-    rf"(?ai){_PHONE}( ?(me|us|on|at|is|no|number|号码|號碼|号|號|是|为))*[ .:#(-]*\Z"
+    rf"(?ai){_PHONE}( ?(me|us|on|at|is|no|number|号码|号|是|为))*[ .:#(-]*\Z"
 )
-_PHONE_AFTER = re.compile(rf"(?ai) ?(\(|is my |是我的?)({_PHONE}|number|号码|號碼)")
+_PHONE_AFTER = re.compile(rf"(?ai) ?(\(|is my |是我的?)({_PHONE}|number|号码)")
 _THING = (
     r"(\b(order|invoice|tracking|ref|reference|sku|serial|transaction|receipt|isbn|ticket|case|po"
     r"|item|model|part|parcel|shipment|booking|confirmation|policy)s?"
-    r"|[订运工]单|[訂運]單|快递|发票|合同|流水)"
+    r"|[订运工]单|快递|发票|合同|流水)"
 )
-_THING_BEFORE = re.compile(rf"(?a)((?i:{_THING}|编号|編號)( is|是|为|為)?[ :(]*|#|[A-Z]{{2}})\Z")
+_THING_BEFORE = re.compile(rf"(?a)((?i:{_THING}|编号)( is|是|为)?[ :(]*|#|[A-Z]{{2}})\Z")
 _NUMBER_BEFORE = re.compile(
-    rf"(?a)((?i:{_THING}[ _]?(number|no\.?|id|code|#|[编編]?[号號])|[单單货][号號])"
-    r"( is|是|为|為)?[ :#=\"]*|\b(?!ID|CC|VISA|AMEX|CARD|PH|MOB|QQ)[A-Z\d]*[A-Z]{2}-|[$£€¥￥] ?"
+    rf"(?a)((?i:{_THING}[ _]?(number|no\.?|id|code|#|编?号)|[单货]号)"
+    r"( is|是|为)?[ :#=\"]*|\b(?!ID|CC|VISA|AMEX|CARD|PH|MOB|QQ)[A-Z\d]*[A-Z]{2}-|[$£€¥￥] ?"
     r"|\d[a-f]+|\b\d[A-Z\d]*[A-Z])\Z"
 )
 _UNIT_AFTER = re.compile(r"(?ai) ?(元|美元|円|(usd|eur|gbp|cny|rmb|dollars|yuan|bytes)\b)")
-_TRUNK_LAYOUT = re.compile(r"\(?0[1-9]\d{0,3}\)?([ ./-]{1,3}\d{2,8}){1,4}")
+_TRUNK_LAYOUT = re.compile(r"\(?0[1-9]\d{0,3}\)?([ ./-]{1,3}\d{2,8}){1,4}|0[1-9]\d{8,9}")
 """Most countries write their national numbers so."""
 _USUAL_LENGTHS = range(7, 16)
 _LABEL_CHARS = 30
@@ -62,8 +64,8 @@ def is_phone(written: str, cue: Cue, regions: Sequence[str]) -> bool:
     """
     groups = re.findall(r"\d+", written)
     digits = "".join(groups)
-    if "+" in written or (digits.startswith("00") and len(digits) > 9):
-        number = _parse("+" + digits.removeprefix("00"), None)
+    if "+" in written or (digits.startswith(("00", "011")) and len(digits) > 9):
+        number = _parse("+" + re.sub("^(00|011)", "", digits), None)
         if number and _is_whole(number):
             return not re.fullmatch(r"\+\d+\.\d\d?", written)
     if re.fullmatch(r"\+?\d+\.\d+", written):
@@ -109,8 +111,8 @@ def _is_dialled_in(region: str, groups: list[str]) -> bool:
         min(map(len, groups[groups[0] == code :])) >= 3
         and (len(groups[-1]) >= 4 or len(digits) == 11)
     )
-    if not is_well_grouped and region in USUAL_REGIONS and len(groups) > 4:
-        return False  # None of these writes its numbers so, and parsing is slow.
+    if region in USUAL_REGIONS:
+        return is_well_grouped  # Their outlines are exact, and parsing is slow.
     number = _parse(digits, region)
     if not (number and phonenumbers.is_valid_number(number)):
         return False
@@ -129,9 +131,9 @@ def _outline(region: str) -> re.Pattern[str]:
     forms = "|".join(filter(None, (kind and kind.national_number_pattern for kind in kinds)))
     if plan.national_prefix_transform_rule and region not in USUAL_REGIONS:
         forms += r"|\d{7,13}"  # What is dialled there is not simply a prefix and the number.
-    return re.compile(
-        f"(?:(?:00)?{plan.country_code})?(?:{plan.national_prefix or ''})?(?:{forms})"
-    )
+    code, trunk = f"(?:00)?{plan.country_code}", plan.national_prefix or ""
+    bare = _WITHOUT_PREFIX.get(region, "")
+    return re.compile(f"(?:{code}(?:{trunk})?|{trunk}|(?={bare}))(?:{forms})")
 
 
 def cue_for(text: str, start: int, end: int) -> Cue:

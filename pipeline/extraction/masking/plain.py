@@ -4,7 +4,10 @@ import html
 import re
 import unicodedata
 from bisect import bisect_right
+from functools import cache
 from urllib.parse import unquote
+
+from opencc import OpenCC
 
 LETTERS = "a-zA-Z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0370-\u052f"
 """Of the scripts that put spaces between words."""
@@ -28,6 +31,8 @@ class _Simpler(dict[int, str]):
         base, *marks = list(unicodedata.normalize("NFKD", written))
         if written.isdecimal():
             base = str(int(written))
+        elif "\u3400" <= base <= "\u9fff" and not marks:
+            base = to_simplified().convert(base)[0]
         elif not all("\u0300" <= mark <= "\u036f" for mark in marks):
             base = written
         return self.setdefault(code, _ALIKE.get(base, base))
@@ -52,6 +57,11 @@ class Plain:
         self._places.append(match.start() - self._shifts[-1] + len(read))
         self._shifts.append(match.end() - self._places[-1])
         return read
+
+
+@cache
+def to_simplified() -> OpenCC:
+    return OpenCC("t2s")
 
 
 def _read(written: str) -> str:

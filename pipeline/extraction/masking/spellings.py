@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from pipeline.extraction.masking.plain import LETTERS, Plain
 
@@ -15,7 +16,13 @@ _WITHIN_A_NAME = re.compile("-| ((van|von|de[rl]?|la) )*")
 _TWO_LETTERS = re.compile(f"[{LETTERS}]{{2}}")
 _TWO_DIGITS = re.compile("[0-9]{2}")
 _UNSPACED_NAME = re.compile("[\u3400-\u9fff\uac00-\ud7a3]{2,5}")
-_TITLES = ("先生", "女士", "小姐", "太太", "老师", "老師", "经理", "医生", "师傅", "总", "姐", "哥")
+_DOUBLE_SURNAME = re.compile("欧阳|司马|司徒|上官|诸葛|夏侯|皇甫|慕容")
+_TITLES = "先生|女士|小姐|太太|阿姨|叔叔|大夫|主任|同学|老师|经理|医生|师傅|老板|总|姐|哥|某"
+_PIECE = re.compile(rf"[{LETTERS}]+|[0-9]+|[^\s._-]")
+_WORD = re.compile(rf"[{LETTERS}]+|[^\s!-@\[-`{{-~·・、。【】「」{LETTERS}]+")
+_CODE = re.compile(r"\b(?=\w*[a-z])(?=\w*[0-9])\w{3,}", re.A)
+_SITE = re.compile(r"@[\w-]+\.\S+|\w{1,9}://\S+")
+_STREET = re.compile(r"(?<=[市区县])[^市区县\s]{4,}$")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe"})
 
 
@@ -24,16 +31,16 @@ class Spellings:
 
     def __init__(self, value: str) -> None:
         plain = Plain(value).text.lower()
-        self._whole = plain.split()
+        self._whole = _PIECE.findall(plain)
         digits = "" if re.search(r"[^\d\s()+./-]", plain) else re.sub(r"\D", "", plain)
         self._digits = digits if len(digits) >= _FEWEST_DIGITS else ""
         self._parts: set[str] = set()
-        if len(self._whole) <= _MOST_WORDS:
+        if len(plain.split()) <= _MOST_WORDS:
+            parted = re.sub("(?<=[a-z]{3})(?=[A-Z])", " ", Plain(value).text).lower()
             spelled_out = Plain(value.lower().translate(_UMLAUTS)).text
             without_e = re.sub(r"(?<=\w[aou])e(?=\w\w)", "", plain)
-            self._parts = {
-                part for name in {plain, spelled_out, without_e} for part in _parts(name)
-            }
+            names = {plain, parted, spelled_out, without_e}
+            self._parts = {part for name in names for part in _parts(name)}
 
     def find(self, text: str) -> Iterator[tuple[int, int]]:
         """Find them as whole words in a `Plain` text: `Ann` is not in `Annual`.
@@ -53,7 +60,7 @@ class Spellings:
     def _places(self, text: str) -> Iterator[tuple[int, int]]:
         lower = text.lower()
         if self._whole and all(word in lower for word in self._whole):
-            yield from _spans(r"\s*".join(map(re.escape, self._whole)), lower)
+            yield from _spans(r"[\s._-]*".join(map(re.escape, self._whole)), lower)
         if self._digits:  # A phone's number comes with or without its prefixes.
             for digits in {self._digits, *(self._digits[-_LOCAL_DIGITS - n :] for n in range(3))}:
                 yield from _spans("0?" + "[ ()./-]{0,2}".join(digits), lower)
@@ -66,19 +73,23 @@ class Spellings:
 
 def _parts(name: str) -> Iterator[str]:
     """The words of a name, and what people make of them for a signature or an account."""
-    tokens = [token for token in name.split() if not re.search(r"[\d@/]", token)]
-    words = re.findall(r"[^\s.,;:()\"'·・_-]+", " ".join(tokens))
-    words = [word for word in words if not _NO_NAMES.fullmatch(word)]
+    name = _SITE.sub("", name)
+    yield from _CODE.findall(name) + _STREET.findall(name)
+    # The few letters of a code, as in AB-12345, tell nothing on their own.
+    tokens = [token for token in name.split() if re.search(r"^\D*$|[^\W\d]{4}", token)]
+    words = [word for word in _WORD.findall(" ".join(tokens)) if not _NO_NAMES.fullmatch(word)]
     yield from (word for word in words if len(word) > 1)
     yield from (token.strip(",").replace("'", "") for token in tokens if "'" in token[1:-1])
     if len(words) > 1:
         first, last = words[0], words[-1]
-        joined = ("".join(words), first + last, last + first, first[0] + last, words[-2] + last)
-        yield from (word for word in joined if len(word) > 3)
-    for whole in filter(_UNSPACED_NAME.fullmatch, {*words, "".join(words)}):
-        family, given = whole[: len(whole) // 2], whole[len(whole) // 2 :]
+        joined = ("".join(words), first + last, last + first, first[0] + last)
+        yield from (word for word in (*joined, *map("".join, pairwise(words))) if len(word) > 3)
+    untitled = {re.sub(f"(?<=..)({_TITLES})$", "", word) for word in (*words, "".join(words))}
+    for whole in filter(_UNSPACED_NAME.fullmatch, untitled):
+        cut = 2 if len(whole) > 3 or _DOUBLE_SURNAME.match(whole) else 1
+        family, given = whole[:cut], whole[cut:]
         yield from (whole, " ".join(whole), f"小{family}", f"老{family}", f"姓{family}")
-        yield from (family + title for title in _TITLES)
+        yield from (family + title for title in _TITLES.split("|"))
         yield from (part for part in (family, given) if len(part) > 1)
 
 
