@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
-from opencc import OpenCC
+from pipeline.extraction.masking.plain import to_simplified
 
 Sort: TypeAlias = Literal["person", "organization", "thing", "unknown"]
 
@@ -19,6 +19,11 @@ _LEGAL_SUFFIX = re.compile(
     rf"((?<=\w\w|\w[+#])|(?<=\w \w))(( and)? ({_LEGAL_FORMS}))+$"
     r"|(?<=\w\w) ?((股份)?有限(责任)?)?(公司|株式会社)$"
 )
+# These also end the names of products and places, as in iPhone SE and Denver, CO.
+_OTHER_ENDINGS: dict[Sort, tuple[str, ...]] = {
+    "unknown": (" kg", " lp", " se", " spa"),
+    "thing": (" kg", " lp", " se", " spa", " ab", " co", " limited", " nv", " sa"),
+}
 _SILENT = re.compile(r"['’`]|(?<!\d)\.|\.(?!\d)")
 _WORD = re.compile(rf"[{_HAN}]|[^\s{_HAN}]+")
 _GAP_BESIDE_HAN = re.compile(rf"(?<=[{_HAN}]) | (?=[{_HAN}])")
@@ -66,12 +71,13 @@ class Spelling(NamedTuple):
 @lru_cache(maxsize=50_000)
 def spelling_of(name: str, type: str) -> Spelling:
     sort, plain = _SORTS.get(type.casefold(), "thing"), unicodedata.normalize("NFKC", name)
-    text = plain if plain.isascii() else _to_simplified().convert(plain)
+    text = plain if plain.isascii() else to_simplified().convert(plain)
     # A full stop before a word parts it from an initial or from "Co", as in "Co.,Ltd".
     text = _SILENT.sub("", re.sub(r"\.(?=[^\W\d]{2})", " ", text.casefold())).replace("&", " and ")
     spaced = "".join(" " if _is_punctuation(each) else each for each in text)
     folded = _GAP_BESIDE_HAN.sub("", " ".join(spaced.split())).removeprefix("the ") or plain
-    key = folded if sort == "person" else _without_suffix(folded)
+    is_whole = sort == "person" or folded.endswith(_OTHER_ENDINGS.get(sort, ()))
+    key = folded if is_whole else _without_suffix(folded)
     return Spelling(folded, key, tuple(_WORD.findall(key)), sort, plain.isupper())
 
 
@@ -100,8 +106,3 @@ def _without_suffix(folded: str) -> str:
 def _is_punctuation(character: str) -> bool:
     """Whether a character is only punctuation. C# is not C, nor 3.5 the same as 3 5."""
     return unicodedata.category(character)[0] in "PC" and character not in "#."
-
-
-@cache
-def _to_simplified() -> OpenCC:
-    return OpenCC("t2s")

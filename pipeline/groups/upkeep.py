@@ -41,5 +41,5 @@ async def keep_current(runtime: Runtime, request: WorkRequest, summary: Summary)
 
 
 def _require_extra() -> None:
-    if not all(map(find_spec, ("opencc", "rapidfuzz", "scipy"))):
+    if not all(map(find_spec, ("rapidfuzz", "scipy"))):
         raise missing_extra("Grouping", "groups")

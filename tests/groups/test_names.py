@@ -39,6 +39,22 @@ def test_spellings(one, other, is_same):
 
 
 @pytest.mark.parametrize(
+    ("one", "other", "type", "is_same"),
+    [
+        ("SAP SE", "SAP", ORG, True),
+        ("Siemens AG", "Siemens", "", True),
+        ("Acme Co., Ltd.", "Acme", "vendor", True),
+        ("iPhone SE", "iPhone", "", False),
+        ("iPhone SE", "iPhone", "product", False),
+        ("Denver, CO", "Denver", "location", False),
+        ("Leamington Spa", "Leamington", "", False),
+    ],
+)
+def test_a_legal_suffix_must_fit_the_type(one, other, type, is_same):
+    assert (spelling_of(one, type).key == spelling_of(other, type).key) == is_same
+
+
+@pytest.mark.parametrize(
     ("short", "long", "type", "is_short"),
     [
         ("Brandvold", "Ilsa Brandvold", "person", True),
