@@ -1,18 +1,23 @@
+import gc
 import logging
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import anyio
 import pytest
 from hypothesis import HealthCheck, settings
+from sqlalchemy import Engine, event
 
 from pipeline.clock import SYSTEM_CLOCK
+from pipeline.store import migrate
 from pipeline.store.database import Database
 from pipeline.worker.batch import rounds
 from pipeline.worker.caller import Caller
 from tests.support.helpers import echo
-from tests.support.postgres import Server, find_binaries, temporary_postgres
+from tests.support.postgres import Server, find_binaries, keeping_connections, temporary_postgres
+from tests.support.shortcuts import SharedStatements, upgrade_by_copying
 from tests.support.simulator import Simulator
 
 settings.register_profile(
@@ -22,6 +27,15 @@ settings.load_profile("seeded")
 
 # Beside other tests, numpy's threads spend more time waiting for each other than working.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+event.listen(Engine, "engine_connect", SharedStatements().serve)
+
+# As in the `pipeline` command, the collector runs seldom and leaves the imported modules alone.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def unavailable(reason):
@@ -63,6 +77,13 @@ def no_waits_on_the_system_clock(monkeypatch):
     monkeypatch.setattr(rounds, "FIRST_POLL_SECONDS", 0.002)
 
 
+@pytest.fixture(autouse=True)
+def new_sqlite_files_are_copies(has_tables, migrated_sqlite, monkeypatch):
+    """A test that is about making the tables has the mark `empty_database`."""
+    if has_tables:
+        monkeypatch.setattr(migrate, "upgrade", partial(upgrade_by_copying, migrated_sqlite))
+
+
 @pytest.fixture(scope="session")
 def postgres():
     if url := os.environ.get("TEST_POSTGRES_URL"):
@@ -70,7 +91,7 @@ def postgres():
         return
     if not find_binaries():
         unavailable("No PostgreSQL: install it, or set TEST_POSTGRES_URL.")
-    with temporary_postgres(durable=False) as server:
+    with temporary_postgres(durable=False) as server, keeping_connections(server.url):
         yield server
 
 
@@ -106,7 +127,8 @@ def has_tables(request):
 @pytest.fixture
 def postgres_url(postgres, has_tables, request):
     url = postgres.create_database(has_tables and request.getfixturevalue("migrated_postgres"))
-    yield url
+    with keeping_connections(url):
+        yield url
     postgres.drop_database(url)
 
 

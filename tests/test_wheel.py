@@ -4,7 +4,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from tests.support.helpers import flags, run_process
+from tests.support.helpers import flags, run_interpreter
 from tests.support.simulator import FEEDBACK
 
 
@@ -19,7 +19,7 @@ def test_the_wheel_runs_outside_the_checkout(sim, tmp_path):
     (tmp_path / "some.csv").write_text("id,text\n1,Late again.\n")
     sim.respond = lambda call: FEEDBACK
     where = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
-    result = run_process("run", "feedback", "some.csv", *flags(sim), **where)
+    result = run_interpreter("run", "feedback", "some.csv", *flags(sim), **where)
     assert result.returncode == 0, result.stderr
     (site / "pipeline/_data/jobs/feedback.py").unlink()
-    assert str(site) in run_process("run", "feedback", "some.csv", *flags(sim), **where).stderr
+    assert str(site) in run_interpreter("run", "feedback", "some.csv", *flags(sim), **where).stderr

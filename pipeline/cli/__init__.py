@@ -1,8 +1,10 @@
 """The `pipeline` command. A command's module is imported only when it is named."""
 
+import gc
 import os
 import sys
 from collections import UserDict
+from functools import cache
 from importlib import import_module
 from io import StringIO
 from pathlib import Path
@@ -58,8 +60,13 @@ class _Commands(UserDict[str, Any]):
     """Holds the name of each command's module, and builds the command when it is asked for."""
 
     def __getitem__(self, name: str) -> Any:
-        module = import_module(f"pipeline.cli.commands.{self.data[name]}")
-        return import_module("pipeline.cli.command").build(name, getattr(module, name))
+        return _command(name, self.data[name])
+
+
+@cache
+def _command(name: str, module: str) -> Any:
+    function = getattr(import_module(f"pipeline.cli.commands.{module}"), name)
+    return import_module("pipeline.cli.command").build(name, function)
 
 
 class _Group(TyperGroup):
@@ -121,6 +128,7 @@ def _load_dotenv() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Imports make many objects and little garbage.
     if Path(".env").is_file():
         _load_dotenv()
     app(prog_name="pipeline")

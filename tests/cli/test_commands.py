@@ -16,6 +16,7 @@ from tests.support.helpers import (
     echo,
     flags,
     rows,
+    run_interpreter,
     run_process,
     write_jsonl,
 )
@@ -251,7 +252,7 @@ def test_dotenv_is_utf8_whatever_the_locale():
     Path(".env").write_text("PIPELINE_TEXT_FIELD=réponse\n", encoding="utf-8")
     Path("in.csv").write_text("id,réponse\n1,Très bien\n", encoding="utf-8")
     locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    result = run_process("enqueue", "echo.py", "in.csv", env=locale)
+    result = run_interpreter("enqueue", "echo.py", "in.csv", env=locale)
     assert result.returncode == 0, result.stderr
     assert column("pipeline.db", "SELECT text FROM pipeline_documents") == ["Très bien"]
 

@@ -1,7 +1,6 @@
 """Themes: stable, incremental, and safe beside other processes."""
 
 import json
-import subprocess
 import threading
 
 import anyio
@@ -9,7 +8,8 @@ import pytest
 
 from pipeline import Model, Pipeline, UsageError
 from tests.groups.desk import NOTES, about, direction, embed
-from tests.support.helpers import column, command, run_process, sql
+from tests.support.helpers import column, run_process, sql
+from tests.support.processes import running
 from tests.support.simulator import Error, Raw
 
 LATE, TORN = about("late"), about("torn")
@@ -169,9 +169,8 @@ async def test_a_killed_command_goes_on_from_its_last_call(desk):
     desk.sim.embed = hang_in_the_second_call
     group = ["group", "notes", "issues", "--db", desk.db, "--json"]
     encoder = ["--encoder", "openai:vectors", "--base-url", desk.sim.base_url("openai")]
-    with subprocess.Popen(command(*group, *encoder)) as process:
+    with running(*group, *encoder):
         assert arrived.wait(60)
-        process.kill()
     killed.set()
     done = json.loads(run_process(*group).stdout)
     assert (done["groups"], done["waiting"], done["calls"]) == (2, 0, 1)

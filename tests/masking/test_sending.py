@@ -2,12 +2,12 @@
 
 import json
 import re
-import subprocess
 
 import pytest
 
 from pipeline import Job, Pipeline, UsageError, extract
-from tests.support.helpers import ECHO, Echo, column, command, flags, on, run_process, write_jsonl
+from tests.support.helpers import ECHO, Echo, column, flags, on, run_process, write_jsonl
+from tests.support.processes import running
 from tests.support.simulator import CallTools
 
 TEXT = "我是Ann Lee，电话13812345678，邮箱ann@example.com。"
@@ -166,9 +166,8 @@ def test_the_mask_outlives_a_kill(sim, tmp_path):
     rows = write_jsonl(tmp_path / "rows.jsonl", [ROW])
     common = [*flags(sim), "--db", db, "--lease-seconds", 1]
     sim.hold()
-    with subprocess.Popen(command("run", job, rows, "--mask", "email", *common)) as process:
+    with running("run", job, rows, "--mask", "email", *common):
         sim.wait_for_calls(1)
-        process.kill()
     sim.release()
     assert run_process("work", job, *common).returncode == 0
     assert column(db, "SELECT said FROM extracted_echo") == [TEXT]

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 
 import asyncpg
 
-from tests.scenarios.processes import Process
 from tests.support.helpers import assert_consistent, column, echo, flags, rows, sql, write_jsonl
+from tests.support.processes import Process
 
 JOB = """
 import os, signal, time

@@ -14,9 +14,9 @@ from itertools import count
 
 from tests.scenarios.follower import Follower
 from tests.scenarios.oracle import Oracle, Payment, Told
-from tests.scenarios.processes import Process, wait_until
 from tests.scenarios.tickets import QUERY, Tickets, cells
 from tests.support.helpers import flags, sql, write_jsonl
+from tests.support.processes import Process, wait_until
 from tests.support.simulator import Disconnect, Error, Simulator
 
 DOCUMENTS = 40

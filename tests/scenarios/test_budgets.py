@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.scenarios.processes import wait_until
 from tests.support.helpers import assert_consistent, column
+from tests.support.processes import wait_until
 
 # An output token costs a cent, so a reply costs 5 cents and could cost 20.
 PRICED = ["--price", "0,10000", "--max-output-tokens", 20]

@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.scenarios.processes import wait_until
 from tests.support.helpers import assert_consistent, column, echo, flags, sql
+from tests.support.processes import wait_until
 from tests.support.simulator import CallTools
 
 

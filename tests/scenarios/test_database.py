@@ -15,9 +15,9 @@ from sqlalchemy import make_url
 
 from pipeline.store.database import Database
 from tests.conftest import unavailable
-from tests.scenarios.processes import wait_until
 from tests.support.helpers import command, sql
 from tests.support.postgres import fetch, find_binaries, free_port, server_user, temporary_postgres
+from tests.support.processes import wait_until
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Needs Linux.")
 

@@ -4,7 +4,6 @@ import json
 import logging
 import random
 import re
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +12,8 @@ from stdnum import luhn
 
 from pipeline import Pipeline, UsageError, load_job
 from pipeline.store.tables import metadata
-from tests.support.helpers import command, sql, write_jsonl
+from tests.support.helpers import sql, write_jsonl
+from tests.support.processes import running
 from tests.support.simulator import Error, Simulator
 
 JOB = 'name = "{}"\n[[fields]]\nname = "said"\n[[fields]]\nname = "who"'
@@ -122,12 +122,11 @@ class Desk:
         await self.pipeline.enqueue(self.job, self.people.more(), context_field="email")
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in self.on.items()]
         self.private.hold()
-        arguments = command("work", "first.toml", "--db", self.db, "--lease-seconds=1", *flags)
         sent = len(self.private.calls)
-        with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
+        with running("work", "first.toml", "--db", self.db, "--lease-seconds=1", *flags) as process:
             self.private.wait_for_calls(sent + 1)
             process.kill()
-            self.shown.append(process.stderr.read())
+            self.shown.append(process.log)
         self.private.release()
         await self.run([])
 

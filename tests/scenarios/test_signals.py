@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from tests.scenarios.processes import wait_until
 from tests.support.helpers import column
+from tests.support.processes import wait_until
 
 
 def start_with_calls_in_flight(site, *options):

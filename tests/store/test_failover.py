@@ -16,9 +16,9 @@ from pipeline.store.database import Database
 from pipeline.store.engine import silence
 from pipeline.store.queue import batches
 from tests.conftest import unavailable
-from tests.scenarios.processes import wait_until
 from tests.support.helpers import ECHO, assert_consistent, column, echo, on, rows, sql
 from tests.support.postgres import find_binaries, temporary_postgres
+from tests.support.processes import wait_until
 from tests.support.proxy import switchboard
 from tests.support.simulator import Simulator
 

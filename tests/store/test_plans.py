@@ -7,8 +7,8 @@ import pytest
 from sqlalchemy import Engine, event
 
 from pipeline import Job, Pipeline, UsageError
-from tests.scenarios.processes import wait_until
 from tests.support.helpers import ECHO, Echo, assert_consistent, column, on, rows, sql
+from tests.support.processes import wait_until
 
 EDITED = Job("echo", Echo, instructions="Edited.")
 

@@ -15,9 +15,9 @@ from pipeline.store import database
 from pipeline.store.database import Database
 from pipeline.store.engine.address import describe, postgres_parameters, sqlite_path
 from pipeline.store.engine.dialect import HOLD_BACK
-from tests.scenarios.processes import wait_until
 from tests.support.helpers import ECHO, Echo, column, on, rows, sql
 from tests.support.postgres import free_port
+from tests.support.processes import wait_until
 from tests.support.proxy import far_away
 
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from pipeline import Job
 from tests.support.postgres import fetch
+from tests.support.processes import running
 
 
 class Echo(BaseModel, extra="forbid"):
@@ -46,7 +47,13 @@ def command(*arguments):
     return [sys.executable, "-m", "pipeline", *map(str, arguments)]
 
 
-def run_process(*arguments, **options):
+def run_process(*arguments, cwd="."):
+    with running(*arguments, cwd=cwd) as process:
+        return subprocess.CompletedProcess(arguments, process.wait(), process.printed, process.log)
+
+
+def run_interpreter(*arguments, **options):
+    """Like `run_process`, but a second slower. It is for tests of how Python itself starts."""
     return subprocess.run(
         command(*arguments), capture_output=True, text=True, timeout=120, check=False, **options
     )

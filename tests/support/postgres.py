@@ -6,13 +6,17 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import asyncpg
 from sqlalchemy import make_url
+
+_idle = {}
+"""The connections that wait for another statement, by the addresses that keep theirs."""
 
 
 def find_binaries():
@@ -34,16 +38,42 @@ def server_user():
 
 def fetch(url, statement):
     """Run one statement, from synchronous code or from inside an event loop."""
+    return _in_background(_fetch(url, statement))
 
-    async def run():
-        connection = await asyncpg.connect(url)
-        try:
-            return [tuple(row) for row in await connection.fetch(statement)]
-        finally:
+
+@contextmanager
+def keeping_connections(url):
+    """Have `fetch` use its connections to `url` again: a new one costs more than most queries."""
+    _idle[url] = []
+    try:
+        yield url
+    finally:
+        for connection in _idle.pop(url):
+            _in_background(connection.close())
+
+
+async def _fetch(url, statement):
+    connection = _idle[url].pop() if _idle.get(url) else None
+    if connection is None or connection.is_closed():
+        connection = await asyncpg.connect(url, statement_cache_size=0)
+    try:
+        return [tuple(row) for row in await connection.fetch(statement)]
+    finally:
+        if url in _idle:
+            _idle[url].append(connection)
+        else:
             await connection.close()
 
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, run()).result()
+
+def _in_background(coroutine):
+    return asyncio.run_coroutine_threadsafe(coroutine, _background_loop()).result()
+
+
+@cache
+def _background_loop():
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
 
 
 class Server:
@@ -53,7 +83,10 @@ class Server:
     def create_database(self, like=None):
         name = f"test_{uuid.uuid4().hex}"
         template = make_url(like).database if like else "template1"
-        fetch(self.url, f"CREATE DATABASE {name} TEMPLATE {template}")
+        [(version,)] = fetch(self.url, "SHOW server_version_num")
+        # Version 15 began to copy page by page, which takes half as long again.
+        strategy = "STRATEGY FILE_COPY" if int(version) >= 150_000 else ""
+        fetch(self.url, f"CREATE DATABASE {name} TEMPLATE {template} {strategy}")
         return make_url(self.url).set(database=name).render_as_string(hide_password=False)
 
     def drop_database(self, url):

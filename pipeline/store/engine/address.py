@@ -5,14 +5,16 @@ import re
 import ssl
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
 from sqlalchemy import URL, event
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from pipeline.errors import UsageError
 from pipeline.paths import user_path
+
+if TYPE_CHECKING:
+    from sqlalchemy.ext.asyncio import AsyncEngine
 
 _URL = re.compile(r"(\w+)(?:\+\w+)?://(.*)", re.DOTALL)
 # A colon, digits and a slash are a port. Any other text between a colon and an @ is a password.
@@ -131,8 +133,11 @@ def _libpq_keywords() -> frozenset[str]:
     return frozenset(option.keyword.decode() for option in Conninfo.parse(b""))
 
 
-def engine_for(location: str | Path, *, read_only: bool = False, **options: Any) -> AsyncEngine:
+def engine_for(location: str | Path, *, read_only: bool = False, **options: Any) -> "AsyncEngine":
     """An engine that has not connected yet. Its errors never quote a statement's values."""
+    # It loads the whole ORM, which a queue in SQLite is spared.
+    from sqlalchemy.ext.asyncio import create_async_engine
+
     options["hide_parameters"] = True
     if not (path := sqlite_path(location)):
         return _postgres_engine(postgres_parameters(location), read_only, options)
@@ -143,8 +148,9 @@ def engine_for(location: str | Path, *, read_only: bool = False, **options: Any)
 
 def _postgres_engine(
     parameters: dict[str, str], read_only: bool, options: dict[str, Any]
-) -> AsyncEngine:
+) -> "AsyncEngine":
     from psycopg import AsyncRawServerCursor, InterfaceError
+    from sqlalchemy.ext.asyncio import create_async_engine
 
     from pipeline.store.engine import pipelining
 

@@ -2,11 +2,11 @@
 
 import csv
 import json
-import subprocess
 
 import pytest
 
-from tests.support.helpers import command, rows, run_process, write_jsonl
+from tests.support.helpers import rows, run_process, write_jsonl
+from tests.support.processes import running
 from tests.support.simulator import FEEDBACK
 
 
@@ -30,11 +30,10 @@ def test_waiting_shows_progress_and_then_writes_the_output(openai, documents, tm
     openai.sim.hold_batches = True
     output = tmp_path / "out.csv"
     arguments = openai.arguments("run", "feedback", documents, "-o", output)
-    with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True) as process:
-        has_shown_progress = any("0 of 3 done" in line for line in process.stderr)
+    with running(*arguments) as process:
+        process.wait_for_log("0 of 3 done")
         openai.sim.hold_batches = False
-        process.stderr.read()
-    assert (has_shown_progress, process.returncode) == (True, 0)
+        assert process.wait() == 0
     with output.open(encoding="utf-8-sig") as file:
         assert [row["sentiment"] for row in csv.DictReader(file)] == ["negative"] * 3
 

@@ -1,12 +1,12 @@
 """A real process is killed at each step, and the next command goes on from there."""
 
-import subprocess
 import threading
 
 import pytest
 
 from pipeline import Job, load_job
-from tests.support.helpers import Echo, command, rows
+from tests.support.helpers import Echo, rows, run_process
+from tests.support.processes import running
 from tests.support.simulator import Disconnect, Error
 from tests.worker.batch.user import User
 
@@ -39,7 +39,7 @@ def job_file(tmp_path):
 
 def start(user, job_file, *more):
     user.do(lambda pipeline: pipeline.enqueue(load_job(job_file), rows(5)))
-    return subprocess.Popen(command(*user.arguments("work", job_file, *more)))
+    return running(*user.arguments("work", job_file, *more))
 
 
 def kill_after(step, user, job_file, *more):
@@ -51,9 +51,8 @@ def kill_after(step, user, job_file, *more):
             killed.wait(60)
 
     user.sim.on_batch_step = stall
-    with start(user, job_file, *more) as process:
+    with start(user, job_file, *more):
         has_reached = reached.wait(60)
-        process.kill()
     user.sim.on_batch_step = None
     killed.set()
     assert has_reached
@@ -101,7 +100,7 @@ def test_halfway_through_storing_only_the_rest_is_stored(anyone, job_file, monke
     anyone.do(lambda pipeline: pipeline.enqueue(load_job(job_file), rows(5)))
     with monkeypatch.context() as patch:
         patch.setenv("CRASH_AT", "text 3")
-        died = subprocess.run(command(*anyone.arguments("work", job_file)), timeout=60, check=False)
+        died = run_process(*anyone.arguments("work", job_file))
     assert (died.returncode, anyone.status().succeeded) == (-9, 2)
     assert anyone.work().calls == 3
     assert anyone.sizes == [5]

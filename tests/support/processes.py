@@ -6,31 +6,16 @@ import os
 import signal
 import sys
 import time
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from pipeline.cli import main
 
 PATIENCE_SECONDS = 60
 
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(
-    [
-        "aiohttp",
-        "alembic.command",
-        "anyio._backends._asyncio",
-        "asyncpg",
-        "chardet.detector",
-        "genai_prices.data",
-        "pipeline.api.pipeline",
-        "pipeline.cli.command",
-        "pipeline.cli.commands.maintain",
-        "pipeline.cli.commands.review",
-        "pipeline.cli.commands.run",
-        "psycopg",
-        "pytest",  # Each child runs the imports of its parent's main script.
-        "sqlalchemy.dialects.postgresql",
-        "sqlalchemy.dialects.sqlite",
-    ]
-)
+_forks.set_forkserver_preload(["tests.support.preloaded"])
 
 
 def wait_until(condition):
@@ -43,8 +28,10 @@ def wait_until(condition):
 
 
 class Process:
-    def __init__(self, arguments, folder, name):
-        self._out, self._err = folder / f"{name}.out", folder / f"{name}.err"
+    """A command that runs in `folder`, and prints to the files `logs`.out and `logs`.err."""
+
+    def __init__(self, arguments, folder, logs):
+        self._out, self._err = folder / f"{logs}.out", folder / f"{logs}.err"
         self._out.touch()
         self._err.touch()
         setting = (list(map(str, arguments)), folder, dict(os.environ), self._out, self._err)
@@ -61,8 +48,12 @@ class Process:
         return self._err.read_text()
 
     @property
+    def printed(self):
+        return self._out.read_text()
+
+    @property
     def output(self):
-        return json.loads(self._out.read_text())
+        return json.loads(self.printed)
 
     def send(self, number):
         os.kill(self.pid, number)
@@ -85,6 +76,17 @@ class Process:
     def wait_for_log(self, words):
         wait_until(lambda: words in self.log or not self.is_alive)
         assert words in self.log
+
+
+@contextmanager
+def running(*arguments, cwd="."):
+    """Start a command, and kill it at the end of the block."""
+    with TemporaryDirectory() as logs:
+        process = Process(arguments, Path(cwd).resolve(), Path(logs, "command"))
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def _be_the_command(arguments, folder, environment, out, err):
