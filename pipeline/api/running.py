@@ -1,7 +1,10 @@
 """The commands that join several features: reading, queueing, working and writing back."""
 
 import logging
+import math
+from dataclasses import replace
 
+from pipeline.clock import SYSTEM_CLOCK
 from pipeline.display import counted
 from pipeline.exports.records import write_back
 from pipeline.exports.writers import format_of
@@ -39,7 +42,9 @@ async def enqueue(
 async def work(runtime: Runtime, jobs: list[CompiledJob], options: WorkOptions) -> Summary:
     request = await WorkRequest.of(runtime, jobs, options, "work")
     # A worker that follows the queue may be started before anything is enqueued.
-    await request.check(database := await runtime.database(create=options.follow))
+    await request.check(await runtime.database(create=options.follow))
+    runtime = runtime.within(options, SYSTEM_CLOCK)
+    database = await runtime.database()
     await starter.give_way(database, request)
     await starter.note_default(database, request)
     return await worker.work(runtime, request, Summary(), after_work=keep_current)
@@ -50,9 +55,13 @@ async def run(runtime: Runtime, job: CompiledJob, rows: Rows, options: RunOption
     runtime.check_output(output, *locations_of(rows, output, options))
     await protect_inputs(runtime, job.name, output)
     request = None if options.dry_run else await WorkRequest.of(runtime, [job], options, "run")
+    runtime = runtime.within(options, SYSTEM_CLOCK)
     with Spool() as spool, Incoming(job, spool, rows, options) as incoming:
         summary, requeuer = await _queue(runtime, job, incoming, options, request)
         if request:
+            # Reading alone must not use up the deadline, or a large input would never get a call.
+            if incoming.database.troubled_at == -math.inf:
+                runtime = replace(runtime, allowance=None)
             await starter.note_default(incoming.database, request)
             await worker.work(runtime, request, summary, incoming.id_pages(), keep_current)
         if request and output and format:
@@ -78,6 +87,7 @@ def _noting_held_back(summary: Summary) -> Summary:
 
 async def replay(runtime: Runtime, job: CompiledJob, options: ReplayOptions) -> Summary:
     request = await WorkRequest.of(runtime, [job], options, "replay") if options.model else None
+    runtime = runtime.within(options, SYSTEM_CLOCK)
     database = await database_at_version(runtime, job)
     if request is None:
         return await stored.replay(database, job, options, None)
@@ -95,11 +105,11 @@ async def _queue(
 ) -> tuple[Summary, Requeuer]:
     await incoming.read(runtime, request.check if request else None)
     if request:
-        await starter.give_way(incoming.database, request)
-    requeuer = Requeuer(incoming.database, job, options)
+        await starter.give_way(incoming.database, request, yes=options.yes)
+    requeuer = Requeuer(incoming.database, job, options, Priority.FRESH)
     if options.redo:
         model = request.models[0].name if request else None
         await requeuer.find_redo(Redo("enqueue", model), incoming)
-    summary = await requeuer.requeue(incoming, Priority.FRESH)
+    summary = await requeuer.requeue(incoming)
     await incoming.finish(summary)
     return summary, requeuer

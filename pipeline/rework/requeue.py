@@ -6,15 +6,15 @@ that are finished already. Those are skipped, refilled, or opened again by a red
 
 import json
 import logging
-import math
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Protocol
+from typing import TypeAlias
 
 from anyio import to_thread
 
+from pipeline.display import counted
 from pipeline.errors import UsageError
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.job.outline import asked_fields
@@ -23,14 +23,15 @@ from pipeline.intake.enqueue import Admission, Document, TaskKey
 from pipeline.measure.estimates import estimator_for
 from pipeline.measure.planning import Texts
 from pipeline.options.methods import RequeueOptions
+from pipeline.options.sections import WorkerOptions
 from pipeline.rework import redos, refill
 from pipeline.rework.redos import Redo
 from pipeline.rework.refill import Refill, Refiller
+from pipeline.rework.selections import Selection, taken_from_starter
 from pipeline.store import jobs
 from pipeline.store.cells import cell_text
 from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx
-from pipeline.store.job_settings import JobSettings
 from pipeline.store.tables import Priority
 from pipeline.worker.summary import Summary
 
@@ -38,21 +39,7 @@ log = logging.getLogger("pipeline")
 
 MOST_UNASKED_REDOS = 1000
 
-
-class Selection(Protocol):
-    """Documents to queue: those of an input, or stored ones."""
-
-    @property
-    def settings(self) -> JobSettings:
-        """What the job is to remember of these documents."""
-
-    @property
-    def at_most(self) -> float: ...
-
-    def pages(self, redo_id: int) -> AsyncIterator[list[Document]]: ...
-
-    def recheck(self, tx: Tx, page: list[Document], redo_id: int) -> list[Document]:
-        """Return what is left of a page in the transaction that stores it."""
+Refills: TypeAlias = dict[TaskKey, Refill]
 
 
 @dataclass
@@ -62,12 +49,14 @@ class Requeuer:
     database: Database
     job: CompiledJob
     options: RequeueOptions
+    priority: Priority
+    only: Sequence[str] | None = None
+    """The fields to ask for, whatever has changed. With none, only what needs no call is moved."""
     redo: Redo | None = None
     redo_id: int = 0
     is_resumed: bool = False
-    only: Sequence[str] | None = None
-    """The fields to ask for, whatever has changed. With none, only what needs no call is moved."""
     tally: Counter[str] = field(default_factory=Counter)
+    _refiller: Refiller | None = field(default=None, init=False)
     _asked: Counter[str] = field(default_factory=Counter, init=False)
     _held: set[bool] = field(default_factory=set, init=False)
     """Finished documents are left as they are if their text is the same (True), or is not."""
@@ -86,83 +75,74 @@ class Requeuer:
         if found and self.options.redo:
             log.info("Going on with an unfinished --redo, and leaving what it has done already.")
 
-    async def requeue(self, selection: Selection, priority: Priority) -> Summary:
+    async def requeue(self, selection: Selection) -> Summary:
         """Queue the selection under this version of the job, a page to a transaction."""
-        database, job = self.database, self.job
-        refiller = None
-        if priority is not Priority.REPLAY:
-            refiller = await Refiller.of(database, job, self.only, is_redo=bool(self.redo))
-        if self.options.dry_run:
-            return await self._dry_run(selection, priority, refiller)
-        if priority is not Priority.REPLAY:  # A replay stays on the job's current version.
-            await self._hold_large_bill(selection, priority, refiller)
-            await self._make_current(selection, priority)
+        database, job, is_backfill = self.database, self.job, self.priority is Priority.BACKFILL
+        if self.priority is not Priority.REPLAY:  # A replay stays on the job's current version.
+            self._refiller = await Refiller.of(database, job, self.only, is_redo=bool(self.redo))
+            if self.options.dry_run:
+                await versions.preview(database, job, is_backfill=is_backfill)
+                return await self._dry_run(selection)
+            await self._hold_large_bill(selection)
+            await versions.make_current(database, job, selection.settings, is_backfill=is_backfill)
         if self.redo and not self.is_resumed:
             self.redo_id = await database.write(redos.begin, job, self.redo)
-        if self.redo and priority is Priority.BACKFILL:
+        if self.redo and is_backfill:
             await database.write(redos.mark_waiting, job, self.redo_id)
 
-        def store(tx: Tx, page: list[Document], refilled: dict[TaskKey, Refill]) -> Counter[str]:
+        def store(tx: Tx, page: list[Document], refills: Refills) -> Counter[str]:
             # Refills share the transaction, so that no worker can claim their tasks and pay.
             page = selection.recheck(tx, page, self.redo_id)
-            admitted = enqueue.enqueue(tx, job, page, priority, self.redo_id)
+            admitted = enqueue.enqueue(tx, job, page, self.priority, self.redo_id)
             if self.redo:
                 redos.mark(tx, self.redo_id, admitted.task_ids)
-            return admitted.tally + Counter(refilled=refill.store(tx, job, admitted, refilled))
+            return admitted.tally + Counter(refilled=refill.store(tx, job, admitted, refills))
 
         async for page in selection.pages(self.redo_id):
-            repeats = refiller.count_made(page) if refiller else 0
-            refilled: dict[TaskKey, Refill] = {}
-            if refiller or self._held:
-                admission, refilled = await self._look_ahead(page, priority, refiller)
-                page = self._without_left(page, admission, refilled, self.tally)
-                self._count_asked(page, admission, refilled)
-            tally = await database.write(store, page, refilled)
+            repeats = self._refiller.count_made(page) if self._refiller else 0
+            refills: Refills = {}
+            if self._refiller or self._held:
+                admission, refills = await self._look_ahead(page)
+                page = self._choose(page, admission, refills)
+            tally = await database.write(store, page, refills)
             repeats = min(repeats, tally["done"])
             self.tally.update(tally, done=-repeats, queued=repeats, refilled=repeats)
-        return self._summary(self.tally)
+        return self._summary()
 
     async def close_redo(self) -> None:
         if self.redo and not self.options.dry_run:
             await self.database.write(redos.close, self.job, self.redo_id)
 
-    async def _look_ahead(
-        self,
-        page: list[Document],
-        priority: Priority,
-        refiller: Refiller | None,
-        is_estimate: bool = False,
-    ) -> tuple[Admission, dict[TaskKey, Refill]]:
-        changes = await self.database.read(enqueue.preview, self.job, page, priority, self.redo_id)
-        return changes, await refiller.refills(changes, is_estimate=is_estimate) if refiller else {}
+    async def _admission(self, page: list[Document]) -> Admission:
+        return await self.database.read(
+            enqueue.preview, self.job, page, self.priority, self.redo_id
+        )
 
-    def _without_left(
-        self,
-        page: list[Document],
-        admission: Admission,
-        refills: dict[TaskKey, Refill],
-        tally: Counter[str],
+    async def _look_ahead(
+        self, page: list[Document], *, is_estimate: bool = False
+    ) -> tuple[Admission, Refills]:
+        admission = await self._admission(page)
+        if self._refiller is None:
+            return admission, {}
+        return admission, await self._refiller.refills(admission, is_estimate=is_estimate)
+
+    def _choose(
+        self, page: list[Document], admission: Admission, refills: Refills
     ) -> list[Document]:
-        """Take out and count the documents that this command may not pay for."""
+        """Leave out the documents that this command may not pay for, and count what is asked."""
         paid = _paid(admission, refills)
         if self.only == ():
             left = {*paid, *admission.failed}
-            tally["not_kept"] += len(left)
+            self.tally["not_kept"] += len(left)
         else:
             left = {id for id in paid if admission.again.get(id) in self._held}
-            tally["held_back"] += len(left)
+            self.tally["held_back"] += len(left)
+        for id, key in admission.waits_for.items():
+            if id not in left and key in refills:
+                self._asked.update(refills[key].asked or ())
         return [document for document in page if document.id not in left]
 
-    def _count_asked(
-        self, page: list[Document], admission: Admission, refills: dict[TaskKey, Refill]
-    ) -> None:
-        for document in page:
-            if (key := admission.waits_for.get(document.id)) and key in refills:
-                self._asked.update(refills[key].asked or ())
-
-    async def _hold_large_bill(
-        self, selection: Selection, priority: Priority, refiller: Refiller | None
-    ) -> None:
+    async def _hold_large_bill(self, selection: Selection) -> None:
         """Without --yes, hold back or refuse extracting many finished documents again.
 
         An input's new documents must not wait for that, unless the command is a redo.
@@ -174,12 +154,12 @@ class Requeuer:
             return
         again = Counter[bool]()
         async for page in selection.pages(self.redo_id):
-            admission, refills = await self._look_ahead(page, priority, refiller, True)
+            admission, refills = await self._look_ahead(page, is_estimate=True)
             paid = _paid(admission, refills)
             again.update(admission.again[id] for id in paid if id in admission.again)
         if again.total() <= MOST_UNASKED_REDOS:
             return
-        if self.options.redo or priority is not Priority.FRESH:
+        if self.options.redo or self.priority is not Priority.FRESH:
             raise UsageError(
                 f"This would extract {again.total()} finished documents again: "
                 "add --yes to go ahead, or --dry-run to see the likely cost."
@@ -187,15 +167,8 @@ class Requeuer:
         # A few edited texts are fresh work too.
         self._held = {True, False} if again[False] > MOST_UNASKED_REDOS else {True}
 
-    async def _make_current(self, selection: Selection, priority: Priority) -> None:
-        # A reader of the views can keep this waiting, but not beyond the deadline of a run.
-        clock, seconds = self.database.clock, getattr(self.options, "deadline", None)
-        until = clock.monotonic() + (math.inf if seconds is None else seconds)
-        waiting = self.database.for_session(False, lambda: clock.monotonic() > until)
-        is_backfill = priority is Priority.BACKFILL
-        await versions.make_current(waiting, self.job, selection.settings, is_backfill=is_backfill)
-
-    def _summary(self, tally: Counter[str]) -> Summary:
+    def _summary(self) -> Summary:
+        tally = self.tally
         return Summary(
             documents=sum(tally[each] for each in ("done", "queued", "held_back", "not_kept")),
             new=tally["new"],
@@ -211,59 +184,78 @@ class Requeuer:
             redo=("resumed" if self.is_resumed else "begun") if self.redo else None,
         )
 
-    async def _dry_run(
-        self, selection: Selection, priority: Priority, refiller: Refiller | None
-    ) -> Summary:
-        job, options, texts = self.job, self.options, Texts()
-        await versions.preview(self.database, job, is_backfill=priority is Priority.BACKFILL)
-        summary = self._summary(await self._preview(selection, priority, refiller, texts))
-        estimator = await estimator_for(self.database, job, options)
+    async def _dry_run(self, selection: Selection) -> Summary:
+        """Count what would happen, and price it with what the model takes from the starter."""
+        database, job, options = self.database, self.job, self.options
+        unsent = _Unsent(options)
+        takeover = replace(self, only=None, redo_id=redos.NOT_BEGUN)
+        starters = await taken_from_starter(database, job, options.models(job.models)[0].name)
+        left: set[str] = set()
+        if starters:
+            takeover._refiller = await Refiller.of(database, job, None, is_redo=True)
+            async for ids in database.pages(starters.next_ids, redos.NOT_BEGUN, after=""):
+                left.update(ids)
+        taken = len(left)
+
+        async for page in selection.pages(self.redo_id):
+            again = [each._replace(keeps_version=False) for each in page if each.id in left]
+            await self._preview([each for each in page if each.id not in left], unsent)
+            await takeover._preview(again, unsent)
+            left.difference_update(each.id for each in again)
+        summary = self._summary()
+        if starters and left:
+            async for page in starters.pages(redos.NOT_BEGUN):
+                await takeover._preview([each for each in page if each.id in left], unsent)
+
+        estimator = await estimator_for(database, job, options)
         estimate = await to_thread.run_sync(
-            partial(estimator.estimate, texts, batch=options.batch, pack=options.pack)
+            partial(estimator.estimate, unsent.texts, batch=options.batch, pack=options.pack)
         )
-        if refiller and refiller.has_sampled:
+        if taken:
+            estimate.assumptions.append(
+                f"The model takes over {counted(taken, 'document')} from the embedded model."
+            )
+        if self._refiller and self._refiller.has_sampled:
             estimate.assumptions.append("The checks accept as many refills as in a sample of them.")
         likely = estimate.likely
         share = likely.cached_tokens / (likely.input_tokens or 1)
         return replace(summary, dry_run=True, estimate=estimate, cached_share=share, **vars(likely))
 
-    async def _preview(
-        self,
-        selection: Selection,
-        priority: Priority,
-        refiller: Refiller | None,
-        texts: Texts,
-    ) -> Counter[str]:
-        """Count what would happen, and add to `texts` those that would go to the model."""
-        options, tally = self.options, Counter[str]()
-        limit, seen = getattr(options, "limit", None), set[int]()
-
-        def collect(
-            page: list[Document], paid: dict[str, TaskKey], asked: dict[TaskKey, Refill]
-        ) -> None:
-            for document in page:
-                key = paid.get(document.id)
-                if key and hash(key) not in seen and len(seen) != limit:
-                    seen.add(hash(key))
-                    fields = asked.get(key, Refill()).asked
-                    if fields != ():
-                        texts.add(document.text, json.loads(document.context or "null"), fields)
-                    if fields != () and options.pack_by:
-                        row = (document.columns or {}) | json.loads(document.fields)
-                        texts.note_pack_key(cell_text(row, options.pack_by))
-
-        async for page in selection.pages(self.redo_id):
-            admission, refills = await self._look_ahead(page, priority, refiller, True)
-            if len(chosen := self._without_left(page, admission, refills, tally)) < len(page):
-                admission, _ = await self._look_ahead(chosen, priority, None)
-            paid = _paid(admission, refills)
-            tally.update(admission.tally, refilled=len(admission.waits_for) - len(paid))
-            self._count_asked(chosen, admission, refills)
-            await to_thread.run_sync(collect, chosen, paid, refills)
-        return tally
+    async def _preview(self, page: list[Document], unsent: "_Unsent") -> None:
+        if not page:
+            return
+        admission, refills = await self._look_ahead(page, is_estimate=True)
+        if len(chosen := self._choose(page, admission, refills)) < len(page):
+            admission = await self._admission(chosen)
+        paid = _paid(admission, refills)
+        self.tally.update(admission.tally, refilled=len(admission.waits_for) - len(paid))
+        await to_thread.run_sync(unsent.add, chosen, paid, refills)
 
 
-def _paid(admission: Admission, refills: dict[TaskKey, Refill]) -> dict[str, TaskKey]:
+class _Unsent:
+    """The texts that a dry run would send, each once."""
+
+    def __init__(self, options: RequeueOptions) -> None:
+        self.texts = Texts()
+        self._limit = options.limit if isinstance(options, WorkerOptions) else None
+        self._pack_by = options.pack_by
+        self._seen: set[int] = set()
+
+    def add(self, page: list[Document], paid: dict[str, TaskKey], refills: Refills) -> None:
+        for document in page:
+            key = paid.get(document.id)
+            if key is None or hash(key) in self._seen or len(self._seen) == self._limit:
+                continue
+            self._seen.add(hash(key))
+            if (fields := refills.get(key, Refill()).asked) == ():
+                continue
+            self.texts.add(document.text, json.loads(document.context or "null"), fields)
+            if self._pack_by:
+                row = (document.columns or {}) | json.loads(document.fields)
+                self.texts.note_pack_key(cell_text(row, self._pack_by))
+
+
+def _paid(admission: Admission, refills: Refills) -> dict[str, TaskKey]:
     """The documents that wait for a worker, each with its task."""
     free = {key for key, refill in refills.items() if refill.ending}
     return {id: key for id, key in admission.waits_for.items() if key not in free}

@@ -6,67 +6,70 @@ import sqlalchemy as sa
 
 from pipeline.display import counted
 from pipeline.errors import UsageError
-from pipeline.rework.requeue import MOST_UNASKED_REDOS
+from pipeline.extraction.job.job import CompiledJob
+from pipeline.options.methods import RequeueOptions
+from pipeline.rework.redos import NOT_BEGUN, Redo
+from pipeline.rework.requeue import MOST_UNASKED_REDOS, Requeuer
+from pipeline.rework.selections import Stored, ended_by_starter, taken_from_starter
 from pipeline.store import job_settings, jobs
 from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.job_settings import JobSettings
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import transitions
-from pipeline.store.reads import PERSONS_TASK
-from pipeline.store.tables import FINISHED, Priority, documents, failures, results, tasks
+from pipeline.store.tables import FINISHED, Priority, tasks
 from pipeline.worker.work import WorkRequest
 
 log = logging.getLogger("pipeline")
 
-_STARTER = "local"
-
 
 async def note_default(database: Database, request: WorkRequest) -> None:
     """Remember that nobody chose the model which is about to make these jobs' records."""
-
-    def note(tx: Tx, job: str) -> None:
-        if jobs.find(tx, job):
-            job_settings.remember(tx, job, JobSettings(is_on_starter=True))
-
     for job in request.jobs if request.is_local_by_default else ():
-        await database.write(note, job.name)
+        if await database.read(jobs.find, job.name):
+            await database.write(job_settings.remember, job.name, JobSettings(is_on_starter=True))
 
 
-async def give_way(database: Database, request: WorkRequest) -> None:
+async def give_way(database: Database, request: WorkRequest, *, yes: bool = False) -> None:
     """Queue the starter's documents for a named model. Naming `local` keeps its records."""
     model = request.models[0].name
     for job in () if request.is_local_by_default else request.jobs:
-        if not (await database.read(job_settings.load, job.name)).is_on_starter:
+        stored = await database.read(jobs.find, job.name)
+        # Queueing would move the job to this version, which a worker must not do.
+        is_outdated = request.command == "work" and stored and stored.version != job.version
+        if is_outdated or not (await database.read(job_settings.load, job.name)).is_on_starter:
             continue
-        may_be_many = getattr(request.options, "yes", False)
-        if count := await database.write(_reopen, job.name, model, may_be_many):
-            log.info(
-                "%s takes over %s that the embedded model had read by default.",
-                *(model, counted(count, "document")),
-            )
+        if selection := await taken_from_starter(database, job, model):
+            await _take_over(selection, model, yes)
+            await database.write(_discard_other_versions, job)
+        await database.write(job_settings.reset, job.name, "is_on_starter")
 
 
-def _reopen(tx: Tx, job: str, model: str, may_be_many: bool) -> int:
-    with LockedJob(tx, job) as locked:
-        ids = [] if model == _STARTER else _ended_by_starter(tx, job)
-        if len(ids) > MOST_UNASKED_REDOS and not may_be_many:
-            raise UsageError(
-                f"{model} would extract {len(ids)} texts again that the embedded model has read: "
-                "add --yes to `pipeline run`, or run once with --model local to keep its records."
-            )
-        job_settings.reset(tx, job, "is_on_starter")
-        return transitions.reopen(locked, ids, Priority.FRESH, from_scratch=True)
+async def _take_over(selection: Stored, model: str, yes: bool) -> None:
+    database, job = selection.database, selection.job
+    count = await database.read(selection.count, NOT_BEGUN)
+    if count > MOST_UNASKED_REDOS and not yes:
+        raise UsageError(
+            f"{model} would extract {count} texts again that the embedded model has read: "
+            "add --yes to `pipeline run`, or run once with --model local to keep its records."
+        )
+    if count:
+        options, redo = RequeueOptions(yes=True), Redo("takeover", model)
+        requeuer = Requeuer(database, job, options, Priority.FRESH, redo=redo)
+        await requeuer.requeue(selection)
+        await requeuer.close_redo()
+        log.info(
+            "%s takes over %s that the embedded model had read by default.",
+            *(model, counted(count, "document")),
+        )
 
 
-def _ended_by_starter(tx: Tx, job: str) -> list[int]:
-    """Tasks of any version, so that a new one does not inherit the starter's values."""
-    wanted = sa.select(documents.c.task_id).filter_by(job=job)
-    queries = (
-        sa.select(tasks.c.id)
-        .join(ending, (ending.c.task_id == tasks.c.id) & (ending.c.round == tasks.c.round))
-        .where(tasks.c.id.in_(wanted), tasks.c.state.in_(FINISHED), ending.c.model == _STARTER)
-        .where(~tasks.c.owner.startswith(PERSONS_TASK))
-        for ending in (results, failures)
+def _discard_other_versions(tx: Tx, job: CompiledJob) -> None:
+    """Keep a refill or a rollback from bringing back what the starter told another version."""
+    others = sa.select(tasks.c.id).where(
+        tasks.c.job == job.name, tasks.c.job_version != job.version
     )
-    return [id for query in queries for id in tx.run(query).scalars()]
+    with LockedJob(tx, job.name) as locked:
+        ids = tx.run(others.where(tasks.c.state.in_(FINISHED), ended_by_starter())).scalars().all()
+        transitions.reopen(locked, ids, Priority.FRESH, from_scratch=True)
+        transitions.park_unwanted(tx, ids)

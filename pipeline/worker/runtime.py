@@ -1,5 +1,6 @@
 """What the commands of one `Pipeline` share."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
@@ -43,10 +44,14 @@ class Runtime:
         return self if self.allowance else replace(self, allowance=Allowance.of(limits, clock))
 
     async def database(self, *, create: bool = False) -> Database:
+        """Open the database. Past the command's deadline, it no longer waits long for a lock."""
         if self._database is None:
             opening = Database(self.location, schema=self.schema, create=create)
             self._database = await self.resources.enter_async_context(opening)
-        return self._database
+        database, until = self._database, self.allowance.deadline_at if self.allowance else math.inf
+        if until == math.inf:
+            return database
+        return database.for_session(False, lambda: database.clock.monotonic() > until)
 
     async def database_if_any(self) -> Database | None:
         try:

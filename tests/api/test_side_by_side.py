@@ -9,7 +9,7 @@ import pytest
 
 from pipeline import Job, Pipeline, SideEffect, SqlSource, Stopped, UsageError
 from pipeline.rework import revalidate
-from pipeline.rework.stored import Stored
+from pipeline.rework.selections import Stored
 from pipeline.store import database, jobs, reads
 from pipeline.store.database import Database
 from tests.support.helpers import ECHO, Echo, echo, on, rows, sql

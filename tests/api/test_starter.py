@@ -13,6 +13,10 @@ class Note(BaseModel):
     by: str
 
 
+class Longer(Note):
+    size: int
+
+
 NOTES = Job("notes", Note)
 ROWS = [("a", "One."), ("b", "Two."), ("c", "Three.")]
 
@@ -61,12 +65,49 @@ async def test_a_large_bill_needs_yes(pipe, sim, monkeypatch):
 
 
 async def test_a_new_version_inherits_only_what_a_person_confirmed(pipe, sim, tmp_path):
-    class Longer(Note):
-        size: int
-
     await pipe.run(NOTES, ROWS)
     (sheet := tmp_path / "sheet.csv").write_text("id,verdict\na,right\n")
     await pipe.resolve(NOTES, from_=sheet)
     sim.respond = lambda call: {"by": "named", "size": 4}
     assert (await pipe.run(job := Job("notes", Longer), ROWS, **on(sim))).succeeded == 3
     assert await authors(pipe, job) == ["named", "named", "starter"]
+    sim.respond = lambda call: {"by": "named"}
+    await pipe.run(NOTES, ROWS, **on(sim))
+    assert await authors(pipe) == ["named", "named", "starter"]
+
+
+@pytest.mark.parametrize("db_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("job", "given"),
+    [
+        (NOTES, ROWS),
+        (NOTES, [("a", "One."), ("b", "Edited."), ("d", "Four.")]),
+        (Job("notes", Note, instructions="Edited."), ROWS[:1]),
+        (Job("notes", Longer), ROWS[:2]),
+    ],
+)
+async def test_a_dry_run_counts_what_is_taken_over(pipe, sim, job, given):
+    await pipe.run(NOTES, ROWS)
+    sim.respond = lambda call: {"by": "named", "size": 4} if job.schema is Longer else {"by": "n"}
+    estimate = await pipe.run(job, given, dry_run=True, **on(sim))
+    assert await authors(pipe) == ["starter"] * 3
+    done = await pipe.run(job, given, **on(sim))
+    counts = ("documents", "enqueued", "skipped", "new", "replaced", "asked_fields", "calls")
+    assert [getattr(estimate, name) for name in counts] == [getattr(done, name) for name in counts]
+    assert done.calls >= 3 and "embedded model" in " ".join(estimate.estimate.assumptions)
+
+
+async def test_a_dry_run_counts_no_takeover_where_there_would_be_none(pipe, sim):
+    await pipe.run(NOTES, ROWS)
+    for options in ({}, {"model": "local"}):
+        assert (await pipe.run(NOTES, ROWS, dry_run=True, **options)).calls == 0
+    assert (await pipe.backfill(NOTES, dry_run=True, **on(sim))).calls == 3
+    await pipe.work(NOTES, model="local")
+    assert (await pipe.run(NOTES, ROWS, dry_run=True, **on(sim))).calls == 0
+
+
+async def test_a_worker_with_an_old_job_file_leaves_the_takeover_to_a_current_one(pipe, sim):
+    await pipe.run(NOTES, ROWS)
+    await pipe.enqueue(edited := Job("notes", Note, instructions="Edited."), [("d", "Four.")])
+    assert (await pipe.work(NOTES, **on(sim))).calls == 0
+    assert (await pipe.work(edited, **on(sim))).calls == 4
