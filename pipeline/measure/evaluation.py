@@ -42,12 +42,12 @@ class Evaluation:
     """By field, what the paired test compares."""
     worst_misses: list[Miss]
     also_examples: int
-    """The documents that the job also shows the model as examples."""
+    """The documents that were left out, since some variant shows them as examples."""
     new_choices: dict[str, int]
     """By field, the answers with a choice that the labeller did not have. They are not scored."""
 
     @classmethod
-    def of(cls, series: Series, labelling: Labelling) -> Self:
+    def of(cls, series: Series, labelling: Labelling, also_examples: int) -> Self:
         trials, new_choices = series.trials, Counter[str]()
         answers = defaultdict[FieldPath, dict[int, Answer]](dict)
         for number, trial in enumerate(trials):
@@ -80,7 +80,7 @@ class Evaluation:
             fields=fields,
             text_scores=text_scores,
             worst_misses=[miss for miss in misses[:_WORST_MISSES] if miss.size or miss.failure],
-            also_examples=len(labelling.examples_among(trial.row for trial in trials)),
+            also_examples=also_examples,
             new_choices=dict(new_choices),
         )
 

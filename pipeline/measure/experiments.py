@@ -1,17 +1,21 @@
 """`probe` and `eval`: drawing a sample, sending it, and writing each text beside its record."""
 
+import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from operator import or_
 from pathlib import Path
 
 from anyio import to_thread
 
+from pipeline.display import counted
+from pipeline.errors import UsageError
 from pipeline.exports.layout import Column
 from pipeline.exports.writers import format_of, open_table
+from pipeline.extraction.job.example_files import ExampleTexts
 from pipeline.extraction.job.job import Job
 from pipeline.intake.protection import protection_for
 from pipeline.intake.reader import Rows, locations_of
@@ -27,6 +31,8 @@ from pipeline.options.methods import EvaluateOptions, ExperimentOptions, ProbeOp
 from pipeline.worker.runtime import Runtime
 from pipeline.worker.session import check_models, open_session
 from pipeline.worker.summary import Progress
+
+log = logging.getLogger("pipeline")
 
 _COLUMNS = ("id", "variant", "text", "record", "error", "first_reply", "first_error")
 
@@ -49,20 +55,36 @@ async def evaluate(
     runtime: Runtime, job: Job | str, rows: Rows, options: EvaluateOptions
 ) -> Comparison[Evaluation]:
     variants = await _checked_variants(runtime, job, rows, options)
-    first, sample = variants[0].job, Sample(options.limit, options.seed, each_text_once=False)
+    # A model is shown its examples' answers. All variants leave out all, to be scored alike.
+    first, examples = variants[0].job, ExampleTexts(chain(*map(_example_texts, variants)))
+    sample = Sample(options.limit, options.seed, each_text_once=False, without=examples)
     if reviewed := await reviewed_rows(runtime, first, rows, options):
         sample.add(reviewed.rows)
     else:
         await sample.draw_from(rows, options.with_columns_of(first.definition))
+    if not sample.rows:
+        raise UsageError(
+            "Every labelled row is one of the job's examples, which are not scored: "
+            "label more rows, or give the job fewer examples."
+        )
+    if sample.left_out:
+        words = "Left out %s among the examples, whose answers the model is shown."
+        log.info(words, counted(sample.left_out, "row"))
     labellings = {v.job: Labelling(v.job, options, reviewed and reviewed.seen) for v in variants}
     for labelling in labellings.values():
         labelling.check(sample.rows)
     measured = await _send(runtime, "eval", options, variants, rows, sample.rows)
 
     def assess(series: Series) -> Evaluation:
-        return Evaluation.of(series, labellings[series.job])
+        return Evaluation.of(series, labellings[series.job], sample.left_out)
 
     return await to_thread.run_sync(_conclude, measured, assess, options, labellings[first])
+
+
+def _example_texts(variant: Variant) -> list[str]:
+    is_local = variant.model.name.partition(":")[0] == "local"
+    more = variant.job.definition.local_examples if is_local else ()
+    return [text for text, _ in (*variant.job.examples, *more)]
 
 
 async def _checked_variants(

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Self
@@ -10,7 +10,7 @@ from typing import Self
 from pipeline.contract.markers import FieldPath
 from pipeline.contract.parsing.shapes import Shape
 from pipeline.contract.schema.walk import Json, Schema, items_of, properties_of, schema_at
-from pipeline.display import as_text, counted
+from pipeline.display import as_text
 from pipeline.errors import UsageError
 from pipeline.extraction.grounding.mentions import fold
 from pipeline.extraction.job.job import CompiledJob
@@ -80,7 +80,6 @@ class Labelling:
         self._seen = seen
         self._shape = Shape.of(schema)
         self._fields = [FieldCells(field, schema) for field in fields_of(schema, schema)]
-        self._examples = {fold(text) for text, _ in job.examples}
 
     def check(self, rows: Sequence[Row]) -> None:
         scored = dict.fromkeys(field_name(path) for row in rows for path in self.expected(row))
@@ -92,15 +91,6 @@ class Labelling:
                     f"--min-lower-bound names {name!r}, which is no field of {self._job} that the "
                     f"rows have a label for: name one of {listed(list(scored))}."
                 )
-        if seen := self.examples_among(rows):
-            log.warning(
-                "The job %s has %d of the %s among its examples, such as %s. The model is shown "
-                "their answers, so the score is too high: take them out of one or the other.",
-                *(self._job, len(seen), counted(len(rows), "test row"), seen[0].where),
-            )
-
-    def examples_among(self, rows: Iterable[Row]) -> list[Row]:
-        return [row for row in rows if fold(row.text) in self._examples]
 
     def is_new_choice(self, row: Row, path: FieldPath, answer: Json) -> bool:
         """Whether an answer has a choice that was added after the row was labelled."""

@@ -2,7 +2,7 @@
 
 import heapq
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import chain
 
 from pipeline.errors import UsageError
@@ -26,9 +26,18 @@ class Sample:
     """
 
     def __init__(
-        self, size: int | None, seed: int, *, each_text_once: bool, pack_by: str | None = None
+        self,
+        size: int | None,
+        seed: int,
+        *,
+        each_text_once: bool,
+        pack_by: str | None = None,
+        without: Container[str] = (),
     ) -> None:
         self.documents = self.unreadable = 0
+        self.left_out = 0
+        """The documents with one of the texts `without`, which are never drawn."""
+        self._without = without
         self.texts = Texts()
         """All the distinct ones."""
         self._size = size
@@ -65,6 +74,9 @@ class Sample:
                     log.warning("Skipping %s: %s.", row.where, row.problem)
                 continue
             self.documents += 1
+            if row.text in self._without:
+                self.left_out += 1
+                continue
             drawn = lot(self._seed, f"{row.text_hash} {'' if self._each_text_once else row.id}")
             if drawn not in self._drawn:
                 self._drawn.add(drawn)

@@ -59,11 +59,16 @@ async def test_eval_reads_an_export(desk, tmp_path, suffix):
     assert sorted(call.document for call in desk.sim.calls[2:]) == texts
 
 
-async def test_eval_warns_of_rows_that_are_also_examples(desk, caplog):
+async def test_eval_leaves_out_the_examples_of_every_variant(desk):
     job = replace(desk.job, examples=[("All  good.", {"mood": "glad"})])
-    given = [{"text": text, "expected": {"mood": "glad"}} for text in ("all good.", "Other.")]
-    assert (await desk.pipe.evaluate(job, given, **on(desk.sim))).best.also_examples == 1
-    assert "1 of the 2 test rows among its examples" in caplog.text
+    other = replace(desk.job, examples=[("Write to [EMAIL_1].", {"mood": "glad"})])
+    texts = ("all good.", "Write to ann@example.com.", "Other.", "Another.")
+    given = [{"text": text, "expected": {"mood": "glad"}} for text in texts]
+    done = await desk.pipe.evaluate(job, given, versus=other, limit=2, **on(desk.sim))
+    assert done.best.also_examples == 2
+    assert sorted(call.document for call in desk.sim.calls) == sorted(texts[2:] * 2)
+    with pytest.raises(UsageError, match="Every labelled row is one of the job's examples"):
+        await desk.pipe.evaluate(job, given[:1], **on(desk.sim))
 
 
 async def test_resolved_records_that_no_longer_fit_are_counted_and_offered(either_desk):
