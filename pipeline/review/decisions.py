@@ -20,6 +20,7 @@ from pipeline.store.engine.dialect import DbRow, Tx, encode
 from pipeline.store.jobs import LockedJob
 from pipeline.store.queue import lineage, transitions
 from pipeline.store.queue.commit import RoundEnd, finish_without_call
+from pipeline.store.queue.transitions import JobVersion
 from pipeline.store.tables import (
     FINISHED,
     Priority,
@@ -149,26 +150,47 @@ def _confirm(tx: Tx, job: CompiledJob, shown: Reviewable) -> None:
     values, result_id = fields_by_name(result.record), result.id
     pin = pins.holding(tx, job.name, [shown]).get(shown.id)
     document = reads.require_document(tx, job.name, shown.id)
-    if pin and pin.result_id == result.id and values.keys() <= pin.said.values.keys():
-        pass
-    elif result.job_version == job.version:
-        warnings = lineage.issues(result.warnings)
-        verdict = Verdict(
-            "ok", result.record, warnings, result.spans, full_record=result.unabridged
-        )
-        ending = Succeed(verdict, Attempt("first", verdict, result.model, id=result.attempt_id))
-        result_id = _store_own(
-            tx, job, shown, ending, [*values, *asked_fields(job)], shown.resolved
-        )
-    else:
-        values = (pin.said.values if pin else {}) | values
-        pins.save(tx, job.name, shown, values, result.id, is_correction=shown.resolved)
-        if document.state not in FINISHED:
+    if not (pin and pin.result_id == result.id and values.keys() <= pin.said.values.keys()):
+        is_current = result.job_version == job.version
+        names = [*values, *(asked_fields(job) if is_current else ())]
+        result_id = _copy_to_own_task(tx, shown, result, names)
+        if not is_current and document.state not in FINISHED:
             _restart(tx, job, document)
     if not shown.resolved:
         row, overwritten = (job.name, shown.id, result_id), ("result_id", "created_at")
         columns = "job document_id result_id"
         tx.insert(labels, columns, [row], on_conflict=overwritten, created_at=tx.now)
+
+
+def separate_labelled(tx: Tx, job: str) -> None:
+    """Give each labelled record a task of its own, before any shared task is opened again.
+
+    Release 0.2.0 left such a record on the task that all documents with its text share.
+    """
+    sharing = (
+        sa.select(labels.c.document_id)
+        .join(documents, (documents.c.job == job) & (documents.c.id == labels.c.document_id))
+        .join(tasks, tasks.c.id == documents.c.task_id)
+        .where(labels.c.job == job, ~tasks.c.owner.startswith(reads.PERSONS_TASK))
+        .where(tasks.c.state.in_(FINISHED))
+    )
+    if not tx.run(sharing.limit(1)).first():
+        return
+    LockedJob(tx, job)
+    found = queries.shown(tx, job, tx.run(sharing).scalars().all())
+    for id, pin in pins.holding(tx, job, found.values()).items():
+        if pin.result_id == found[id].result_id:
+            result = tx.run(sa.select(results).filter_by(id=pin.result_id)).one()
+            copy = _copy_to_own_task(tx, found[id], result, list(pin.said.values))
+            tx.run(labels.update().filter_by(job=job, document_id=id).values(result_id=copy))
+
+
+def _copy_to_own_task(tx: Tx, shown: Reviewable, result: DbRow, names: Sequence[str]) -> int:
+    warnings = lineage.issues(result.warnings)
+    verdict = Verdict("ok", result.record, warnings, result.spans, full_record=result.unabridged)
+    ending = Succeed(verdict, Attempt("first", verdict, result.model, id=result.attempt_id))
+    version = JobVersion(result.job, result.job_version)
+    return _store_own(tx, version, shown, ending, names, shown.resolved)
 
 
 def _restart(tx: Tx, job: CompiledJob, document: DbRow) -> None:
@@ -182,7 +204,7 @@ def _restart(tx: Tx, job: CompiledJob, document: DbRow) -> None:
 
 def _store_own(
     tx: Tx,
-    job: CompiledJob,
+    job: CompiledJob | JobVersion,
     shown: Reviewable,
     ending: Succeed,
     names: Sequence[str],

@@ -15,6 +15,7 @@ from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.judge import judge, judge_stored
 from pipeline.extraction.plan import Part, parts_at, plan
 from pipeline.extraction.steps import Choice, Fail, Policy, Succeed
+from pipeline.review.decisions import separate_labelled
 from pipeline.store import jobs
 from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx, within_bytes
@@ -50,6 +51,7 @@ class FinishedTask(NamedTuple):
 async def revalidate(database: Database, job: CompiledJob, *, successes: bool) -> Revalidated:
     """Judge the replies of failed tasks again, and with `successes` those of all finished ones."""
     states, tally = FINISHED if successes else ["failed"], Counter[str]()
+    await database.write(separate_labelled, job.name)
     async for page in database.pages(_finished, job, states, after=0, key=attrgetter("id")):
         changes, ends = {}, []
         for task in page:

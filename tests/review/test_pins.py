@@ -61,6 +61,16 @@ async def test_they_hold_through_a_redo_also_of_a_twin(reviewed):
     assert await values(reviewed) == after
 
 
+async def test_a_label_on_an_earlier_versions_record_holds_through_a_twins_redo(reviewed):
+    await reviewed.run([("other", "E f."), ("its twin", "E f.")])
+    await reviewed.run([("new", "G h.")], job := edited("Anew."))
+    await reviewed.give_back({"other": {"id": "other", "verdict": "right"}}, job)
+    reviewed.sim.respond = lambda call: {"mood": "sad", "code": "redone"}
+    await reviewed.run([("its twin", "E f.")], redo=True)
+    found = await values(reviewed)
+    assert (found["other"], found["its twin"]) == (("glad", "new"), ("sad", "redone"))
+
+
 async def test_a_later_correction_holds_through_a_free_rollback(reviewed):
     await reviewed.run(GIVEN, URGENT)
     await reviewed.pipe.resolve(URGENT, "fixed", {"mood": "sad", "code": "mine", "urgent": True})

@@ -9,7 +9,7 @@ Claims and renewals skip locked rows, and so never wait. All else needs the job'
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import distinct_on
@@ -69,8 +69,15 @@ class Claim:
     """Another worker has taken it over, or its documents have moved on."""
 
 
+class JobVersion(NamedTuple):
+    """A stored version of a job, whose file may have changed since."""
+
+    name: str
+    version: str
+
+
 def add(
-    tx: Tx, job: CompiledJob, texts: Mapping[tuple[str, str], str], priority: Priority
+    tx: Tx, job: CompiledJob | JobVersion, texts: Mapping[tuple[str, str], str], priority: Priority
 ) -> dict[tuple[str, str], int]:
     """A task for each pair of a text's hash and an owner."""
     ids = dict(zip(texts, tx.new_ids(tasks, len(texts)), strict=True))
