@@ -1,6 +1,7 @@
 """The model and the encoder of the recipes, which know only the words of the samples."""
 
 import re
+from itertools import pairwise
 
 PROBLEMS = {
     "leak": ("product", r"(?:lid )?leak\w*|(?:盖子)?漏水"),
@@ -51,7 +52,12 @@ def record(text, system):
 
 
 def respond(call):
-    return record(call.document, call.system)
+    """An example that files packaging under delivery teaches as much as an instruction does."""
+    is_taught = any(
+        problem_in(asked.text)[0] == "box" and '"delivery"' in answer.text
+        for asked, answer in pairwise(call.turns)
+    )
+    return record(call.document, call.system + " packaging" * is_taught)
 
 
 def embed(text):
