@@ -109,6 +109,7 @@ class TypeValidator:
         self.record_type = RecordType(self._adapter)
         self.decimals = read if any(is_decimal(node, read) for node in walk(read)) else None
         self._has_dates = any(map(is_date, walk(self.schema)))
+        self._has_sets = any(node.get("uniqueItems") for node in walk(self.schema))
 
     def validate(self, value: Json) -> Json:
         if self._has_dates and (issues := list(numbers_for_dates(value, self.schema, self.schema))):
@@ -118,7 +119,10 @@ class TypeValidator:
             instance = self._adapter.validate_json(encoded, strict=True)
         except ValidationError as strict_error:
             instance = self._validate_laxly(value, encoded, strict_error)
-        return self.record_type.write(instance)
+        record = self.record_type.write(instance)
+        if self._has_sets:
+            _order_sets(record, value, self.schema, self.schema)
+        return record
 
     def check(self, record: Json) -> None:
         """Put a record to the user's validators, and drop their result."""
@@ -157,6 +161,22 @@ class TypeValidator:
             return _compile(self.schema, formats=False)
         except ValueError:
             return None
+
+
+def _order_sets(record: Json, given: Json, node: Schema, root: Schema) -> None:
+    """Put the items of a record's sets back in the order in which they were given.
+
+    Python's own order differs between processes, so an unchanged value would seem to change.
+    """
+    if isinstance(record, dict) and isinstance(given, dict):
+        for name, child in properties_of(node, root).items():
+            _order_sets(record.get(name), given.get(name), child, root)
+    elif isinstance(record, list) and isinstance(given, list):
+        if any(branch.get("uniqueItems") for branch in branches(node, root)):
+            record.sort(key=lambda item: given.index(item) if item in given else len(given))
+        elif items := items_of(node, root):
+            for item, given_item in zip(record, given, strict=False):
+                _order_sets(item, given_item, items, root)
 
 
 def without_markers(schema: Schema) -> Schema:

@@ -129,14 +129,29 @@ def drop_waiting(tx: Tx, job: str, after: str) -> list[str]:
         closed = _close_rounds(locked, {document.task_id for document in page})
         waiting = [document for document in page if document.task_id not in closed]
         moved = _move_back(locked, waiting)
+        unshown = [document.id for document in waiting if document.id not in moved]
+        returned = _once_withdrawn(tx, job, unshown)
         is_wanted = sa.exists().where(documents.c.task_id == tasks.c.id)
         left = tx.among(tasks.c.id, {document.task_id for document in page})
         deleting.delete_tasks(
             tx, tx.run(sa.select(tasks.c.id).where(left, ~is_wanted)).scalars().all()
         )
-    if new := [document.id for document in waiting if document.id not in moved]:
+    deleting.withdraw_documents(tx, job, sorted(returned))
+    if new := [id for id in unshown if id not in returned]:
         erase(tx, job, new)
     return [document.id for document in page]
+
+
+def _once_withdrawn(tx: Tx, job: str, ids: Collection[str]) -> set[str]:
+    """Choose the documents that lost a record, and whose results and pins were kept for a return.
+
+    One that was forgotten has a removal too, but no earlier text.
+    """
+    found = [
+        sa.select(table.c.document_id).filter_by(job=job).where(tx.among(table.c.document_id, ids))
+        for table in (removals, earlier_texts)
+    ]
+    return set(tx.run(sa.intersect(*found)).scalars())
 
 
 def _close_rounds(locked: LockedJob, ids: Collection[int]) -> dict[int, str]:

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from datetime import datetime
 from typing import Self
 
+import sqlalchemy as sa
 from anyio import to_thread
 
 from pipeline.display import counted
@@ -23,12 +24,13 @@ from pipeline.intake.sql.bookmark import Bookmark
 from pipeline.intake.sql.query import SqlReader, SqlSource
 from pipeline.options.methods import EnqueueOptions, RunOptions
 from pipeline.options.sections import NONE
-from pipeline.store import job_settings
+from pipeline.store import job_settings, reads
 from pipeline.store.cells import named
 from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.job_settings import JobSettings
 from pipeline.store.masked import widen_mask
+from pipeline.store.tables import Priority, documents, source_rows, task_is, tasks
 from pipeline.store.views.row_columns import DATE
 from pipeline.worker.runtime import Runtime, remember_mask
 from pipeline.worker.summary import Summary
@@ -80,7 +82,10 @@ class Incoming:
         # Flags only add, so that forgetting one of several changes no request.
         earlier = [] if NONE in asked.context_field else known.context_fields or []
         context = [name for name in earlier if not named(name, asked.context_field)]
-        options = self._options.with_remembered(context, known.date_field, known.date_order)
+        columns = [name for name in known.column_kinds if name != DATE]
+        options = self._options.with_remembered(
+            context, columns, known.date_field, known.date_order
+        )
         sync = known.sync if asked.sync is None else asked.sync
         self._options = options = options.model_copy(update={"sync": sync})
         frame = None if isinstance(rows, SqlSource) else await read_into(spool.add, rows, options)
@@ -119,8 +124,11 @@ class Incoming:
             date_order=asked.date_order,
             sync=asked.sync,
         )
-        if spool.documents:
-            await self._warn_of_missing_columns()
+        if spool.documents and (lacking := [n for n in known.column_kinds if n not in spool.kinds]):
+            log.warning(
+                "This input lacks the job's columns %s, so its new documents have no value there.",
+                ", ".join(lacking),
+            )
 
     async def pages(self, redo_id: int = 0) -> AsyncIterator[list[Document]]:
         spooled = self._spool.document_pages()
@@ -174,7 +182,8 @@ class Incoming:
         if source.cursor is not None:
             position = await database.read(bookmark.position, job, source.key)
             self._bookmark = Bookmark(database, job, source.key, position)
-            if options.redo or options.allow_forgotten:
+            is_behind = await database.read(_has_parked_rows, self._job, self._bookmark.source)
+            if options.redo or options.allow_forgotten or is_behind:
                 self._bookmark.reading = None
         await read_into(self._spool.add, source, options, self._bookmark)
 
@@ -206,12 +215,19 @@ class Incoming:
             for row in page
         ]
 
-    async def _warn_of_missing_columns(self) -> None:
-        """Warn of columns that earlier commands named, and that this one or its input lacks."""
-        known = (await self.database.read(job_settings.load, self._job.name)).column_kinds
-        if unnamed := [name for name in known if name not in self._spool.kinds]:
-            log.warning(
-                "The job has the columns %s, which new documents will lack: name them again with "
-                "--context-field, --column or --date-field, or in the job.",
-                ", ".join(unnamed),
-            )
+
+def _has_parked_rows(tx: Tx, job: CompiledJob, source: str) -> bool:
+    """Whether rows that a cursor has passed still wait under another version of the job.
+
+    No worker takes those until they are given again.
+    """
+    others = [name for name in reads.version_names(tx, job.name) if name != job.version]
+    was_read = sa.select(source_rows.c.source).filter_by(job=job.name, source=source)
+    was_read = was_read.where(source_rows.c.document_id == documents.c.id)
+    query = (
+        sa.select(tasks.c.id)
+        .where(tasks.c.job == job.name, tasks.c.job_version.in_(others), task_is("queued"))
+        .where(tasks.c.priority == int(Priority.FRESH), documents.c.task_id == tasks.c.id)
+        .where(was_read.limit(1).scalar_subquery().is_not(None))
+    )
+    return bool(others and tx.run(query.limit(1)).first())

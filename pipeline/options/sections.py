@@ -219,13 +219,19 @@ class ReadOptions(MaskOptions):
         )
 
     def with_remembered(
-        self, context: Sequence[str] | None, date_field: str | None, date_order: str | None
+        self,
+        context: Sequence[str],
+        columns: Sequence[str],
+        date_field: str | None,
+        date_order: str | None,
     ) -> Self:
-        """Add the context and the date that earlier commands named, for inputs that have them."""
+        """Add the context, columns and date of earlier commands, for inputs that have them."""
         own = [name for name in self.context_field if name != NONE]
+        columns = [name for name in columns if name not in (*own, *context, *self.column)]
         merged = self.model_copy(
             update={
-                "context_field": tuple(dict.fromkeys([*own, *(context or ())])),
+                "context_field": tuple(dict.fromkeys([*own, *context])),
+                "column": (*self.column, *columns),
                 "date_field": None
                 if self.date_field == NONE
                 else self.date_field or date_field or None,

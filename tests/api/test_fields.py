@@ -124,6 +124,17 @@ async def test_validators_run_once_on_each_value_whatever_its_names(pipe, sim, a
     assert (await records(pipe))["d0"] == before["d0"] | added
 
 
+@pytest.mark.parametrize("db_url", ["sqlite"], indirect=True)
+async def test_a_set_keeps_its_order(pipe, sim, asked):
+    """Python's own order for a set of texts differs from one process to the next."""
+    respond, tags = sim.respond, list("qwertyuiop")
+    sim.respond = lambda call: {"topic": "other", "note": "", "tags": tags}
+    await pipe.run(Job("tickets", with_fields(tags=(set[str], ...))), rows(1), **on(sim))
+    sim.respond = respond
+    await pipe.run(Job("tickets", with_fields(Urgent, tags=(set[str], ...))), rows(1), **on(sim))
+    assert (await records(pipe))["d0"]["tags"] == tags
+
+
 def example(**more):
     return [("Too dear.", {"topic": "price", "note": "dear"} | more)]
 

@@ -141,6 +141,21 @@ async def test_a_new_column_reaches_every_row_with_no_call(pipe, sim, db_url, ti
     assert column(db_url, "SELECT shop FROM extracted_echo") == ["north"] * 10
 
 
+async def test_a_forgotten_column_flag_leaves_no_stale_value(pipe, sim, db_url, tickets):
+    await pipe.run(ECHO, tickets, column="shop", **on(sim))
+    sql(db_url, "UPDATE tickets SET shop = 'south', changed = 1 WHERE id = 3")
+    assert (await pipe.enqueue(ECHO, tickets)).documents == 1
+    assert column(db_url, "SELECT document_id FROM extracted_echo WHERE shop = 'south'") == ["3"]
+
+
+async def test_rows_that_wait_behind_a_cursor_follow_an_edit_of_the_job(pipe, sim, tickets):
+    await pipe.run(ECHO, tickets, limit=4, **on(sim))
+    edited = Job("echo", Echo, instructions="Another version.")
+    assert (await pipe.run(edited, tickets, **on(sim))).calls == 6
+    assert len(await shown(pipe)) == 10
+    assert (await pipe.enqueue(edited, tickets)).documents == 0
+
+
 async def test_dropped_work_is_read_again(pipe, tickets):
     await pipe.enqueue(ECHO, tickets)
     await pipe.drop(ECHO, queued=True, yes=True)

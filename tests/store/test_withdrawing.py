@@ -113,3 +113,15 @@ async def test_a_correction_returns_with_its_row(pipe, sim, db_url):
     assert list(shown(db_url)) == ["d1"]
     await pipe.run(ECHO, rows(2), **on(sim))
     assert (shown(db_url)["d0"], len(sim.calls)) == ("by a person", 2)
+
+
+async def test_dropping_a_returned_rows_work_keeps_what_it_had(pipe, sim, db_url):
+    await pipe.run(ECHO, rows(2), **on(sim))
+    await pipe.resolve(ECHO, "d0", {"said": "by a person"})
+    await withdraw(db_url, "d0", "d1")
+    await pipe.enqueue(ECHO, [("d0", "edited"), ("d1", "edited too"), ("new", "text")])
+    await pipe.drop(ECHO, queued=True, yes=True)
+    assert sorted(column(db_url, "SELECT id FROM pipeline_documents")) == ["d0", "d1"]
+    assert (await pipe.status("echo")).documents == 0
+    await pipe.run(ECHO, rows(2), **on(sim))
+    assert (shown(db_url)["d0"], len(sim.calls)) == ("by a person", 2)
