@@ -24,6 +24,7 @@ from pipeline.measure.estimates import estimator_for
 from pipeline.measure.planning import Texts
 from pipeline.options.methods import RequeueOptions
 from pipeline.options.sections import WorkerOptions
+from pipeline.review.decisions import separate_labelled
 from pipeline.rework import redos, refill
 from pipeline.rework.redos import Redo
 from pipeline.rework.refill import Refill, Refiller
@@ -85,6 +86,8 @@ class Requeuer:
                 return await self._dry_run(selection)
             await self._hold_large_bill(selection)
             await versions.make_current(database, job, selection.settings, is_backfill=is_backfill)
+        if self.redo:
+            await database.write(separate_labelled, job.name)
         if self.redo and not self.is_resumed:
             self.redo_id = await database.write(redos.begin, job, self.redo)
         if self.redo and is_backfill:

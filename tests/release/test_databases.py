@@ -13,7 +13,7 @@ from pipeline.extraction.hashing import text_hash
 from tests.release.saved import kind_of, load_dump, part_like, read_json, restore_batch, user_of
 from tests.release.scenario import INPUTS, add_review, note, write_lines
 from tests.release.second_scenario import CASES, PACKED, case
-from tests.support.helpers import column, sql
+from tests.support.helpers import assert_consistent, column, sql
 
 pytestmark = pytest.mark.empty_database
 PENDING = ("extracted_batched", "extracted_packed")
@@ -220,3 +220,15 @@ def test_rows_without_ids_are_neither_doubled_nor_lost(user):
     Path("rows.json").write_text(json.dumps(given))
     done = user.ask("enqueue", "notes.py", "rows.json", "--date-field", "day")
     assert (done["documents"], done["new"], done["replaced"]) == (5, 2, 0)
+
+
+@since_0_2
+def test_a_label_holds_through_the_redo_of_another_document_with_its_text(user, sim):
+    write_lines("cases.jsonl", [CASES[0] | {"id": "twin"}])
+    sim.respond = lambda call: {"issues": [], "names": []}
+    assert user.run_cases("--redo")["calls"] == 1
+    names = {item["id"]: item["record"]["names"] for item in user.export("cases")}
+    assert (names["c0"], names["twin"]) == (["Acme Inc"], [])
+    labelled = "pipeline_labels JOIN pipeline_records USING (job, document_id, result_id)"
+    assert column(user.db, f"SELECT document_id FROM {labelled}") == ["c0"]
+    assert_consistent(user.db)

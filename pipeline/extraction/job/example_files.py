@@ -74,8 +74,8 @@ class ExampleTexts:
             if PLACEHOLDER.search(text) and re.search(r"\w", PLACEHOLDER.sub("", text))
         ]
 
-    def __contains__(self, text: str) -> bool:
-        folded = fold(text)
+    def __contains__(self, text: object) -> bool:
+        folded = fold(str(text))
         return folded in self._exact or any(
             len(folded) <= longest and fnmatchcase(folded, pattern)
             for pattern, longest in self._masked
