@@ -178,8 +178,8 @@ def enqueue(
 
 
 def _is_untouched(task: Any) -> bool:
-    """Whether no worker has had a task, and no command has chosen its fields."""
-    return not task.claim and (task.is_whole or task.state == "parked")
+    """Whether no worker has had a task, and no command has chosen its fields or redone it."""
+    return not task.claim and ((task.is_whole and not task.redo_id) or task.state == "parked")
 
 
 def _carry_pins(tx: Tx, job: CompiledJob, changes: Admission, added: dict[TaskKey, int]) -> None:

@@ -159,3 +159,14 @@ async def test_only_the_same_request_is_refilled(pipe, sim, db_url, before, afte
     assert (await pipe.run(before, rows(1), **on(sim))).succeeded == 1
     assert (await pipe.backfill(after, dry_run=True)).refilled == is_free
     assert (await pipe.backfill(after)).refilled == is_free
+
+
+async def test_a_later_input_does_not_refill_what_a_redo_has_queued(pipe, sim):
+    class Longer(Echo):
+        size: int
+
+    await pipe.run(ECHO, [("1", "a")], **on(sim))
+    await pipe.backfill(job := Job("echo", Longer), redo=True)
+    sim.respond = lambda call: {"said": "anew", "size": 1}
+    await pipe.run(job, [("1", "a")], **on(sim))
+    assert (await pipe.show(job, "1")).record == {"said": "anew", "size": 1}
