@@ -8,7 +8,7 @@ import sys
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, redirect_stdout
-from typing import TYPE_CHECKING, Any, TypeAlias, get_args, get_origin
+from typing import TYPE_CHECKING, Any, TypeAlias, get_args
 
 import anyio
 import typer
@@ -30,6 +30,11 @@ if TYPE_CHECKING:
 
 
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_SHARED_SECTIONS = (
+    *("Model", "Output", "Reading", "Reading from a database", "Masking", "Queueing"),
+    *("Pace and cost", "Working", "Packing", "Provider batches", "General"),
+)
+"""The help has them in this order, after a command's own."""
 
 Command: TypeAlias = Callable[..., Awaitable[Exit | None]]
 Keywords: TypeAlias = dict[str, Any]
@@ -57,23 +62,20 @@ async def opened(common: CommonFlags, *, has_stdout: bool = False) -> AsyncItera
 def build(name: str, function: Command) -> Any:
     """Make a command of an async function.
 
-    A parameter stands for flags if its type is an `Options` or `Annotated[Keywords, *Options]`.
-    Every command takes `common: CommonFlags`. Its docstring may end in examples.
+    A parameter stands for flags if its type is an `Options`, or `Annotated[Keywords, an Options]`.
+    Names after the `Options` are left out. The docstring may end in examples.
     """
     declared = inspect.signature(function).parameters
-    models = {name: _models_in(each.annotation) for name, each in declared.items()}
+    flags = {name: found for name, each in declared.items() if (found := _flags_in(each))}
 
     def command(**typed: Any) -> None:
         terminal.start_logging(typed["log_format"])
 
         def call() -> Awaitable[Exit | None]:
             given = {}
-            for name, groups in filter(lambda item: item[1], models.items()):
-                keywords = {
-                    k: v for group in groups for k, v in keywords_from(group, typed).items()
-                }
-                is_model = declared[name].annotation is groups[0]
-                given[name] = groups[0](**keywords) if is_model else keywords
+            for name, (model, names) in flags.items():
+                keywords = keywords_from(model, names, typed)
+                given[name] = model(**keywords) if declared[name].annotation is model else keywords
             return function(**given, **typed)
 
         status = _run(call, as_json=typed["as_json"])
@@ -83,7 +85,7 @@ def build(name: str, function: Command) -> Any:
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
         for name, own in declared.items()
-        for parameter in [flag for model in models[name] for flag in flags_of(model)] or [own]
+        for parameter in (flags_of(*flags[name]) if name in flags else [own])
     ]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -95,9 +97,12 @@ def build(name: str, function: Command) -> Any:
     return typer.main.get_command(app)
 
 
-def _models_in(annotation: Any) -> list[type[Options]]:
-    listed = get_args(annotation) if get_origin(annotation) else [annotation]
-    return [each for each in listed if isinstance(each, type(Options))]
+def _flags_in(parameter: inspect.Parameter) -> tuple[type[Options], list[str]] | None:
+    """Find the model that a parameter stands for, and the names of its options."""
+    model, *left_out = get_args(parameter.annotation)[1:] or [parameter.annotation]
+    if not isinstance(model, type(Options)):
+        return None
+    return model, [name for name in model.model_fields if name not in left_out]
 
 
 class _Grouped(TyperCommand):
@@ -118,9 +123,10 @@ class _Grouped(TyperCommand):
             usual = "Arguments" if parameter.param_type_name == "argument" else "General"
             title = getattr(parameter, "rich_help_panel", None) or usual
             sections[title].append(parameter.get_help_record(ctx))
-        for title, records in sections.items():
+        own = [title for title in sections if title not in _SHARED_SECTIONS]
+        for title in [*own, *filter(sections.get, _SHARED_SECTIONS)]:
             with formatter.section(title):
-                formatter.write_dl([record for record in records if record])
+                formatter.write_dl([record for record in sections[title] if record])
 
 
 def _keep_variables_to_their_model(ctx: Any) -> None:

@@ -14,9 +14,9 @@ from pipeline.options.keywords import Options
 _METAVARS = {int: "N", float: "NUMBER", str: "TEXT"}
 
 
-def flags_of(model: type[Options]) -> Iterator[Parameter]:
-    for name, field in model.model_fields.items():
-        flag, spelled = model.flag(name), model.flag_name(name)
+def flags_of(model: type[Options], names: list[str]) -> Iterator[Parameter]:
+    for name in names:
+        field, flag, spelled = model.model_fields[name], model.flag(name), model.flag_name(name)
         kind: Any = next((k for k in (bool, int, float) if field.annotation in (k, k | None)), str)
         group = next(base for base in model.__mro__ if name in base.__annotations__)
         has_opposite = kind is bool and field.default is None
@@ -38,10 +38,10 @@ def flags_of(model: type[Options]) -> Iterator[Parameter]:
         yield Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def keywords_from(model: type[Options], typed: dict[str, Any]) -> dict[str, Any]:
-    """Takes the model's options out of `typed`."""
+def keywords_from(model: type[Options], names: list[str], typed: dict[str, Any]) -> dict[str, Any]:
+    """Take these options of the model out of `typed`."""
     keywords = {}
-    for name in model.model_fields:
+    for name in names:
         flag, value = model.flag(name), typed.pop(name)
         if not value and flag.has_variable and flag.repeated == "lines":
             value = [line for line in os.getenv(model.variable(name), "").splitlines() if line]

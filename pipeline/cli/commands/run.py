@@ -9,36 +9,22 @@ from pipeline.cli.command import Keywords, opened
 from pipeline.cli.output.summary import conclude
 from pipeline.cli.output.terminal import Exit
 from pipeline.errors import UsageError
-from pipeline.options.sections import (
-    BatchOptions,
-    CauseOptions,
-    CommonFlags,
-    CursorFlags,
-    FailureFlags,
-    FollowOptions,
-    LimitOptions,
-    MaskOptions,
-    ModelOptions,
-    PackOptions,
-    PriceOptions,
-    QueueOptions,
-    ReadOptions,
-    SelectionOptions,
-    SyncOptions,
-    TableOptions,
-    WorkerOptions,
+from pipeline.options.methods import (
+    BackfillOptions,
+    EnqueueOptions,
+    ReplayOptions,
+    RunOptions,
+    WorkOptions,
 )
-
-Working = Annotated[Keywords, ModelOptions, LimitOptions, WorkerOptions, PackOptions, BatchOptions]
+from pipeline.options.sections import CommonFlags, CursorFlags, FailureFlags
 
 
 async def run(
     job: JobFile,
     inputs: Inputs = None,
     *,
-    options: Annotated[Keywords, TableOptions, QueueOptions, SyncOptions, ReadOptions],
+    options: Annotated[Keywords, RunOptions, "follow"],
     sql: CursorFlags,
-    working: Working,
     tolerance: FailureFlags,
     common: CommonFlags,
 ) -> Exit:
@@ -56,7 +42,7 @@ async def run(
     if options["redo"] and not rows:
         raise UsageError("--redo needs an input: name one, or use `pipeline backfill --redo`.")
     async with opened(common) as pipeline:
-        summary = await pipeline.run(loaded, rows, **options, **_with(working, tolerance))
+        summary = await pipeline.run(loaded, rows, **_tolerating(options, tolerance))
     return conclude(summary, common, tolerance, worked=not summary.dry_run)
 
 
@@ -64,11 +50,8 @@ async def enqueue(
     job: JobFile,
     inputs: Inputs = None,
     *,
-    reading: Annotated[Keywords, ReadOptions],
+    options: Annotated[Keywords, EnqueueOptions],
     sql: CursorFlags,
-    options: Annotated[
-        Keywords, QueueOptions, SyncOptions, ModelOptions, PriceOptions, PackOptions
-    ],
     tolerance: FailureFlags,
     common: CommonFlags,
 ) -> Exit:
@@ -81,16 +64,14 @@ async def enqueue(
     if not rows:
         raise UsageError("There is nothing to enqueue: name a file, - for stdin, or --source.")
     async with opened(common) as pipeline:
-        summary = await pipeline.enqueue(loaded, rows, **reading, **options)
+        summary = await pipeline.enqueue(loaded, rows, **options)
     return conclude(summary, common, tolerance, worked=False)
 
 
 async def work(
     jobs: Annotated[list[str], typer.Argument(metavar="JOB", help="Built-in jobs or files.")],
     *,
-    working: Working,
-    masking: Annotated[Keywords, MaskOptions],
-    following: FollowOptions,
+    options: Annotated[Keywords, WorkOptions],
     tolerance: FailureFlags,
     common: CommonFlags,
 ) -> Exit:
@@ -101,17 +82,14 @@ async def work(
     """
     loaded = [load(job) for job in jobs]
     async with opened(common) as pipeline:
-        summary = await pipeline.work(
-            loaded, follow=following.follow, **masking, **_with(working, tolerance)
-        )
+        summary = await pipeline.work(loaded, **_tolerating(options, tolerance))
     return conclude(summary, common, tolerance, worked=True)
 
 
 async def replay(
     job: JobFile,
     *,
-    options: Annotated[Keywords, CauseOptions, MaskOptions],
-    working: Working,
+    options: Annotated[Keywords, ReplayOptions, "follow"],
     tolerance: FailureFlags,
     common: CommonFlags,
 ) -> Exit:
@@ -120,25 +98,15 @@ async def replay(
     Examples:
       pipeline replay feedback --code schema_violation --model openai:gpt-6.3-astra
     """
+    if works := "model" in options:
+        options = _tolerating(options, tolerance)
     async with opened(common) as pipeline:
-        working = _with(working, tolerance) if "model" in working else working
-        summary = await pipeline.replay(load(job), **options, **working)
-    return conclude(summary, common, tolerance, worked="model" in working, points_to_work=True)
+        summary = await pipeline.replay(load(job), **options)
+    return conclude(summary, common, tolerance, worked=works, points_to_work=True)
 
 
 async def backfill(
-    job: JobFile,
-    *,
-    options: Annotated[
-        Keywords,
-        SelectionOptions,
-        QueueOptions,
-        ModelOptions,
-        PriceOptions,
-        PackOptions,
-        MaskOptions,
-    ],
-    common: CommonFlags,
+    job: JobFile, *, options: Annotated[Keywords, BackfillOptions], common: CommonFlags
 ) -> Exit:
     """Queue, behind fresh work, the documents that have no record of the job's version.
 
@@ -153,7 +121,7 @@ async def backfill(
     )
 
 
-def _with(working: Keywords, tolerance: FailureFlags) -> Keywords:
-    """Whoever accepts that half may fail does not want to be stopped for it."""
+def _tolerating(options: Keywords, tolerance: FailureFlags) -> Keywords:
+    """Add `keep_going` if --max-failed allows most documents to fail."""
     accepts_most = tolerance.max_failed.endswith("%") and tolerance.allowed(100) > 50
-    return working | {"keep_going": working["keep_going"] or accepts_most}
+    return options | {"keep_going": options["keep_going"] or accepts_most}
