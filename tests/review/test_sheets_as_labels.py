@@ -115,6 +115,16 @@ async def test_a_sheet_that_cannot_serve_costs_no_call(desk, edit, complaint, el
     assert len(desk.sim.calls) == 1
 
 
+async def test_a_sheet_of_an_earlier_release_needs_its_database(desk):
+    await desk.run(rows(1))
+    stamp = (await desk.review())["d0"]["stamp"]
+    older = re.sub("(_[0-9a-f]{12})[0-9a-f]+", r"\1", stamp)
+    fill_in(desk.path, {"d0": {"mood": "sad", "stamp": older}})
+    assert (await evaluate(desk, desk.path)).fields["mood"].accuracy.value == 0
+    with pytest.raises(UsageError, match="name it with --db"):
+        await evaluate(desk, desk.path, elsewhere=True)
+
+
 async def test_a_sheets_rows_do_not_pass_for_an_export(desk):
     await desk.run(rows(1))
     with pytest.raises(UsageError, match="name the sheet's file"):
