@@ -2,9 +2,10 @@
 
 import json
 import sys
-from collections.abc import Callable, Sequence
-from datetime import UTC, date, datetime
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import pyarrow
@@ -14,7 +15,8 @@ from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
 from pipeline.exports.layout import encodable
 
-_USUAL_SCALE = 9
+MISFITS = (ArithmeticError, KeyError, TypeError, ValueError, pyarrow.ArrowException)
+"""What converting a value of the wrong kind may raise."""
 
 
 def _integer(value: Json) -> int | None:
@@ -50,40 +52,54 @@ def converted(value: Json, kind: str) -> Any:
     """Convert one value to its kind's Python type. One that does not fit is None."""
     try:
         return None if value is None else _KINDS[kind][1](value)
-    except (ArithmeticError, TypeError, ValueError):
+    except MISFITS:
         return None
 
 
-class ArrowColumn:
-    """Finds a column's type from its converted values, which may come in several groups."""
+class Scalars:
+    """A column of single values: `note` them all, and then ask for its `type` and `convert` them.
 
-    def __init__(self, kind: str, least_scale: int = _USUAL_SCALE) -> None:
-        """Room to spare after the point gives all of a job's files one schema."""
-        self._kind = kind
+    Room to spare after a decimal's point gives all of a job's files one schema.
+    """
+
+    def __init__(self, kind: str, least_scale: int = 9, most_digits: int = 76) -> None:
+        self.kind, self._most_digits = kind, most_digits
         self._whole, self._scale = 0, least_scale if kind == "decimal" else 0
+        self.offsets: set[timedelta | None] = set()
+        """Those of the times' zones."""
+        self.zone: timezone = UTC
 
-    def note(self, values: Sequence[Any]) -> None:
-        for value in values if self._kind in ("integer", "decimal") else ():
-            if isinstance(value, Decimal) or (value and not -(2**63) <= value < 2**63):
-                number = Decimal(value)
-                self._whole = max(self._whole, number.adjusted() + 1)
-                self._scale = max(self._scale, -int(number.as_tuple().exponent))
+    def note(self, value: Json) -> None:
+        if _KINDS[self.kind][0] or (typed := converted(value, self.kind)) is None:
+            return
+        if self.kind == "timestamp":
+            self.offsets.add(datetime.fromisoformat(value).utcoffset())
+        elif isinstance(typed, Decimal) or not -(2**63) <= typed < 2**63:
+            number = Decimal(typed)
+            self._whole = max(self._whole, number.adjusted() + 1)
+            self._scale = max(self._scale, -int(number.as_tuple().exponent))
 
-    def type(self, most_digits: int = 76) -> Any:
-        """The narrowest type that keeps every digit, which is text beyond `most_digits`."""
-        if self._kind not in ("integer", "decimal"):
-            return _KINDS[self._kind][0]
-        if self._kind == "integer" and not self._whole:
+    @cached_property
+    def type(self) -> Any:
+        """The narrowest type that keeps every value, which may be text."""
+        if fixed := _KINDS[self.kind][0]:
+            return fixed
+        if self.kind == "timestamp":
+            if None not in self.offsets:
+                return pyarrow.timestamp("us", self.zone)
+            # Times with a zone and times without one have no type in common.
+            return pyarrow.timestamp("us") if len(self.offsets) == 1 else pyarrow.string()
+        if self.kind == "integer" and not self._whole:
             return pyarrow.int64()
-        if (digits := self._whole + self._scale) > most_digits:
+        if (digits := self._whole + self._scale) > self._most_digits:
             return pyarrow.string()
         if digits > 38:
             return pyarrow.decimal256(76, self._scale)
         return pyarrow.decimal128(38, self._scale)
 
+    def convert(self, value: Json) -> Any:
+        return converted(value, self._final_kind)
 
-def to_array(values: Sequence[Any], type: Any) -> Any:
-    """Make an array of converted values, in the type that their `ArrowColumn` found."""
-    if type == pyarrow.string():
-        values = [None if value is None else str(value) for value in values]
-    return pyarrow.array(values, type)
+    @cached_property
+    def _final_kind(self) -> str:
+        return "any" if self.type == pyarrow.string() != _KINDS[self.kind][0] else self.kind

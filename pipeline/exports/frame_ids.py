@@ -10,13 +10,12 @@ from uuid import UUID
 
 import pyarrow
 
+from pipeline.exports.arrow import MISFITS
 from pipeline.intake.documents import id_text
 from pipeline.intake.rows import json_safe
 from pipeline.store.job_settings import FrameLayout
 
 log = logging.getLogger("pipeline")
-
-_MISFITS = (ArithmeticError, TypeError, ValueError, pyarrow.ArrowException)
 
 
 def _number_or_text(id: str) -> int | str:
@@ -38,7 +37,7 @@ def typed_ids(ids: list[str], layout: FrameLayout | None) -> Any:
         return texts.dictionary_encode()
     if kind in ("String", *_PANDAS_OBJECTS) or not (ids or layout):
         return texts
-    with suppress(*_MISFITS):
+    with suppress(*MISFITS):
         typed = _cast(texts, kind, details)
         if [id_text(json_safe(id)) for id in typed.to_pylist()] == ids:
             return typed

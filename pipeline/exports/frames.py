@@ -11,7 +11,7 @@ import narwhals
 import pyarrow
 
 from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of
-from pipeline.exports.arrow import ArrowColumn, converted, to_array
+from pipeline.exports.arrow import MISFITS, Scalars, converted
 from pipeline.exports.frame_ids import pandas_ids, typed_ids
 from pipeline.store.cells import unique_names
 from pipeline.store.job_settings import FrameLayout, JobSettings
@@ -23,14 +23,10 @@ _PROVENANCE = {"model": "text", "job_version": "text", "seq": "integer"}
 _KIND_OF_FORMAT = {"decimal": "decimal", "date": "date", "date-time": "timestamp"}
 _MOST_DIGITS = 38
 """Polars has no wider decimal."""
-_MISFITS = (ArithmeticError, KeyError, TypeError, ValueError, pyarrow.ArrowException)
 
 
 def records_frame(
-    items: Sequence[Item],
-    schema: Schema,
-    settings: JobSettings,
-    backend: str | None,
+    items: Sequence[Item], schema: Schema, settings: JobSettings, backend: str | None
 ) -> Any:
     kinds, layout = settings.column_kinds, settings.frame
     ids = typed_ids([item.id for item in items], layout)
@@ -65,11 +61,12 @@ def _field_array(field: Field, items: Sequence[Item], schema: Schema) -> Any:
     values = [field.value_in(item.record) for item in items]
     node = schema if field.key is None else properties_of(schema, schema)[field.key]
     if field.kind in ("json", "text") and any(value is not None for value in values):
-        with suppress(*_MISFITS):
+        with suppress(*MISFITS):
             typed = list(map(_converter(node, schema), values))
-            if (typed != values or field.kind == "json") and _holds(
-                array := pyarrow.array(typed), typed
-            ):
+            array = pyarrow.array(typed)
+            # Arrow gives all objects the same keys and all times one zone, which may change them.
+            is_exact = "decimal256" not in str(array.type) and array.to_pylist() == typed
+            if is_exact and (typed != values or field.kind == "json"):
                 return array
     return _array(values, field.kind)
 
@@ -97,27 +94,13 @@ def _converter(node: Schema, root: Schema) -> Callable[[Json], Any]:
     return convert
 
 
-def _holds(array: Any, values: list[Any]) -> bool:
-    """Whether an array has kept the values exactly.
-
-    Arrow gives all objects the same keys and all times one zone. Polars takes 38 digits.
-    """
-    return "decimal256" not in str(array.type) and bool(array.to_pylist() == values)
-
-
 def _array(values: list[Json], kind: str) -> Any:
     """Convert a column. No value is dropped: if one does not fit its kind, all become text."""
-    typed, column = [converted(value, kind) for value in values], ArrowColumn(kind, 0)
-    column.note(typed)
-    if typed.count(None) == values.count(None):
-        if type := column.type(_MOST_DIGITS):
-            return to_array(typed, type)
-        if not any(typed):
-            return pyarrow.nulls(len(typed), pyarrow.timestamp("us", "UTC"))
-        with suppress(*_MISFITS):
-            if _holds(array := pyarrow.array(typed), typed):
-                return array
-    return _array(values, "any")
+    column = Scalars(kind, least_scale=0, most_digits=_MOST_DIGITS)
+    for value in values:
+        column.note(value)
+    array = pyarrow.array(list(map(column.convert, values)), column.type)
+    return array if array.null_count == values.count(None) else _array(values, "any")
 
 
 def _to_pandas(table: Any, id_names: Collection[str], layout: FrameLayout | None) -> Any:

@@ -5,9 +5,7 @@ import pickle
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from importlib.util import find_spec
-from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -18,9 +16,8 @@ from anyio import from_thread, to_thread
 from pipeline.contract.schema.walk import Json, Schema, properties_of
 from pipeline.display import counted
 from pipeline.errors import ContractError, UsageError, missing_extra
-from pipeline.exports.layout import Column
-from pipeline.exports.nesting import shape_of
-from pipeline.exports.writers import format_of, open_table
+from pipeline.exports.layout import Column, shape_of
+from pipeline.exports.writers import format_of, open_table, write_table
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.masking.columns import CARRIER, carrier_for
 from pipeline.intake.origins import protect_inputs
@@ -47,6 +44,7 @@ _PROVENANCE = [
     Column("extracted_at", "text", shape="timestamp"),
 ]
 _ID, _TEXT = Column("id", "text"), Column("text", "text")
+_REMOVAL = [_ID, Column("seq", "integer"), Column("removed_at", "text", shape="timestamp")]
 _NESTED = [
     _ID,
     Column("record", "json"),
@@ -108,7 +106,8 @@ async def export(runtime: Runtime, job: str, options: ExportOptions) -> Exported
         if not await database.read(reads.removals_after, job, 0, 1):  # A dropped job has some.
             await database.read(jobs.require, job)
         gone = await database.read(reads.removals_after, job, after, options.limit)
-        await to_thread.run_sync(_write_removals, gone, path, format)
+        rows = [(id, seq, removed_at.isoformat()) for id, seq, removed_at in gone]
+        await to_thread.run_sync(write_table, path, format, _REMOVAL, rows)
         return Exported(len(gone), gone[-1].seq if gone else after)
     layout = await database.read(TableLayout, job)
     where = await database.read(Filter, job, options.where) if options.where else None
@@ -117,28 +116,22 @@ async def export(runtime: Runtime, job: str, options: ExportOptions) -> Exported
     async def next_page() -> list[Item]:
         return await anext(pages, [])
 
-    def is_ready(item: Item) -> bool:
-        nonlocal held
-        if layout.can_mask(item):
-            return True
-        held += 1
-        return False
-
     def items() -> Iterator[Item]:
-        nonlocal count, after
-        found = chain.from_iterable(iter(partial(from_thread.run, next_page), []))
-        for item in islice(filter(is_ready, found), options.limit):
-            count, after = count + 1, item.seq
-            item.fields |= layout.carrier(item.columns | item.fields)
-            yield item
+        nonlocal count, held, after
+        while count != options.limit and (page := from_thread.run(next_page)):
+            for item in page:
+                if count == options.limit:
+                    return
+                if not layout.can_mask(item):
+                    held += 1
+                    continue
+                count, after = count + 1, item.seq
+                item.fields |= layout.carrier(item.columns | item.fields)
+                yield item
 
     text = [] if options.no_text else [_TEXT]
-    if format == "jsonl":
-        await to_thread.run_sync(_write_nested, items(), text, path)
-    elif format == "table":
-        await to_thread.run_sync(_write_brief, items(), text, layout, path)
-    else:
-        await to_thread.run_sync(_write_flat, items(), text, layout, path, format)
+    write = _write_streamed if format in ("jsonl", "table") else _write_flat
+    await to_thread.run_sync(write, items(), text, layout, path, format)
     if held:
         log.warning(
             "Left out %s of replaced rows, whose old texts the mask no longer fits: "
@@ -148,26 +141,15 @@ async def export(runtime: Runtime, job: str, options: ExportOptions) -> Exported
     return Exported(count, after)
 
 
-def _write_removals(gone: list[Any], path: Path | None, format: str) -> None:
-    columns = [_ID, Column("seq", "integer"), Column("removed_at", "text", shape="timestamp")]
-    with open_table(path, format, columns) as write:
-        for id, seq, removed_at in gone:
-            write([id, seq, removed_at.isoformat()])
-
-
-def _write_nested(items: Iterator[Item], text: list[Column], path: Path | None) -> None:
-    columns = [*_NESTED, *text]
-    with open_table(path, "jsonl", columns) as write:
-        for item in items:
-            write([_value(item, column) for column in columns])
-
-
-def _write_brief(
-    items: Iterator[Item], text: list[Column], layout: TableLayout, path: Path | None
+def _write_streamed(
+    items: Iterator[Item], text: list[Column], layout: TableLayout, path: Path | None, format: str
 ) -> None:
-    with open_table(path, "table", [_ID, *text, *layout.columns]) as write:
+    """Write JSON Lines, which have all of an item, or a terminal's table, which has its fields."""
+    own, fields = ([*_NESTED, *text], []) if format == "jsonl" else ([_ID, *text], layout.columns)
+    with open_table(path, format, [*own, *fields]) as write:
         for item in items:
-            write([item.id, *(item.text for _ in text), *layout.values_in(item.record)])
+            values = layout.values_in(item.record) if fields else []
+            write([*(_value(item, column) for column in own), *values])
 
 
 def _write_flat(

@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import IO
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_cell, printable
 from pipeline.errors import UsageError, missing_extra
-from pipeline.exports.layout import Column, WriteRow
+from pipeline.exports.layout import Column, WriteRow, encodable
 from pipeline.intake.formats.formula_guard import guarded
 from pipeline.paths import open_destination
 
@@ -52,18 +52,22 @@ def open_table(path: Path | None, format: str, columns: Sequence[Column]) -> Ite
             yield write
 
 
+def write_table(
+    path: Path | None, format: str, columns: Sequence[Column], rows: Iterable[Sequence[Json]]
+) -> None:
+    with open_table(path, format, columns) as write:
+        for row in rows:
+            write(row)
+
+
 def _text_writer(stream: IO[bytes]) -> Callable[[str], object]:
     """Return a function that writes text to the stream.
 
     A file gets the text exactly. A terminal gets nothing that could steer it.
     """
     if stream.isatty():
-        return lambda text: stream.write(_utf8(printable(text)))
-    return lambda text: stream.write(_utf8(text))
-
-
-def _utf8(text: str) -> bytes:
-    return text.encode("utf-8", "backslashreplace")  # Spells a lone surrogate as JSON does.
+        return lambda text: stream.write(printable(text).encode())
+    return lambda text: stream.write(encodable(text).encode())
 
 
 @contextmanager
@@ -83,7 +87,7 @@ def _jsonl_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[Write
 
 @contextmanager
 def _csv_table(stream: IO[bytes], columns: Sequence[Column]) -> Iterator[WriteRow]:
-    stream.write(_utf8("\ufeff"))  # Without it Excel assumes the system's legacy encoding.
+    stream.write("\ufeff".encode())  # Without it Excel assumes the system's legacy encoding.
     writer = csv.writer(SimpleNamespace(write=_text_writer(stream)))
     writer.writerow([_csv_cell(column.name, "text") for column in columns])
     types = [column.type for column in columns]

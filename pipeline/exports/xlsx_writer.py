@@ -15,7 +15,7 @@ from pipeline.contract.numbers import as_decimal
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
 from pipeline.errors import UsageError
-from pipeline.exports.layout import Column, WriteRow, encodable
+from pipeline.exports.layout import Column, ColumnStyle, WriteRow, encodable
 from pipeline.intake.documents import MAX_EXACT_NUMBER
 
 log = logging.getLogger("pipeline")
@@ -75,10 +75,21 @@ class _Sheets:
         self._sheet = self._workbook.add_worksheet()
         self._sheet.freeze_panes(1, 0)
         self._sheet.set_column(0, max(len(self._columns) - 1, 0), 18)
-        lay_out_forms(self._workbook, self._sheet, self._columns)
+        for at, column in enumerate(self._columns):
+            if column.style:
+                self._style(at, column.style, is_text=column.type == "text")
         self._sheet.set_row(0, None, self._bold)
         self._row = 0
         self.write([column.name for column in self._columns])
+
+    def _style(self, at: int, style: ColumnStyle, *, is_text: bool) -> None:
+        # In a column that is formatted as text, what a person types stays as it was typed.
+        as_typed = {"num_format": "@"} if is_text else {}
+        format = self._workbook.add_format({"text_wrap": True, "valign": "top"} | as_typed)
+        self._sheet.set_column(at, at, style.width, format)
+        if style.choices:
+            drop_down = {"validate": "list", "source": _source(self._workbook, style.choices)}
+            self._sheet.data_validation(1, at, self._sheet.xls_rowmax - 1, at, drop_down)
 
     def _write_text(self, column: int, text: str) -> None:
         text = self._fitted(encodable(text))
@@ -116,20 +127,6 @@ def _is_exact_number(value: Json) -> bool:
     if isinstance(value, int):
         return abs(value) < MAX_EXACT_NUMBER
     return isinstance(value, float) and math.isfinite(value)
-
-
-def lay_out_forms(workbook: Any, sheet: Any, columns: Sequence[Column]) -> None:
-    for at, column in enumerate(columns):
-        if column.form is None:
-            continue
-        # In a column that is formatted as text, what a person types stays as it was typed.
-        as_typed = {"num_format": "@"} if column.type == "text" else {}
-        style = workbook.add_format({"text_wrap": True, "valign": "top"} | as_typed)
-        sheet.set_column(at, at, column.form.width, style)
-        if column.form.choices:
-            source = _source(workbook, column.form.choices)
-            last_row = sheet.xls_rowmax - 1
-            sheet.data_validation(1, at, last_row, at, {"validate": "list", "source": source})
 
 
 def _source(workbook: Any, choices: Sequence[Json]) -> list[str] | str:

@@ -14,7 +14,7 @@ from pipeline.display import as_text, counted
 from pipeline.errors import UsageError
 from pipeline.exports.layout import Column
 from pipeline.exports.records import Exported
-from pipeline.exports.writers import open_table
+from pipeline.exports.writers import write_table
 from pipeline.extraction.carrying import fields_by_name
 from pipeline.extraction.grounding.mentions import find_mentions, fold
 from pipeline.extraction.job.example_files import PLACEHOLDER
@@ -71,9 +71,8 @@ async def export_examples(
         )
     shape = Shape.of(await database.read(jobs.current_schema, job))
     chosen = await to_thread.run_sync(_most_varied, usable, shape, wanted)
-    with open_table(path, "jsonl", _COLUMNS) as write:
-        for example in chosen:
-            write([example.text, example.record])
+    rows = [(example.text, example.record) for example in chosen]
+    await to_thread.run_sync(write_table, path, "jsonl", _COLUMNS, rows)
     return Exported(len(chosen), options.after)
 
 
