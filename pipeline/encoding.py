@@ -47,7 +47,7 @@ def declared_encoding(charset: str | None) -> str | None:
 def decode(data: bytes, encoding: str | None = None, *, strict: bool = False) -> str:
     """Decode bytes, in the encoding that is given or else detected."""
     encoding = encoding or find_encoding(io.BytesIO(data))
-    is_jis = encoding.startswith("iso2022_jp")
+    is_jis = encoding.startswith(("iso2022_jp", "euc_jp"))
     return data.decode(encoding, _WINDOWS_JIS if is_jis else "strict" if strict else "replace")
 
 
@@ -86,11 +86,13 @@ def _windows_jis(error: UnicodeError) -> tuple[str, int]:
     """Read a character that Windows has added to JIS, such as ①, from its place in Shift JIS."""
     assert isinstance(error, UnicodeDecodeError)
     pair = error.object[error.start : error.end]
+    if error.encoding == "euc_jp":  # It has the same codes, with the high bits set.
+        pair = bytes(byte ^ 0x80 for byte in error.object[error.start : error.start + 2])
     if len(pair) != 2 or not all(0x21 <= byte <= 0x7E for byte in pair):
         return "\ufffd", error.end
     lead, trail = divmod((pair[0] - 0x21) * 94 + pair[1] - 0x21, 188)
     shifted = [lead + (0x81 if lead < 0x1F else 0xC1), trail + (0x40 if trail < 0x3F else 0x41)]
-    return bytes(shifted).decode("cp932", "replace"), error.end
+    return bytes(shifted).decode("cp932", "replace"), error.start + 2
 
 
 codecs.register_error(_WINDOWS_JIS, _windows_jis)

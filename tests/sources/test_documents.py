@@ -184,6 +184,12 @@ def test_a_mail_reads_as_a_mail_program_shows_it(tmp_path, written, text):
         ("$19<!-- --><sup>99</sup>", "$19^99"),
         ('$<span class="whole">19</span><span class="cents">99</span>', "$19 99"),
         ("<del>20</del><ins>15</ins>", "20 15"),
+        ("$<strong>19</strong>99", "$19 99"),
+        ("<b>Order</b>12<b>Qty</b>3", "Order 12 Qty 3"),
+        ("<a href=a>Kettle</a><a href=b>Toaster</a>", "Kettle Toaster"),
+        ('<span style="display: flex"><span>12</span><span>3</span></span>', "12 3"),
+        ("<div>Total<div>12</div>34</div>", "Total 12 34"),
+        ("on <time>3 May</time> at 9<span hidden>0</span>", "on 3 May at 9"),
         ("<dl><dt>Order</dt><dd>12</dd><dt>Qty</dt><dd>3</dd></dl>", "Order 12 Qty 3"),
         ("<table><tr><td>12</td><td>3</td></tr></table>", "12 3"),
         ("the 1<sup>st</sup> <b>K</b>ettle of <span>20</span>26", "the 1st Kettle of 2026"),
@@ -202,6 +208,7 @@ def test_markup_never_joins_what_is_shown_apart(tmp_path, markup, shown):
         ("windows-874", "สินค้า".encode("cp874"), "สินค้า"),
         ("ISO-2022-JP", b"\x1b$B-!$G$9|b\x1b(I1\x1b(B", "①です髙ｱ"),
         ("gb2312", "镕😀".encode("gb18030"), "镕😀"),
+        ("EUC-JP", b"\xad\xa1\xa4\xc7\xa4\xb9", "①です"),
         ("x-sjis", "①".encode("cp932"), "①"),
         ("iso-8859-8-i", "שלום".encode("iso8859-8"), "שלום"),
         ("iso-2022-kr", "좋은".encode("iso2022_kr"), "좋은"),
@@ -243,21 +250,33 @@ def test_only_a_postmark_starts_a_mail(tmp_path, postmark):
     assert [row.text for row in rows] == [body, body]
 
 
+TITLE = "<title>Mill reopens | Daily News</title>"
+
+
 @pytest.mark.parametrize(
     ("beside", "day"),
     [
         ('<div><h3 class="title"><a href="/2">Cars recalled</a></h3></div>', None),
         ('<aside><h1>Cars recalled</h1><time datetime="2020-01-05">Then</time></aside>', None),
         ('<div class="related-news"><span class="date">2020-01-05</span></div>', None),
+        ('<div class="right"><h2>Cars recalled</h2><time>2020-01-05</time></div>', None),
+        ("<header><h1>Daily News</h1></header>", None),
+        ("<p>It was built on 2001-05-06.</p>", None),
         ('<span class="date">18-03-08</span>', None),
         ('<span class="date">03/04/2025</span>', None),
         ('<span class="date">2025-03-04</span>', "2025-03-04"),
     ],
 )
 def test_a_page_has_its_own_title_and_date_or_none(tmp_path, beside, day):
-    html = f"<title>Mill reopens</title><body class=has-sidebar><div><p>{STORY}</p></div>{beside}"
+    html = f"{TITLE}<body class=has-sidebar><div><p>{STORY}</p></div>{beside}"
     (row,) = read(tmp_path / "a.html", html)
     assert (row.fields["title"], row.fields["date"]) == ("Mill reopens", day)
+
+
+def test_other_stories_around_an_article_give_it_no_title_or_date(tmp_path):
+    before, after = "<div><h1>Cars recalled</h1></div>", "<a href=b>Cats</a><time>2020-01-05</time>"
+    (row,) = read(tmp_path / "a.html", f"{TITLE}{before}<article><p>{STORY}</p></article>{after}")
+    assert (row.fields["title"], row.fields["date"]) == ("Mill reopens", None)
 
 
 @pytest.mark.parametrize("saved_as", ["iso8859-15", "utf-8"])

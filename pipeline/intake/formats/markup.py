@@ -11,23 +11,32 @@ _BLOCKS = (
 )
 # These stay on the line, and yet nobody reads them as one word with their neighbours.
 _SET_APART = ("sup", "sub", "small", "del", "ins", "s", "strike", "button", "label", "option")
+_MAY_STAND_APART = ", ".join(
+    (*_SET_APART, "div, a, b, code, em, font, i, mark, span, strong, time, u, [style]")
+)
 _FARTHEST_NEIGHBOUR = 10
 _STYLE_APART = re.compile(
     r"display\s*:\s*(?!inline\s*(;|$))|vertical-align\s*:\s*(?!baseline)|float\s*:|line-through",
     re.I,
 )
 _STYLE_HIDDEN = re.compile(r"(?<![\w-])display\s*:\s*none", re.I)
+_STYLE_PARTS_CHILDREN = re.compile(r"display\s*:\s*(inline-)?(flex|grid)", re.I)
+_AT_A_NUMBER = re.compile(r"\d[\dA-Z]|[a-zA-Z]\d")
 _ORDINAL = re.compile("st|nd|rd|th|er?|ème|re")
 _BREAK = "\u2029"
 
 
 def parse(html: str) -> LexborHTMLParser:
-    """Parse HTML, with a sign wherever only the markup parts two words or numbers.
+    """Parse what HTML shows, with a sign wherever only the markup parts two words or numbers.
 
     `$19<sup>99</sup>` becomes `$19^99`, and `<del>20</del>15` becomes `20 15`.
     """
     tree = LexborHTMLParser(html)
-    for node in tree.css(f":is({', '.join(_SET_APART)}, span, font, [style])"):
+    for node in reversed(tree.css("body :is([hidden], [style])")):
+        if "hidden" in node.attributes or _STYLE_HIDDEN.search(_style(node)):
+            node.decompose()
+    # A superscript's sign goes in first, or a space around it would take its place.
+    for node in (*tree.css("sup, sub"), *tree.css(f":is({_MAY_STAND_APART})")):
         if _runs_into(node, "prev"):
             node.insert_before({"sup": "^", "sub": "_"}.get(node.tag or "", " "))
         if _runs_into(node, "next"):
@@ -43,10 +52,12 @@ def _runs_into(node: LexborNode, side: str) -> bool:
     seam = other[-1:] + own[:1] if side == "prev" else own[-1:] + other[:1]
     if len(seam) < 2 or not seam.isalnum() or (node.tag == "sup" and _ORDINAL.fullmatch(own)):
         return False
-    if node.tag in _SET_APART or _STYLE_APART.search(node.attributes.get("style") or ""):
+    if node.tag in (*_SET_APART, "div") or _STYLE_APART.search(_style(node)):
         return True
-    # Editors cut text into spans anywhere, but digits that look different are two numbers.
-    return seam.isdigit() and _look(node) != _look(neighbour)
+    if node.tag == neighbour.tag == "a" or _STYLE_PARTS_CHILDREN.search(_style(node.parent)):
+        return True
+    # Editors cut words into spans anywhere, but a number ends where its look changes.
+    return bool(_AT_A_NUMBER.fullmatch(seam)) and _look(node) != _look(neighbour)
 
 
 def _neighbour(node: LexborNode, side: str) -> LexborNode | None:
@@ -63,17 +74,18 @@ def _neighbour(node: LexborNode, side: str) -> LexborNode | None:
 
 def _look(node: LexborNode) -> list[str | None]:
     attributes = node.attributes if node.is_element_node else {}
-    return [attributes.get(name) for name in ("class", "style", "size")]
+    tag = node.tag if node.is_element_node and node.tag not in ("span", "font") else None
+    return [tag, *(attributes.get(name) for name in ("class", "style", "size"))]
+
+
+def _style(node: LexborNode | None) -> str:
+    return (node and node.attributes.get("style")) or ""
 
 
 def visible_text(html: str) -> str:
     """All the words that are shown, with a line for each block."""
     tree = parse(html)
     tree.strip_tags(["script", "style", "title", "template"], recursive=True)
-    for node in reversed(tree.css("body [hidden], body [style]")):
-        style = node.attributes.get("style") or ""
-        if "hidden" in node.attributes or _STYLE_HIDDEN.search(style):
-            node.decompose()
     for block in tree.css("pre, [style*='white-space'][style*='pre']"):
         for node in [each for each in block.traverse(include_text=True) if each.is_text_node]:
             node.replace_with(node.text().replace("\n", _BREAK))

@@ -35,6 +35,7 @@ _OTHER_STORIES = ", ".join(
         ),
     ]
 )
+_HEADINGS = "h1, h2, h3, .entry-title, .post-title"
 _DATE_IN_NUMBERS = re.compile(r"(?<![\d/.-])\d\d?([-/.])\d\d?\1\d\d(\d\d)?(?!\d)")
 
 
@@ -44,7 +45,9 @@ def read_page(stream: IO[bytes], options: ReadOptions) -> Content:
     if isinstance(html, Unreadable):
         return html
     tree = parse(html)
-    page = trafilatura.bare_extraction(tree.html, include_comments=False)
+    untimed = tree.clone()
+    untimed.unwrap_tags(["time"])  # trafilatura would drop these words from their sentences.
+    page = trafilatura.bare_extraction(untimed.html, include_comments=False)
     if not isinstance(page, trafilatura.settings.Document) or not page.text:
         return Unreadable("no main text was found in it; to send it whole, use --input-format text")
     _remove_other_stories(tree, page.text)
@@ -71,11 +74,27 @@ def _remove_other_stories(tree: LexborHTMLParser, main_text: str) -> None:
     for node in reversed(tree.css(f"body :is({_OTHER_STORIES})")):
         if passage not in _squeezed(node):
             node.decompose()
-    title = _squeezed(tree.css_first("title"))
-    has_one_headline = len(tree.css("h1")) == 1
-    for node in reversed(tree.css("body :is(h1, h2, h3, .entry-title, .post-title)")):
-        if _squeezed(node) not in title and not (has_one_headline and node.css_first("h1")):
+    article = next((each for each in tree.css("article") if passage in _squeezed(each)), None)
+    while article and article.next:
+        article.next.decompose()
+    headline = _headline(tree, article)
+    # Another story's date stands in the same box as its heading.
+    for node in reversed(tree.css(f"body :is({_HEADINGS}, :has(> :is({_HEADINGS})))")):
+        if passage not in (words := _squeezed(node)) and not (headline and headline in words):
             node.decompose()
+    for node in reversed(tree.css("p:not(:has(time))")):
+        if _squeezed(node).endswith((".", "。")):  # A sentence's date is that of some event.
+            node.decompose()
+
+
+def _headline(tree: LexborHTMLParser, article: LexborNode | None) -> str | None:
+    """Find the heading that the page's title repeats, or else the only main one."""
+    title = _squeezed(tree.css_first("title"))
+    repeated = [words for words in map(_squeezed, tree.css(_HEADINGS)) if words and words in title]
+    # A short end of the title is the site's name.
+    own = [words for words in repeated if title.startswith(words) or 2 * len(words) > len(title)]
+    main = [w for w in map(_squeezed, (article or tree).css("h1")) if w not in repeated]
+    return max(own, key=len, default=main[0] if len(main) == 1 else None)
 
 
 def _squeezed(node: LexborNode | None) -> str:
