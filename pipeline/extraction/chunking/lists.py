@@ -28,16 +28,22 @@ def join_lists(
     for number, items in lists.items():
         before = list(map(value_hash, lists.get(number - 1, ())))
         hashes, repeated = list(map(value_hash, items)), dict[str, int]()
+        mentions: dict[str, Counter[str]] = {}
         for key, item in dict(zip(hashes, items, strict=True)).items():
             if is_set or names_one_thing(item, item_node, root):
                 repeated[key] = held[key]
             elif key in before and chunks[number].overlap:
-                seen = _times_in_overlap(_words(item, item_node, root), chunks, number)
+                words = _words(item, item_node, root)
+                seen, mentions[key] = _times_in_overlap(words, chunks, number)
                 seen = _seam(before, hashes).count(key) if seen is None else seen
                 repeated[key] = min(seen, before.count(key))
+        used = Counter[str]()
         for key, item in zip(hashes, items, strict=True):
-            if repeated.get(key):
+            # Taxi 40 and Hotel 15 use up the overlap's words, and leave none for a Taxi 15.
+            own = mentions.get(key)
+            if repeated.get(key) and (not own or own - used):
                 repeated[key] -= 1
+                used.update(list(own or ()))
             else:
                 joined.append(item)
                 held[key] += 1
@@ -54,8 +60,13 @@ def _words(value: Json, node: Schema, root: Schema) -> list[str]:
     return [str(value).removesuffix(".0")]
 
 
-def _times_in_overlap(words: list[str], chunks: Sequence[Chunk], number: int) -> int | None:
-    """Count an item in the overlap by its rarest word. None if it is not in the text's words."""
+def _times_in_overlap(
+    words: list[str], chunks: Sequence[Chunk], number: int
+) -> tuple[int | None, Counter[str]]:
+    """Count an item in the overlap by its rarest word, and count each of its words there.
+
+    The item's count is None if it is not in the text's words.
+    """
     earlier, later, shared = (
         find_mentions(words, text) for text in (chunks[number - 1].text, *chunks[number])
     )
@@ -64,7 +75,8 @@ def _times_in_overlap(words: list[str], chunks: Sequence[Chunk], number: int) ->
         for word in words
         if earlier[word] and later[word]
     ]
-    return min(counts)[1] if counts else None
+    mentions = Counter({word: len(shared[word]) for word in words if shared[word]})
+    return min(counts)[1] if counts else None, mentions
 
 
 def _seam(earlier: list[str], later: list[str]) -> list[str]:
