@@ -215,6 +215,13 @@ def test_stray_quotes_never_swallow_rows(file, delimiter):
     assert len(read(file, quoting="csv")) == 2
 
 
+@pytest.mark.parametrize("delimiter", ",;")
+def test_stray_quotes_swallow_no_rows_that_start_with_words(file, delimiter):
+    content = 'name,text\nAnn,"Never again\nBo,It broke\nCy,Only 15"\nDi,Fine\n'
+    with pytest.raises(UsageError, match="--quoting none"):
+        read(file, content.replace(",", delimiter))
+
+
 def test_a_cell_of_several_lines_with_commas_is_one_cell(file):
     assert documents(read(file, 'id,text\n1,"Hi,\nwell, no"\n')) == [("1", "Hi,\nwell, no")]
 

@@ -118,9 +118,13 @@ class _Splitter:
         rows = [line.split(self._delimiter) for line in self._taken if line.strip()]
         if self._options.quoting or width < 2 or any(len(row) < width for row in rows):
             return False
-        # Prose has commas on any line, so with those the lines must also start alike, as ids do.
+        # Prose has commas on any line. So the lines must also start alike, as ids do, or else be
+        # several with no space after those commas, which is no guide in Chinese.
         starts = {re.sub(r"\d+", "0", row[0]) for row in rows}
-        return self._delimiter in "\t|" or (len(starts) == 1 and "0" in starts.pop())
+        is_tight = len(rows) > 2 and all(
+            len(row) == width and all(re.match("[!-~]", cell) for cell in row[1:]) for row in rows
+        )
+        return self._delimiter in "\t|" or is_tight or (len(starts) == 1 and "0" in starts.pop())
 
     def _reader(self, lines: Iterator[str]) -> Iterator[list[str]]:
         return csv.reader(
