@@ -13,7 +13,7 @@ from pipeline.store import job_settings, jobs
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.filter import Filter, UnknownName
 from pipeline.store.question_jobs import question_jobs
-from pipeline.store.tables import documents
+from pipeline.store.tables import IS_WITHDRAWN, documents
 
 log = logging.getLogger("pipeline")
 
@@ -42,7 +42,9 @@ def to_forget(
         except UnknownName as error:
             unknown[name] = error
             continue
+        once = Filter(tx, name, options.where, past_records=True).matches()
         chosen[name] = _ids(tx, name, among, where.matches())
+        chosen[name] |= _ids(tx, name, among, IS_WITHDRAWN, once)
         nearly = Filter(tx, name, options.where, any_case=True).matches()
         doubts[name, _OTHER_CAPITALS] = _ids(tx, name, among, nearly)
         doubts[name, _NO_COLUMN] = _ids(tx, name, among, where.lacks_a_column())

@@ -43,6 +43,12 @@ def blocked_among(tx: Tx, job: str, ids: Collection[str], allowed: Collection[st
     return found
 
 
+def forgotten_among(tx: Tx, job: str, ids: Collection[str]) -> set[str]:
+    """Find the ids that were forgotten, and have not been let in again."""
+    stored = sa.select(documents.c.id).filter_by(job=job).where(tx.among(documents.c.id, ids))
+    return blocked_among(tx, job, ids, allowed=set(tx.run(stored).scalars()))
+
+
 def _upstream(tx: Tx, job: str, prefix: str, seen: set[str]) -> Iterator[tuple[str, str]]:
     """Yield a job and those that it reads from, each with what has been put before its ids."""
     yield job, prefix

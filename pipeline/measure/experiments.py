@@ -45,6 +45,7 @@ async def probe(
         check_models([variant.model for variant in variants], WorkOptions(batch=True))
     sample = Sample(options.trials, options.seed, each_text_once=True, pack_by=options.pack_by)
     await sample.draw_from(rows, options.with_columns_of(variants[0].job.definition))
+    await sample.drop_forgotten(await runtime.database_if_any(), variants[0].job.name)
     drawn = list(islice(cycle(sample.rows), options.trials))
     measured = await _send(runtime, "probe", options, variants, rows, drawn, options.repeat)
     assess = partial(Probe.of, sample=sample, batch=options.batch)
@@ -62,6 +63,7 @@ async def evaluate(
         sample.add(reviewed.rows)
     else:
         await sample.draw_from(rows, options.with_columns_of(first.definition))
+    await sample.drop_forgotten(await runtime.database_if_any(), first.name)
     if not sample.rows:
         raise UsageError(
             "Every labelled row is one of the job's examples, which are not scored: "

@@ -5,13 +5,15 @@ import logging
 from collections.abc import Container, Iterable, Iterator
 from itertools import chain
 
+from pipeline.display import counted
 from pipeline.errors import UsageError
+from pipeline.intake.forgotten import forgotten_among
 from pipeline.intake.reader import Rows, read_into
 from pipeline.intake.rows import PASSED_OVER, Row
 from pipeline.measure.planning import Texts
 from pipeline.options.sections import ReadOptions
 from pipeline.store.cells import cell_text
-from pipeline.store.database import lot
+from pipeline.store.database import Database, lot
 
 log = logging.getLogger("pipeline")
 
@@ -57,6 +59,14 @@ class Sample:
             log.warning("Skipped %d unreadable rows in all.", self.unreadable)
         if not self.documents:
             raise UsageError("The input has no readable documents: there is nothing to measure.")
+
+    async def drop_forgotten(self, database: Database | None, job: str) -> None:
+        ids = {row.id for row in self.rows}
+        if database and (gone := await database.read(forgotten_among, job, ids)):
+            if gone == ids:
+                raise UsageError(f"All these rows' ids were forgotten in {job}: give other rows.")
+            log.warning("Left out %s whose id was forgotten.", counted(len(gone), "row"))
+            self._winners = [each for each in self._winners if each[1].id not in gone]
 
     def add(self, rows: Iterable[Row]) -> None:
         if self._size:

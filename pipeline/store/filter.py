@@ -23,6 +23,11 @@ from pipeline.store.views.field_paths import CURRENT_RECORDS, ViewPath, dialect_
 
 _OWN = {"id": "pipeline_documents.id", "model": "result.model", "job_version": "result.job_version"}
 _ROW = ('pipeline_documents."columns"', "pipeline_documents.fields")
+_PAST_RECORDS = (
+    "pipeline_earlier_texts AS pointer JOIN pipeline_tasks AS task "
+    "ON task.job = pointer.job AND task.text_hash = pointer.text_hash "
+    "JOIN pipeline_results AS result ON result.task_id = task.id"
+)
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,99})?([eE][-+]?[0-9]{1,2})?")
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
 _SPACES = " \t\r\n\xa0\u3000"
@@ -48,7 +53,8 @@ class Filter:
 
     `counted` is the field whose values are being counted, if any. It tells which list is meant
     where the items of several have a field of one name. With `any_case`, capitals make no
-    difference to a column's or a field's text. They never do to an e-mail address.
+    difference to a column's or a field's text. They never do to an e-mail address. With
+    `past_records`, fields are looked for in the records of a document's earlier texts.
     """
 
     def __init__(
@@ -59,7 +65,9 @@ class Filter:
         counted: ViewPath | None = None,
         *,
         any_case: bool = False,
+        past_records: bool = False,
     ) -> None:
+        self._records = _PAST_RECORDS if past_records else CURRENT_RECORDS
         self._any_case = any_case
         self._sql, self._counted = dialect_of(tx), counted
         self._fields = paths_of(jobs.current_schema(tx, job))
@@ -121,7 +129,7 @@ class Filter:
             for _, of_list in groupby(fields, lambda each: each[0].to_list)
         ]
         tests += [
-            _of_record("", f"{_OWN[target]} = {self._bind(text)}")
+            self._of_record("", f"{_OWN[target]} = {self._bind(text)}")
             for target, text in self._conditions
             if isinstance(target, str) and target != "id"
         ]
@@ -181,11 +189,14 @@ class Filter:
         items = first.items_sql(self._sql)
         tests = " AND ".join(self._field_is(field, text) for field, text in wanted)
         if items and item_index and self._counted and first.to_list == self._counted.to_list:
-            return _of_record(items, f"{tests} AND {self._sql.position} = {item_index}")
+            return self._of_record(items, f"{tests} AND {self._sql.position} = {item_index}")
         if items and not any(text for _, text in wanted):  # An empty list has no value either.
-            has_no_items = f"{_of_record('', '1 = 1')} AND NOT {_of_record(items, '1 = 1')}"
-            return f"({_of_record(items, tests)} OR {has_no_items})"
-        return _of_record(items, tests)
+            has_record, has_items = (self._of_record(each, "1 = 1") for each in ("", items))
+            return f"({self._of_record(items, tests)} OR {has_record} AND NOT {has_items})"
+        return self._of_record(items, tests)
+
+    def _of_record(self, items: str, test: str) -> str:
+        return f"EXISTS (SELECT 1 FROM {self._records} {items} WHERE {_IS_ITS_RECORD} AND {test})"
 
     def _field_is(self, field: ViewPath, text: str) -> str:
         kind: Any = {"integer": "big_integer", "date": "text", "timestamp": "text"}.get(field.kind)
@@ -289,10 +300,6 @@ class Filter:
 _IS_ITS_RECORD = (
     "pointer.job = pipeline_documents.job AND pointer.document_id = pipeline_documents.id"
 )
-
-
-def _of_record(items: str, test: str) -> str:
-    return f"EXISTS (SELECT 1 FROM {CURRENT_RECORDS} {items} WHERE {_IS_ITS_RECORD} AND {test})"
 
 
 def _whole(text: str) -> str | None:

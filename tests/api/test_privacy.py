@@ -95,6 +95,26 @@ async def test_forget_holds_across_runs_and_chained_jobs(pipe, sim, way):
     assert (await pipe.enqueue(ECHO, ROWS)).forgotten_rows == 1
 
 
+async def test_probe_and_eval_send_no_forgotten_row(pipe, sim):
+    await pipe.enqueue(ECHO, ROWS)
+    await pipe.forget(ECHO, "a")
+    await pipe.probe(ECHO, ROWS, trials=2, **on(sim))
+    await pipe.evaluate(ECHO, [row | {"expected": {"said": "Hi"}} for row in ROWS], **on(sim))
+    assert {call.document for call in sim.calls} == {"Bo here"}
+    with pytest.raises(UsageError, match="forgotten"):
+        await pipe.probe(ECHO, ROWS[:1], **on(sim))
+
+
+async def test_forget_finds_a_withdrawn_document_by_its_record(db_url, sim, tmp_path):
+    sim.respond = lambda call: {"said": call.document.split()[0]}
+    rows = [*ROWS, {"id": "c", "text": "Hana again"}, {"id": "d", "text": "Bo again"}]
+    async with Pipeline(db_url) as pipe:
+        for kept in (rows, rows[:2]):
+            path = write_jsonl(tmp_path / "in.jsonl", kept)
+            await pipe.run(ECHO, path, sync=True, yes=True, **on(sim))
+        assert (await pipe.forget(ECHO, where={"said": "Hana"})).ids == {"echo": ["a", "c"]}
+
+
 async def test_questions_that_were_queued_before_the_mask_are_worded_again(pipe, sim):
     sim.embed = lambda text: [1, len(text)]
     await pipe.run(ECHO, ROWS, **on(sim))
