@@ -36,7 +36,7 @@ async def enqueue(
     await requeuer.close_redo()
     if not options.dry_run:
         await VersionWatch(incoming.database, [job]).look()
-    return _noting_held_back(summary)
+    return _stop_if_held_back(summary)
 
 
 async def work(runtime: Runtime, jobs: list[CompiledJob], options: WorkOptions) -> Summary:
@@ -45,7 +45,7 @@ async def work(runtime: Runtime, jobs: list[CompiledJob], options: WorkOptions) 
     await request.check(await runtime.database(create=options.follow))
     runtime = runtime.within(options, SYSTEM_CLOCK)
     database = await runtime.database()
-    await starter.give_way(database, request)
+    await starter.take_over(database, request)
     await starter.note_default(database, request)
     return await worker.work(runtime, request, Summary(), after_work=keep_current)
 
@@ -69,11 +69,11 @@ async def run(runtime: Runtime, job: CompiledJob, rows: Rows, options: RunOption
     # The redo closes last, so that a crash while writing the output does not begin it anew.
     if summary.stopped not in STORAGE_CODES:
         await requeuer.close_redo()
-    return _noting_held_back(summary)
+    return _stop_if_held_back(summary)
 
 
-def _noting_held_back(summary: Summary) -> Summary:
-    """A command that has left documents for want of --yes has not done all that it was given."""
+def _stop_if_held_back(summary: Summary) -> Summary:
+    """Mark a command as stopped if it has left documents out because --yes was not given."""
     if summary.held_back and not summary.stopped:
         summary.stopped = "needs_yes"
         summary.message = (
@@ -105,7 +105,7 @@ async def _queue(
 ) -> tuple[Summary, Requeuer]:
     await incoming.read(runtime, request.check if request else None)
     if request:
-        await starter.give_way(incoming.database, request, yes=options.yes)
+        await starter.take_over(incoming.database, request, yes=options.yes)
     requeuer = Requeuer(incoming.database, job, options, Priority.FRESH)
     if options.redo:
         model = request.models[0].name if request else None

@@ -16,11 +16,12 @@ from pipeline.extraction.judge import judge, judge_stored
 from pipeline.extraction.plan import Part, parts_at, plan
 from pipeline.extraction.steps import Choice, Fail, Policy, Succeed
 from pipeline.review.decisions import separate_labelled
+from pipeline.rework import sources
 from pipeline.store import jobs
 from pipeline.store.database import Database
 from pipeline.store.engine.dialect import Tx, within_bytes
 from pipeline.store.jobs import LockedJob
-from pipeline.store.queue import lineage, transitions
+from pipeline.store.queue import transitions
 from pipeline.store.queue.commit import RoundEnd, finish_without_call
 from pipeline.store.reads import PERSONS_TASK
 from pipeline.store.tables import FINISHED, documents, records, results, tasks
@@ -55,7 +56,7 @@ async def revalidate(database: Database, job: CompiledJob, *, successes: bool) -
     async for page in database.pages(_finished, job, states, after=0, key=attrgetter("id")):
         changes, ends = {}, []
         for task in page:
-            change, end = _second_look(job, task if successes else task._replace(shown=None))
+            change, end = _revalidate_task(job, task if successes else task._replace(shown=None))
             changes[task.id] = change
             ends += [end] if end else []
             await checkpoint()  # In a thread, a check could not use its own SQLite connection.
@@ -64,7 +65,7 @@ async def revalidate(database: Database, job: CompiledJob, *, successes: bool) -
     return Revalidated(*(tally[field.name] for field in fields(Revalidated)))
 
 
-def _second_look(job: CompiledJob, task: FinishedTask) -> tuple[str, RoundEnd | None]:
+def _revalidate_task(job: CompiledJob, task: FinishedTask) -> tuple[str, RoundEnd | None]:
     """Name what a new verdict changes, and give the round that would store it."""
     if task.text is None:
         return "unchanged", None
@@ -150,9 +151,7 @@ def _judge_again(part: Part, history: History) -> Attempt | None:
 
 def _finished(tx: Tx, job: CompiledJob, states: Sequence[str], after: int) -> list[FinishedTask]:
     """Read the next page of tasks that a model finished."""
-    query = sa.select(
-        *tasks.c["id", "state", "round", "first_round", "carried", "text_bytes"]
-    ).where(
+    query = sa.select(*tasks.c["id", "state", "text_bytes"]).where(
         tasks.c.id > after,
         # The concatenation makes the planner walk the ids, and not sort the job's tasks.
         tasks.c.job + "" == job.name,
@@ -163,8 +162,8 @@ def _finished(tx: Tx, job: CompiledJob, states: Sequence[str], after: int) -> li
     rows = within_bytes(tx.run(query.order_by(tasks.c.id).limit(_PAGE)))
     ids = [row.id for row in rows]
     texts = {id: text for id, text, _ in transitions.ask_texts(tx, ids)()}
-    made = lineage.attempts_of(tx, ids)
-    on_show = (
+    histories = sources.histories(tx, ids)
+    current = (
         sa.select(results)
         .select_from(documents)
         .join(
@@ -173,26 +172,10 @@ def _finished(tx: Tx, job: CompiledJob, states: Sequence[str], after: int) -> li
         .join(results, results.c.id == records.c.result_id)
         .where(tx.among(documents.c.task_id, ids), results.c.task_id == documents.c.task_id)
     )
-    verdicts = {
-        row.task_id: Verdict(
-            "ok",
-            row.record,
-            lineage.issues(row.warnings),
-            row.spans,
-            full_record=row.unabridged,
-            origins=row.origins,
-        )
-        for row in tx.run(on_show)
-    }
+    verdicts = {row.task_id: sources.verdict_of(row) for row in tx.run(current)}
     return [
-        FinishedTask(
-            id,
-            texts.get(id),
-            History(made.get(id, ()), round, first_round, lineage.carried(carried)),
-            state == "failed",
-            verdicts.get(id),
-        )
-        for id, state, round, first_round, carried, _ in rows
+        FinishedTask(id, texts.get(id), histories[id], state == "failed", verdicts.get(id))
+        for id, state, _ in rows
     ]
 
 

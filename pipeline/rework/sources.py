@@ -100,8 +100,7 @@ def _of_same_words(
 
 def read(tx: Tx, result_ids: Collection[int]) -> Mapping[int, Source]:
     def source(row: DbRow) -> Source:
-        warnings = lineage.issues(row.warnings)
-        verdict = Verdict("ok", row.record, warnings, full_record=row.unabridged)
+        verdict = verdict_of(row)
         own = {"origin": PERSON, "job_version": row.job_version}
         if row.model != PERSON:
             own |= {"origin": "model", "model": row.model, "attempt_id": row.attempt_id}
@@ -113,7 +112,17 @@ def read(tx: Tx, result_ids: Collection[int]) -> Mapping[int, Source]:
     return {row.id: source(row) for row in tx.run(query)}
 
 
+def verdict_of(result: DbRow) -> Verdict:
+    warnings, full_record = lineage.issues(result.warnings), result.unabridged
+    return Verdict(
+        "ok", result.record, warnings, result.spans, full_record=full_record, origins=result.origins
+    )
+
+
 def histories(tx: Tx, task_ids: Collection[int]) -> dict[int, History]:
     made = lineage.attempts_of(tx, task_ids)
-    query = sa.select(*tasks.c["id", "round", "first_round"]).where(tx.among(tasks.c.id, task_ids))
-    return {id: History(made.get(id, ()), *rounds) for id, *rounds in tx.run(query)}
+    query = sa.select(*tasks.c["id", "carried", "round", "first_round"])
+    return {
+        id: History(made.get(id, ()), round, first_round, lineage.carried(carried))
+        for id, carried, round, first_round in tx.run(query.where(tx.among(tasks.c.id, task_ids)))
+    }

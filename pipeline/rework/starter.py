@@ -1,4 +1,4 @@
-"""The starter gives way: what the embedded model did by default is done again by a named model."""
+"""A named model extracts again what the starter, the embedded model, had read by default."""
 
 import logging
 
@@ -30,7 +30,7 @@ async def note_default(database: Database, request: WorkRequest) -> None:
             await database.write(job_settings.remember, job.name, JobSettings(is_on_starter=True))
 
 
-async def give_way(database: Database, request: WorkRequest, *, yes: bool = False) -> None:
+async def take_over(database: Database, request: WorkRequest, *, yes: bool = False) -> None:
     """Queue the starter's documents for a named model. Naming `local` keeps its records."""
     model = request.models[0].name
     for job in () if request.is_local_by_default else request.jobs:
@@ -40,12 +40,12 @@ async def give_way(database: Database, request: WorkRequest, *, yes: bool = Fals
         if is_outdated or not (await database.read(job_settings.load, job.name)).is_on_starter:
             continue
         if selection := await taken_from_starter(database, job, model):
-            await _take_over(selection, model, yes)
+            await _requeue(selection, model, yes)
             await database.write(_discard_other_versions, job)
         await database.write(job_settings.reset, job.name, "is_on_starter")
 
 
-async def _take_over(selection: Stored, model: str, yes: bool) -> None:
+async def _requeue(selection: Stored, model: str, yes: bool) -> None:
     database, job = selection.database, selection.job
     count = await database.read(selection.count, NOT_BEGUN)
     if count > MOST_UNASKED_REDOS and not yes:

@@ -17,8 +17,8 @@ async def records(pipe, job=ECHO, after=0):
 def test_the_public_names_are_these_and_no_others():
     assert " ".join(dir(pipeline)) == (
         "Code Computed ContractError ExtractionError Grounded Job Mentions Model "
-        "MultipleOutputsError Outcome ParseError Pipeline PipelineError SideEffect SqlSource "
-        "Stopped UsageError extract frame load_job parse_json run"
+        "MultipleOutputsError Outcome ParseError Pipeline PipelineError ScriptedModel SideEffect "
+        "SqlSource Stopped UsageError extract frame load_job parse_json run"
     )
     assert all(getattr(pipeline, name).__name__ == name for name in pipeline.__all__)
     methods = [name for name in vars(Pipeline) if not name.startswith("_")]

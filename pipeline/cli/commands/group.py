@@ -6,7 +6,7 @@ import typer
 
 from pipeline.cli.arguments import JobName, job_name
 from pipeline.cli.command import Keywords, opened
-from pipeline.cli.output.terminal import Exit, tell
+from pipeline.cli.output.terminal import Exit, print_result
 from pipeline.display import counted, dollars
 from pipeline.options.methods import GroupOptions
 from pipeline.options.sections import CommonFlags
@@ -41,5 +41,5 @@ async def group(
         f"{counted(done.calls, 'call')}, {dollars(done.cost)}.": done.calls,
         f"Wrote {options.get('output')}.": "output" in options and not done.stopped,
     }
-    tell(common, "\n".join(line for line, applies in lines.items() if applies), done)
+    print_result(common, "\n".join(line for line, applies in lines.items() if applies), done)
     return Exit.STOPPED if done.stopped else Exit.DONE

@@ -8,7 +8,7 @@ from pipeline.cli.arguments import AnyJob, DocumentId, JobName, job_name, job_or
 from pipeline.cli.command import Keywords, opened
 from pipeline.cli.output.lineage import print_lineage
 from pipeline.cli.output.summary import describe_status
-from pipeline.cli.output.terminal import log, print_json, say, tell
+from pipeline.cli.output.terminal import log, print_json, print_result, print_text
 from pipeline.cli.output.top import print_top
 from pipeline.display import counted
 from pipeline.errors import UsageError
@@ -33,7 +33,7 @@ async def status(job: AnyJob = None, *, options: StatusOptions, common: CommonFl
     if options.format and not common.as_json:
         return
     words = "\n\n".join(map(describe_status, found)) or "There are no jobs yet."
-    tell(common, words, found[0] if job else {"jobs": found})
+    print_result(common, words, found[0] if job else {"jobs": found})
 
 
 async def top(
@@ -94,7 +94,7 @@ async def failures(job: JobName, *, common: CommonFlags) -> None:
         return
     for group in groups:
         message = group.sample_message.replace("\n", "\n        ")
-        say(f"{group.count:>6}  {group.code}  {group.field or ''}".rstrip())
-        say(f"        such as {group.sample_id}: {message}")
+        print_text(f"{group.count:>6}  {group.code}  {group.field or ''}".rstrip())
+        print_text(f"        such as {group.sample_id}: {message}")
     if not groups:
-        say("No document has failed.")
+        print_text("No document has failed.")

@@ -7,7 +7,7 @@ import typer
 
 from pipeline.cli.arguments import AnyJob, DocumentId, JobFile, JobName, job_name, load
 from pipeline.cli.command import Keywords, opened
-from pipeline.cli.output.terminal import tell
+from pipeline.cli.output.terminal import print_result
 from pipeline.display import clipped, counted
 from pipeline.options.methods import DropOptions, ForgetOptions, PruneOptions, RevalidateOptions
 from pipeline.options.sections import CommonFlags
@@ -20,7 +20,7 @@ async def revalidate(
     async with opened(common) as pipeline:
         done = await pipeline.revalidate(load(job), **options)
     words = ", ".join(f"{count} {what.replace('_', ' ')}" for what, count in asdict(done).items())
-    tell(common, f"{words}.", done)
+    print_result(common, f"{words}.", done)
 
 
 async def settle(
@@ -36,7 +36,7 @@ async def settle(
     async with opened(common) as pipeline:
         done = await pipeline.settle(job_name(job), id, happened=happened)
     settled = counted(done.settled, "side effect")
-    tell(common, f"Settled {settled}; `pipeline replay` finishes the document.", done)
+    print_result(common, f"Settled {settled}; `pipeline replay` finishes the document.", done)
 
 
 async def forget(
@@ -65,7 +65,7 @@ async def forget(
         lines += [f"{name}: {clipped(', '.join(ids), 500)}" for name, ids in done.ids.items()]
     if done.missing:
         lines.append(f"Not there: {clipped(', '.join(done.missing), 500)}")
-    tell(common, "\n".join(lines), done)
+    print_result(common, "\n".join(lines), done)
 
 
 async def drop(
@@ -88,7 +88,7 @@ async def drop(
     else:
         views = ", ".join(done.views) or "no views"
         words = f"{verb} {done.job}: {documents}, {counted(done.records, 'record')} and {views}."
-    tell(common, words, done)
+    print_result(common, words, done)
 
 
 async def prune(
@@ -97,11 +97,11 @@ async def prune(
     """Drop old raw replies, and keep the lineage."""
     async with opened(common) as pipeline:
         done = await pipeline.prune(job_name(job) if job else None, **options)
-    tell(common, f"Dropped the raw reply of {counted(done.pruned, 'attempt')}.", done)
+    print_result(common, f"Dropped the raw reply of {counted(done.pruned, 'attempt')}.", done)
 
 
 async def migrate(*, common: CommonFlags) -> None:
     """Create the tables, or bring them up to date. Other commands do so as they need."""
     async with opened(common) as pipeline:
         done = await pipeline.migrate()
-    tell(common, f"{done.database} is at format {done.format}.", done)
+    print_result(common, f"{done.database} is at format {done.format}.", done)

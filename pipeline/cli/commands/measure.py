@@ -30,7 +30,7 @@ async def probe(
     """
     async with opened(common) as pipeline:
         comparison = await pipeline.probe(job, _rows(inputs, sql), **options)
-    return _conclude(comparison, common)
+    return _print_comparison(comparison, common)
 
 
 async def eval(
@@ -51,7 +51,7 @@ async def eval(
     async with opened(common) as pipeline:
         rows = rows_from(inputs, sql) if options["resolved"] else _rows(inputs, sql)
         comparison = await pipeline.evaluate(job, rows, **options)
-    return _conclude(comparison, common)
+    return _print_comparison(comparison, common)
 
 
 async def report(
@@ -72,7 +72,7 @@ def _rows(inputs: list[Path] | None, sql: QueryFlags) -> "list[Path] | SqlSource
     raise UsageError("Name the documents: either files, or --source with --query.")
 
 
-def _conclude(comparison: "Comparison[Any]", common: CommonFlags) -> Exit:
+def _print_comparison(comparison: "Comparison[Any]", common: CommonFlags) -> Exit:
     from pipeline.cli.output.measurements import print_comparison
 
     if common.as_json:

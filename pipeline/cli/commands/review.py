@@ -8,7 +8,7 @@ import typer
 
 from pipeline.cli.arguments import JobFile, JobName, job_name, load
 from pipeline.cli.command import Keywords, opened
-from pipeline.cli.output.terminal import Exit, log, tell
+from pipeline.cli.output.terminal import Exit, log, print_result
 from pipeline.contract.parsing.strict import loads_strict
 from pipeline.display import counted, percent
 from pipeline.errors import ParseError, UsageError
@@ -38,7 +38,7 @@ async def review(
             "\nCorrect what is wrong, and give each of the others the verdict right. "
             f"Then run `pipeline resolve {file} --from {done.file}`."
         )
-    tell(common, words, done)
+    print_result(common, words, done)
 
 
 async def resolve(
@@ -64,12 +64,14 @@ async def resolve(
     async with opened(common) as pipeline:
         done = await pipeline.resolve(load(job), id, record, **options)
     if not isinstance(done, ResolvedSheet):
-        tell(common, f"{'Took back the review of' if options['undo'] else 'Resolved'} {id}.", done)
+        print_result(
+            common, f"{'Took back the review of' if options['undo'] else 'Resolved'} {id}.", done
+        )
         return Exit.DONE
     for row in done.rejected:
         place = f"{options['from_']} line {row.line}" + (f", id {row.id}" if row.id else "")
         log.error("%s is %s: %s.", place, row.code, row.message.rstrip("."))
-    tell(common, _describe(done), done)
+    print_result(common, _describe(done), done)
     return Exit.FAILURES if done.rejected else Exit.DONE
 
 

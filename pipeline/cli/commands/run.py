@@ -6,7 +6,7 @@ import typer
 
 from pipeline.cli.arguments import Inputs, JobFile, load, rows_from
 from pipeline.cli.command import Keywords, opened
-from pipeline.cli.output.summary import conclude
+from pipeline.cli.output.summary import print_summary
 from pipeline.cli.output.terminal import Exit
 from pipeline.errors import UsageError
 from pipeline.options.methods import (
@@ -43,7 +43,7 @@ async def run(
         raise UsageError("--redo needs an input: name one, or use `pipeline backfill --redo`.")
     async with opened(common) as pipeline:
         summary = await pipeline.run(loaded, rows, **_tolerating(options, tolerance))
-    return conclude(summary, common, tolerance, worked=not summary.dry_run)
+    return print_summary(summary, common, tolerance, worked=not summary.dry_run)
 
 
 async def enqueue(
@@ -65,7 +65,7 @@ async def enqueue(
         raise UsageError("There is nothing to enqueue: name a file, - for stdin, or --source.")
     async with opened(common) as pipeline:
         summary = await pipeline.enqueue(loaded, rows, **options)
-    return conclude(summary, common, tolerance, worked=False)
+    return print_summary(summary, common, tolerance, worked=False)
 
 
 async def work(
@@ -83,7 +83,7 @@ async def work(
     loaded = [load(job) for job in jobs]
     async with opened(common) as pipeline:
         summary = await pipeline.work(loaded, **_tolerating(options, tolerance))
-    return conclude(summary, common, tolerance, worked=True)
+    return print_summary(summary, common, tolerance, worked=True)
 
 
 async def replay(
@@ -102,7 +102,7 @@ async def replay(
         options = _tolerating(options, tolerance)
     async with opened(common) as pipeline:
         summary = await pipeline.replay(load(job), **options)
-    return conclude(summary, common, tolerance, worked=works, points_to_work=True)
+    return print_summary(summary, common, tolerance, worked=works, points_to_work=True)
 
 
 async def backfill(
@@ -116,7 +116,7 @@ async def backfill(
     """
     async with opened(common) as pipeline:
         summary = await pipeline.backfill(load(job), **options)
-    return conclude(
+    return print_summary(
         summary, common, FailureFlags(), worked=False, points_to_work=True, is_backfill=True
     )
 

@@ -10,7 +10,7 @@ import typer
 from pipeline.cli.arguments import JobFile, load
 from pipeline.cli.command import Keywords, opened
 from pipeline.cli.output.preview import describe_preview
-from pipeline.cli.output.terminal import tell
+from pipeline.cli.output.terminal import print_result
 from pipeline.errors import UsageError
 from pipeline.options.methods import PromptOptions
 from pipeline.options.sections import CommonFlags
@@ -29,7 +29,9 @@ async def init(
     async with opened(common) as pipeline:
         done = await pipeline.init(file)
     look = f"pipeline prompt {shlex.quote(str(done.file))}"
-    tell(common, f"Wrote {done.file}. Edit its fields; `{look}` shows what a model gets.", done)
+    print_result(
+        common, f"Wrote {done.file}. Edit its fields; `{look}` shows what a model gets.", done
+    )
 
 
 async def prompt(
@@ -54,4 +56,4 @@ async def prompt(
             raise UsageError("Standard input is not UTF-8: convert it first.") from None
     async with opened(common) as pipeline:
         preview = await pipeline.prompt(load(job), text, **options)
-    tell(common, describe_preview(preview), preview)
+    print_result(common, describe_preview(preview), preview)

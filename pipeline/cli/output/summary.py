@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from pipeline.cli.output.terminal import Exit, log, tell
+from pipeline.cli.output.terminal import Exit, log, print_result
 from pipeline.display import counted, dollars, duration, percent
 from pipeline.options.sections import CommonFlags, FailureFlags
 
@@ -84,7 +84,7 @@ def _moment(time: datetime | None) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC" if time else "never"
 
 
-def conclude(
+def print_summary(
     summary: "Summary",
     common: CommonFlags,
     tolerance: FailureFlags,
@@ -98,7 +98,7 @@ def conclude(
     lines = _lines(summary, worked, is_backfill)
     if common.as_json or common.log_format == "json":
         log.info("%s", " ".join(lines), extra={"data": {"event": "summary", "summary": summary}})
-    tell(common, "\n".join(lines), summary)
+    print_result(common, "\n".join(lines), summary)
     if summary.stopped:
         return Exit.STOPPED
     failed = summary.failed + summary.failed_earlier + summary.bad_rows

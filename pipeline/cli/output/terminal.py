@@ -18,7 +18,7 @@ from pipeline.options.sections import CommonFlags
 log = logging.getLogger("pipeline")
 
 
-def say(text: str) -> None:
+def print_text(text: str) -> None:
     print(printable(text))
 
 
@@ -26,11 +26,11 @@ def print_json(value: Any) -> None:
     print(_as_json(value))
 
 
-def tell(common: CommonFlags, words: str, result: Any) -> None:
+def print_result(common: CommonFlags, words: str, result: Any) -> None:
     if common.as_json:
         print_json(result)
     else:
-        say(words)
+        print_text(words)
 
 
 class _Handler(logging.Handler):
