@@ -43,10 +43,12 @@ _REFUSAL = re.compile(
     "|channel binding|GSSAPI"
 )
 # The time comes as text, since the driver hears of the new DateStyle only after this answer.
+# The default price of a random read is a spinning disk's, and has one week scan the whole job.
 _OPEN_READ = """SELECT to_char(now() AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US+00:00'),
     pg_backend_pid(),
     set_config('search_path', coalesce(quote_ident($1), current_setting('search_path')), true),
     set_config('DateStyle', 'ISO', true),
+    set_config('random_page_cost', '1.1', true),
     set_config('jit', 'off', true)"""
 
 FROZEN_SECONDS = 15

@@ -105,7 +105,9 @@ def rows_sql(sql: Sqlite | Postgres, job: str, path: ViewPath, **beside: ViewPat
 
     Those belong to the same item of the list, or go through no list.
     """
-    value = path.text_sql(sql)
+    joined, value = path.items_sql(sql), path.text_sql(sql)
+    if not joined:
+        joined, value = sql.computed_once(value)
     columns = {
         "document_id": "pointer.document_id",
         "seq": "pointer.seq",
@@ -116,7 +118,7 @@ def rows_sql(sql: Sqlite | Postgres, job: str, path: ViewPath, **beside: ViewPat
     }
     selected = ", ".join(f"{expression} AS {quote(name)}" for name, expression in columns.items())
     return (
-        f"SELECT {selected} FROM {CURRENT_RECORDS} {path.items_sql(sql)} "
+        f"SELECT {selected} FROM {CURRENT_RECORDS} {joined} "
         f"WHERE pointer.job = {sql.opaque(job)} AND trim({value}) <> ''"
     )
 

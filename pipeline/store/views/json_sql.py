@@ -43,6 +43,10 @@ class Sqlite:
             return f"CASE WHEN {is_rounded} THEN {digits} ELSE {self._typed(type, value, kind)} END"
         return self._typed(type, value, kind)
 
+    def computed_once(self, value: str) -> tuple[str, str]:
+        """A join that works out a value only for the rows that are chosen, and the value."""
+        return "", value
+
     def parse(self, source: str) -> tuple[str, str]:
         """A join that parses JSON once for all its members, and what to read them from."""
         return "", source
@@ -156,6 +160,10 @@ class Postgres:
         }[kind]
         value = found if kind == "json" else text
         return f"CASE WHEN {fits} THEN CASE WHEN {and_then} THEN {value}::{cast} END END"
+
+    def computed_once(self, value: str) -> tuple[str, str]:
+        # A plain condition on the value would be tested on every result, before any join.
+        return f"CROSS JOIN LATERAL (SELECT {value} OFFSET 0) AS once(value)", "once.value"
 
     def parse(self, source: str) -> tuple[str, str]:
         # Without the OFFSET, the planner would copy the cast into every column again.
