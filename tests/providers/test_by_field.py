@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from pipeline import Grounded, Job, Model, extract, load_job
 from pipeline.extraction.job.job import compiled_job
@@ -36,6 +36,21 @@ async def test_a_users_job_is_taught_by_its_examples_and_quotes_only_the_text():
         record = await record_of(job, text)
         assert record.kind == kind
         assert record.thing in text
+
+
+async def test_a_grounded_code_is_found_by_its_pattern():
+    class Complaint(BaseModel):
+        order: Annotated[str | None, Grounded()] = Field(None, pattern=r"^A-\d{4}$")
+
+    examples = [("Order A-2001 is late.", {"order": "A-2001"}), ("Nothing has come.", {})]
+    job = Job("complaints", Complaint, examples=examples)
+    for text, order in [
+        ("The lid (A-1041) leaks, and so does BA-12345.", "A-1041"),
+        ("订单A-1043的快递太慢了。", "A-1043"),
+        ("I cannot find my order number.", None),
+    ]:
+        assert (await record_of(job, text)).order == order
+    assert (await record_of(job, "A-1050 or A-1051?")).order in ("A-1050", "A-1051")
 
 
 async def test_chinese_names_are_tagged_in_either_script_and_the_summary_is_a_sentence():

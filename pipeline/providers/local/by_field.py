@@ -127,6 +127,9 @@ async def _reader(models: SmallModels, field: _Field) -> Read:
         return await readers.choice(question, field.options, is_optional=field.is_optional)
     if field.is_quoted:
         return await readers.quote(question, is_optional=field.is_optional)
+    for pattern in field.stated("pattern") if field.is_grounded else ():
+        if read := readers.code(question, pattern, is_optional=field.is_optional):
+            return read
     if field.types == {"string"} and readers.is_gist(field.lessons):
         return readers.gist(models)
     if items and items.is_quoted:

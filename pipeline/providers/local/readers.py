@@ -28,6 +28,7 @@ _SURE, _PLAUSIBLE = 0.8, 0.25
 _ALARMS = ("true", '"high"', '"urgent"', '"critical"')
 """Options that one sentence can settle, however calm the others are."""
 _LEAD_BONUS = 0.15
+_ONE_WORD_PATTERN = re.compile(r"\^((?:\\[^sSDW]|[^\\.^$ ])+)\$")
 
 
 async def choice(question: FieldQuestion, options: list[Json], *, is_optional: bool) -> Read:
@@ -116,6 +117,36 @@ async def quotes(question: FieldQuestion) -> Read:
         found = list(dict.fromkeys(clauses(text)))
         chances = (await judge(found))[:, 1].tolist() if found else []
         return [clause for clause, chance in zip(found, chances, strict=True) if chance > 0.5]
+
+    return read
+
+
+def code(question: FieldQuestion, pattern: str, *, is_optional: bool) -> Read | None:
+    """Choose among the pieces of the text that fit a pattern, such as that of an order's number.
+
+    Returns None if the pattern is not of one whole word, or misses a value of the examples.
+    """
+    if not (whole := _ONE_WORD_PATTERN.fullmatch(pattern)):
+        return None
+    try:
+        pieces = re.compile(rf"(?<![A-Za-z0-9])(?:{whole[1]})(?![A-Za-z0-9])")
+    except re.error:  # JSON Schema has patterns that Python lacks.
+        return None
+
+    def nominees(text: str) -> list[Json]:
+        return list(dict.fromkeys(found[0] for found in pieces.finditer(text) if found[0]))
+
+    lessons = [(nominees(text), value) for text, value in question.lessons]
+    if any(value and value not in found for found, value in lessons):
+        return None
+    matched = [value for found, value in lessons if found]
+    may_decline = is_optional and not (matched and all(matched))
+
+    async def read(text: str) -> Json:
+        options = nominees(text) + [None] * may_decline
+        if len(options) > 1:
+            return options[(await question.raw_chances(text, options)).argmax()]
+        return options[0] if options else None
 
     return read
 
