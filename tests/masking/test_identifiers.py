@@ -116,6 +116,10 @@ def test_neighbours_are_told_apart_and_a_value_keeps_its_placeholder():
     assert hidden(text) == "[PHONE_1] [PHONE_2]/[PHONE_1]-[PHONE_2], order [PHONE_1]"
 
 
+def test_a_name_and_the_address_beside_it_stay_two_values():
+    assert hidden("Hana Marsh hana@example.com", name="Hana Marsh") == "[NAME_1] [EMAIL_1]"
+
+
 def test_regions_can_be_named():
     assert hidden("612 34 56 78") == "612 34 56 78"
     assert hidden("612 34 56 78", ("ES",)) == "[PHONE_1]"
@@ -173,6 +177,8 @@ def test_a_misspelt_placeholder_that_stands_for_nothing_is_noted():
     placeholders = Placeholders(Mask(KINDS), {}, "I am ann@example.com.")
     reply = placeholders.restore(Reply("[email 2] [EMAIL] [sic] [note 1]"), is_json=False)
     assert reply.invented == ("[email 2]", "[EMAIL]")
+    for written in ("[e-mail_1]", "[mail_1]", "[邮箱_1]", "［ＥＭＡＩＬ＿１］"):
+        assert placeholders.restore(Reply(written), is_json=False).invented == (written,)
 
 
 def test_a_long_run_of_digits_is_masked_without_trying_each_part(monkeypatch):

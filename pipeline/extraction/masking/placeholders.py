@@ -21,15 +21,16 @@ from pipeline.extraction.masking.plain import Plain
 from pipeline.extraction.masking.spellings import Spellings
 from pipeline.extraction.messages import Message, Reply
 
-_NAME = "[A-Z][A-Z_]{0,40}_[0-9]{1,6}"
-_EXACT = re.compile(rf"[\[【［]{_NAME}[\]】］]")
+_IN_OUR_FORM = r"[\[【［][\w-]{1,41}[_＿]\d{1,6}[\]】］]"
+"""Under any name, since a model may shorten or translate ours."""
 # Models change the brackets, the case and the underscore. A bare name before a colon is a key.
 _PLACEHOLDER = re.compile(
     r"(?:[\[【［<]|\{\{?(?=[A-Z])) ?"
     r"(?P<enclosed>(?:[A-Za-z][A-Za-z_\\]{0,44}+[ #-]{0,2}|[A-Za-z][A-Za-z #-]{0,44}+)[0-9]{0,6}) ?"
     r"(?:[\]】］>]|\}\}?)"
-    r"|(?<![A-Za-z0-9_])(?P<bare>[A-Za-z][A-Za-z_]{0,41}+(?<=_)[0-9]{1,6}"
+    r"|(?<![A-Za-z0-9_])(?:[A-Za-z][A-Za-z_]{0,41}+(?<=_)[0-9]{1,6}"
     r'|[A-Z][A-Z_]{0,40}+[ -]?[0-9]{1,6})(?![A-Za-z0-9_]|"\s*:)'
+    rf"|{_IN_OUR_FORM}"
 )
 _NUMBERING = "_0123456789"
 _SHORTEST_TELLING_PART = 3
@@ -130,7 +131,7 @@ class Placeholders:
                 if (value := self._values.get(name := _name_in(match))) is not None:
                     return _escaped(value) if is_json else value
                 is_ours = match["enclosed"] and name.rstrip(_NUMBERING) in labels
-                if (is_ours or _EXACT.fullmatch(match[0])) and name not in self._literals:
+                if (is_ours or re.fullmatch(_IN_OUR_FORM, match[0])) and name not in self._literals:
                     invented[match[0]] = None
                 return match[0]
 
@@ -157,8 +158,9 @@ class Placeholders:
     def _detect(self, text: str) -> Iterator[Identifier]:
         plain = Plain(text)
         found = list(find_identifiers(plain.text, self._mask))
+        addresses = [(start, end) for start, end, kind in found if kind == "email"]
         for spellings, label in self._spellings:
-            found += (Identifier(*place, label) for place in spellings.find(plain.text))
+            found += (Identifier(*place, label) for place in spellings.find(plain.text, addresses))
         for start, end, kind in found:
             yield Identifier(plain.original(start), plain.original(end), kind)
 
@@ -211,7 +213,7 @@ def _names_in(text: str) -> Iterator[str]:
 
 def _name_in(match: re.Match[str]) -> str:
     """Spell a placeholder as it was sent: `EMAIL_1` for `[email 1]`."""
-    return "_".join(re.findall("[A-Z]+|[0-9]+", (match["enclosed"] or match["bare"]).upper()))
+    return "_".join(re.findall("[A-Z]+|[0-9]+", match[0].upper()))
 
 
 def _label(field: str) -> str:

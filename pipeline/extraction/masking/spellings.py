@@ -1,7 +1,7 @@
 """Finding the value of a masked column in a text: whole, in parts, and spelled in other ways."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from pipeline.extraction.masking.plain import LETTERS, Plain
@@ -42,12 +42,15 @@ class Spellings:
             names = {plain, parted, spelled_out, without_e}
             self._parts = {part for name in names for part in _parts(name)}
 
-    def find(self, text: str) -> Iterator[tuple[int, int]]:
+    def find(self, text: str, masked: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int]]:
         """Find them as whole words in a `Plain` text: `Ann` is not in `Annual`.
 
-        Parts that stand side by side are one place.
+        Parts that stand side by side are one place. Those within a `masked` place are left out, or
+        a name and the address beside it would become one value.
         """
-        found = sorted(place for place in self._places(text) if _is_whole(text, *place))
+        inside = {at for place in masked for at in range(*place)}
+        places = (place for place in self._places(text) if not inside.issuperset(range(*place)))
+        found = sorted(place for place in places if _is_whole(text, *place))
         start, end = found[0] if found else (0, 0)
         for next_start, next_end in found:
             if next_start > end and not _WITHIN_A_NAME.fullmatch(text, end, next_start):
