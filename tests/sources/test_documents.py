@@ -246,6 +246,7 @@ def test_a_mail_whose_words_cannot_be_had_is_a_bad_row(tmp_path, written, cause)
 )
 def test_only_a_postmark_starts_a_mail(tmp_path, postmark):
     body = "Hello,\n\nFrom about 10:30 on Tue Mar 3 2026 it was down.\nNote: still is."
+    body += "\n\nFrom 2026-03-03 09:00\n\nit was slow.\n\nFrom \n\nIda"
     rows = read(tmp_path / "a.mbox", f"From {postmark}\nTo: b\n\n{body}\n\n" * 2)
     assert [row.text for row in rows] == [body, body]
 
@@ -296,6 +297,11 @@ def test_a_pdf_gives_what_was_filled_in(tmp_path):
     ]
     (row,) = read(tmp_path / "a.pdf", pdf("Complaint", fields=fields))
     assert row.text == "Complaint\nProblem: It leaks.\nShop: York\nRefund: Yes"
+
+
+def test_a_pdf_keeps_small_raised_digits_apart(tmp_path):
+    drawn = "$19) Tj /F 7 Tf 5 Ts (99) Tj 0 Ts /F 12 Tf ( for 12) Tj (34"
+    assert read(tmp_path / "a.pdf", pdf(drawn))[0].text == "$19^99 for 1234"
 
 
 def test_a_pdf_gives_characters_and_not_their_look_alikes(tmp_path):

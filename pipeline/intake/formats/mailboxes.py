@@ -23,7 +23,8 @@ _POSTMARK = re.compile(
     re.X,
 )
 _LONGEST_POSTMARK = 300
-_START_OF_MAIL = re.compile(rb"[!-9;-~]+:|\s*$")
+_HEADER = re.compile(rb"[!-9;-~]+:")
+_ENDS_IN_A_YEAR = re.compile(rb":\d\d \d{4}\s*$")
 _ESCAPED_FROM = re.compile(rb">+From ")
 
 
@@ -36,7 +37,10 @@ def read_mailbox(stream: IO[bytes], options: ReadOptions) -> Iterator[Content]:
     lines = iter(partial(stream.readline, 1 << 20), b"")
     for line, following in pairwise(chain(lines, [b""])):
         is_postmark = len(line) <= _LONGEST_POSTMARK and _POSTMARK.fullmatch(line)
-        if is_postmark and _START_OF_MAIL.match(following):
+        # A mail may have no headers, but then only the classic postmark tells it from a sentence.
+        if is_postmark and (
+            _HEADER.match(following) or (not following.strip() and _ENDS_IN_A_YEAR.search(line))
+        ):
             if mail is not None:
                 yield mail_content(bytes(mail), options)
             mail = bytearray()

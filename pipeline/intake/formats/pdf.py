@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from datetime import date
+from itertools import pairwise
 from typing import IO, Any
 
 import pypdfium2
@@ -32,6 +33,8 @@ _RADICALS = str.maketrans(
     "民虎西见角贝车長长门青韦页风飞食马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀",
 )
 _NO_CHARACTER = re.compile("[\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+_SMALL = 0.8
+"""Of the height of the digit before."""
 _NOT_SHOWN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
 _TICKED_KINDS = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
 
@@ -44,7 +47,7 @@ def read_pdf(stream: IO[bytes], name: str, options: ReadOptions) -> Content:
             created = _day(document.get_metadata_value("CreationDate"))
             for page in document:
                 with closing(page):
-                    printed = page.get_textpage().get_text_bounded().strip()
+                    printed = _printed(page.get_textpage()).strip()
                     pages.append("\n".join(filter(None, [printed, *_entries(page)])))
                 if (size := size + len(pages[-1])) > options.max_document_bytes:
                     return Unreadable(options.too_large)
@@ -62,6 +65,22 @@ def read_pdf(stream: IO[bytes], name: str, options: ReadOptions) -> Content:
         log.warning(note, name, blank, len(pages))
     text = _LOOK_ALIKES.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
     return {"text": text, "date": created}
+
+
+def _printed(page: pypdfium2.PdfTextPage) -> str:
+    """A page's own text, in which a number's small digits stay apart: `$19^99`."""
+    text: str = page.get_text_bounded()
+    places = [match.start() for match in re.finditer("[0-9]", text)]
+    codes = (pdfium.FPDFText_GetUnicode(page, at) for at in range(page.count_chars()))
+    digits = [at for at, code in enumerate(codes) if ord("0") <= code <= ord("9")]
+    if len(digits) != len(places):  # Some lie outside the page, so the two cannot be paired.
+        return text
+    boxes = (page.get_charbox(at, loose=True) for at in digits)
+    heights = {
+        place: top - bottom for place, (_, bottom, _, top) in zip(places, boxes, strict=True)
+    }
+    cuts = [at for at in places if heights[at] < _SMALL * heights.get(at - 1, 0)]
+    return "^".join(text[start:end] for start, end in pairwise([0, *cuts, len(text)]))
 
 
 def _day(written: str) -> str | None:
