@@ -1,8 +1,11 @@
 """Every exception that the pipeline raises on purpose."""
 
 import logging
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
+
+_PASSWORD = re.compile(r"(\w://?[^\s:/@]*:)(?!PASSWORD@)\S+(?=@)|(\bpassword=)\S+")
 
 
 class PipelineError(Exception):
@@ -11,6 +14,10 @@ class PipelineError(Exception):
 
 class UsageError(PipelineError):
     """A wrong option, job or input. The message names the cause and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        # Messages quote what was given, and that may be a database's address in the wrong place.
+        super().__init__(_PASSWORD.sub(r"\1\2***", message))
 
 
 class NoDatabase(UsageError):

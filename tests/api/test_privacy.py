@@ -95,6 +95,14 @@ async def test_forget_holds_across_runs_and_chained_jobs(pipe, sim, way):
     assert (await pipe.enqueue(ECHO, ROWS)).forgotten_rows == 1
 
 
+@pytest.mark.parametrize("url", ["postgresql://ann:hunter2@db/x", "host=db password=hunter2"])
+async def test_an_address_in_the_wrong_place_keeps_its_password(pipe, url):
+    for mistake in (lambda: pipe.status(url), lambda: pipe.export(ECHO, output=f"{url}/a.csv")):
+        with pytest.raises(UsageError, match=r"\*\*\*") as raised:
+            await mistake()
+        assert "hunter2" not in str(raised.value)
+
+
 async def test_probe_and_eval_send_no_forgotten_row(pipe, sim):
     await pipe.enqueue(ECHO, ROWS)
     await pipe.forget(ECHO, "a")
