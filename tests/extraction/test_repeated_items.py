@@ -36,11 +36,12 @@ def test_equal_charges_are_each_counted_once(item, amount, seed):
     assert [(each["item"], int(each["amount"])) for each in record] == charges
 
 
-def test_charges_that_share_their_words_with_the_overlap_are_kept():
+@pytest.mark.parametrize("filler", [FILLER, "The Hotel was quiet that night. "])
+def test_charges_that_share_their_words_with_the_overlap_are_kept(filler):
     job = Job("bills", bill(str, int), chunk_size=300)
     for random in map(Random, range(20)):
         charges = [(random.choice(CHARGES)[0], random.choice(CHARGES)[1]) for _ in range(25)]
-        text = "".join(f"{name} {n}. " + FILLER * random.choice([0, 0, 1]) for name, n in charges)
+        text = "".join(f"{name} {n}. " + filler * random.choice([0, 0, 1]) for name, n in charges)
         assert [tuple(each.values()) for each in drive(job, text, charges_in).record] == charges
 
 

@@ -29,12 +29,14 @@ def join_lists(
         before = list(map(value_hash, lists.get(number - 1, ())))
         hashes, repeated = list(map(value_hash, items)), dict[str, int]()
         mentions: dict[str, Counter[str]] = {}
+        both = (*lists.get(number - 1, ()), *items)
+        listed = Counter(word for item in both for word in _words(item, item_node, root))
         for key, item in dict(zip(hashes, items, strict=True)).items():
             if is_set or names_one_thing(item, item_node, root):
                 repeated[key] = held[key]
             elif key in before and chunks[number].overlap:
                 words = _words(item, item_node, root)
-                seen, mentions[key] = _times_in_overlap(words, chunks, number)
+                seen, mentions[key] = _times_in_overlap(words, listed, chunks, number)
                 seen = _seam(before, hashes).count(key) if seen is None else seen
                 repeated[key] = min(seen, before.count(key))
         used = Counter[str]()
@@ -43,7 +45,7 @@ def join_lists(
             own = mentions.get(key)
             if repeated.get(key) and (not own or own - used):
                 repeated[key] -= 1
-                used.update(list(own or ()))
+                used.update(_words(item, item_node, root))
             else:
                 joined.append(item)
                 held[key] += 1
@@ -61,22 +63,22 @@ def _words(value: Json, node: Schema, root: Schema) -> list[str]:
 
 
 def _times_in_overlap(
-    words: list[str], chunks: Sequence[Chunk], number: int
+    words: list[str], listed: Counter[str], chunks: Sequence[Chunk], number: int
 ) -> tuple[int | None, Counter[str]]:
-    """Count an item in the overlap by its rarest word, and count each of its words there.
+    """Count an item in the overlap by the rarest of its telling words, and count each of those.
 
+    A word is telling if the two chunks mention it about as often as they have `listed` it.
     The item's count is None if it is not in the text's words.
     """
     earlier, later, shared = (
         find_mentions(words, text) for text in (chunks[number - 1].text, *chunks[number])
     )
-    counts = [
-        (len(earlier[word]) + len(later[word]) - 2 * len(shared[word]), len(shared[word]))
-        for word in words
-        if earlier[word] and later[word]
-    ]
-    mentions = Counter({word: len(shared[word]) for word in words if shared[word]})
-    return min(counts)[1] if counts else None, mentions
+    totals = {w: len(earlier[w]) + len(later[w]) for w in words if earlier[w] and later[w]}
+    if not totals:
+        return None, Counter()
+    misfit = {word: abs(total - listed[word]) for word, total in totals.items()}
+    telling = Counter({w: len(shared[w]) for w in totals if misfit[w] == min(misfit.values())})
+    return min((totals[word] - 2 * count, count) for word, count in telling.items())[1], telling
 
 
 def _seam(earlier: list[str], later: list[str]) -> list[str]:
