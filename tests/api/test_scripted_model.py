@@ -1,5 +1,8 @@
+import re
+import runpy
 import socket
 from dataclasses import dataclass
+from pathlib import Path
 
 import anyio
 import pytest
@@ -172,3 +175,11 @@ async def test_it_serves_a_probe_and_an_evaluation(lite):
     await lite.probe(ECHO, labelled, model=(probed := echoing()))
     await lite.evaluate(ECHO, labelled, model=(scored := echoing()))
     assert set(probed.calls) == set(scored.calls) == {"a", "b"}
+
+
+def test_the_manuals_tests_pass(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/testing.md").read_text()
+    (path := tmp_path / "example.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])
+    example = runpy.run_path(str(path))
+    example["test_an_invalid_reply_is_repaired"]()
+    example["test_a_whole_run"](tmp_path)

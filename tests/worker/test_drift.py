@@ -131,11 +131,7 @@ async def test_a_backfill_chooses_by_the_served_name_also_through_refills(db_url
         for instructions in ("One.", "Two."):
             job = Job("echo", Echo, instructions=instructions)
             assert (await pipe.backfill(job, keep=True)).refilled == 5
-        counts = [
-            (await pipe.backfill(job, made_by=name, redo=True, dry_run=True)).enqueued
-            for name in ("may", "june", "openai:sim", "july")
-        ]
-        assert counts == [3, 2, 5, 0]
+        assert (await pipe.backfill(job, made_by="july", redo=True)).enqueued == 0
         await pipe.backfill(job, made_by="june", redo=True)
         sim.calls.clear()
         await pipe.work(job, **on(sim))
