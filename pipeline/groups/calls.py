@@ -1,8 +1,7 @@
 """The calls that grouping makes, to an encoder and to a model, under one budget and deadline."""
 
 import logging
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import sqlalchemy as sa
 import tenacity
@@ -12,7 +11,7 @@ from pipeline.errors import Stopped
 from pipeline.extraction.attempts import Spend
 from pipeline.extraction.hashing import text_hash
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.extraction.messages import Message, Prompt, Reply, Request
+from pipeline.extraction.messages import Reply
 from pipeline.groups import groupings
 from pipeline.groups.geometry import Vectors, packed
 from pipeline.groups.groupings import Asked, Revoked, of_field
@@ -23,6 +22,7 @@ from pipeline.intake import enqueue
 from pipeline.intake.enqueue import Document
 from pipeline.options.methods import WorkOptions
 from pipeline.options.sections import LimitOptions
+from pipeline.providers.encoder import encoding_request
 from pipeline.providers.factory import open_encoder
 from pipeline.providers.response import Fault, Response, Usage
 from pipeline.store import jobs
@@ -41,16 +41,12 @@ from pipeline.worker.work import WorkRequest, work
 
 log = logging.getLogger("pipeline")
 
-Wording: TypeAlias = Callable[[Tx, Sequence[int]], list[Question]]
-"""Makes the questions about these ids."""
-
 _TEXTS_A_CALL = 64
 _INVALID = (400, 413, 422)
 _QUESTIONS_A_PAGE = 200
 _VECTORS_A_READ = 5000
 _SECONDS_BETWEEN_NOTES = 10
 
-_NO_PROMPT = Prompt("prompt", "")
 _backoff = tenacity.wait_exponential(multiplier=0.2, max=10) + tenacity.wait_random(0, 0.2)
 
 
@@ -58,21 +54,26 @@ class Calls:
     """Makes grouping's calls under the command's budget and deadline, and adds them to `spent`."""
 
     def __init__(
-        self, runtime: Runtime, database: Database, limits: LimitOptions, spent: Summary
+        self,
+        runtime: Runtime,
+        database: Database,
+        settings: Settings,
+        limits: LimitOptions,
+        spent: Summary,
     ) -> None:
-        self.database, self.spent = database, spent
+        self.database, self.settings, self.spent = database, settings, spent
         self.runtime = runtime.within(limits, database.clock)
         self._limits = WorkOptions(**limits.given_limits)
         self._stopped: Stopped | None = None
-        self._texts_a_call: dict[str, int] = {}
-        """The most texts to send at once, for the encoders that have refused more."""
+        self._texts_a_call = _TEXTS_A_CALL
+        """It is halved whenever the encoder refuses so many."""
 
-    async def vectors(self, state: State, settings: Settings, values: Sequence[Value]) -> Vectors:
+    async def vectors(self, state: State, values: Sequence[Value]) -> Vectors:
         """Read the values' vectors. Those that are not stored yet are encoded and stored."""
         encoded = await self.database.read(_encoded_ids, state.field)
         if lacking := [value for value in dict.fromkeys(values) if value.id not in encoded]:
             async with open_session(
-                [settings.encoder],
+                [self.settings.encoder],
                 self._limits,
                 self.database,
                 command=ENCODING,
@@ -81,60 +82,53 @@ class Calls:
                 opener=open_encoder,
                 allowance=self.runtime.allowance,
             ) as session:
-                await self._encode(session, state, settings, lacking)
+                await self._encode(session, state.field, lacking)
         ids, stored = list({value.id for value in values}), dict[int, bytes]()
         for page in batched(ids, _VECTORS_A_READ):
             stored |= await self.database.read(_read_vectors, page)
         if len(stored) < len(ids):  # Some were forgotten meanwhile.
             raise Revoked
-        return Vectors(stored, is_embedded=settings.is_embedded)
+        return Vectors(stored, is_embedded=self.settings.encoder.name == "local")
 
     async def ask(
-        self,
-        state: State,
-        settings: Settings,
-        job: CompiledJob,
-        about: Sequence[int],
-        word: Wording,
+        self, state: State, job: CompiledJob, questions: Iterable[Question]
     ) -> dict[int, Asked]:
-        """The finished questions. One that was put before stands as it was, so it is paid for once.
+        """Return the finished questions, by what they are about. Each is paid for only once.
 
         Work may have stopped early: use these, and then call `raise_if_stopped`.
         """
-        ids = {groupings.question_id(state.field.path.name, id): id for id in about}
-        known = await self.database.read(groupings.asked, job.name, ids)
-        new = [id for document, id in ids.items() if document not in known]
+        by_id = {groupings.question_id(state.field.path.name, q.about): q for q in questions}
+        known = await self.database.read(groupings.asked, job.name, by_id)
+        new = [(id, question) for id, question in by_id.items() if id not in known]
         for page in batched(new, _QUESTIONS_A_PAGE):
-            await self.database.write(_enqueue, state, job, await self.database.read(word, page))
+            await self.database.write(_enqueue, state, job, dict(page))
         if new or not all(each.is_finished for each in known.values()):
-            request = WorkRequest([job], settings.models, self._limits, "group")
+            request = WorkRequest([job], self.settings.models, self._limits, "group")
             done = await work(self.runtime, request, Summary())
             self.spent.add(done)
             self._stopped = Stopped(done.stopped, done.message or "") if done.stopped else None
             if done.failed:
                 failed = counted(done.failed, "question")
                 log.warning("The model failed on %s: see `pipeline failures %s`.", failed, job.name)
-            known = await self.database.read(groupings.asked, job.name, ids)
-        return {ids[document]: each for document, each in known.items() if each.is_finished}
+            known = await self.database.read(groupings.asked, job.name, by_id)
+        return {by_id[id].about: each for id, each in known.items() if each.is_finished}
 
     def raise_if_stopped(self) -> None:
         if self._stopped:
             raise self._stopped
 
-    async def _encode(
-        self, session: Session, state: State, settings: Settings, values: list[Value]
-    ) -> None:
-        clock, field = session.clock, state.field
-        noted_at, done, encoder = clock.monotonic(), 0, settings.encoder.name
-        while batch := values[done : done + self._texts_a_call.get(encoder, _TEXTS_A_CALL)]:
+    async def _encode(self, session: Session, field: GroupedField, values: list[Value]) -> None:
+        clock, settings = session.clock, self.settings
+        noted_at, done = clock.monotonic(), 0
+        while batch := values[done : done + self._texts_a_call]:
             texts = [value.text for value in batch]
             if settings.is_encoder_hosted:
                 samples = await self.database.read(Samples, field.job, batch)
                 texts = [samples.text(value) or value.text for value in batch]
             try:
-                found, tokens, cost = await _embed(session, texts)
+                found, spent = await _embed(session, texts)
             except _TooMany:
-                self._texts_a_call[encoder] = len(batch) // 2
+                self._texts_a_call = len(batch) // 2
                 continue
             except Stopped as reason:
                 session.stop.request(reason)
@@ -143,23 +137,27 @@ class Calls:
                 log.log(reason.log_level, note, reason, extra={"data": data})
                 raise
             if settings.is_encoder_hosted:
-                self.spent.add(Spend(1, cost is None, tokens, dollars=cost or 0))
-                await self.database.write(groupings.add_encoder_cost, field, cost or 0)
+                self.spent.add(spent)
+                await self.database.write(groupings.add_encoder_cost, field, spent.dollars)
             new = {value.id: packed(vector) for value, vector in zip(batch, found, strict=True)}
-            await self.database.write(_save_vectors, field, encoder, new)
+            await self.database.write(_save_vectors, field, settings.encoder.name, new)
             done += len(batch)
             if clock.monotonic() - noted_at > _SECONDS_BETWEEN_NOTES:
                 noted_at = clock.monotonic()
                 log.info("Encoded %d of %s.", done, counted(len(values), "value"))
 
 
-def _enqueue(tx: Tx, state: State, job: CompiledJob, page: list[Question]) -> None:
+def _enqueue(tx: Tx, state: State, job: CompiledJob, page: Mapping[str, Question]) -> None:
+    """Word questions under the job's mask as it is now, and queue them."""
     groupings.hold(tx, state.field, state.run_id)
     jobs.make_current(tx, job)
-    field = state.field.path.name
+    shown = [value for question in page.values() for value in question.values]
+    with_mentions = any(question.shows_mentions for question in page.values())
+    samples = Samples(tx, state.field.job, shown, with_mentions=with_mentions)
     documents = [
-        Document(groupings.question_id(field, about), text_hash(text), encode(links), text)
-        for about, text, links in page
+        Document(id, text_hash(text), encode(question.links), text)
+        for id, question in page.items()
+        for text in [question.word(samples)]
     ]
     enqueue.enqueue(tx, job, documents, Priority.FRESH)
 
@@ -168,19 +166,12 @@ class _TooMany(Exception):
     """The encoder has refused several texts, and may take fewer."""
 
 
-class Encoded(NamedTuple):
-    vectors: list[list[float]]
-    tokens: int
-    cost: float | None
-
-
-async def _embed(session: Session, texts: Sequence[str]) -> Encoded:
+async def _embed(session: Session, texts: Sequence[str]) -> tuple[list[list[float]], Spend]:
     """Call the session's encoder, and repeat the call while its fault may pass."""
     route, caller = session.caller.routes[0], session.caller
-    request = Request(_NO_PROMPT, [Message("user", text) for text in texts], 0)
 
     async def send() -> Response:
-        response = await caller.send(route, request)
+        response = await caller.send(route, encoding_request(texts))
         if isinstance(fault := response.result, Fault):
             # Each server has its own words for its limit, so any invalid request is halved.
             if len(texts) > 1 and response.status in _INVALID:
@@ -196,7 +187,8 @@ async def _embed(session: Session, texts: Sequence[str]) -> Encoded:
     )(send)
     assert isinstance(response.result, Reply)
     usage = response.usage or Usage(0, 0)
-    return Encoded(response.result.echo, usage.input_tokens, route.endpoint.cost(usage))
+    cost = route.endpoint.cost(usage)
+    return response.result.echo, Spend(1, cost is None, usage.input_tokens, dollars=cost or 0)
 
 
 def _encoded_ids(tx: Tx, field: GroupedField) -> set[int]:

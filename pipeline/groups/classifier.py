@@ -34,9 +34,9 @@ class Fit(NamedTuple):
 def examples_of(members: Sequence[Value], themes: int) -> list[Value]:
     """A theme's values to learn from: people's, and others from its centre to its edge."""
     most = max(_LEAST_EXAMPLES_EACH, _EXAMPLES_IN_ALL // themes)
-    taught = [value for value in members if value.placed_by == "person"]
+    by_people = [value for value in members if value.placed_by == "person"]
     others = [value for value in members if value.placed_by != "person"]
-    return [value for part in (taught, others) for value in part[:: 1 + len(part) // most]]
+    return [value for part in (by_people, others) for value in part[:: 1 + len(part) // most]]
 
 
 class Classifier:
@@ -52,7 +52,7 @@ class Classifier:
         sizes = np.array([len(values) for values in examples.values()])
         self._starts = np.cumsum(sizes) - sizes
         self._owners = np.repeat(np.arange(len(sizes)), sizes)
-        self._is_taught = np.array([value.placed_by == "person" for value in listed])
+        self._is_by_person = np.array([value.placed_by == "person" for value in listed])
         self._examples = vectors.of(listed)
 
         means = np.add.reduceat(self._examples, self._starts) / sizes[:, None].astype(np.float32)
@@ -90,7 +90,7 @@ class Classifier:
             [self._groups[at] for at in order if is_near[at] or at == order[0]],
             bool(is_near.any()),
             float(point @ self._plain_centres[best]),
-            bool(closeness[best] >= scaled(_CLOSE) or self._is_taught[nearest]),
+            bool(closeness[best] >= scaled(_CLOSE) or self._is_by_person[nearest]),
         )
 
     def _follows_a_person(self, cosines: Matrix, nearest: int, best: int) -> bool:
@@ -98,10 +98,10 @@ class Classifier:
 
         Where a person put the nearest value counts most, unless they put a near one here.
         """
-        if not self._is_taught[nearest] or self._owners[nearest] == best:
+        if not self._is_by_person[nearest] or self._owners[nearest] == best:
             return False
         rival = np.where(self._owners == best, cosines, -1).argmax()
-        return bool(not self._is_taught[rival] or cosines[nearest] - cosines[rival] > _FAR_OFF)
+        return bool(not self._is_by_person[rival] or cosines[nearest] - cosines[rival] > _FAR_OFF)
 
     def _whiten(self, points: Matrix) -> Matrix:
         return unit((points - self._origin) @ self._whitening)

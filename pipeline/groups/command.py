@@ -13,7 +13,6 @@ from pipeline.exports.sheets import note_sheet, protect_sheet
 from pipeline.exports.writers import format_of
 from pipeline.groups import group_sheet, groupings, values
 from pipeline.groups.calls import Calls
-from pipeline.groups.group_sheet import decide
 from pipeline.groups.settings import Grouped, Settings
 from pipeline.groups.updating import Update
 from pipeline.groups.values import State
@@ -64,7 +63,7 @@ async def group(runtime: Runtime, job: str, name: str, options: GroupOptions) ->
     async def steps(update: Update, state: State) -> None:
         has_work = bool(entries) or state.seen != state.seq
         if entries:
-            changes = await to_thread.run_sync(decide, state, entries)
+            changes = await to_thread.run_sync(group_sheet.decide, state, entries)
             result.moved = sum(changes.group_of(value) != value.group for value in changes.placed)
             result.renamed = sum(id > 0 for id in changes.names)
             await update.write(changes)
@@ -81,7 +80,7 @@ async def group(runtime: Runtime, job: str, name: str, options: GroupOptions) ->
             documents = await database.read(values.documents_by_group, field)
             await to_thread.run_sync(group_sheet.write, output, format, state, documents, similar)
 
-    await _update(Calls(runtime, database, options, Summary()), field, settings, result, steps)
+    await _update(Calls(runtime, database, settings, options, Summary()), field, result, steps)
     for sheet in filter(None, (source, output)):
         await note_sheet(database, job, sheet)
     if options.groups and options.groups != before.count and result.groups > options.groups:
@@ -92,15 +91,13 @@ async def group(runtime: Runtime, job: str, name: str, options: GroupOptions) ->
 async def catch_up(
     runtime: Runtime, grouping: DbRow, request: WorkRequest, summary: Summary
 ) -> Grouped:
-    """Adds its calls and their cost to the summary."""
+    """Place a field's new values after work, and add the calls and their cost to the summary."""
     database, stored = await runtime.database(), Settings.stored(grouping)
     settings = await _addressed(database, grouping.job, stored.reached_as(request.models))
     field = await database.read(groupings.field_of, grouping.job, grouping.field, settings.kind)
     result = Grouped(grouping.job, grouping.field, settings.kind)
-    calls = Calls(runtime, database, request.options, summary)
-    await _update(
-        calls, field, settings, result, lambda update, _: update.place_waiting(has_new_count=False)
-    )
+    calls = Calls(runtime, database, settings, request.options, summary)
+    await _update(calls, field, result, lambda update, _: update.place_waiting())
     if result.new:
         log.info("Grouped %s of %s.", counted(result.new, "new value"), result.field)
     return result
@@ -116,7 +113,6 @@ async def _addressed(database: Database, job: str, settings: Settings) -> Settin
 async def _update(
     calls: Calls,
     field: GroupedField,
-    settings: Settings,
     result: Grouped,
     steps: Callable[[Update, State], Awaitable[None]],
 ) -> None:
@@ -128,7 +124,7 @@ async def _update(
                 await _wait_for_lease(calls, field, run_id)
                 try:
                     state, new = await database.read(values.read, field, run_id)
-                    update = Update(calls, state, settings)
+                    update = Update(calls, state)
                     await update.write(new)
                     result.new += len(new.added)
                     await steps(update, state)

@@ -71,11 +71,11 @@ class FieldCounts:
         dateless = sa.select(documents.c.id).where(documents.c.job == job, self._is_dateless)
         self._has_dateless = self.is_dated and bool(tx.run(dateless.limit(1)).first())
 
-    def first_and_last_day(self, end: date, start: date) -> list[date]:
+    def first_and_last_day(self, period: Days) -> list[date]:
         """Find the first and the last day of a period that have a document, if any has."""
         conditions = documents.c.job == self._job, ~IS_WITHDRAWN, self._filter.row_matches()
         ends = (
-            sa.select(extreme(self._day)).where(*conditions, self._within(Days(start, end)))
+            sa.select(extreme(self._day)).where(*conditions, self._within(period))
             for extreme in (sa.func.min, sa.func.max)
         )
         return [day for query in ends if (day := self._tx.run(query).scalar())]

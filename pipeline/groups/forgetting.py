@@ -45,21 +45,21 @@ def forget(tx: Tx, job: str, ids: Collection[str], texts: set[str]) -> dict[str,
     groupings.revoke_lease(tx, grouping_rows.c.job == job)
 
     forgotten = set(ids)
-    telling = {
-        asking: [
+    questions = {
+        question_job: [
             id
-            for id, (links, *_) in groupings.asked(tx, asking).items()
+            for id, (links, *_) in groupings.asked(tx, question_job).items()
             if gone.keys() & links["values"] or forgotten.intersection(links.get("documents", ()))
         ]
-        for asking in question_jobs(job)
+        for question_job in question_jobs(job)
     }
-    _rename(tx, job, {(row.field, row.value.strip()) for row in gone.values()}, telling)
-    return {asking: found for asking, found in telling.items() if found}
+    _rename(tx, job, {(row.field, row.value.strip()) for row in gone.values()}, questions)
+    return {question_job: found for question_job, found in questions.items() if found}
 
 
-def _rename(tx: Tx, job: str, gone: set[tuple[str, str]], telling: dict[str, list[str]]) -> None:
+def _rename(tx: Tx, job: str, gone: set[tuple[str, str]], questions: dict[str, list[str]]) -> None:
     """A name that is a forgotten value, or that a model made from one, gives way to a value."""
-    made_from_one = set(telling[naming_job(job)])
+    made_from_one = set(questions[naming_job(job)])
     outdated = [
         id
         for id, field, name, by in tx.run(

@@ -70,7 +70,7 @@ class Vectors:
 
 
 def cohesion_for(values: int) -> float:
-    """The mean cosine within a theme. Many values bear finer themes than a few do."""
+    """The mean cosine within a theme. Many values allow finer themes than a few do."""
     return float(np.interp(np.log10(values), [2, 3], [0.45, 0.55]))
 
 

@@ -1,6 +1,5 @@
 """The sheet of groups and values: writing it, reading it back, and what its edits mean."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from pipeline.exports.writers import open_table
 from pipeline.groups.values import Changes, Name, State, Value
 from pipeline.intake.files import read_sheet
 from pipeline.options.sections import SheetOptions
-from pipeline.review.respelling import text_of
+from pipeline.review.respelling import plain, text_of
 from pipeline.store.engine.dialect import storable
 from pipeline.store.views.grouped import TYPE_CHARS, VALUE_CHARS
 
@@ -44,15 +43,16 @@ def decide(state: State, entries: Sequence[Entry]) -> Changes:
     labels = {value: entry.group for value, entry in rows.items()}
     relabelled = _relabelled(state, members, rows)
 
-    holders = _Holders()
+    # By name and then by type, since entities of two types may share a name.
+    by_name = defaultdict[str, dict[str, int]](dict)
     for group, values in sorted(members.items()):
         if group not in relabelled:
-            holders.add(state.names[group].text.strip(), values[0].type, group)
+            by_name[state.names[group].text.strip()].setdefault(values[0].type, group)
     # Of several groups that get one new name, the largest keeps its id.
     for group in sorted(relabelled, key=lambda group: (-len(members[group]), group)):
         label, type = relabelled[group], members[group][0].type
-        if holders.find(label, type) is None:
-            holders.add(label, type, group)
+        if not by_name[label]:
+            by_name[label][type] = group
             changes.names[group] = Name(label, "person")
         for value in members[group]:
             labels.setdefault(value, label)
@@ -65,37 +65,24 @@ def decide(state: State, entries: Sequence[Entry]) -> Changes:
         stays = value.group is not None and value.group not in relabelled
         if stays and label == state.names[value.group or 0].text.strip():
             continue
-        if (home := holders.find(label, value.type)) is None:
-            holders.add(label, value.type, home := changes.create_group(label, "person"))
-        if home != value.group:
-            changes.place(value, home, "person")
+        if not (named := by_name[label]):
+            named[value.type] = changes.create_group(label, "person")
+        target = named.get(value.type, next(iter(named.values())))
+        if target != value.group:
+            changes.place(value, target, "person")
         elif value in rows:
-            changes.place(value, home, "person", value.typicality)
+            changes.place(value, target, "person", value.typicality)
     return changes
-
-
-class _Holders:
-    """The group that bears a name. Entities of two types may share one."""
-
-    def __init__(self) -> None:
-        self._groups: dict[str, dict[str, int]] = defaultdict(dict)
-
-    def add(self, name: str, type: str, group: int) -> None:
-        self._groups[name].setdefault(type, group)
-
-    def find(self, name: str, type: str) -> int | None:
-        of_type = self._groups[name]
-        return of_type.get(type, next(iter(of_type.values()), None))
 
 
 def _values_of(state: State, entries: Sequence[Entry], changes: Changes) -> dict[Value, Entry]:
     """A row that gives no type is about every type. A value that is unknown is an example."""
     known: dict[str, list[Value]] = defaultdict(list)
     for value in state.values.values():
-        known[_plain(value.text)].append(value)
+        known[plain(value.text)].append(value)
     rows, spelt = {}, {entry.text for entry in entries}
     for entry in entries:
-        alike = [v for v in known[_plain(entry.text)] if entry.type in (None, v.type)]
+        alike = [v for v in known[plain(entry.text)] if entry.type in (None, v.type)]
         meant = [value for value in alike if value.text == entry.text] or [
             value for value in alike if value.text not in spelt
         ]
@@ -106,16 +93,10 @@ def _values_of(state: State, entries: Sequence[Entry], changes: Changes) -> dict
     return rows
 
 
-def _plain(text: str) -> str:
-    """Normalise what an editor may change unasked: kinds of space, and how accents are encoded."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
-
-
 def _relabelled(
     state: State, members: dict[int, list[Value]], rows: dict[Value, Entry]
 ) -> dict[int, str]:
-    """Find each group that the sheet lists whole and no longer by its name, with its commonest
-    label.
+    """Find the new name of each group that the sheet lists whole, and no longer by its own name.
 
     Values that have joined it since the sheet was written follow the others.
     """

@@ -1,7 +1,7 @@
 """Joining names by the rules that are certain. No rule ever joins two existing groups."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import permutations
 
@@ -42,24 +42,23 @@ class Entity:
 
     def place(self, changes: Changes, group: int | None, by: PlacedBy) -> None:
         """Put the entity's values in a group. With none given, they form a new one."""
-        founder = None if group else self.fullest
-        home = changes.create_group(founder.text) if founder else group
+        namesake = None if group else self.fullest
+        target = changes.create_group(namesake.text) if namesake else group
         for value in self.waiting:
-            changes.place(value, home, by, float(value is founder))
+            changes.place(value, target, by, float(value is namesake))
 
 
-class ShortForms:
-    """For each key, the longer ones that it stands for in some document, and in how many."""
-
-    def __init__(self, records: Iterable[set[Key]]) -> None:
-        self.longer: dict[Key, Counter[Key]] = defaultdict(Counter)
-        for names in records:
-            for short, long in _pairs_in(names):
-                self.longer[short][long] += 1
+def longer_forms(records: Iterable[set[Key]]) -> dict[Key, Counter[Key]]:
+    """Find, for each key, the longer ones that it stands for in some record, and in how many."""
+    longer = defaultdict[Key, Counter[Key]](Counter)
+    for names in records:
+        for short, long in _pairs_in(names):
+            longer[short][long] += 1
+    return longer
 
 
 def entities(
-    state: State, short_forms: ShortForms, aliases: Iterable[tuple[Key, str]]
+    state: State, longer_forms: Mapping[Key, Counter[Key]], aliases: Iterable[tuple[Key, str]]
 ) -> list[Entity]:
     """Every waiting value in its entity, the most mentioned first."""
     by_key, taken = _by_spelling(state)
@@ -72,7 +71,7 @@ def entities(
 
     stands_for: dict[Key, set[Key]] = defaultdict(set)
     shortened = set()
-    for short, longer in short_forms.longer.items():
+    for short, longer in longer_forms.items():
         # Siemens beside Siemens Energy AG must not bring Siemens AG in.
         if short in companies and any(long[0].startswith(short[0]) for long in longer):
             continue
@@ -93,8 +92,8 @@ def entities(
         own = by_key.get(short)
         if own and len(meant := meant - {own}) == 1 and not stands_for[short] & own.keys:
             # A Smith that has been joined to John Smith must not bring Mary Smith in.
-            is_spoken_for = short in shortened and own.group is not None and len(own.keys) > 1
-            if not is_spoken_for:
+            is_taken = short in shortened and own.group is not None and len(own.keys) > 1
+            if not is_taken:
                 _join(own, meant.pop(), by_key)
     found = [entity for entity in dict.fromkeys([*by_key.values(), *taken]) if entity.waiting]
     return sorted(found, key=lambda entity: -entity.documents)
@@ -143,7 +142,9 @@ def _join(one: Entity, other: Entity, by_key: dict[Key, Entity]) -> None:
         by_key.update(dict.fromkeys(joining.keys, kept))
 
 
-def nominate(names: Sequence[Value], start: int, vectors: Vectors) -> dict[Value, list[Value]]:
+def candidates_for(
+    names: Sequence[Value], start: int, vectors: Vectors
+) -> dict[Value, list[Value]]:
     """Find the names that may be the same entity.
 
     For each name from `start` on, earlier ones of its type that it may be, the likeliest first.

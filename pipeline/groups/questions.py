@@ -1,7 +1,8 @@
 """What a model is asked. Each question is a document of a small job, and so an ordinary call."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
@@ -29,9 +30,21 @@ class Match(BaseModel):
 class Question(NamedTuple):
     about: int
     """The id of the group to name, or of the value to place."""
-    text: str
-    links: dict[str, Any]
-    """The `values` and `documents` that it shows, and for each of its `options` a value's id."""
+    values: Sequence[Value]
+    """All that it shows."""
+    word: Callable[["Samples"], str]
+    options: Sequence[Value] = ()
+    """A value that stands for each of the numbered options."""
+    shows_mentions: bool = False
+
+    @property
+    def links(self) -> dict[str, Any]:
+        """What is stored beside its text, so that an answer and `forget` can be traced."""
+        return {
+            "values": [value.id for value in self.values],
+            "options": [value.id for value in self.options],
+            "documents": [v.sample for v in self.values if v.sample and self.shows_mentions],
+        }
 
 
 def naming(job: str) -> CompiledJob:
@@ -50,15 +63,6 @@ def matching(job: str) -> CompiledJob:
     return compiled_job(Job(matching_job(job), Match, instructions=instructions))
 
 
-def to_name_by(members: Sequence[Value]) -> Sequence[Value]:
-    typical = members[: 3 * _VALUES_TO_NAME_BY]
-    return typical[:: 1 + (len(typical) - 1) // _VALUES_TO_NAME_BY]
-
-
-def to_show(members: Sequence[Value]) -> Sequence[Value]:
-    return members[:_VALUES_OF_AN_OPTION]
-
-
 class Samples:
     """One document for each of some values, which gives the mask and a mention."""
 
@@ -75,7 +79,13 @@ class Samples:
     def is_hidden(self, value: Value) -> bool:
         return self.text(value) != " ".join(value.text.split())
 
-    def mention(self, value: Value) -> str:
+    def described(self, name: Value) -> str:
+        """Return a name with its type and a mention."""
+        type = f" ({name.type})" if name.type else ""
+        context = f', as in "{mention}"' if (mention := self._mention(name)) else ""
+        return f"{self.text(name)}{type}{context}"
+
+    def _mention(self, value: Value) -> str:
         """The words around its first mention, or else the beginning of its document."""
         if not (value.sample and (text := self._shown.text(value.sample))):
             return ""
@@ -85,9 +95,10 @@ class Samples:
         return " ".join(self._shown.passage(value.sample, start, end).split())
 
 
-def what_name(group: int, values: Sequence[Value], samples: Samples) -> Question:
-    text = "\n".join(f"- {samples.text(value)}" for value in values)
-    return Question(group, text, {"values": [value.id for value in values]})
+def what_name(group: int, members: Sequence[Value]) -> Question:
+    typical = members[: 3 * _VALUES_TO_NAME_BY]
+    shown = typical[:: 1 + (len(typical) - 1) // _VALUES_TO_NAME_BY]
+    return Question(group, shown, lambda samples: "\n".join(f"- {samples.text(v)}" for v in shown))
 
 
 def name_in(answer: str) -> str:
@@ -98,30 +109,25 @@ def name_in(answer: str) -> str:
     return " ".join(re.sub(r"[\[【][A-Z][A-Z_]*_\d+[\]】]", " ", answer).split())
 
 
-def which_theme(value: Value, options: Sequence[Sequence[Value]], samples: Samples) -> Question:
-    described = [" | ".join(map(samples.text, option)) for option in options]
-    text = f"Value: {samples.text(value)}\n\nWhich of these themes does the value belong to?"
-    shown = [value, *(each for option in options for each in option)]
-    links = {"values": [each.id for each in shown], "options": [option[0].id for option in options]}
-    return Question(value.id, _with_options(text, described), links)
+def which_theme(value: Value, themes: Sequence[Sequence[Value]]) -> Question:
+    options = [members[:_VALUES_OF_AN_OPTION] for members in themes]
+
+    def word(samples: Samples) -> str:
+        text = f"Value: {samples.text(value)}\n\nWhich of these themes does the value belong to?"
+        return _with_options(text, [" | ".join(map(samples.text, option)) for option in options])
+
+    return Question(value.id, [value, *chain(*options)], word, [option[0] for option in options])
 
 
-def which_entity(value: Value, options: Sequence[Value], samples: Samples) -> Question:
-    def described(name: Value) -> str:
-        type = f" ({name.type})" if name.type else ""
-        context = f', as in "{mention}"' if (mention := samples.mention(name)) else ""
-        return f"{samples.text(name)}{type}{context}"
+def which_entity(value: Value, options: Sequence[Value]) -> Question:
+    def word(samples: Samples) -> str:
+        text = (
+            f"Name: {samples.described(value)}\n\nWhich of these is the very same entity? "
+            "A relative, a subsidiary or another of the same kind is not."
+        )
+        return _with_options(text, [*map(samples.described, options)])
 
-    text = (
-        f"Name: {described(value)}\n\nWhich of these is the very same entity? "
-        "A relative, a subsidiary or another of the same kind is not."
-    )
-    links = {
-        "values": [each.id for each in (value, *options)],
-        "documents": [each.sample for each in (value, *options) if each.sample],
-        "options": [option.id for option in options],
-    }
-    return Question(value.id, _with_options(text, [*map(described, options)]), links)
+    return Question(value.id, [value, *options], word, options, shows_mentions=True)
 
 
 def _with_options(text: str, options: list[str]) -> str:

@@ -59,19 +59,19 @@ def _sources(tx: Tx, field: GroupedField, names: Mapping[Key, str]) -> dict[Key,
         .where(group_values.c.job == field.job, groups.c.id.in_(names))
         .order_by(group_values.c.typicality.desc())
     )
-    telling = defaultdict[Key, list[int]](list)
+    value_ids = defaultdict[Key, list[int]](list)
     for id, group, value, named_by in tx.run(members):
         if named_by == "value":
             is_source = value.strip() == names[group].strip()
         else:
             is_source = not set(words(value)).isdisjoint(words(names[group]))
-        if is_source and len(telling[group]) < _MOST_SOURCES:
-            telling[group].append(id)
-    rows, ids = field.rows(tx), [id for each in telling.values() for id in each]
+        if is_source and len(value_ids[group]) < _MOST_SOURCES:
+            value_ids[group].append(id)
+    rows, ids = field.rows(tx), [id for each in value_ids.values() for id in each]
     query = sa.select(rows.c.value_id, sa.func.min(rows.c.document_id)).group_by(rows.c.value_id)
     query = query.where(tx.among(sa.cast(rows.c.value_id, sa.BigInteger), ids))
     holders: dict[int, str] = dict(tx.run(query).all())
-    return {key: [holders[id] for id in telling[key] if id in holders] for key in names}
+    return {key: [holders[id] for id in value_ids[key] if id in holders] for key in names}
 
 
 def _passage(shown: MaskedDocuments, id: str, value: str) -> str:

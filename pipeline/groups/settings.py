@@ -75,10 +75,6 @@ class Settings:
         return replace(self, models=[named.get(model.name, model) for model in self.models])
 
     @property
-    def is_embedded(self) -> bool:
-        return self.encoder.name == "local"
-
-    @property
     def is_encoder_hosted(self) -> bool:
         return _provider(self.encoder) != "local"
 

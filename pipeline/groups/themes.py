@@ -1,4 +1,4 @@
-"""Placing waiting values in themes, and founding themes from those that fit none."""
+"""Placing waiting values in themes, and creating themes from those that fit none."""
 
 import re
 from collections import defaultdict
@@ -34,7 +34,7 @@ def examples(state: State) -> dict[int, list[Value]]:
 def plan(state: State, vectors: Vectors, count: int | None, *, can_ask: bool) -> Placement:
     """Place the waiting values in themes, and create new themes.
 
-    With a `count`, that many themes are founded, and no value is left to wait. With `can_ask`, a
+    With a `count`, that many themes are created, and no value is left to wait. With `can_ask`, a
     value whose theme is in doubt is set aside for a model. Without, it waits.
     """
     planner = _Planner(vectors, can_ask)
@@ -59,9 +59,9 @@ def plan(state: State, vectors: Vectors, count: int | None, *, can_ask: bool) ->
             clusters = planner.extend_themes(_clusters(batch, labels.tolist()), known, sameness)
             cores = [planner.core_of(cluster) for cluster in clusters]
             unseen = planner.place(unseen, planner.create_themes(cores, _LEAST_DOCUMENTS))
-    if planner.founded:
+    if planner.created:
         left = [v for v in left if v not in planner.changes.placed and not v.placed_by]
-        planner.place(left, known | planner.founded, is_forced=bool(count))
+        planner.place(left, known | planner.created, is_forced=bool(count))
     placed = planner.changes.placed
     return Placement(
         planner.changes, {v: fit for v, fit in planner.doubts.items() if v not in placed}
@@ -72,7 +72,7 @@ class _Planner:
     def __init__(self, vectors: Vectors, can_ask: bool) -> None:
         self.changes = Changes()
         self.doubts: dict[Value, Fit] = {}
-        self.founded: dict[int, list[Value]] = {}
+        self.created: dict[int, list[Value]] = {}
         self._vectors, self._can_ask = vectors, can_ask
 
     def place(
@@ -141,7 +141,7 @@ class _Planner:
             for at in order:
                 self.changes.place(cluster[at], group, "encoder", float(typicality[at]))
             new[group] = [cluster[at] for at in order]
-        self.founded |= new
+        self.created |= new
         return new
 
 

@@ -158,8 +158,8 @@ def _outer_days(source: FieldCounts, options: PeriodOptions, tomorrow: date) -> 
     since, until = options.day("since"), options.day("until")
     if not (options.period or since or until):
         return []
-    spans = {(tomorrow, date.min), (min(until or tomorrow, tomorrow), since or date.min)}
-    return [day for span in spans for day in source.first_and_last_day(*span)]
+    spans = {Days(date.min, tomorrow), Days(since or date.min, min(until or tomorrow, tomorrow))}
+    return [day for span in spans for day in source.first_and_last_day(span)]
 
 
 def _like_days(period: Days, before: Days, last: date, options: PeriodOptions) -> Days | None:

@@ -42,7 +42,7 @@ def rising(counts: Mapping[K, Sequence[int]], totals: Sequence[int]) -> set[K]:
     for group, own in counts.items():
         # A group's own rise must not pass for ordinary variation.
         others = (excess - scatters[group].excess) / (weight - scatters[group].weight)
-        dispersion = _if_unusually_restless(own[1:], totals[1:], max(others, _LEAST_DISPERSION))
+        dispersion = _dispersion_of(own[1:], totals[1:], max(others, _LEAST_DISPERSION))
         if _chance_of_as_many(own, totals, dispersion) < FALSE_ALARM_RATE / len(counts):
             found.add(group)
     return found
@@ -59,8 +59,8 @@ def _scatter(counts: Sequence[int], totals: Sequence[int]) -> _Scatter:
     return _Scatter(excess, weight)
 
 
-def _if_unusually_restless(counts: Sequence[int], totals: Sequence[int], usual: float) -> float:
-    """The group's own dispersion, where its past clearly varies more than the others' does."""
+def _dispersion_of(counts: Sequence[int], totals: Sequence[int], usual: float) -> float:
+    """Return the usual dispersion, or the group's own if its past clearly varies more."""
     own, periods = _scatter(counts, totals), sum(map(bool, totals))
     if periods < 3 or not own.weight:
         return usual

@@ -138,8 +138,8 @@ def write(tx: Tx, state: State, changes: Changes) -> dict[int, int]:
         groupings.mark_seen(tx, of, state.run_id, groupings.NOTHING_SEEN)
     own = {"job": of.job, "field": of.path.name}
 
-    founded = [id for id in changes.names if id < 0]
-    new_ids = dict(zip(founded, tx.new_ids(groups, len(founded)), strict=True))
+    created = [id for id in changes.names if id < 0]
+    new_ids = dict(zip(created, tx.new_ids(groups, len(created)), strict=True))
     names = [(new_ids.get(id, id), *name) for id, name in changes.names.items()]
     tx.insert(groups, "id name named_by", names, on_conflict=("name", "named_by"), **own)
 

@@ -1,11 +1,11 @@
 """An encoder at one address, called as OpenAI's embeddings API is."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from math import isfinite
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
-from pipeline.extraction.messages import Reply, Request
+from pipeline.extraction.messages import Message, Prompt, Reply, Request
 from pipeline.extraction.model import Model
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.http.faults import error_in
@@ -13,6 +13,10 @@ from pipeline.providers.http.reply import MALFORMED
 from pipeline.providers.presets import PRESETS, split_name
 from pipeline.providers.response import Fault, Response
 from pipeline.providers.wires.base import encode
+
+
+def encoding_request(texts: Iterable[str]) -> Request:
+    return Request(Prompt("prompt", ""), [Message("user", text) for text in texts], 0)
 
 
 class Encoder(Endpoint):

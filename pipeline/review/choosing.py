@@ -32,19 +32,39 @@ _USUAL_SAMPLE = 50
 _NO_RECORD, _STRONG, _WEAK = math.inf, 0.5, 0.05
 
 
-async def choose(
-    database: Database, job: str, sample: int, suspect: int, seed: int
-) -> list[ReviewEntry]:
-    """Choose the documents of a sheet.
+@dataclass(frozen=True)
+class ReviewSheet:
+    file: Path
+    rows: int
+    sampled: int
+    suspects: int
 
-    The suspects come first, the most doubtful at the top. One that is also drawn comes once.
-    """
-    drawn = await draw_ids(database.pages(queries.unreviewed, job, after=""), sample, seed)
-    reasons = await _suspects(database, job, suspect, seed) if suspect else {}
+
+async def review(runtime: Runtime, job: str, options: ReviewOptions) -> ReviewSheet:
+    if (output := options.path) is None:
+        raise UsageError("Name the sheet to write: -o review.xlsx or -o review.csv.")
+    runtime.check_output(output)
+    if output.suffix.lower() not in (".xlsx", ".csv", ".jsonl"):
+        raise UsageError(f"{output} cannot be a review sheet: end its name in .xlsx or .csv.")
+    await protect_inputs(runtime, job, output)
+    database = await runtime.database()
+    await protect_sheet(database, output, "resolve")
+    schema = await database.read(jobs.current_schema, job)
+    is_unsaid = options.sample is None and options.suspect is None
+    sample = _USUAL_SAMPLE if is_unsaid else options.sample or 0
+    drawn = await draw_ids(database.pages(queries.unreviewed, job, after=""), sample, options.seed)
+    # The suspects come first, the most doubtful at the top. One that is also drawn comes once.
+    reasons = (
+        await _suspects(database, job, options.suspect, options.seed) if options.suspect else {}
+    )
+    suspects, sampled = set(reasons), set(drawn)
     for id in drawn:
         reasons.setdefault(id, []).append("random sample")
-    found, sampled = await database.read(queries.shown, job, list(reasons)), set(drawn)
-    return [ReviewEntry(found[id], id in sampled, reasons[id]) for id in reasons if id in found]
+    found = await database.read(queries.shown, job, list(reasons))
+    entries = [ReviewEntry(found[id], id in sampled, reasons[id]) for id in reasons if id in found]
+    await to_thread.run_sync(write_sheet, output, format_of(output, None), schema, entries)
+    await note_sheet(database, job, output)
+    return ReviewSheet(output, len(entries), len(sampled & {*found}), len(suspects & {*found}))
 
 
 async def _suspects(database: Database, job: str, count: int, seed: int) -> dict[str, list[str]]:
@@ -60,14 +80,10 @@ async def _suspects(database: Database, job: str, count: int, seed: int) -> dict
         id: [Doubt(_NO_RECORD, f"resolved, but no longer fits: {why}")] for id, why in unfit.items()
     }
     async for page in database.pages(queries.symptoms, job, after="", key=attrgetter("id")):
-        top = strongest(
-            top
-            | {
-                each.id: [*unlikely.get(each.id, ()), *_doubts(each)]
-                for each in page
-                if each.id not in unfit
-            }
-        )
+        for each in page:
+            if each.id not in unfit:
+                top[each.id] = [*unlikely.get(each.id, ()), *_doubts(each)]
+        top = strongest(top)
     return {id: [doubt.reason for doubt in doubts] for id, doubts in strongest(top).items()}
 
 
@@ -99,31 +115,3 @@ def _changes(before: Json, after: Json) -> str:
 
 def _brief(words: str) -> str:
     return clipped(" ".join(words.split()), _LONGEST_DETAIL)
-
-
-@dataclass(frozen=True)
-class ReviewSheet:
-    file: Path
-    rows: int
-    sampled: int
-    suspects: int
-
-
-async def review(runtime: Runtime, job: str, options: ReviewOptions) -> ReviewSheet:
-    if (output := options.path) is None:
-        raise UsageError("Name the sheet to write: -o review.xlsx or -o review.csv.")
-    runtime.check_output(output)
-    if output.suffix.lower() not in (".xlsx", ".csv", ".jsonl"):
-        raise UsageError(f"{output} cannot be a review sheet: end its name in .xlsx or .csv.")
-    await protect_inputs(runtime, job, output)
-    database = await runtime.database()
-    await protect_sheet(database, output, "resolve")
-    schema = await database.read(jobs.current_schema, job)
-    is_unsaid = options.sample is None and options.suspect is None
-    sample = _USUAL_SAMPLE if is_unsaid else options.sample or 0
-    entries = await choose(database, job, sample, options.suspect or 0, options.seed)
-    await to_thread.run_sync(write_sheet, output, format_of(output, None), schema, entries)
-    await note_sheet(database, job, output)
-    sampled = sum(entry.is_sampled for entry in entries)
-    suspects = sum(len(entry.reasons) > entry.is_sampled for entry in entries)
-    return ReviewSheet(output, len(entries), sampled, suspects)

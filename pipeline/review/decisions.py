@@ -134,7 +134,7 @@ def store_record(
 ) -> None:
     """Store a person's record, and pin the fields that it changes, or all if it changes none."""
     jobs.check_version(LockedJob(tx, job.name).row, job)
-    shown = queries.shown(tx, job.name, [reads.require_document(tx, job.name, id).id])[id]
+    shown = queries.shown_one(tx, job.name, id)
     after = fields_by_name(verdict.record)
     before = fields_by_name(shown.record) if shown.result_id else {}
     names = [*after, *(name for name in asked_fields(job) if name not in after)]

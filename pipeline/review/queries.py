@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pipeline.contract.schema.walk import Json, Schema
 from pipeline.extraction.attempts import REPAIRABLE
 from pipeline.extraction.job.job import CompiledJob
-from pipeline.store import jobs, pins
+from pipeline.store import jobs, pins, reads
 from pipeline.store.engine.dialect import PAGE_IDS, DbRow, Select, Tx
 from pipeline.store.tables import (
     NO_TASK,
@@ -69,7 +69,7 @@ class Symptoms(NamedTuple):
 
 def unreviewed(tx: Tx, job: str, after: str) -> list[str]:
     """The next ids with a model's record that nobody has marked as right."""
-    query = _unreviewed(job, documents.c.id).where(results.c.id.is_not(None))
+    query = _with_record(job, documents.c.id).where(_IS_UNREVIEWED, results.c.id.is_not(None))
     return list(tx.run(_page(query, after, PAGE_IDS)).scalars())
 
 
@@ -124,6 +124,11 @@ def shown(tx: Tx, job: str, ids: Collection[str]) -> dict[str, Reviewable]:
     return {row[0]: Reviewable(*row) for row in tx.run(query.where(tx.among(documents.c.id, ids)))}
 
 
+def shown_one(tx: Tx, job: str, id: str) -> Reviewable:
+    reads.require_document(tx, job, id)
+    return shown(tx, job, [id])[id]
+
+
 def whole_documents(tx: Tx, job: str, ids: Collection[str]) -> dict[str, DbRow]:
     query = sa.select(documents).where(documents.c.job == job, tx.among(documents.c.id, ids))
     return {row.id: row for row in tx.run(query)}
@@ -162,10 +167,6 @@ def _with_record(job: str, *columns: Any) -> Select:
         .outerjoin(_MAKER, _MAKER.c.id == results.c.task_id)
         .where(documents.c.job == job)
     )
-
-
-def _unreviewed(job: str, *columns: Any) -> Select:
-    return _with_record(job, *columns).where(_IS_UNREVIEWED)
 
 
 def _page(query: Select, after: str, count: int) -> Select:

@@ -22,8 +22,7 @@ from pipeline.review.accuracy import SampledRow, save_sample
 from pipeline.review.corrections import judge_given
 from pipeline.review.decisions import Decision, apply_if_unchanged, resolve_if_unchanged, undo
 from pipeline.review.verdicts import STALE, Rejection, ReturnedSheet
-from pipeline.store import reads
-from pipeline.store.database import Database, batched
+from pipeline.store.database import batched
 from pipeline.worker.runtime import Runtime, database_at_version
 
 _ROWS_IN_A_TRANSACTION = 25
@@ -96,14 +95,17 @@ async def _resolve_sheet(
         return [sheet.decide(row, documents.get(id)) for row, id in zip(rows, ids, strict=True)]
 
     outcomes = _without_conflicts(rows, await to_thread.run_sync(decide))
-    stale = await _store(database, job, outcomes)
+    decisions = {each.document.id: each for each in outcomes if isinstance(each, Decision)}
+    stale: set[str] = set()
+    for page in batched(list(decisions.values()), _ROWS_IN_A_TRANSACTION):
+        stale |= await database.write(apply_if_unchanged, job, page)
     kinds: dict[str, str] = {}
     rejected, sampled, sample = [], set(), []
     for row, id, outcome in zip(rows, ids, outcomes, strict=True):
         if isinstance(outcome, Decision) and id in stale:
             outcome = Rejection("stale", STALE)
         if isinstance(outcome, Rejection):
-            rejected.append(RejectedRow(row.number, id, *outcome))
+            rejected.append(RejectedRow(row.number, id, outcome.code, outcome.message))
         elif outcome:
             kinds[id] = outcome.kind
         if (stamp := sheet.stamp_of(row)) and stamp.is_sampled:
@@ -144,22 +146,11 @@ def _without_conflicts(
     ]
 
 
-async def _store(
-    database: Database, job: CompiledJob, outcomes: Sequence[Decision | Rejection | None]
-) -> set[str]:
-    decisions = list({d.document.id: d for d in outcomes if isinstance(d, Decision)}.values())
-    stale: set[str] = set()
-    for page in batched(decisions, _ROWS_IN_A_TRANSACTION):
-        stale |= await database.write(apply_if_unchanged, job, page)
-    return stale
-
-
 async def _resolve_one(runtime: Runtime, job: CompiledJob, id: str, record: Json) -> None:
     database = await database_at_version(runtime, job)
-    text = (await database.read(reads.require_document, job.name, id)).text
-    shown = (await database.read(queries.shown, job.name, [id])).get(id)
-    verdict = judge_given(job, text, record, shown and shown.record, shown and shown.full_record)
+    shown = await database.read(queries.shown_one, job.name, id)
+    verdict = judge_given(job, shown.text, record, shown.record, shown.full_record)
     if verdict.error:
         problems = "; ".join(str(verdict.error).splitlines())
         raise UsageError(f"Correct the record, which is not valid: {problems}")
-    await database.write(resolve_if_unchanged, job, id, text, verdict)
+    await database.write(resolve_if_unchanged, job, id, shown.text, verdict)

@@ -46,10 +46,10 @@ def text_of(cell: Json) -> str:
 
 def is_same_text(written: str, cell: Json) -> bool:
     """Whether a cell holds this text, whatever its spacing and any `?` for a lost character."""
-    ours, theirs = _plain(encodable(written)), _plain(text_of(cell))
+    ours, theirs = plain(encodable(written)), plain(text_of(cell))
     if theirs.endswith(CUT_MARK):
         return ours.startswith(theirs.removesuffix(CUT_MARK).rstrip())
-    if ours == theirs or ours == _plain(as_cell(cell)):
+    if ours == theirs or ours == plain(as_cell(cell)):
         return True
     lost = {ord(character): "?" for character in set(ours) - set(theirs) if not character.isascii()}
     return bool(lost) and re.sub(r"\?+", "?", ours.translate(lost)) == re.sub(r"\?+", "?", theirs)
@@ -79,7 +79,7 @@ def is_respelled(written: str, cell: Json) -> bool:
 
 def readings_of(cell: Json) -> list[str]:
     """List what a cell may mean, the likeliest first, in forms that saving it does not change."""
-    text = _plain(encodable(text_of(cell)[:_CHARACTERS_NEVER_CUT]))
+    text = plain(encodable(text_of(cell)[:_CHARACTERS_NEVER_CUT]))
     if text.lower() in SAVED_TRUTH:
         return [str(SAVED_TRUTH[text.lower()])]
     numbers = [f"{float(number):.8e}" for number in numbers_in(text)]
@@ -156,7 +156,8 @@ def date_order(cells: Iterable[tuple[Json, Json]]) -> DateOrder | None:
     return None if not lead else "dmy" if lead > 0 else "mdy"
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
+    """Normalise what an editor may change unasked: spaces, unseen characters and accents."""
     return " ".join(unicodedata.normalize("NFC", _UNSEEN.sub("", text)).split())
 
 

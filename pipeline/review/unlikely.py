@@ -18,8 +18,8 @@ from pipeline.contract.schema.walk import Json, Schema, schema_at, types_of, val
 from pipeline.display import as_text, counted
 from pipeline.errors import Stopped, UsageError, missing_extra
 from pipeline.extraction.carrying import fields_by_name
-from pipeline.extraction.messages import Message, Prompt, Request
 from pipeline.extraction.model import Model
+from pipeline.providers.encoder import encoding_request
 from pipeline.providers.factory import open_encoder
 from pipeline.providers.response import Fault
 from pipeline.review import queries
@@ -151,8 +151,7 @@ async def encode(texts: Sequence[str]) -> list[list[float]]:
         async with open_encoder(Model("local")) as encoder:
             log.info("Encoding %s on this machine.", counted(len(distinct), "text"))
             for page in batched(distinct, _TEXTS_A_CALL):
-                request = Request(Prompt("prompt", ""), [Message("user", each) for each in page], 0)
-                result = (await encoder.call(request, _TIMEOUT_SECONDS)).result
+                result = (await encoder.call(encoding_request(page), _TIMEOUT_SECONDS)).result
                 if isinstance(result, Fault):
                     raise Stopped(result.code, result.message)
                 vectors.update(zip(page, result.echo, strict=True))

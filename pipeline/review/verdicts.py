@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from pipeline.contract.parsing.shapes import Shape
 from pipeline.contract.schema.walk import Json
@@ -27,9 +28,11 @@ _IS_RIGHT = TRUTH | {
 STALE = "its text or record has changed since the sheet was written: review it in a new sheet"
 
 
-class Rejection(NamedTuple):
-    code: str
-    """`stale`, `invalid` or `unknown`."""
+@dataclass
+class Rejection(Exception):
+    """Why a row cannot be taken."""
+
+    code: Literal["stale", "invalid", "unknown"]
     message: str
 
 
@@ -37,10 +40,6 @@ class Reviewed(NamedTuple):
     record: Json
     """The sheet's fields, as a person corrected or confirmed them."""
     is_of_stored_text: bool
-
-
-class _Rejected(Exception):
-    pass
 
 
 class ReturnedSheet:
@@ -102,14 +101,14 @@ class ReturnedSheet:
             return self._decide(row, document)
         except BadCell as error:
             return Rejection("invalid", str(error))
-        except _Rejected as error:
-            return Rejection(*error.args)
+        except Rejection as rejection:
+            return rejection
 
     def reviewed(self, row: Row, document: Reviewable | None) -> Reviewed | None:
         """Read a row as a test case. Returns None if it was neither changed nor marked right."""
         try:
             return self._reviewed(row, document)
-        except (BadCell, _Rejected) as error:
+        except (BadCell, Rejection) as error:
             raise UsageError(f"{row.where}: {error.args[-1]}.") from None
 
     def text_and_context(self, row: Row) -> tuple[str, dict[str, str] | None]:
@@ -146,13 +145,13 @@ class ReturnedSheet:
 
     def _decide(self, row: Row, document: Reviewable) -> Decision | None:
         if (found := self._what_it_showed(row, document)) is None:
-            raise _Rejected("stale", STALE)
+            raise Rejection("stale", STALE)
         text_hash, shown = found
         changes, is_right = self._changes(row, shown), self._is_right(row)
         if not changes and is_right is None:
             return None
         if text_hash != document.text_hash:
-            raise _Rejected("stale", STALE)
+            raise Rejection("stale", STALE)
         self._check_text(row, document, changes)
         is_current = value_hash(shown) == value_hash(document.record)
         right_fields = {
@@ -164,14 +163,14 @@ class ReturnedSheet:
             if not is_current:
                 raise _overtaken(document)
             if shown is None and is_right:
-                raise _Rejected(
+                raise Rejection(
                     "invalid", "it is marked right but has no record: fill in its fields"
                 )
             return Decision(document, "right" if is_right else "wrong", right_fields=right_fields)
         corrected = self._corrected(shown, changes)
         verdict = judge_corrected(self._job, document.text, corrected, shown, document.full_record)
         if verdict.error:
-            raise _Rejected("invalid", "; ".join(str(verdict.error).splitlines()))
+            raise Rejection("invalid", "; ".join(str(verdict.error).splitlines()))
         if document.resolved and value_hash(verdict.record) == value_hash(document.record):
             return Decision(document, "stored", right_fields=right_fields)
         if not is_current:
@@ -185,7 +184,7 @@ class ReturnedSheet:
         stamp = self.stamp_of(row)
         if stamp is None or stamp.id != document.id:
             problem = "its stamp is not that of its id: sort whole rows, and change neither cell"
-            raise _Rejected("invalid", problem)
+            raise Rejection("invalid", problem)
         for text_hash, record in [(document.text_hash, document.record), *document.history]:
             if digest_of(text_hash, record) == stamp.digest:
                 return text_hash, record
@@ -218,11 +217,11 @@ class ReturnedSheet:
             return
         if not (is_same_text(document.text, cell) or is_respelled(document.text, cell)):
             problem = "its text is not the document's: leave that cell as it was, and save as UTF-8"
-            raise _Rejected("stale", problem)
+            raise Rejection("stale", problem)
         has_lost_characters = text_of(cell).count("?") > document.text.count("?")
         if has_lost_characters and "?" in str(list(changes.values())):
             problem = "saving it turned characters into '?': save it as .xlsx or as CSV UTF-8"
-            raise _Rejected("invalid", problem)
+            raise Rejection("invalid", problem)
 
     def _corrected(self, shown: Json, changes: dict[FieldCells, Json]) -> Json:
         """Apply a row's changes to the record that it showed.
@@ -244,8 +243,8 @@ class ReturnedSheet:
         }
 
 
-def _overtaken(document: Reviewable) -> _Rejected:
+def _overtaken(document: Reviewable) -> Rejection:
     resolved = (
         "it has been resolved otherwise since: to use this row, first `resolve JOB ID --undo`"
     )
-    return _Rejected("stale", resolved if document.resolved else STALE)
+    return Rejection("stale", resolved if document.resolved else STALE)

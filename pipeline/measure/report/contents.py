@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from pipeline.display import clipped
-from pipeline.groups.field_counts import FieldCounts
+from pipeline.groups.field_counts import Days, FieldCounts
 from pipeline.groups.top import Top, latest_day, top
 from pipeline.measure.report import history
 from pipeline.measure.report.distributions import (
@@ -138,7 +138,7 @@ def _tops(tx: Tx, job: str, options: ReportOptions, now: datetime) -> list[Top]:
 def _fitting_period(tx: Tx, job: str, field: str, now: datetime) -> Period | None:
     source = FieldCounts(tx, job, field)
     tomorrow = latest_day(now) + timedelta(days=1)
-    days = source.first_and_last_day(tomorrow, date.min) if source.is_dated else []
+    days = source.first_and_last_day(Days(date.min, tomorrow)) if source.is_dated else []
     span = (max(days) - min(days)).days if days else 0
     return "month" if span > 180 else "week" if span > 12 else None
 

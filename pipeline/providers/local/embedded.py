@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Self
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import Stopped, UsageError
-from pipeline.extraction.messages import FieldGuide, Message, Prompt, Reply, Request
+from pipeline.extraction.messages import FieldGuide, Message, Reply, Request
 from pipeline.extraction.model import Model
 from pipeline.extraction.prompts import compact, document_in
-from pipeline.providers.encoder import Encoder
+from pipeline.providers.encoder import Encoder, encoding_request
 from pipeline.providers.endpoint import Endpoint
 from pipeline.providers.http.request import RequestBuilder, Template
 from pipeline.providers.local import server
@@ -152,8 +152,7 @@ class LocalEndpoint(OwnServer):
 
     async def _embed(self, texts: Sequence[str]) -> list[list[float]]:
         self._encoder = self._encoder or LocalEncoder(Model("local"))
-        request = Request(Prompt("prompt", ""), [Message("user", text) for text in texts], 1)
-        result = (await self._encoder.call(request, self._timeout_seconds)).result
+        result = (await self._encoder.call(encoding_request(texts), self._timeout_seconds)).result
         if isinstance(result, Fault):
             raise _Unanswered(result)
         return list(result.echo)
