@@ -16,6 +16,7 @@ import yaml
 from tests.conftest import unavailable
 from tests.support import recipe_model
 from tests.support.helpers import sql
+from tests.support.shell_command import forking_command
 
 ROOT = Path(__file__).parent.parent
 RECIPES = sorted(page for page in ROOT.glob("docs/recipes/*.md") if page.name != "README.md")
@@ -24,7 +25,7 @@ SCHEDULERS = ("cron", "py")
 
 
 @pytest.fixture
-def folder(sim, tmp_path, monkeypatch):
+def folder(page, sim, tmp_path, monkeypatch):
     """The recipes' setup, where OpenAI's address leads to the simulator."""
     sim.respond, sim.embed = recipe_model.respond, recipe_model.embed
     shutil.copytree(ROOT / "jobs/samples", tmp_path, dirs_exist_ok=True)
@@ -34,6 +35,11 @@ def folder(sim, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "key")
     monkeypatch.setenv("OPENAI_BASE_URL", sim.base_url("openai"))
     monkeypatch.setenv("COLUMNS", "200")
+    with forking_command() as quick:
+        # The installed command takes a second to start, so only one page is run with that.
+        if page.stem != "companies":
+            monkeypatch.setenv("PATH", quick, prepend=":")
+        yield
 
 
 def shell(source):

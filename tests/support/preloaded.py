@@ -11,6 +11,7 @@ from pipeline.options.keywords import Options
 
 _MODULES = [
     "alembic.command",
+    "alembic.config",
     "anyio._backends._asyncio",
     "chardet.detector",
     "genai_prices.data",

@@ -14,8 +14,8 @@ from pipeline.cli import main
 
 PATIENCE_SECONDS = 60
 
-_forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(["tests.support.preloaded"])
+forks = multiprocessing.get_context("forkserver")
+forks.set_forkserver_preload(["tests.support.preloaded"])
 
 
 def wait_until(condition):
@@ -35,7 +35,7 @@ class Process:
         self._out.touch()
         self._err.touch()
         setting = (list(map(str, arguments)), folder, dict(os.environ), self._out, self._err)
-        self._process = _forks.Process(target=_be_the_command, args=setting)
+        self._process = forks.Process(target=_log_to_files, args=setting)
         self._process.start()
         self.pid = self._process.pid
 
@@ -89,12 +89,16 @@ def running(*arguments, cwd="."):
             process.kill()
 
 
-def _be_the_command(arguments, folder, environment, out, err):
+def _log_to_files(arguments, folder, environment, out, err):
+    for path, descriptor in ((out, 1), (err, 2)):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), descriptor)
+    be_the_command(arguments, folder, environment)
+
+
+def be_the_command(arguments, folder, environment):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
-    for path, descriptor in ((out, 1), (err, 2)):
-        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), descriptor)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.argv = ["pipeline", *arguments]
     main()
