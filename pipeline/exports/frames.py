@@ -13,6 +13,7 @@ import pyarrow
 from pipeline.contract.schema.walk import Json, Schema, branches, items_of, properties_of
 from pipeline.exports.arrow import MISFITS, Scalars, converted
 from pipeline.exports.frame_ids import pandas_ids, typed_ids
+from pipeline.extraction.masking.columns import CARRIER, carrier_for
 from pipeline.store.cells import unique_names
 from pipeline.store.job_settings import FrameLayout, JobSettings
 from pipeline.store.reads import Item
@@ -46,6 +47,9 @@ def records_frame(
         ("extracted_at", _array([item.extracted_at.isoformat() for item in items], "timestamp")),
         ("text", _array([item.text for item in items], "text")),
     ]
+    if settings.mask:
+        cells = [carrier_for(item.columns | item.fields, settings.mask) for item in items]
+        columns.append((CARRIER, _array(cells, "text")))
     names = unique_names(name for name, _ in columns)
     table = pyarrow.table([array for _, array in columns], names=names)
     remembered = [layout.backend] if layout and layout.backend in _BACKENDS else []

@@ -132,13 +132,17 @@ async def export(runtime: Runtime, job: str, options: ExportOptions) -> Exported
     text = [] if options.no_text else [_TEXT]
     write = _write_streamed if format in ("jsonl", "table") else _write_flat
     await to_thread.run_sync(write, items(), text, layout, path, format)
-    if held:
+    _warn_of_held(held)
+    return Exported(count, after)
+
+
+def _warn_of_held(count: int) -> None:
+    if count:
         log.warning(
             "Left out %s of replaced rows, whose old texts the mask no longer fits: "
             "run `pipeline work` first.",
-            counted(held, "record"),
+            counted(count, "record"),
         )
-    return Exported(count, after)
 
 
 def _write_streamed(
@@ -266,11 +270,13 @@ async def frame(database: Database, job: str, options: FrameOptions) -> Any:
         items |= {item.id: item for item in page}
     schema = await database.read(jobs.current_schema, job)
     settings = await database.read(job_settings.load, job)
+    shown = list(filter((await database.read(TableLayout, job)).can_mask, items.values()))
+    _warn_of_held(len(items) - len(shown))
 
     def build() -> Any:
         from pipeline.exports.frames import records_frame
 
-        return records_frame(list(items.values()), schema, settings, options.backend)
+        return records_frame(shown, schema, settings, options.backend)
 
     return await to_thread.run_sync(build)
 

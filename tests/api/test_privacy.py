@@ -103,6 +103,15 @@ async def test_an_address_in_the_wrong_place_keeps_its_password(pipe, url):
         assert "hunter2" not in str(raised.value)
 
 
+async def test_a_mask_travels_with_a_frame(pipe, sim):
+    await pipe.run(ECHO, ROWS, mask="email", mask_field="name", **on(sim))
+    await pipe.enqueue(ECHO, [{"id": "b", "text": "Cy here", "name": "Cy Ek"}])
+    async with Pipeline("other.db") as other:
+        frame = await pipe.frame(ECHO, backend="pyarrow")
+        await other.run(SECOND, frame, text_field="said", **on(sim))
+    assert [call.document for call in sim.calls[2:]] == ["[NAME_1] here, [EMAIL_1]"]
+
+
 async def test_probe_and_eval_send_no_forgotten_row(pipe, sim):
     await pipe.enqueue(ECHO, ROWS)
     await pipe.forget(ECHO, "a")
