@@ -214,25 +214,27 @@ async def write_back(database: Database, job: str, spool: Spool, path: Path, for
                 outcomes = from_thread.run(database.read, reads.outcomes, job, ids)
                 for row in page:
                     outcome = outcomes.get(row.id)
-                    error = _error(row, outcome, required)
+                    error = _error(row, outcome)
                     record = outcome.record if outcome and not error else None
+                    if isinstance(record, dict) and required - record.keys():
+                        error = "outdated: its record is of an earlier version of the job"
                     cells = row.cells | layout.carrier(row.cells)
                     write([*map(cells.get, own), *layout.values_in(record), error])
 
     await to_thread.run_sync(write_rows)
 
 
-def _error(row: Row, outcome: Any, required: set[str]) -> str | None:
+def _error(row: Row, outcome: Any) -> str | None:
     if row.problem == PASSED_OVER:
         return f"skipped: {PASSED_OVER}"
     if row.problem or outcome is None:
         return f"bad_row: {row.where}: {row.problem}" if row.problem else "forgotten"
+    if outcome.text_hash != row.text_hash:
+        return "held_back: another text is stored under this id"
     if outcome.state == "failed":
         return f"{outcome.code}: {outcome.message}"
     if outcome.state != "succeeded":
         return "queued: not extracted yet"
-    if isinstance(outcome.record, dict) and required - outcome.record.keys():
-        return "outdated: a person's record for an earlier version of the job; resolve it again"
     return None
 
 

@@ -27,6 +27,7 @@ from pipeline.options.sections import NONE
 from pipeline.store import job_settings, reads
 from pipeline.store.cells import named
 from pipeline.store.database import Database
+from pipeline.store.engine.address import sqlite_path
 from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.job_settings import JobSettings
 from pipeline.store.masked import widen_mask
@@ -179,6 +180,8 @@ class Incoming:
 
     async def _read_query(self, source: SqlSource) -> None:
         database, job, options = self.database, self._job.name, self._options
+        if path := sqlite_path(source.url):
+            self._spool.files.add(str(path))
         if source.cursor is not None:
             position = await database.read(bookmark.position, job, source.key)
             self._bookmark = Bookmark(database, job, source.key, position)

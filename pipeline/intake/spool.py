@@ -228,7 +228,7 @@ class Spool:
             self._shared_ids[files] += 1
             self._clashing_ids[files] += not is_same
         self.repeats += is_same
-        return row if is_same else _conflict(row, earlier)
+        return row._replace(text_hash=earlier.text_hash) if is_same else _conflict(row, earlier)
 
     def _report(self, row: Row) -> None:
         self.bad_rows += 1

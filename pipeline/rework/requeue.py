@@ -143,7 +143,14 @@ class Requeuer:
         for id, key in admission.waits_for.items():
             if id not in left and key in refills:
                 self._asked.update(refills[key].asked or ())
-        return [document for document in page if document.id not in left]
+        # A document whose text is the same still takes its row's other values.
+        staying = {id for id in left if self._held and admission.again[id]}
+        self.tally["done"] -= len(staying)
+        return [
+            document._replace(keeps_version=True) if document.id in staying else document
+            for document in page
+            if document.id in staying or document.id not in left
+        ]
 
     async def _hold_large_bill(self, selection: Selection) -> None:
         """Without --yes, hold back or refuse extracting many finished documents again.

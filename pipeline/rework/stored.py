@@ -59,7 +59,7 @@ async def backfill(database: Database, job: CompiledJob, options: BackfillOption
         )
         for name in ("documents", "enqueued", "skipped", "refilled", "succeeded", "not_kept"):
             setattr(summary, name, getattr(summary, name) + getattr(rest, name))
-    if options.made_by and not (summary.documents or options.redo):
+    if (options.made_by or options.only) and not (summary.documents or options.redo):
         log.info("To ask again for records that this version has made, add --redo.")
     summary.resolved_unfit = len(unfit)
     return summary

@@ -169,7 +169,8 @@ def removals_after(tx: Tx, job: str, seq: int, count: int | None) -> list[DbRow]
 def outcomes(tx: Tx, job: str, ids: Collection[str]) -> dict[str, DbRow]:
     """Read each document's `state`, with the `record` or the `code` and `message` behind it."""
     query = (
-        sa.select(documents.c.id, tasks.c.state, results.c.record, *failures.c["code", "message"])
+        sa.select(*documents.c["id", "text_hash"], tasks.c.state, results.c.record)
+        .add_columns(*failures.c["code", "message"])
         .join(tasks, tasks.c.id == documents.c.task_id)
         .outerjoin(results, (results.c.task_id == tasks.c.id) & (results.c.round == tasks.c.round))
         .outerjoin(failures, LATEST_FAILURE)

@@ -1,5 +1,6 @@
 """A change of some fields is asked of those alone, and no other value moves."""
 
+import json
 from datetime import datetime
 from itertools import count
 from typing import Annotated, Literal
@@ -217,6 +218,27 @@ async def test_an_edit_does_not_block_fresh_work(pipe, sim, asked, monkeypatch):
     assert (await records(pipe))["d1"] == before["d1"]
     done = await pipe.run(URGENT, given, yes=True, **on(sim))
     assert (done.stopped, done.asked_fields) == (None, {"urgent": 2})
+
+
+async def test_a_held_back_document_still_follows_its_row(pipe, sim, db_url, monkeypatch):
+    monkeypatch.setattr(requeue, "MOST_UNASKED_REDOS", 1)
+    await pipe.run(FIRST, [row | {"shop": "north"} for row in rows(2)], column="shop", **on(sim))
+    done = await pipe.run(URGENT, [row | {"shop": "south"} for row in rows(2)], **on(sim))
+    assert (done.documents, done.held_back, done.skipped, done.calls) == (2, 2, 0, 0)
+    assert sql(db_url, "SELECT shop, urgent FROM extracted_tickets") == [("south", None)] * 2
+
+
+@pytest.mark.parametrize("db_url", ["sqlite"], indirect=True)
+async def test_the_output_says_what_was_held_back(pipe, sim, asked, monkeypatch, tmp_path):
+    monkeypatch.setattr(requeue, "MOST_UNASKED_REDOS", 1)
+    before, output = await started(pipe, sim, asked), tmp_path / "out.jsonl"
+    given = [("d0", "edited"), ("d1", "edited too"), ("d2", "text 2"), ("d2", "text 2 ")]
+    for job, errors in ((FIRST, [None] * 2), (URGENT, ["outdated"] * 2)):
+        await pipe.run(job, given, output=output, **on(sim))
+        lines = [json.loads(line) for line in output.read_text().splitlines()]
+        assert [line["note"] for line in lines] == [None, None, *[before["d2"]["note"]] * 2]
+        codes = [line["error"] and line["error"].partition(":")[0] for line in lines]
+        assert codes == ["held_back", "held_back", *errors]
 
 
 async def test_the_job_remembers_its_context_fields(pipe, sim):

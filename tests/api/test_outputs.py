@@ -2,8 +2,9 @@
 
 import pytest
 
+from pipeline import SqlSource
 from pipeline.errors import UsageError
-from tests.support.helpers import ECHO, flags, on, rows, run_process, write_jsonl
+from tests.support.helpers import ECHO, flags, on, rows, run_process, sql, write_jsonl
 
 
 async def test_no_output_replaces_an_input_of_the_job(pipe, sim, tmp_path):
@@ -18,6 +19,13 @@ async def test_no_output_replaces_an_input_of_the_job(pipe, sim, tmp_path):
     with pytest.raises(UsageError, match="an input of the job"):
         await pipe.run(ECHO, rows(1), output=path, **on(sim))
     assert path.read_text() == before
+
+
+async def test_no_output_replaces_the_database_of_a_query(pipe, tmp_path):
+    sql(app := tmp_path / "app.db", "CREATE TABLE tickets AS SELECT 1 AS id, 'Late.' AS text")
+    await pipe.enqueue(ECHO, SqlSource(str(app), "SELECT * FROM tickets"))
+    with pytest.raises(UsageError, match="an input of the job"):
+        await pipe.export(ECHO, output=app, format="csv")
 
 
 async def test_an_edited_sheet_stays_until_it_is_taken_in(pipe, sim, tmp_path):
