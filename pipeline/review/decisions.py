@@ -1,6 +1,6 @@
 """Storing what a person says about records, and taking it back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -42,6 +42,8 @@ class Decision(NamedTuple):
     """A correction that is also marked right, and so speaks for every field."""
     right_fields: Mapping[str, bool | None] = {}
     """Whether each field of the sheet was right. None in a row that is only marked wrong."""
+    unseen: Collection[str] = ()
+    """Fields that the record has gained since the sheet was written. They stay the model's."""
 
 
 def apply_if_unchanged(tx: Tx, job: CompiledJob, decisions: Sequence[Decision]) -> set[str]:
@@ -52,13 +54,13 @@ def apply_if_unchanged(tx: Tx, job: CompiledJob, decisions: Sequence[Decision]) 
     LockedJob(tx, job.name)
     now = queries.shown(tx, job.name, [decision.document.id for decision in decisions])
     stale = set()
-    for document, kind, verdict, confirms_rest, _ in decisions:
+    for document, kind, verdict, confirms_rest, _, unseen in decisions:
         if now.get(document.id) != document._replace(history=()):
             stale.add(document.id)
         elif verdict:
-            store_record(tx, job, document.id, verdict, confirms_rest=confirms_rest)
+            store_record(tx, job, document.id, verdict, confirms_rest=confirms_rest, unseen=unseen)
         elif kind == "right":
-            _confirm(tx, job, document)
+            _confirm(tx, job, document, unseen)
         elif kind == "wrong" and not document.resolved:
             label = {"job": job.name, "document_id": document.id, "result_id": document.result_id}
             if tx.run(sa.select(labels).filter_by(**label)).first():
@@ -130,7 +132,13 @@ def resolve_if_unchanged(tx: Tx, job: CompiledJob, id: str, text: str, verdict: 
 
 
 def store_record(
-    tx: Tx, job: CompiledJob, id: str, verdict: Verdict, *, confirms_rest: bool = False
+    tx: Tx,
+    job: CompiledJob,
+    id: str,
+    verdict: Verdict,
+    *,
+    confirms_rest: bool = False,
+    unseen: Collection[str] = (),
 ) -> None:
     """Store a person's record, and pin the fields that it changes, or all if it changes none."""
     jobs.check_version(LockedJob(tx, job.name).row, job)
@@ -140,19 +148,20 @@ def store_record(
     names = [*after, *(name for name in asked_fields(job) if name not in after)]
     changed = [name for name in names if after.get(name) != before.get(name)]
     if confirms_rest or not (before and changed and asked_fields(job)):
-        changed = names
+        changed = [name for name in names if name not in unseen]
     _store_own(tx, job, shown, Succeed(verdict, Attempt("first", verdict, PERSON)), changed, True)
 
 
-def _confirm(tx: Tx, job: CompiledJob, shown: Reviewable) -> None:
-    """Pin all the fields of a record that a person has marked right."""
+def _confirm(tx: Tx, job: CompiledJob, shown: Reviewable, unseen: Collection[str]) -> None:
+    """Pin the fields of a record that a person has seen and marked right."""
     result = tx.run(sa.select(results).filter_by(id=shown.result_id)).one()
-    values, result_id = fields_by_name(result.record), result.id
+    seen, result_id = fields_by_name(result.record).keys() - unseen, result.id
     pin = pins.holding(tx, job.name, [shown]).get(shown.id)
     document = reads.require_document(tx, job.name, shown.id)
-    if not (pin and pin.result_id == result.id and values.keys() <= pin.said.values.keys()):
+    if not (pin and pin.result_id == result.id and seen <= pin.said.values.keys()):
         is_current = result.job_version == job.version
-        names = [*values, *(asked_fields(job) if is_current else ())]
+        fields = [*fields_by_name(result.record), *(asked_fields(job) if is_current else ())]
+        names = [name for name in fields if name not in unseen]
         result_id = _copy_to_own_task(tx, shown, result, names)
         if not is_current and document.state not in FINISHED:
             _restart(tx, job, document)

@@ -12,6 +12,7 @@ from pipeline.errors import UsageError
 from pipeline.exports.xlsx_writer import CUT_MARK
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
+from pipeline.extraction.job.outline import asked_fields
 from pipeline.intake.rows import Row
 from pipeline.review.corrections import judge_corrected
 from pipeline.review.decisions import Decision
@@ -153,6 +154,7 @@ class ReturnedSheet:
         if text_hash != document.text_hash:
             raise Rejection("stale", STALE)
         self._check_text(row, document, changes)
+        shown, unseen = self._in_todays_fields(shown, document.record)
         is_current = value_hash(shown) == value_hash(document.record)
         right_fields = {
             cells.field.name: cells not in changes if changes or is_right else None
@@ -166,7 +168,8 @@ class ReturnedSheet:
                 raise Rejection(
                     "invalid", "it is marked right but has no record: fill in its fields"
                 )
-            return Decision(document, "right" if is_right else "wrong", right_fields=right_fields)
+            kind: Literal["right", "wrong"] = "right" if is_right else "wrong"
+            return Decision(document, kind, right_fields=right_fields, unseen=unseen)
         corrected = self._corrected(shown, changes)
         verdict = judge_corrected(self._job, document.text, corrected, shown, document.full_record)
         if verdict.error:
@@ -175,7 +178,18 @@ class ReturnedSheet:
             return Decision(document, "stored", right_fields=right_fields)
         if not is_current:
             raise _overtaken(document)
-        return Decision(document, "corrected", verdict, bool(is_right), right_fields)
+        return Decision(document, "corrected", verdict, bool(is_right), right_fields, unseen)
+
+    def _in_todays_fields(self, shown: Json, record: Json) -> tuple[Json, set[str]]:
+        """Give what a row showed the fields that its record has gained since, and name those.
+
+        Fields that both the record and the job have lost are left out.
+        """
+        if not (asked_fields(self._job) and isinstance(shown, dict) and isinstance(record, dict)):
+            return shown, set()
+        unseen = record.keys() - shown.keys() - {c.field.name for c in self._fields.values()}
+        kept = {name: shown[name] for name in shown if name in record or name in self._shape.names}
+        return kept | {name: record[name] for name in unseen}, unseen
 
     def _what_it_showed(self, row: Row, document: Reviewable) -> tuple[str, Json] | None:
         """A row that was written by hand has no stamp, and is held against today's record."""

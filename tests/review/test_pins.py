@@ -101,6 +101,23 @@ async def test_a_word_given_while_the_document_waits_holds(reviewed):
     assert await values(reviewed) == after
 
 
+async def test_a_sheet_outlasts_a_field_that_is_added_meanwhile(desk):
+    desk.job, desk.sim.respond = FIRST, lambda call: {"mood": "glad", "code": "old"}
+    await desk.run(GIVEN)
+    sheet = await desk.review()
+    desk.sim.respond = lambda call: LATER
+    await desk.run(GIVEN, URGENT)
+    sheet["fixed"]["mood"] = "sad"
+    sheet["fixed"]["verdict"] = sheet["right"]["verdict"] = "right"
+    for resolved in (1, 0):
+        done = await desk.give_back(sheet, URGENT)
+        assert (done.resolved, done.labelled, done.rejected) == (resolved, 1, [])
+    desk.sim.respond = lambda call: LATER | {"urgent": False}
+    await desk.run(GIVEN[:2], URGENT, redo=True)
+    after = await values(desk)
+    assert (after["fixed"], after["right"]) == (("sad", "old", False), ("glad", "old", False))
+
+
 async def test_a_value_that_the_schema_forbids_is_listed(reviewed):
     job = edited(mood=(Literal["glad", "angry"], ...))
     await reviewed.run(GIVEN, job)
