@@ -15,9 +15,9 @@ class PipelineError(Exception):
 class UsageError(PipelineError):
     """A wrong option, job or input. The message names the cause and the remedy."""
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, *args: object) -> None:
         # Messages quote what was given, and that may be a database's address in the wrong place.
-        super().__init__(_PASSWORD.sub(r"\1\2***", message))
+        super().__init__(*(_PASSWORD.sub(r"\1\2***", str(each)) for each in args))
 
 
 class NoDatabase(UsageError):
