@@ -97,51 +97,54 @@ def _candidates(
     # Stored times may lack the zone that their format wants, so formats count only after masking.
     objection, strict_objection = (pins.objection_of(schema, formats=f) for f in (False, True))
 
-    def record_of(row: DbRow) -> Json:
-        """What the person saw, and what the model has since said in fields that are new."""
-        record, now = full_records.get(row.result_id, row.record), shown[row.id]
-        if row.job_version == version or not (isinstance(record, dict) and "properties" in schema):
-            return record
-        removed = {*row.record, *fields_by_name(now.record or {})} - schema["properties"].keys()
-        merged = fields_by_name(now.full_record or now.record or {}) | record
-        return {name: value for name, value in merged.items() if name not in removed}
+    def brought_up_to_date(row: DbRow, seen: Json, now: Json) -> Json:
+        """Keep what the person saw, and add what the model has since said in new fields."""
+        if row.job_version == version or not (isinstance(seen, dict) and "properties" in schema):
+            return seen
+        names = {*row.record, *fields_by_name(shown[row.id].record or {})}
+        removed = names - schema["properties"].keys()
+        return {k: v for k, v in (fields_by_name(now or {}) | seen).items() if k not in removed}
 
     usable, left_out = dict[str, _Example](), Counter[str]()
     for row in reviewed:
-        example = _Example(row.text, record_of(row), row.is_correction)
-        values, hidden = fields_by_name(example.record), _masked(example, masked, row.id)
+        now = shown[row.id]
+        stored = brought_up_to_date(row, row.record, now.record)
+        # The model must also be shown the fields that the stored record excludes.
+        full = full_records.get(row.result_id, row.record)
+        full = brought_up_to_date(row, full, now.full_record or now.record)
         if len(row.text) > Job.chunk_size:
             left_out[_TOO_LONG] += 1
-        elif objection(values) or required - values.keys():
+        elif objection(fields_by_name(stored)) or required - fields_by_name(stored).keys():
             left_out[_OUTDATED] += 1
-        elif not hidden or (
-            hidden.record != example.record and strict_objection(fields_by_name(hidden.record))
-        ):
-            left_out[_NOT_MASKABLE] += 1
         else:
-            usable.setdefault(fold(hidden.text), hidden)
+            text, (hidden, record), agree = _masked(masked, row.id, [stored, full])
+            if agree and (hidden == stored or not strict_objection(fields_by_name(hidden))):
+                usable.setdefault(fold(text), _Example(text, record, row.is_correction))
+            else:
+                left_out[_NOT_MASKABLE] += 1
     return list(usable.values()), left_out
 
 
-def _masked(example: _Example, masked: MaskedDocuments, id: str) -> _Example | None:
-    """Mask a text and its record with the same placeholders, or return None if they then disagree.
+def _masked(masked: MaskedDocuments, id: str, records: Json) -> tuple[str, Json, bool]:
+    """Mask a text and its records with the same placeholders, and say whether they still agree.
 
-    They do if a quote begins or ends inside an identifier, or spells one in another way.
+    They do not if a quote begins or ends inside an identifier, or spells one in another way.
     """
+    real = masked.text(id)
     if not masked.mask:
-        return example
+        return real, records, True
     placeholders = masked.placeholders(id)
-    text = placeholders.hide_range(0, len(example.text))
-    values = {value: placeholders.hide(value) for value in texts_in(example.record)}
-    record = _with_texts(example.record, placeholders.hide)
-    before, after = find_mentions(values, example.text), find_mentions(values.values(), text)
+    text = placeholders.hide_range(0, len(real))
+    values = {value: placeholders.hide(value) for value in texts_in(records)}
+    records = _with_texts(records, placeholders.hide)
+    before, after = find_mentions(values, real), find_mentions(values.values(), text)
     is_unquoted = any(
-        (before[value] or (len(value) > _LONGEST_CHANCE_MATCH and value in example.text))
+        (before[value] or (len(value) > _LONGEST_CHANCE_MATCH and value in real))
         and not (after[hidden] or hidden in text)
         for value, hidden in values.items()
     )
-    is_invented = any(each[0] not in text for each in PLACEHOLDER.finditer(as_text(record)))
-    return None if is_unquoted or is_invented else _Example(text, record, example.is_correction)
+    is_invented = any(each[0] not in text for each in PLACEHOLDER.finditer(as_text(records)))
+    return text, records, not (is_unquoted or is_invented)
 
 
 def _with_texts(value: Json, change: Callable[[str], str]) -> Json:

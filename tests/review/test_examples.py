@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, computed_field
 
 from pipeline import Grounded, Job, UsageError, load_job
 from pipeline.extraction.job.example_files import ExampleTexts
@@ -106,6 +106,31 @@ async def test_examples_follow_the_schema(desk, caplog):
     assert "Left out 1 reviewed record: not valid under" in caplog.text
     inline = replace(after, examples=[("glad", {"mood": "glad", "new": 2})])
     assert replace(after, examples_file=path).version == inline.version
+
+
+async def test_an_example_has_excluded_fields_and_no_computed_ones(desk):
+    class Reasoned(BaseModel, extra="forbid"):
+        why: str = Field(exclude=True)
+
+        @computed_field
+        def length(self) -> int:
+            return len(self.why)
+
+    job, desk.sim.respond = Job("notes", Reasoned), lambda call: {"why": "So."}
+    await desk.run([("a", "A.")], job)
+    await confirm(desk, "a", job=job)
+    path, _ = await exported(desk, 1)
+    inline = replace(job, examples=[("A.", {"why": "So."})])
+    assert replace(job, examples_file=path).version == inline.version
+
+
+def test_a_stored_value_that_a_validator_would_change_again_is_refused(tmp_path):
+    class Priced(BaseModel):
+        cents: Annotated[int, AfterValidator(lambda dollars: dollars * 100)]
+
+    (path := tmp_path / "examples.jsonl").write_text('{"text": "$4", "record": {"cents": 400}}')
+    with pytest.raises(UsageError, match="line 1 would teach wrong values"):
+        Job("notes", Priced, examples_file=path)
 
 
 async def test_a_job_that_is_cut_to_a_field_shows_each_example_once(desk, tmp_path):

@@ -180,11 +180,18 @@ class CompiledJob:
         places = [f"example {n} of the job {self.name}" for n in range(1, len(job.examples) + 1)]
         places += (f"{job.examples_file} line {each.line}" for each in job._filed_examples)
         for at, (text, written) in enumerate(self.examples):
+            is_filed = at >= len(job.examples)
             # A job that only warns of invented values has stored some, and people confirmed them.
-            only_warns = at >= len(job.examples) and job.on_ungrounded == "warn"
+            only_warns = is_filed and job.on_ungrounded == "warn"
             try:
                 record = self.contract.complete(written, text)
                 ground(record, text, self.marks(record), "warn" if only_warns else "repair")
+                if is_filed and self.contract.complete(record, text) != record:
+                    raise UsageError(
+                        f"The validators of {self.name} change a stored record again, so "
+                        f"{places[at]} would teach wrong values: move it to the job's examples, "
+                        "and write there what the model should say."
+                    )
             except ContractError as error:
                 problems = "; ".join(map(str, error.issues))
                 raise UsageError(f"Correct {places[at]}: {problems}.") from None
