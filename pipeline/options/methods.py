@@ -189,7 +189,7 @@ class ReviewOptions(OutputOptions):
     sample: int | None = action(
         None, "Choose this many records at random. Default: 50, without --suspect.", ge=0
     )
-    suspect: int | None = action(None, "So many of those that are likeliest to be wrong.", ge=0)
+    suspect: int | None = action(None, "Choose this many of the likeliest to be wrong.", ge=0)
     seed: int = setting(0, "The random seed that picks the sample.")
 
 
