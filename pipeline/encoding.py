@@ -1,4 +1,4 @@
-"""Telling how bytes encode their text."""
+"""Turning bytes into text."""
 
 import codecs
 import io
@@ -64,12 +64,7 @@ def _lines_beyond_ascii(stream: IO[bytes]) -> bytes:
 
 
 def _detect(lines: bytes) -> str:
-    # One cut character in UTF-8 must spoil only its row. chardet would rule UTF-8 out for it.
-    sound = lines.decode("utf-8", "ignore")
-    beyond_ascii = len(sound) - len(sound.encode("ascii", "ignore"))
-    if 4 * (len(lines) - len(sound.encode())) <= beyond_ascii and not _WIDE_OR_ESCAPED.search(
-        lines
-    ):
+    if _is_mostly_utf8(lines):
         return "utf-8-sig" if lines.startswith(codecs.BOM_UTF8) else "utf-8"
     import chardet
 
@@ -80,6 +75,14 @@ def _detect(lines: bytes) -> str:
         compat_names=False,
     )
     return found["encoding"] or "utf-8"
+
+
+def _is_mostly_utf8(lines: bytes) -> bool:
+    """One cut character must spoil only its row, and chardet would rule UTF-8 out for it."""
+    sound = lines.decode("utf-8", "ignore")
+    beyond_ascii = len(sound) - len(sound.encode("ascii", "ignore"))
+    damaged = len(lines) - len(sound.encode())
+    return 4 * damaged <= beyond_ascii and not _WIDE_OR_ESCAPED.search(lines)
 
 
 def _windows_jis(error: UnicodeError) -> tuple[str, int]:

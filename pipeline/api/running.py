@@ -31,7 +31,8 @@ log = logging.getLogger("pipeline")
 async def enqueue(
     runtime: Runtime, job: CompiledJob, rows: Rows, options: EnqueueOptions
 ) -> Summary:
-    with Spool() as spool, Incoming(job, spool, rows, options) as incoming:
+    with Spool() as spool:
+        incoming = Incoming(job, spool, rows, options)
         summary, requeuer = await _queue(runtime, job, incoming, options)
     await requeuer.close_redo()
     if not options.dry_run:
@@ -56,7 +57,8 @@ async def run(runtime: Runtime, job: CompiledJob, rows: Rows, options: RunOption
     await protect_inputs(runtime, job.name, output)
     request = None if options.dry_run else await WorkRequest.of(runtime, [job], options, "run")
     runtime = runtime.within(options, SYSTEM_CLOCK)
-    with Spool() as spool, Incoming(job, spool, rows, options) as incoming:
+    with Spool() as spool:
+        incoming = Incoming(job, spool, rows, options)
         summary, requeuer = await _queue(runtime, job, incoming, options, request)
         if request:
             # Reading alone must not use up the deadline, or a large input would never get a call.

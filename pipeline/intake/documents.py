@@ -37,21 +37,26 @@ class RowMaker:
     def __init__(self, origin: Origin, options: ReadOptions) -> None:
         self._origin = origin
         self._options = options
-        self._told_of_missing_id = False
-        self._picker = ColumnPicker(options) if options.named_columns else None
+        self._should_note_missing_id = origin.id_column is not None
+        self._names = list(dict.fromkeys([*options.context_field, *options.column]))
+        self._required = {name for _, name in options.required_columns}
+        if DATE in self._names:
+            raise UsageError(f"{DATE} is the views' name for the date: give it to --date-field.")
 
     def row(self, number: int, cells: dict[str, Json]) -> Row:
         id = key = text = ""
+        context = columns = None
         try:
             id = self._id(cells)
             text = self._text(cells)
-            context, columns = self._columns(number, cells)
+            if self._names or self._options.date_field:
+                context, columns = self._context_and_columns(number, cells)
             digest = document_hash(text, context)
-            if not id and self._origin.id_column is not None and not self._told_of_missing_id:
-                self._told_of_missing_id = True
-                where = self._origin.place(number)
-                log.info("%s has no id; such rows' ids are made from their texts.", where)
             if not id:
+                if self._should_note_missing_id:
+                    self._should_note_missing_id = False
+                    where = self._origin.place(number)
+                    log.info("%s has no id; such rows' ids are made from their texts.", where)
                 words = trimmed(text)
                 id = key = self._prefixed(
                     digest if words == text else document_hash(words, context)
@@ -105,15 +110,47 @@ class RowMaker:
             raise _BadRow(self._options.too_large)
         return text
 
-    def _columns(
+    def _context_and_columns(
         self, number: int, cells: dict[str, Json]
     ) -> tuple[dict[str, str] | None, dict[str, str | None] | None]:
-        if self._picker is None:
-            return None, None
+        options = self._options
+        columns = {name: cell_text(cells, name) for name in self._names if self._has(cells, name)}
+        if (name := options.date_field) and self._has(cells, name):
+            written = cell_text(cells, name)
+            columns[DATE] = written and self._date(number, written)
+        context = {name: text for name in options.context_field if (text := columns.get(name))}
+        if context and sum(map(len, context.values())) > _LONGEST_CONTEXT:
+            raise _BadRow(
+                f"its context is over {_LONGEST_CONTEXT:,} characters; "
+                "send a long column with --text-field, which is read in chunks"
+            )
+        if mark := options.decimal_mark:
+            for name in self._names:
+                # A workbook's or JSON's own number has no decimal mark to doubt.
+                if (text := columns.get(name)) and isinstance(cells[named(name, cells)[0]], str):
+                    columns[name] = plain_number(text, mark) or text
+        return context or None, columns or None
+
+    def _has(self, cells: dict[str, Json], name: str) -> bool:
+        """Whether a row has a column. One that the input must have counts as empty if absent."""
+        return name in self._required or bool(name in cells or named(name, cells))
+
+    def _date(self, number: int, written: str) -> str:
+        order = self._options.date_order
         try:
-            return self._picker.pick(cells, self._origin.place(number))
-        except ValueError as problem:
-            raise _BadRow(problem) from None
+            return read_date(written, order).isoformat()
+        except AmbiguousDate as ambiguous:
+            flags = " or ".join(f"--date-order {each}" for each in ambiguous.orders)
+            raise UsageError(
+                f"{self._origin.place(number)} has the date {written!r}, which can be read in "
+                f"several ways: add {flags}."
+            ) from None
+        except ValueError:
+            raise _BadRow(
+                f"its {self._options.date_field!r} is {clipped(written, 40)!r}, which is no date"
+                f"{f' in --date-order {order}' if order else ''}; write it as 2026-03-01, "
+                "or leave it empty"
+            ) from None
 
     def _without_huge(self, cells: dict[str, Json]) -> dict[str, Json]:
         limit = max(self._options.max_document_bytes, 100_000)
@@ -128,9 +165,8 @@ def document_row(
 ) -> Row:
     """A row that was in no table. Its file's name, as `id`, comes before an id of its own."""
     if isinstance(content, Unreadable):
-        return RowMaker(origin._replace(id_column="id"), options).bad_row(
-            number, content.problem, id
-        )
+        maker = RowMaker(origin._replace(id_column="id"), options)
+        return maker.bad_row(number, content.problem, id)
     id = id or content.get("id")
     cells = {"id": id} | content | {"id": id, "text": normalised(content["text"])}
     if not id:
@@ -188,56 +224,6 @@ def id_text(value: Json) -> str:
 def _labelled(cells: dict[str, Json], columns: tuple[str, ...]) -> str:
     texts = ((name, as_text(cells[name])) for name in columns if cells.get(name) is not None)
     return "\n\n".join(f"{name}: {text}" for name, text in texts if text.strip())
-
-
-class ColumnPicker:
-    def __init__(self, options: ReadOptions) -> None:
-        self._options = options
-        self._names = list(dict.fromkeys([*options.context_field, *options.column]))
-        required = {name for _, name in options.required_columns}
-        self._optional = [name for _, name in options.named_columns if name not in required]
-        if DATE in self._names:
-            raise UsageError(f"{DATE} is the views' name for the date: give it to --date-field.")
-
-    def pick(
-        self, cells: dict[str, Json], place: str
-    ) -> tuple[dict[str, str] | None, dict[str, str | None] | None]:
-        """A row's context and its columns. Raises `ValueError` if that makes it a bad row."""
-        absent = [name for name in self._optional if name not in cells and not named(name, cells)]
-        columns = {name: cell_text(cells, name) for name in self._names if name not in absent}
-        if (name := self._options.date_field) and name not in absent:
-            written = cell_text(cells, name)
-            columns[DATE] = written and self._date(written, place)
-        context = {
-            name: text for name in self._options.context_field if (text := columns.get(name))
-        }
-        if sum(map(len, context.values())) > _LONGEST_CONTEXT:
-            raise ValueError(
-                f"its context is over {_LONGEST_CONTEXT:,} characters; "
-                "send a long column with --text-field, which is read in chunks"
-            )
-        if mark := self._options.decimal_mark:
-            for name in self._names:
-                # A workbook's or JSON's own number has no decimal mark to doubt.
-                if (text := columns.get(name)) and isinstance(cells[named(name, cells)[0]], str):
-                    columns[name] = plain_number(text, mark) or text
-        return context or None, columns or None
-
-    def _date(self, written: str, place: str) -> str:
-        order = self._options.date_order
-        try:
-            return read_date(written, order).isoformat()
-        except AmbiguousDate as doubt:
-            flags = " or ".join(f"--date-order {each}" for each in doubt.orders)
-            raise UsageError(
-                f"{place} has the date {written!r}, which can be read in several ways: add {flags}."
-            ) from None
-        except ValueError:
-            raise ValueError(
-                f"its {self._options.date_field!r} is {clipped(written, 40)!r}, which is no date"
-                f"{f' in --date-order {order}' if order else ''}; write it as 2026-03-01, "
-                "or leave it empty"
-            ) from None
 
 
 def fields_to_store(row: Row, mask: Mask) -> dict[str, Json]:

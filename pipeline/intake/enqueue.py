@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import sqlalchemy as sa
+from pydantic_core import from_json
 
 from pipeline.extraction.attempts import Carried
 from pipeline.extraction.carrying import with_pins
@@ -16,13 +17,7 @@ from pipeline.store.engine.dialect import Tx, encode
 from pipeline.store.jobs import LockedJob
 from pipeline.store.pins import Pin
 from pipeline.store.queue import deleting, transitions
-from pipeline.store.tables import (
-    FINISHED,
-    Priority,
-    documents,
-    results,
-    tasks,
-)
+from pipeline.store.tables import FINISHED, Priority, documents, results, tasks
 from pipeline.store.views.row_columns import DATE
 
 TaskKey: TypeAlias = tuple[str, str]
@@ -50,10 +45,33 @@ class Document(NamedTuple):
 
 
 def task_key(job: CompiledJob, document: Document, pin: Pin | None = None) -> TaskKey:
-    """Documents with one text share a task, unless the job has tools or a person has spoken."""
+    """Documents with one text share a task, unless the job has tools or a person has pinned values."""
     if pin:
         return document.text_hash, reads.resolver(document.id)
     return document.text_hash, document.id if job.tools else ""
+
+
+class _Before(NamedTuple):
+    """A document as it is stored."""
+
+    text_hash: str
+    task_id: int
+    origin: str | None
+    state: str
+    job_version: str
+    fields: str
+    """As JSON."""
+    columns: dict[str, str | None] | None
+
+
+class _Task(NamedTuple):
+    task_id: int
+    state: str
+    priority: int = 0
+    redo_id: int = 0
+    claim: int | None = None
+    is_whole: bool = False
+    """It has no values to carry."""
 
 
 @dataclass
@@ -62,12 +80,12 @@ class Admission:
 
     tally: Counter[str] = field(default_factory=Counter)
     """Documents that are `new`, `replaced`, `done` or `queued`."""
-    new_tasks: dict[tuple[str, str], Document] = field(default_factory=dict)
+    new_tasks: dict[TaskKey, Document] = field(default_factory=dict)
     woken: set[int] = field(default_factory=set)
     """Tasks that were parked, or that wait with a lower priority."""
     redone: dict[int, Document] = field(default_factory=dict)
     waiting: dict[int, Document] = field(default_factory=dict)
-    moves: list[tuple[Document, Any, Any]] = field(default_factory=list)
+    moves: list[tuple[Document, _Before | None, _Task | None]] = field(default_factory=list)
     """A document, its stored row if any, and the task it joins if that exists."""
     failed: list[str] = field(default_factory=list)
     """The ids of the documents whose text has failed already."""
@@ -109,18 +127,21 @@ def preview(
         pin = changes.pins.get(document.id)
         key = task_key(job, document, pin)
         before, task = stored.get(document.id), known.get(key)
+        keeps_task = False
         if before is None:
             tally["new"] += 1
         elif before.text_hash != document.text_hash:
             tally["replaced"] += 1
         elif document.keeps_version and before.state in FINISHED:
-            task = before
+            keeps_task = True
         elif pin and objection and before.state == "succeeded":
             # A record whose pinned values this version forbids waits for a person.
             is_current = before.job_version == job.version and not redo_id
-            task = before if is_current or objection(pin.said.values) else task
+            keeps_task = bool(is_current or objection(pin.said.values))
+        if before and keeps_task:
+            task = _Task(before.task_id, before.state, redo_id=redo_id)
 
-        redo = task is not None and task is not before and task.redo_id < redo_id
+        redo = task is not None and task.redo_id < redo_id
         # A task that the document has been away from knows nothing of what people said since.
         is_there = before and task and before.task_id == task.task_id
         is_return = bool(pin and task and (has_new_pins or not is_there))
@@ -145,8 +166,8 @@ def preview(
             is_reopened = task and task.task_id in changes.redone and priority != Priority.REPLAY
             if task is None or is_reopened or _is_untouched(task):
                 changes.openings.setdefault(key, document)
-        stays = before and is_there and _is_same(document, before)
-        if not (before and stays and _origin(document, before) == before.origin):
+        stays = before and is_there and _origin(document, before) == before.origin
+        if not (before and stays and _is_same(document, before)):
             changes.moves.append((document, before, task))
     return changes
 
@@ -177,7 +198,7 @@ def enqueue(
     return changes
 
 
-def _is_untouched(task: Any) -> bool:
+def _is_untouched(task: _Task) -> bool:
     """Whether no worker has had a task, and no command has chosen its fields or redone it."""
     return not task.claim and ((task.is_whole and not task.redo_id) or task.state == "parked")
 
@@ -200,7 +221,7 @@ def without_replacements(tx: Tx, job: str, given: Sequence[Document]) -> list[Do
 
 
 def _attach(
-    locked: LockedJob, job: CompiledJob, changes: Admission, added: dict[tuple[str, str], int]
+    locked: LockedJob, job: CompiledJob, changes: Admission, added: dict[TaskKey, int]
 ) -> None:
     tx = locked.tx
     replaced, edited, left = [], set(), set()
@@ -209,8 +230,8 @@ def _attach(
     finished: list[tuple[str, int]] = []
     counts: Counter[tuple[str | None, str]] = Counter()
 
-    def state_of(row: Any) -> str:
-        return "queued" if row is None or row.task_id in changes.redone else str(row.state)
+    def state_of(row: _Before | _Task | None) -> str:
+        return "queued" if row is None or row.task_id in changes.redone else row.state
 
     for document, before, task in changes.moves:
         pin = changes.pins.get(document.id)
@@ -256,43 +277,36 @@ def _attach(
     transitions.park_unwanted(tx, left)
 
 
-def _is_same(document: Document, before: Any) -> bool:
+def _is_same(document: Document, before: _Before) -> bool:
     return (before.fields, before.columns) == (document.fields, _columns(document, before))
 
 
-def _columns(document: Document, before: Any) -> dict[str, str | None] | None:
-    stored = before and before.columns
+def _columns(document: Document, before: _Before | None) -> dict[str, str | None] | None:
+    stored = before.columns if before else None
     columns = stored | (document.columns or {}) if stored else document.columns
     if columns and document.is_dateless:
         return {name: value for name, value in columns.items() if name != DATE} or None
     return columns
 
 
-def _origin(document: Document, before: Any) -> str | None:
+def _origin(document: Document, before: _Before | None) -> str | None:
     return document.origin or (before.origin if before else "")
 
 
-def _stored(tx: Tx, job: str, ids: list[str]) -> dict[str, Any]:
-    query = (
-        sa.select(
-            *documents.c["id", "text_hash", "task_id", "resolved", "columns", "origin"],
-            sa.cast(documents.c.fields, sa.Text).label("fields"),
-            *tasks.c["state", "job_version"],
-        )
-        .join(tasks, tasks.c.id == documents.c.task_id)
-        .where(documents.c.job == job, tx.among(documents.c.id, ids))
-    )
-    return {row.id: row for row in tx.run(query)}
-
-
-def _tasks(tx: Tx, job: CompiledJob, hashes: list[str]) -> dict[tuple[str, str], Any]:
+def _stored(tx: Tx, job: str, ids: list[str]) -> dict[str, _Before]:
     query = sa.select(
-        tasks.c.id.label("task_id"),
-        *tasks.c["text_hash", "owner", "state", "priority", "redo_id", "claim"],
-        tasks.c.carried.is_(None).label("is_whole"),
-    ).where(
-        tasks.c.job == job.name,
-        tx.among(tasks.c.text_hash, hashes),
-        tasks.c.job_version == job.version,
-    )
-    return {(row.text_hash, row.owner): row for row in tx.run(query)}
+        *documents.c["id", "text_hash", "task_id", "origin"],
+        *tasks.c["state", "job_version"],
+        *(sa.cast(column, sa.Text) for column in documents.c["fields", "columns"]),
+    ).join(tasks, tasks.c.id == documents.c.task_id)
+    rows = tx.run(query.where(documents.c.job == job, tx.among(documents.c.id, ids))).all()
+    return {row[0]: _Before._make((*row[1:-1], row[-1] and from_json(row[-1]))) for row in rows}
+
+
+def _tasks(tx: Tx, job: CompiledJob, hashes: list[str]) -> dict[TaskKey, _Task]:
+    query = sa.select(
+        *tasks.c["text_hash", "owner", "id", "state", "priority", "redo_id", "claim"],
+        tasks.c.carried.is_(None),
+    ).filter_by(job=job.name, job_version=job.version)
+    rows = tx.run(query.where(tx.among(tasks.c.text_hash, hashes))).all()
+    return {(row[0], row[1]): _Task._make(row[2:]) for row in rows}

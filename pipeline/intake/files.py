@@ -7,6 +7,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import IO, cast
 
 from pipeline.encoding import find_encoding
 from pipeline.errors import UsageError, missing_extra
-from pipeline.intake.documents import document_row
+from pipeline.intake.documents import Content, document_row
 from pipeline.intake.formats.delimited import read_delimited, sniff
 from pipeline.intake.formats.json_files import read_json
 from pipeline.intake.formats.text import numbered_lines, open_text, whole_text
@@ -36,6 +37,13 @@ FORMAT_OF_SUFFIX = {
     ".mbox": "mbox",
     ".pdf": "pdf",
 }
+DOCUMENT_FORMATS = ("text", "html", "eml", "mbox", "pdf")
+_EXTRAS = {
+    "parquet": ("Reading Parquet", "pyarrow"),
+    "pdf": ("Reading PDF", "pypdfium2"),
+    "html": ("Reading a page", "trafilatura"),
+}
+"""The formats that need the extra of their name, each with its purpose and its module."""
 _FORMAT_OF_SIGNATURE = {
     b"PK\x03\x04": "xlsx",
     b"\xd0\xcf\x11\xe0": "xlsx",
@@ -49,34 +57,150 @@ _READ_ERRORS = (OSError, EOFError, zlib.error)
 _HEAD_CHARS = 1 << 18
 
 
-def read_file(path: Path | None, options: ReadOptions) -> Iterator[Row]:
-    """The rows of a file or, for None, of standard input."""
-    name = str(path or "standard input")
-    options = _for_file(options, path)
-    try:
-        with _open(path) as stream:
-            if not _first_bytes(stream):
-                return report_empty(name, options)
-            kind = _format(stream, path, options)
-            yield from _read(stream, kind, path, _unzipped(path).name if path else None, options)
-    except _READ_ERRORS as error:
-        raise UsageError(f"{name} cannot be read: {_cause(error)}.") from None
+def read_file(path: Path | None, options: ReadOptions, named: Path | None = None) -> Iterator[Row]:
+    """The rows of a file or, for None, of standard input. `named` is the input that it is in."""
+    return InputFile(path, options, named, _unzipped(path).name if path else None).rows()
 
 
-def read_documents(path: Path, id: str, options: ReadOptions) -> Iterator[Row]:
-    """Read one of a folder's files. What is wrong with it makes a bad row, and the rest go on."""
-    own = _for_file(options, path)
-    try:
-        with _open(path) as stream:
-            kind = _format(stream, path, own)
-            is_document = kind in ("html", "eml", "mbox", "pdf")
-            yield from _read(stream, kind if is_document else "text", path, id, own)
-    except _READ_ERRORS as error:
-        yield unreadable_file(path, id, _cause(error), options)
+@dataclass
+class InputFile:
+    """A file or, with no path, standard input."""
+
+    path: Path | None
+    options: ReadOptions
+    named: Path | None
+    """The input that the command named: this file, or a folder above it."""
+    id: str | None
+    """Its id, if it turns out to be one document."""
+
+    def __post_init__(self) -> None:
+        self._name = str(self.path or "standard input")
+        self._origin = Origin(self._name, input=str(self.named or ""))
+        self._suffix = suffix_of(self.path) if self.path else ""
+        stem = _unzipped(self.path or Path("stdin")).with_suffix("")
+        prefix = self.options.id_prefix.replace("{path}", stem.as_posix())
+        self.options = self.options.model_copy(
+            update={"id_prefix": prefix.replace("{file}", stem.name)}
+        )
+
+    def rows(self) -> Iterator[Row]:
+        try:
+            with _open(self.path) as stream:
+                if not _first_bytes(stream):
+                    return report_empty(self._name, self.options)
+                yield from self._read(stream, self._format(stream))
+        except _READ_ERRORS as error:
+            raise UsageError(f"{self._name} cannot be read: {_cause(error)}.") from None
+
+    def documents(self) -> Iterator[Row]:
+        """Read it as no table. What is wrong with it makes a bad row, so that a folder goes on."""
+        try:
+            with _open(self.path) as stream:
+                kind = self._format(stream)
+                yield from self._read(stream, kind if kind in DOCUMENT_FORMATS else "text")
+        except _READ_ERRORS as error:
+            yield self.document(Unreadable(_cause(error)))
+
+    def document(self, content: Content) -> Row:
+        return document_row(content, self.id, self._origin, 1, self.options)
+
+    def _format(self, stream: IO[bytes]) -> str | None:
+        """Name the file's format, or return None where only the decoded text can tell."""
+        first, asked = _first_bytes(stream), self.options.input_format
+        for signature, kind in _FORMAT_OF_SIGNATURE.items():
+            if first.startswith(signature):
+                return kind
+        by_suffix = FORMAT_OF_SUFFIX.get(self._suffix)
+        if by_suffix in ("html", "eml", "mbox", "pdf") and asked in (None, "html"):
+            return by_suffix
+        if by_suffix in ("csv", "json") and asked == "html":
+            raise UsageError(
+                f"{self._name} is a table, and --input-format html is for pages: remove it."
+            )
+        return asked
+
+    def _read(self, stream: IO[bytes], kind: str | None) -> Iterator[Row]:
+        name, origin, options = self._name, self._origin, self.options
+        if error := lacking_extra(kind):
+            raise error
+        match kind:
+            case "xlsx":
+                from pipeline.intake.formats.workbooks import read_workbook
+
+                yield from read_workbook(stream, origin._replace(unit="row"), options)
+            case "parquet":
+                from pipeline.intake.formats.parquet import read_parquet
+
+                yield from read_parquet(stream, origin._replace(unit="row"), options)
+            case "pdf":
+                from pipeline.intake.formats.pdf import read_pdf
+
+                yield self.document(read_pdf(stream, name, options))
+            case "html":
+                from pipeline.intake.formats.pages import read_page
+
+                yield self.document(read_page(stream, options))
+            case "eml":
+                from pipeline.intake.formats.mail import read_mail
+
+                yield self.document(read_mail(stream, options))
+            case "mbox":
+                from pipeline.intake.formats.mailboxes import read_mailbox
+
+                for number, mail in enumerate(read_mailbox(stream, options), 1):
+                    yield document_row(mail, None, origin._replace(unit="mail"), number, options)
+            case "database":
+                raise UsageError(f"{name} is a database: read it with --source and --query.")
+            case "image":
+                raise UsageError(f"{name} is an image: convert it to text first.")
+            case _:
+                encoding = find_encoding(stream, options.encoding)
+                if not options.encoding and not encoding.startswith("utf"):
+                    log.info("%s is read as %s; if that is wrong, give --encoding.", name, encoding)
+                with open_text(stream, encoding) as text:
+                    yield from self._read_text(text, kind)
+
+    def _read_text(self, text: IO[str], kind: str | None) -> Iterator[Row]:
+        name, origin, options = self._name, self._origin._replace(unit="line"), self.options
+        start = text.tell()
+        head = text.read(_HEAD_CHARS)
+        text.seek(start)
+        if not head.strip() and len(head) < _HEAD_CHARS and kind != "text":
+            return report_empty(name, options)
+        match kind or self._text_format(head):
+            case "csv":
+                yield from read_delimited(text, head, origin, options)
+            case "json":
+                yield from read_json(text, head, origin, options)
+            case "lines":
+                yield from keyed_rows(numbered_lines(text, options), origin, options)
+            case _:
+                if not kind:
+                    log.info("%s is one document; for one a line, use --input-format lines.", name)
+                whole = whole_text(text, options.max_document_bytes, options)
+                yield self.document(whole if isinstance(whole, Unreadable) else {"text": whole})
+
+    def _text_format(self, head: str) -> str:
+        by_suffix, options = FORMAT_OF_SUFFIX.get(self._suffix), self.options
+        # Excel saves tables as .txt, and other programs save them as .xls: those prove little.
+        if by_suffix in ("csv", "json", "text") and self._suffix != ".txt":
+            return by_suffix
+        if "".join(head[:1000].split()).startswith(('{"', "[{", '["', "[]")):
+            return "json"
+        if options.text_field or options.separator or _is_table(head, by_suffix == "text", options):
+            return "csv"
+        if by_suffix == "text" or (self.path is None and len(head.strip().splitlines()) == 1):
+            return "text"
+        raise UsageError(
+            f"The format of {self._name} is not certain: give --input-format lines for a document "
+            f"a line, or another of {', '.join(INPUT_FORMATS)} (text is one document)."
+        )
 
 
-def unreadable_file(path: Path, id: str | None, problem: str, options: ReadOptions) -> Row:
-    return document_row(Unreadable(problem), id, Origin(str(path)), 1, _for_file(options, path))
+def lacking_extra(kind: str | None) -> UsageError | None:
+    if kind in _EXTRAS and not find_spec(_EXTRAS[kind][1]):
+        return missing_extra(_EXTRAS[kind][0], kind)
+    return None
 
 
 def report_empty(name: str, options: ReadOptions) -> None:
@@ -101,14 +225,6 @@ def _unzipped(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
-def _for_file(options: ReadOptions, path: Path | None) -> ReadOptions:
-    if "{" not in options.id_prefix:
-        return options
-    path = _unzipped(path or Path("stdin"))
-    prefix = options.id_prefix.replace("{path}", path.with_suffix("").as_posix())
-    return options.model_copy(update={"id_prefix": prefix.replace("{file}", path.stem)})
-
-
 def _cause(error: BaseException) -> str:
     return getattr(error, "strerror", None) or str(error)
 
@@ -131,111 +247,6 @@ def _first_bytes(stream: IO[bytes]) -> bytes:
     first = stream.read(16)
     stream.seek(0)
     return first
-
-
-def _format(stream: IO[bytes], path: Path | None, options: ReadOptions) -> str | None:
-    """Name the file's format, or return None where only the decoded text can tell."""
-    first, asked = _first_bytes(stream), options.input_format
-    if marked := [kind for mark, kind in _FORMAT_OF_SIGNATURE.items() if first.startswith(mark)]:
-        return marked[0]
-    by_suffix = FORMAT_OF_SUFFIX.get(suffix_of(path)) if path else None
-    if by_suffix in ("html", "eml", "mbox", "pdf") and asked in (None, "html"):
-        return by_suffix
-    if by_suffix in ("csv", "json") and asked == "html":
-        raise UsageError(f"{path} is a table, and --input-format html is for pages: remove it.")
-    return asked
-
-
-def _read(
-    stream: IO[bytes], kind: str | None, path: Path | None, id: str | None, options: ReadOptions
-) -> Iterator[Row]:
-    """Hand a stream to its format's reader. `id` is for an input that is one document."""
-    name = str(path or "standard input")
-    match kind:
-        case "xlsx":
-            from pipeline.intake.formats.workbooks import read_workbook
-
-            yield from read_workbook(stream, name, options)
-        case "parquet":
-            _require("pyarrow", "Reading Parquet", "parquet")
-            from pipeline.intake.formats.parquet import read_parquet
-
-            yield from read_parquet(stream, name, options)
-        case "pdf":
-            _require("pypdfium2", "Reading PDF", "pdf")
-            from pipeline.intake.formats.pdf import read_pdf
-
-            yield document_row(read_pdf(stream, name, options), id, Origin(name), 1, options)
-        case "html":
-            _require("trafilatura", "Reading a page", "html")
-            from pipeline.intake.formats.pages import read_page
-
-            yield document_row(read_page(stream, options), id, Origin(name), 1, options)
-        case "eml":
-            from pipeline.intake.formats.mail import read_mail
-
-            yield document_row(read_mail(stream, options), id, Origin(name), 1, options)
-        case "mbox":
-            from pipeline.intake.formats.mailboxes import read_mailbox
-
-            for number, mail in enumerate(read_mailbox(stream, options), 1):
-                yield document_row(mail, None, Origin(name, "mail"), number, options)
-        case "database":
-            raise UsageError(f"{name} is a database: read it with --source and --query.")
-        case "image":
-            raise UsageError(f"{name} is an image: convert it to text first.")
-        case _:
-            encoding = find_encoding(stream, options.encoding)
-            if not options.encoding and not encoding.startswith("utf"):
-                log.info("%s is read as %s; if that is wrong, give --encoding.", name, encoding)
-            with open_text(stream, encoding) as text:
-                yield from _read_text(text, kind, path, id, options)
-
-
-def _require(module: str, purpose: str, extra: str) -> None:
-    if not find_spec(module):
-        raise missing_extra(purpose, extra)
-
-
-def _read_text(
-    text: IO[str], kind: str | None, path: Path | None, id: str | None, options: ReadOptions
-) -> Iterator[Row]:
-    name, start = str(path or "standard input"), text.tell()
-    head = text.read(_HEAD_CHARS)
-    text.seek(start)
-    if not head.strip() and len(head) < _HEAD_CHARS and kind != "text":
-        return report_empty(name, options)
-    match kind or _text_format(head, path, name, options):
-        case "csv":
-            yield from read_delimited(text, head, name, options)
-        case "json":
-            yield from read_json(text, head, name, options)
-        case "lines":
-            yield from keyed_rows(numbered_lines(text, options), Origin(name, "line"), options)
-        case _:
-            if not kind:
-                log.info("%s is one document; for one a line, use --input-format lines.", name)
-            whole = whole_text(text, options.max_document_bytes, options)
-            content = whole if isinstance(whole, Unreadable) else {"text": whole}
-            yield document_row(content, id, Origin(name), 1, options)
-
-
-def _text_format(head: str, path: Path | None, name: str, options: ReadOptions) -> str:
-    suffix = suffix_of(path) if path else ""
-    by_suffix = FORMAT_OF_SUFFIX.get(suffix)
-    # Excel saves tables as .txt, and other programs save them as .xls: those suffixes prove little.
-    if by_suffix in ("csv", "json", "text") and suffix != ".txt":
-        return by_suffix
-    if "".join(head[:1000].split()).startswith(('{"', "[{", '["', "[]")):
-        return "json"
-    if options.text_field or options.separator or _is_table(head, by_suffix == "text", options):
-        return "csv"
-    if by_suffix == "text" or (path is None and len(head.strip().splitlines()) == 1):
-        return "text"
-    raise UsageError(
-        f"The format of {name} is not certain: give --input-format lines for a document a line, "
-        f"or another of {', '.join(INPUT_FORMATS)} (text is one document)."
-    )
 
 
 def _is_table(head: str, expect_prose: bool, options: ReadOptions) -> bool:

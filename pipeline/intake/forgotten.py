@@ -21,15 +21,19 @@ def block(tx: Tx, job: str, ids: Collection[str], for_good: bool) -> None:
     )
 
 
+def has_blocked(tx: Tx) -> bool:
+    """Most databases have no forgotten ids, and are spared the hashing."""
+    return bool(tx.run(sa.select(blocked.c.id_hash).limit(1)).first())
+
+
 def blocked_among(tx: Tx, job: str, ids: Collection[str], allowed: Collection[str]) -> set[str]:
     """Find the ids that were forgotten in this job, in all, or in a job whose records it reads.
 
     Those that are `allowed` are blocked only if they were forgotten for good.
     """
-    query = sa.select(blocked.c.id_hash)
-    if not tx.run(query.limit(1)).first():  # Most databases have none, and are spared the hashing.
+    if not has_blocked(tx):
         return set()
-    found = set()
+    query, found = sa.select(blocked.c.id_hash), set()
     for owner, prefix in [(EVERY_JOB, ""), *_upstream(tx, job, "", set())]:
         if tx.run(query.filter_by(job=owner).limit(1)).first():
             marks = {

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from pipeline.intake.documents import trimmed
-from pipeline.intake.forgotten import blocked_among
+from pipeline.intake.forgotten import blocked_among, has_blocked
 from pipeline.intake.rows import Row
 from pipeline.store.engine.dialect import Tx
 from pipeline.store.tables import documents, earlier_texts
@@ -38,9 +38,11 @@ def forgotten_ids(tx: Tx, job: str, rows: Sequence[Row]) -> dict[str, str]:
 
     It once stood for all the rows with that text.
     """
+    if not has_blocked(tx):
+        return {}
     plain = {r.id: _HASH.sub(r.text_hash, r.undated_key) for r in rows if r.undated_key}
     ids = set(plain.values())
-    blocked = blocked_among(tx, job, ids, allowed=ids) if ids else ids
+    blocked = blocked_among(tx, job, ids, allowed=ids)
     return {key: id for key, id in plain.items() if id in blocked}
 
 

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from datetime import datetime
-from typing import Self
 
 import sqlalchemy as sa
 from anyio import to_thread
@@ -18,7 +17,7 @@ from pipeline.intake.origins import Origins
 from pipeline.intake.protection import protection_for
 from pipeline.intake.reader import Rows, locations_of, read_into
 from pipeline.intake.rows import Row
-from pipeline.intake.spool import APART, Spool
+from pipeline.intake.spool import KEEP_APART, Spool
 from pipeline.intake.sql import bookmark
 from pipeline.intake.sql.bookmark import Bookmark
 from pipeline.intake.sql.query import SqlReader, SqlSource
@@ -57,14 +56,7 @@ class Incoming:
         self._mask = Mask()
         self._missing = 0
         self._gone: list[str] = []
-        self._in_doubt: set[str] = set()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._bookmark:
-            self._bookmark.close()
+        self._contested: set[str] = set()
 
     @property
     def at_most(self) -> float:
@@ -92,7 +84,9 @@ class Incoming:
         frame = None if isinstance(rows, SqlSource) else await read_into(spool.add, rows, options)
         if clash := spool.clash:
             problem = "{} and {} have the same ids for different texts".format(*clash)
-            origins.refuse(f"{problem}: {APART}; to take the first's, add --yes.", options)
+            origins.require_yes(
+                f"{problem}: {KEEP_APART}; to take the first's, add --yes.", options
+            )
         self.database = database = await runtime.database_to_queue_in(options.dry_run)
         if check:
             await check(database)
@@ -142,9 +136,9 @@ class Incoming:
         That command's texts may be the newer ones.
         """
         if self._bookmark and self._bookmark.is_overtaken(tx):
-            sure = enqueue.without_replacements(tx, self._job.name, page)
-            self._in_doubt |= {each.id for each in page} - {each.id for each in sure}
-            return sure
+            kept = enqueue.without_replacements(tx, self._job.name, page)
+            self._contested |= {each.id for each in page} - {each.id for each in kept}
+            return kept
         return page
 
     async def finish(self, summary: Summary) -> None:
@@ -156,11 +150,11 @@ class Incoming:
         summary.bad_rows, summary.repeated_rows = spool.bad_rows, spool.repeats
         summary.empty_rows = spool.empty_rows
         summary.missing, summary.withdrawn = self._missing, len(self._gone)
-        if self._in_doubt:
+        if self._contested:
             log.warning(
                 "Another command has stored other texts for %s meanwhile: the next reading of the "
                 "source settles which are right.",
-                counted(len(self._in_doubt), "row"),
+                counted(len(self._contested), "row"),
             )
         if self._options.dry_run:
             return
@@ -184,7 +178,7 @@ class Incoming:
             self._spool.files.add(str(path))
         if source.cursor is not None:
             position = await database.read(bookmark.position, job, source.key)
-            self._bookmark = Bookmark(database, job, source.key, position)
+            self._bookmark = Bookmark(database, job, source.key, position, self._spool.scratch)
             is_behind = await database.read(_has_parked_rows, self._job, self._bookmark.source)
             if options.redo or options.allow_forgotten or is_behind:
                 self._bookmark.reading = None

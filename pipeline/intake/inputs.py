@@ -5,22 +5,22 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from importlib.util import find_spec
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.display import counted
 from pipeline.errors import UsageError
 from pipeline.intake.files import (
+    DOCUMENT_FORMATS,
     FORMAT_OF_SUFFIX,
-    read_documents,
+    InputFile,
+    lacking_extra,
     read_file,
     report_empty,
     suffix_of,
-    unreadable_file,
 )
-from pipeline.intake.rows import Row
+from pipeline.intake.rows import Row, Unreadable
 from pipeline.options.sections import ReadOptions
 from pipeline.paths import user_path
 
@@ -28,9 +28,6 @@ log = logging.getLogger("pipeline")
 
 _ADDRESS = re.compile(r"^[\w+:]{2,}:/|\b(password|dbname)\s*=|:[^/]*@")
 """As a path spells it, with one slash for two."""
-_DOCUMENT_FORMATS = ("text", "html", "eml", "mbox", "pdf")
-_READER_OF = {"pdf": "pypdfium2", "html": "trafilatura"}
-"""The modules of the formats that need an extra, which has the format's name."""
 _HOLDS_NO_TEXT = re.compile(
     r"\.(png|jpe?g|gif|webp|avif|heic|bmp|tiff?|ico|svg|psd|mp[34]|m4[av]|wav|flac|ogg|mov|avi|mkv|webm"
     r"|woff2?|[ot]tf|eot|css|m?js|map|pyc?|ipynb|sh|toml|ya?ml|ini|cfg|lock|exe|dll|so|bin|crc|md5"
@@ -41,6 +38,7 @@ _ABOUT_THE_DATA = re.compile(
     r"(read.?me|licen[cs]e|copying|notice|change(log|s)|citation|sources?|说明|_success)(?![a-z])",
     re.I,
 )
+_UNKNOWN_FORMAT = "its format cannot be read; save it as text, PDF or a table, or move it away"
 
 
 def read_inputs(inputs: Sequence[str | Path], options: ReadOptions) -> Iterator[Row]:
@@ -48,18 +46,15 @@ def read_inputs(inputs: Sequence[str | Path], options: ReadOptions) -> Iterator[
     paths = [None if str(given) == "-" else _checked(user_path(given)) for given in inputs]
     if paths.count(None) > 1:
         raise UsageError("Standard input can be read only once: give - once.")
-    return (row for path in dict.fromkeys(paths) for row in _read_input(path, options))
+    return chain.from_iterable(
+        _read_folder(path, options) if path and path.is_dir() else read_file(path, options, path)
+        for path in dict.fromkeys(paths)
+    )
 
 
 def files_read_in(folder: Path, options: ReadOptions) -> list[Path]:
     chosen = _choose(_input_names(folder, options), options.input_format)
     return [folder / name for name in (*chosen.documents, *chosen.tables)]
-
-
-def _read_input(path: Path | None, options: ReadOptions) -> Iterator[Row]:
-    rows = _read_folder(path, options) if path and path.is_dir() else read_file(path, options)
-    name = str(path or "")
-    return (row._replace(input=name) for row in rows)
 
 
 def _checked(path: Path) -> Path:
@@ -104,37 +99,32 @@ def _read_folder(folder: Path, options: ReadOptions) -> Iterator[Row]:
     # The columns that a command names are the tables', which a note beside them cannot have.
     of_tables = [name for flag, name in options.named_columns if tables and flag != "--mask-field"]
     lenient = options.not_requiring(of_tables)
+    # --input-format html is for the pages alone.
+    detected = {"input_format": None} if options.input_format == "html" else {}
     for name in documents:
-        is_plain = options.input_format == "html" and _is_plain_text(name)
-        own = lenient.model_copy(update={"input_format": None}) if is_plain else lenient
-        yield from read_documents(folder / name, name, own)
-    if options.input_format == "html":
-        options = options.model_copy(update={"input_format": None})
+        own = lenient.model_copy(update=detected) if _kind(name) == "text" else lenient
+        yield from InputFile(folder / name, own, folder, name).documents()
+    options = options.model_copy(update=detected)
     for name in tables:
         try:
-            yield from read_file(folder / name, options)
+            yield from read_file(folder / name, options, folder)
         except UsageError as error:
             if not documents:
                 raise
-            yield unreadable_file(folder / name, None, str(error).rstrip("."), options)
+            problem = Unreadable(str(error).rstrip("."))
+            yield InputFile(folder / name, options, folder, None).document(problem)
     for name in unreadable:
-        if (kind := _kind(name)) in _READER_OF:
-            problem = f"it needs an extra; run pip install 'extraction-pipeline[{kind}]'"
-        else:
-            problem = "its format cannot be read; save it as text, PDF or a table, or move it away"
-        yield unreadable_file(folder / name, name, problem, options)
+        problem = Unreadable(str(lacking_extra(_kind(name)) or _UNKNOWN_FORMAT).rstrip("."))
+        yield InputFile(folder / name, options, folder, name).document(problem)
 
 
 def _input_names(folder: Path, options: ReadOptions) -> list[str]:
     """A folder's files, without the table that an earlier run of this command wrote beside them."""
     names, output = list(_file_names(folder)), getattr(options, "path", None)
-    if not (output and any(_kind(name) in _DOCUMENT_FORMATS for name in names)):
+    if not (output and any(_kind(name) in DOCUMENT_FORMATS for name in names)):
         return names
-    same = [
-        n
-        for n in names
-        if Path(n).name == output.name and (folder / n).resolve() == output.resolve()
-    ]
+    namesakes = (name for name in names if Path(name).name == output.name)
+    same = [name for name in namesakes if (folder / name).resolve() == output.resolve()]
     return [name for name in names if not (name in same and _has_error_column(output))]
 
 
@@ -145,20 +135,20 @@ def _has_error_column(table: Path) -> bool:
 
 
 def _choose(names: list[str], asked: str | None) -> _Contents:
-    documents = [name for name in names if _kind(name) in _DOCUMENT_FORMATS]
+    documents = [name for name in names if _kind(name) in DOCUMENT_FORMATS]
     if asked == "text" or (asked == "html" and not documents):
         return _Contents(names)
-    if asked in _DOCUMENT_FORMATS and asked != "html":
+    if asked in DOCUMENT_FORMATS and asked != "html":
         return _Contents([name for name in names if _kind(name) == asked] or names)
     content = [name for name in names if not _is_about_the_data(name)]
     if asked and asked != "html":
         return _Contents(tables=content or names)
-    tables = [name for name in names if _kind(name) not in (None, *_DOCUMENT_FORMATS)]
+    tables = [name for name in names if _kind(name) not in (None, *DOCUMENT_FORMATS)]
     if tables:
         documents = [name for name in documents if not _is_about_the_data(name)]
     unreadable = [n for n in content if not (_kind(n) or _HOLDS_NO_TEXT.fullmatch(_suffix(n)))]
     # A file that needs an extra does not stop the rest.
-    lacking = {kind for kind, module in _READER_OF.items() if not find_spec(module)}
+    lacking = set(filter(lacking_extra, DOCUMENT_FORMATS))
     if (readable := [name for name in documents if _kind(name) not in lacking]) or tables:
         unreadable += [name for name in documents if _kind(name) in lacking]
         documents = readable
@@ -171,10 +161,6 @@ def _kind(name: str) -> str | None:
 
 def _suffix(name: str) -> str:
     return suffix_of(Path(name))
-
-
-def _is_plain_text(name: str) -> bool:
-    return _kind(name) == "text"
 
 
 def _is_about_the_data(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""An input held against the job: the documents that it would replace, and those that it lacks."""
+"""An input compared with its job: the documents that it would replace, and those that it lacks."""
 
 import logging
 import os
@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from anyio import to_thread
@@ -16,6 +17,7 @@ from pipeline.errors import UsageError
 from pipeline.extraction.hashing import text_hash, value_hash
 from pipeline.intake import identity
 from pipeline.intake.documents import trimmed
+from pipeline.intake.forgotten import has_blocked
 from pipeline.intake.reader import Rows, files_of
 from pipeline.intake.rows import Row
 from pipeline.intake.spool import Spool
@@ -32,7 +34,14 @@ from pipeline.worker.runtime import Runtime
 
 log = logging.getLogger("pipeline")
 
-_LARGEST_UNASKED_LOSS = 1 / 5
+_MOST_WITHDRAWN_UNASKED = 1 / 5
+
+
+class _Stored(NamedTuple):
+    text_hash: str
+    origin: str | None
+    row_key: str | None
+    is_gone: bool
 
 
 class Origins:
@@ -57,13 +66,16 @@ class Origins:
 
     def of(self, row: Row) -> str:
         """The origin that the row's document is to remember."""
-        key = self._keys.get(row.input, "")
-        if key and row.input and row.origin.is_table and row.origin.name != row.input:
-            return key + _file_number(row.input, row.origin.name)
+        origin = row.origin
+        key = self._keys.get(origin.input, "")
+        if key and origin.input and origin.input != origin.name and origin.is_table:
+            return key + _file_number(origin.input, origin.name)
         return key
 
     async def compare(self, database: Database) -> None:
         """Give the rows their stored ids and spellings, and refuse ids that mean other rows."""
+        if not await database.read(_has_history, self._job):
+            return
         pages, options = self._spool.document_pages(), self._options
         while page := await to_thread.run_sync(next, pages, None):
             ids, amended = await database.read(self._compare, page)
@@ -76,7 +88,7 @@ class Origins:
             clashing = self._clashing[name] + (unknown if unknown > 1 else 0)
             if clashing > shared / 2:
                 prefix = "{path}-" if name else "new-"
-                refuse(
+                require_yes(
                     f"{name or 'The query'} would replace {counted(clashing, 'document')} that "
                     f"another input brought, such as the id {self._examples[name]!r}: if these are "
                     "other documents, keep them apart with an --id-prefix of their own, such as "
@@ -85,31 +97,31 @@ class Origins:
                 )
 
     def _compare(self, tx: Tx, page: list[Row]) -> tuple[dict[str, str], dict[str, Row]]:
-        ids = identity.stored_ids(tx, self._job, page)
-        rows = {row.id: row._replace(id=ids[row.id]) if row.id in ids else row for row in page}
-        query = sa.select(*documents.c["id", "text_hash", "origin"], IS_WITHDRAWN.label("is_gone"))
-        chosen = tx.among(documents.c.id, [row.id for row in rows.values()])
-        stored = {
-            each.id: each for each in tx.run(query.where(documents.c.job == self._job, chosen))
-        }
-        changed = [
-            r.id for r in rows.values() if r.id in stored and stored[r.id].text_hash != r.text_hash
+        """Return the stored ids by the rows' keys, and the rows whose id or spelling changes."""
+        job, stored = self._job, _stored(tx, self._job, [row.id for row in page])
+        unknown = [
+            r for r in page if r.undated_key and (r.id not in stored or stored[r.id].row_key)
         ]
-        texts = identity.texts_of(tx, self._job, changed)
+        ids = identity.stored_ids(tx, job, unknown)
+        stored |= _stored(tx, job, ids.values())
+        rows = {row.id: row._replace(id=ids[row.id]) if row.id in ids else row for row in page}
         new = [row for row in rows.values() if row.id not in stored]
-        barred = identity.forgotten_ids(tx, self._job, new)
-        amended = {key: rows[key]._replace(id=id) for key, id in (ids | barred).items()}
-        for key, row in rows.items():
-            if row.id in texts and (same := identity.as_stored(row, texts[row.id])) is not row:
-                amended[key] = same
-            before, origin = stored.get(row.id), self.of(row)
-            if before is None or before.is_gone or not origin:
+        forgotten = identity.forgotten_ids(tx, job, new)
+        amended = {key: rows[key]._replace(id=id) for key, id in (ids | forgotten).items()}
+        known = [(key, row, stored[row.id]) for key, row in rows.items() if row.id in stored]
+        changed = [row.id for _, row, before in known if before.text_hash != row.text_hash]
+        texts = identity.texts_of(tx, job, changed)
+        for key, row, before in known:
+            name, is_live = row.origin.input, not before.is_gone and row.origin.input in self._keys
+            self._shared[name] += is_live
+            if row.id not in texts:
                 continue
-            self._shared[row.input] += 1
-            is_replaced = row.id in texts and trimmed(texts[row.id][0].text) != trimmed(row.text)
-            if is_replaced and before.origin not in (origin, ""):
-                (self._clashing if before.origin else self._of_unknown_origin)[row.input] += 1
-                self._examples.setdefault(row.input, row.id)
+            if (same := identity.as_stored(row, texts[row.id])) is not row:
+                amended[key] = same
+            is_replaced = trimmed(texts[row.id][0].text) != trimmed(row.text)
+            if is_live and is_replaced and before.origin not in (self.of(row), ""):
+                (self._clashing if before.origin else self._of_unknown_origin)[name] += 1
+                self._examples.setdefault(name, row.id)
         return ids, amended
 
     async def emptied(self, database: Database) -> list[str]:
@@ -131,13 +143,13 @@ class Origins:
         for name, key in self._keys.items():
             is_folder = name and Path(name).is_dir()
             for origin in await database.read(_origins_in, key) if is_folder else [key]:
-                async for page in self._not_known_to_be_there(database, origin, bookmark):
+                async for page in self._ids_to_look_for(database, origin, bookmark):
                     if absent := self._spool.absent(page):
-                        shown = await database.read(_shown, self._job, origin, absent, began)
-                        found.setdefault(name, []).extend(shown)
+                        ids = await database.read(_stored_before, self._job, origin, absent, began)
+                        found.setdefault(name, []).extend(ids)
         return found
 
-    async def _not_known_to_be_there(
+    async def _ids_to_look_for(
         self, database: Database, origin: str, bookmark: Bookmark | None
     ) -> AsyncIterator[list[str]]:
         unread = bookmark.source if bookmark and not bookmark.reads_all else None
@@ -158,8 +170,8 @@ class Origins:
                 )
             else:
                 gone += ids
-        if len(gone) > stored * _LARGEST_UNASKED_LOSS:
-            refuse(
+        if len(gone) > stored * _MOST_WITHDRAWN_UNASKED:
+            require_yes(
                 f"--sync would withdraw {len(gone):,} of the job's {counted(stored, 'document')}: "
                 "check that the input is whole, then add --yes, or --no-sync to keep them.",
                 self._options,
@@ -171,7 +183,7 @@ class Origins:
         tx.insert(input_files, "path_hash", files, on_conflict=(), job=self._job)
 
 
-def refuse(message: str, options: EnqueueOptions | RunOptions) -> None:
+def require_yes(message: str, options: EnqueueOptions | RunOptions) -> None:
     """Stop a command that lacks --yes. A dry run only says that it would stop."""
     if options.yes:
         return
@@ -184,9 +196,8 @@ async def withdraw(database: Database, job: str, ids: list[str]) -> int:
     def write(tx: Tx, page: Sequence[str]) -> int:
         count = deleting.withdraw_documents(tx, job, page)
         # Any other query that has these rows must bring them back.
-        tx.run(
-            source_rows.delete().filter_by(job=job).where(tx.among(source_rows.c.document_id, page))
-        )
+        of_page = tx.among(source_rows.c.document_id, page)
+        tx.run(source_rows.delete().filter_by(job=job).where(of_page))
         return count
 
     return sum([await database.write(write, page) for page in batched(ids, 1000)])
@@ -223,11 +234,22 @@ def _file_number(folder: str, file: str) -> str:
     return str(int(text_hash(os.path.relpath(file, folder)), 16))[-12:]
 
 
-def _origins_in(tx: Tx, folder: str) -> list[str]:
-    query = sa.select(documents.c.origin).distinct()
-    return list(
-        tx.run(query.where(documents.c.origin.between(folder, folder + "9" * 12))).scalars()
+def _has_history(tx: Tx, job: str) -> bool:
+    """Whether any row could have been stored or forgotten before."""
+    return has_blocked(tx) or bool(
+        tx.run(sa.select(documents.c.id).filter_by(job=job).limit(1)).first()
     )
+
+
+def _stored(tx: Tx, job: str, ids: Collection[str]) -> dict[str, _Stored]:
+    query = sa.select(*documents.c["id", "text_hash", "origin", "row_key"], IS_WITHDRAWN)
+    query = query.where(documents.c.job == job, tx.among(documents.c.id, ids))
+    return {row[0]: _Stored._make(row[1:]) for row in tx.run(query).all()} if ids else {}
+
+
+def _origins_in(tx: Tx, folder: str) -> list[str]:
+    within = documents.c.origin.between(folder, folder + "9" * 12)
+    return list(tx.run(sa.select(documents.c.origin).distinct().where(within)).scalars())
 
 
 def _ids_from(tx: Tx, job: str, origin: str, source: str | None, after: str) -> list[str]:
@@ -247,7 +269,9 @@ def _with_another_text(tx: Tx, job: str, rows: list[Row]) -> list[str]:
     return [id for id, text in stored if trimmed(text) != texts[id]]
 
 
-def _shown(tx: Tx, job: str, origin: str, ids: Collection[str], began: datetime) -> list[str]:
+def _stored_before(
+    tx: Tx, job: str, origin: str, ids: Collection[str], began: datetime
+) -> list[str]:
     query = sa.select(*documents.c["id", "origin"]).where(
         documents.c.job == job,
         tx.among(documents.c.id, ids),

@@ -3,12 +3,15 @@
 import base64
 import datetime
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from enum import Enum
-from typing import NamedTuple, TypeAlias
+from itertools import islice
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from pipeline.contract.schema.walk import Json
+
+T = TypeVar("T")
 
 PASSED_OVER = "it has no text"
 """The `problem` of a row that `--skip-empty` leaves out, and that does not count as bad."""
@@ -28,6 +31,8 @@ class Origin(NamedTuple):
     likely_id: str | None = None
     """Where there is no id column, one that could serve."""
     types: ColumnTypes = ()
+    input: str = ""
+    """The file or folder that the command named, if any."""
 
     @property
     def is_table(self) -> bool:
@@ -54,8 +59,6 @@ class Row(NamedTuple):
     """What the views show: the context, the columns and the date."""
     undated_key: str = ""
     """For a row with no id of its own, what it would be known by if it had no date."""
-    input: str = ""
-    """The file or folder that was named to read it, if any."""
 
     @property
     def fields(self) -> dict[str, Json]:
@@ -75,6 +78,16 @@ class Unreadable(NamedTuple):
     """Stands in for a row that could not be split into cells."""
 
     problem: str
+
+
+def take(rows: Iterator[T], most: int, most_chars: int, size: Callable[[T], int]) -> list[T]:
+    """Take the next rows, and fewer than `most` where they are very long."""
+    taken, chars = [], 0
+    for row in islice(rows, most):
+        taken.append(row)
+        if (chars := chars + size(row)) >= most_chars:
+            break
+    return taken
 
 
 def json_safe(value: object) -> Json:

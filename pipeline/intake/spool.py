@@ -3,7 +3,7 @@
 import logging
 import pickle
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, groupby
 from operator import attrgetter
@@ -12,7 +12,7 @@ from typing import Self
 
 from pipeline.errors import UsageError
 from pipeline.intake.documents import trimmed
-from pipeline.intake.rows import PASSED_OVER, Origin, Row
+from pipeline.intake.rows import PASSED_OVER, Origin, Row, take
 from pipeline.store.cells import named
 from pipeline.store.engine.dialect import PAGE_BYTES, encode
 from pipeline.store.views.row_columns import Kinds, declared_kind, kind_of, widened
@@ -21,19 +21,20 @@ log = logging.getLogger("pipeline")
 
 PAGE_ROWS = 5_000
 MAX_REPORTED = 100
-APART = (
+KEEP_APART = (
     "keep the files' ids apart with --id-prefix '{file}-', or '{path}-' if their names are equal"
 )
+_OWN_IDS = "give each text its own id, or choose another column with --id-field"
 # Rows are stored in blocks much smaller than a page, so that a page's true size is known.
 _BLOCK_ROWS = 250
 _BLOCK_CHARS = 500_000
 
-_INDEX = """
+_TABLES = """
     PRAGMA journal_mode = OFF;
     PRAGMA cache_size = -2000;
     CREATE TABLE ids (id TEXT PRIMARY KEY, ordinal INT) WITHOUT ROWID;
     CREATE TABLE other_ids (id TEXT PRIMARY KEY) WITHOUT ROWID;
-    CREATE TABLE equal_rows (key TEXT PRIMARY KEY, count INT) WITHOUT ROWID;
+    CREATE TABLE equal_rows (key TEXT, id TEXT, count INT, PRIMARY KEY (key, id)) WITHOUT ROWID;
     CREATE TABLE amended (key TEXT PRIMARY KEY, id TEXT, text TEXT, text_hash TEXT);
     BEGIN;
 """
@@ -70,14 +71,15 @@ class Spool:
         self._recent: tuple[int, list[Row]] = -1, []  # Ids tend to clash in runs.
         self._file = TemporaryFile()  # noqa: SIM115
         # An empty name is a database on disk that disappears with the process.
-        self._index = sqlite3.connect("", isolation_level=None, check_same_thread=False)
-        self._index.executescript(_INDEX)
+        self.scratch = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        """A database for what is too large for memory."""
+        self.scratch.executescript(_TABLES)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._index.close()
+        self.scratch.close()
         self._file.close()
 
     @property
@@ -86,7 +88,8 @@ class Spool:
         return list(self._columns)
 
     def add(self, rows: Iterable[Row]) -> None:
-        for block in _blocks_of(rows):
+        rows = iter(rows)
+        while block := take(rows, _BLOCK_ROWS, _BLOCK_CHARS, lambda row: len(row.text)):
             try:
                 self._add_block(block)
             except (OSError, sqlite3.OperationalError) as error:
@@ -108,7 +111,7 @@ class Spool:
         query = f"SELECT id FROM ids WHERE id IN {_LISTED}"
         for page in self.row_pages() if self.bad_rows or self.empty_rows else ():
             bad = {row.id: row for row in page if row.problem and row.id}
-            for (id,) in self._index.execute(query, [encode(list(bad))]):
+            for (id,) in self.scratch.execute(query, [encode(list(bad))]):
                 del bad[id]
             if bad:
                 yield list(bad.values())
@@ -122,13 +125,13 @@ class Spool:
     def amend(self, rows: Mapping[str, Row]) -> None:
         """From now on, give the documents that have these ids the id and text of these rows."""
         entries = [(key, row.id, row.text, row.text_hash) for key, row in rows.items()]
-        self._index.executemany("INSERT INTO amended VALUES (?, ?, ?, ?)", entries)
+        self.scratch.executemany("INSERT INTO amended VALUES (?, ?, ?, ?)", entries)
         self.note_present(row.id for row in rows.values())
         self._is_amended |= bool(rows)
 
     def note_present(self, ids: Iterable[str]) -> None:
         """Note ids that the input has, although no good row here bears them."""
-        self._index.executemany("INSERT OR IGNORE INTO other_ids VALUES (?)", zip(ids))
+        self.scratch.executemany("INSERT OR IGNORE INTO other_ids VALUES (?)", zip(ids))
 
     def absent(self, ids: Collection[str]) -> list[str]:
         """Choose those of the ids that no row has, good or bad."""
@@ -136,25 +139,27 @@ class Spool:
             "SELECT value FROM json_each(?) "
             "WHERE value NOT IN (SELECT id FROM ids) AND value NOT IN (SELECT id FROM other_ids)"
         )
-        return [id for (id,) in self._index.execute(query, [encode(list(ids))])]
+        return [id for (id,) in self.scratch.execute(query, [encode(list(ids))])]
 
     def _number_equal_rows(self, block: list[Row]) -> None:
         """Tell apart rows that have no id and are equal, by their number among those."""
-        keys = {key for row in block if row.undated_key for key in (row.id, row.undated_key)}
-        if not keys:
+        if not (keys := [row.undated_key for row in block if row.undated_key]):
             return
-        query = f"SELECT key, count FROM equal_rows WHERE key IN {_LISTED}"
-        counts = Counter(dict(self._index.execute(query, [encode(list(keys))])))
-
-        def numbered(key: str) -> str:
-            return key if counts[key] == 1 else f"{key}-{counts[key]}"
-
+        query = f"SELECT key, id, count FROM equal_rows WHERE key IN {_LISTED}"
+        dated, undated = defaultdict[str, int](int), defaultdict[str, int](int)
+        for key, id, count in self.scratch.execute(query, [encode(keys)]):
+            dated[id], undated[key] = count, undated[key] + count
+        counts = []
         for position, row in enumerate(block):
             if key := row.undated_key:
-                counts.update({row.id, key})
-                if counts[key] > 1:
-                    block[position] = row._replace(id=numbered(row.id), undated_key=numbered(key))
-        self._index.executemany("REPLACE INTO equal_rows VALUES (?, ?)", counts.items())
+                id = row.id
+                dated[id] += 1
+                undated[key] += 1
+                counts.append((key, id, dated[id]))
+                if undated[key] > 1:
+                    id += f"-{dated[id]}" if dated[id] > 1 else ""
+                    block[position] = row._replace(id=id, undated_key=f"{key}-{undated[key]}")
+        self.scratch.executemany("REPLACE INTO equal_rows VALUES (?, ?, ?)", counts)
 
     def _add_block(self, block: list[Row]) -> None:
         self._number_equal_rows(block)
@@ -162,12 +167,12 @@ class Spool:
         entries = [
             (row.id, ordinal) for ordinal, row in enumerate(block, first) if row.problem is None
         ]
-        new = self._index.executemany("INSERT OR IGNORE INTO ids VALUES (?, ?)", entries).rowcount
+        new = self.scratch.executemany("INSERT OR IGNORE INTO ids VALUES (?, ?)", entries).rowcount
         self.documents += new
         left_out = set() if new == len(block) else self._find_left_out(block, first)
         for origin, (*rows,) in groupby(block, attrgetter("origin")):
             self._note_kinds(origin, rows)
-            if rows[0].input:
+            if origin.input:
                 self.files.add(origin.name)
             names = dict.fromkeys(chain.from_iterable([row.cells for row in rows]))
             self._columns |= names
@@ -190,10 +195,10 @@ class Spool:
         self.kinds = widened(self.kinds, seen)
 
     def _find_left_out(self, block: list[Row], first: int) -> set[int]:
-        """Counts and reports the rows that are not new documents, and returns their positions."""
+        """Count and report the rows that are not new documents, and return their positions."""
         ids = [row.id for row in block if row.problem is None]
         query = f"SELECT id, ordinal FROM ids WHERE id IN {_LISTED}"
-        known = dict(self._index.execute(query, [encode(ids)]))
+        known = dict(self.scratch.execute(query, [encode(ids)]))
         left_out = set()
         for position, row in enumerate(block):
             if row.problem is None:
@@ -204,7 +209,7 @@ class Spool:
             elif row.id:
                 self.note_present([row.id])
             elif not row.cells:
-                self.damaged.add(row.input)
+                self.damaged.add(row.origin.input)
             if row.problem == PASSED_OVER:
                 self.empty_rows += 1
             elif row.problem is not None:
@@ -227,8 +232,13 @@ class Spool:
         if files[0] != files[1]:
             self._shared_ids[files] += 1
             self._clashing_ids[files] += not is_same
-        self.repeats += is_same
-        return row._replace(text_hash=earlier.text_hash) if is_same else _conflict(row, earlier)
+        if is_same:
+            self.repeats += 1
+            return row._replace(text_hash=earlier.text_hash)
+        what = "context" if trimmed(row.text) == trimmed(earlier.text) else "text"
+        remedy = _OWN_IDS if files[0] == files[1] else KEEP_APART
+        problem = f"the id {row.id!r} has another {what} at {earlier.where}; {remedy}"
+        return row._replace(problem=problem)
 
     def _report(self, row: Row) -> None:
         self.bad_rows += 1
@@ -245,7 +255,7 @@ class Spool:
 
     def _amended(self, rows: list[Row]) -> list[Row]:
         ids = encode([row.id for row in rows if row.problem is None])
-        found = self._index.execute(f"SELECT * FROM amended WHERE key IN {_LISTED}", [ids])
+        found = self.scratch.execute(f"SELECT * FROM amended WHERE key IN {_LISTED}", [ids])
         new = {key: {"id": id, "text": text, "text_hash": hash} for key, id, text, hash in found}
         return [row._replace(**new[row.id]) if row.id in new else row for row in rows]
 
@@ -263,28 +273,3 @@ class Spool:
             page_bytes += size
         if page:
             yield page
-
-
-def _blocks_of(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    block: list[Row] = []
-    chars = 0
-    for row in rows:
-        block.append(row)
-        chars += len(row.text)
-        if len(block) == _BLOCK_ROWS or chars >= _BLOCK_CHARS:
-            yield block
-            block, chars = [], 0
-    if block:
-        yield block
-
-
-def _conflict(row: Row, earlier: Row) -> Row:
-    what = "context" if trimmed(row.text) == trimmed(earlier.text) else "text"
-    remedy = (
-        "give each text its own id, or choose another column with --id-field"
-        if earlier.origin.name == row.origin.name
-        else APART
-    )
-    return row._replace(
-        problem=f"the id {row.id!r} has another {what} at {earlier.where}; {remedy}"
-    )

@@ -2,8 +2,8 @@ import pytest
 
 from pipeline import Pipeline
 from pipeline.errors import UsageError
-from pipeline.intake.sql.fetching import PAGE_ROWS
 from pipeline.intake.sql.query import SqlReader, SqlSource
+from pipeline.intake.sql.snapshot import PAGE_ROWS
 from pipeline.options.sections import ReadOptions
 from pipeline.store.engine.address import engine_for
 from tests.sources.reading import documents
@@ -176,7 +176,7 @@ async def test_the_password_shows_nowhere(tmp_path):
 
 
 async def test_long_rows_after_short_ones_do_not_come_all_at_once(table, monkeypatch):
-    monkeypatch.setattr("pipeline.intake.sql.fetching.PAGE_BYTES", 5000)
+    monkeypatch.setattr("pipeline.intake.sql.snapshot.PAGE_BYTES", 5000)
     await table.execute("CREATE TABLE unused (id text)")
     rows = await table.rows(f"""
         WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 700)

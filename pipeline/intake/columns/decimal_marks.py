@@ -1,7 +1,6 @@
 """Numbers in a table's text, where `1.200` and `1,200` each have two readings."""
 
 import re
-from collections.abc import Iterable
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
@@ -48,12 +47,13 @@ class DecimalMarkCheck:
         # For each column that holds only numbers so far, the marks that all of them fit.
         self._fitting = {name: set(_NUMBERS) for each in wanted for name in named(each, names)}
         self._examples: dict[str, tuple[int, str]] = {}
-        cells: Iterable[Json] = (cell for row in sample for cell in row.values()) if wanted else ()
+        cells = [cell for row in sample for cell in row.values() if wanted]
         self._seen = {min(marks) for marks in map(_marks, cells) if len(marks) == 1}
 
     def note(self, number: int, cells: dict[str, Json]) -> None:
         for name in list(self._fitting):
-            value = cells.get(name)
+            if isinstance(value := cells.get(name), str) and value.isdecimal():
+                continue
             if not (marks := _marks(value)):
                 del self._fitting[name]
                 continue

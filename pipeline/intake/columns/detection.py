@@ -106,10 +106,10 @@ class _Columns:
                 f"{self._source} has no column with a usual name for text: choose among "
                 f"{listed(self._offered)} with --text-field, as in {self.flags()}."
             )
-        if not (sound := [name for name in matches if not self._doubt_as_text(name)]):
+        if not (sound := [name for name in matches if not self._why_not_text(name)]):
             raise UsageError(
                 f"{self._source} has a column {quoted(matches[0])}, but it holds "
-                f"{self._doubt_as_text(matches[0])}: name the text's column, as in {self.flags()}."
+                f"{self._why_not_text(matches[0])}: name the text's column, as in {self.flags()}."
             )
         if len(set(sound)) > 1:
             raise UsageError(
@@ -128,9 +128,9 @@ class _Columns:
         if wanted in (None, "", _NO_ID) and not named(wanted or "id", self._names):
             return None
         id = self.asked(wanted or "id", "--id-field", text)
-        if not wanted and (doubt := self._doubt_as_id(id, text)):
+        if not wanted and (reason := self._why_not_id(id, text)):
             raise UsageError(
-                f"{self._source} has a column {quoted(id)}, but {doubt}: "
+                f"{self._source} has a column {quoted(id)}, but {reason}: "
                 f"give {self._id_flag(text)}."
             )
         return id
@@ -169,8 +169,8 @@ class _Columns:
         text = self._sample.wordiest(prose or among) or among[0]
         flags = f"--text-field {quoted(text)}"
         ids = [] if self._options.id_field else named("id", self._names)
-        is_doubted = ids and self._doubt_as_id(ids[0], text)
-        return f"{flags} {self._id_flag(text)}" if is_doubted else flags
+        is_refused = ids and self._why_not_id(ids[0], text)
+        return f"{flags} {self._id_flag(text)}" if is_refused else flags
 
     def suggest_context(self, texts: Sequence[str]) -> None:
         main = next(iter(text_names(texts)), None) or self._sample.wordiest(texts)
@@ -186,7 +186,7 @@ class _Columns:
                 " ".join(f"--context-field {quoted(name)}" for name in others),
             )
 
-    def _doubt_as_text(self, name: str) -> str | None:
+    def _why_not_text(self, name: str) -> str | None:
         sample, is_plain = self._sample, normal_name(name) == "text"
         has_rival = any(sample.is_prose(other) for other in sample.filled if other != name)
         if sample.is_nested(name):
@@ -214,7 +214,7 @@ class _Columns:
         sample = self._sample
         return [name for name in sample.filled if name != besides and sample.is_free_text(name)]
 
-    def _doubt_as_id(self, name: str, text: str) -> str | None:
+    def _why_not_id(self, name: str, text: str) -> str | None:
         if self._sample.is_nested(name):
             return "it holds objects"
         return "many texts share each value" if self._sample.groups(name, text) else None

@@ -3,12 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from pipeline.contract.schema.walk import Json
 from pipeline.intake.columns.dotted_paths import leaves
-
-T = TypeVar("T")
+from pipeline.intake.rows import T, take
 
 # Enough that a bad first row does not decide the columns.
 SAMPLE_ROWS = 50
@@ -34,14 +32,7 @@ _OFFERED_ITEMS = 10
 
 
 def first_rows(rows: Iterator[T]) -> list[T]:
-    """The sample, which is smaller where rows are very long."""
-    sample, chars = [], 0
-    for row in rows:
-        sample.append(row)
-        chars += len(repr(row))
-        if len(sample) == SAMPLE_ROWS or chars >= _SAMPLE_CHARS:
-            break
-    return sample
+    return take(rows, SAMPLE_ROWS, _SAMPLE_CHARS, lambda row: len(repr(row)))
 
 
 def word_count(value: Json) -> int:
@@ -67,12 +58,13 @@ class FirstRows:
 
     def __init__(self, rows: Iterable[dict[str, Json]]) -> None:
         self._rows = [dict(_paths(row)) for row in rows]
-        self._values: dict[str, list[Json]] = defaultdict(list)
+        self._values: dict[str, list[str]] = defaultdict(list)
+        self._words: dict[str, list[int]] = {}
         for row in self._rows:
             for name, value in row.items():
-                if value is not None and (not isinstance(value, str) or value.strip()):
-                    self._values[name].append(value)
-        self._words = {name: list(map(word_count, each)) for name, each in self._values.items()}
+                if value is not None and str(value).strip():
+                    self._values[name].append(str(value))
+                    self._words.setdefault(name, []).append(word_count(value))
 
     @property
     def filled(self) -> list[str]:
@@ -83,14 +75,12 @@ class FirstRows:
         return sum(map(sum, self._words.values()))
 
     def wordiest(self, names: Iterable[str]) -> str | None:
-        """Find the columns with the most words.
+        """Find the column with the most words.
 
         A repeated value counts once, so a product's long name cannot outweigh its reviews.
         """
         scores = {
-            name: sum(
-                dict(zip(map(str, self._values[name]), self._words[name], strict=True)).values()
-            )
+            name: sum(dict(zip(self._values[name], self._words[name], strict=True)).values())
             for name in names
             if any(self._words.get(name, ()))
         }
@@ -103,7 +93,7 @@ class FirstRows:
     def is_free_text(self, name: str) -> bool:
         """Prose that differs from row to row, as a product's name does not."""
         values = self._values.get(name, ())
-        return self.is_prose(name) and len(set(map(str, values))) * 2 > max(len(values), 2)
+        return self.is_prose(name) and len(set(values)) * 2 > max(len(values), 2)
 
     def is_nested(self, name: str) -> bool:
         return name not in self._words and any(each.startswith(f"{name}.") for each in self._words)
@@ -118,21 +108,21 @@ class FirstRows:
         values = self._values.get(name, ())
         return (
             len(values) * 2 >= len(self._rows)
-            and len(set(map(str, values))) < min(len(values), _MOST_CHOICES + 1)
+            and len(set(values)) < min(len(values), _MOST_CHOICES + 1)
             and max(self._words[name]) <= 1
         )
 
     def holds_choices(self, name: str) -> bool:
         """A few short phrases over and over, such as `Very satisfied`."""
         values = self._values.get(name, ())
-        distinct = len(set(map(str, values)))
+        distinct = len(set(values))
         return (
             0 < distinct <= min(len(values) / 2, _MOST_CHOICES)
             and max(self._words[name]) <= _WORDS_IN_CHOICE
         )
 
     def holds_codes(self, name: str) -> bool:
-        values = [str(value)[:_SEEN_CHARS].strip() for value in self._values.get(name, ())]
+        values = [value[:_SEEN_CHARS].strip() for value in self._values.get(name, ())]
         return len(values) > 1 and all(map(_CODE.fullmatch, values))
 
     @property

@@ -30,11 +30,10 @@ class _TooLarge(Exception):
     pass
 
 
-def read_delimited(text: IO[str], head: str, name: str, options: ReadOptions) -> Iterator[Row]:
+def read_delimited(text: IO[str], head: str, origin: Origin, options: ReadOptions) -> Iterator[Row]:
     # The limit is the whole process's, so it is only ever raised; `_Splitter` keeps our own.
     csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
     header, delimiter, padded = sniff(head, options)
-    origin = Origin(name, "line")
     lines = _Splitter(text, delimiter, padded, options).lines(origin)
     if _EXCEL_HINT.match(head):
         lines = (line for line in lines if line[0] > 1)
@@ -159,7 +158,7 @@ class _Splitter:
             return _BROKEN_QUOTES if any(cell.count('"') % 2 for cell in cells) else cells
 
     def _skip_row(self) -> int:
-        """Reads on to a line end outside quotes, and returns how many lines the row had."""
+        """Read on to a line end outside quotes, and return how many lines the row had."""
         piece = self._taken[-1]
         quotes = sum(line.count('"') for line in self._taken)
         lines = len(self._taken)

@@ -86,7 +86,7 @@ def _split(
 def _with_columns(
     origin: Origin, names: list[str], rows: list[dict[str, Json]], options: ReadOptions
 ) -> Origin:
-    """Adds to `find_columns` the chance that the first row is no header."""
+    """Find the columns, and refuse a first row that seems to be no header."""
     if options.header_rows is not None:
         return find_columns(origin, names, rows, options)
     sample, unique = FirstRows(rows), unique_names(names)

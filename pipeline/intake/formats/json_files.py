@@ -34,8 +34,7 @@ _SPANS_LINES = re.compile(
 _WORDS_IN_STATUS = 2
 
 
-def read_json(text: IO[str], head: str, name: str, options: ReadOptions) -> Iterator[Row]:
-    origin = Origin(name, "line")
+def read_json(text: IO[str], head: str, origin: Origin, options: ReadOptions) -> Iterator[Row]:
     # What wraps the rows is parsed whole, so the limit on one row is not for it.
     whole = options.model_copy(update={"max_document_bytes": 10**12}) if options.rows else options
     if _SPANS_LINES.match(head):
@@ -44,11 +43,11 @@ def read_json(text: IO[str], head: str, name: str, options: ReadOptions) -> Iter
         pieces = numbered_lines(text, whole)
     values = _parsed(pieces)
     first = list(islice(values, 2))
-    path = rows_path([value for _, value in first], name, options)
+    path = rows_path([value for _, value in first], origin.name, options)
     if path is None:
         return keyed_rows(chain(first, values), origin, options)
     rows = (row for _, value in chain(first, values) for row in rows_at(value, path))
-    return keyed_rows(enumerate(rows, 1), Origin(name, "row"), options)
+    return keyed_rows(enumerate(rows, 1), origin._replace(unit="row"), options)
 
 
 def _parsed(pieces: Iterator[tuple[int, str | Unreadable]]) -> Iterator[tuple[int, Json]]:

@@ -16,7 +16,7 @@ from pipeline.store.engine.dialect import PAGE_BYTES
 _READ_ROWS = 500
 
 
-def read_parquet(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Row]:
+def read_parquet(stream: IO[bytes], origin: Origin, options: ReadOptions) -> Iterator[Row]:
     try:
         # In nanoseconds, Spark's times before 1677 and after 2262 would wrap round.
         file = pyarrow.parquet.ParquetFile(
@@ -25,9 +25,11 @@ def read_parquet(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator
         batches = file.iter_batches(_rows_at_once(file.metadata), use_threads=False)
         rows = (json_safe(row) for batch in batches for row in arrow_rows(batch))
         types = tuple((column.name, str(column.type)) for column in file.schema_arrow)
-        yield from keyed_rows(enumerate(rows, 1), Origin(name, "row", types=types), options)
+        yield from keyed_rows(enumerate(rows, 1), origin._replace(types=types), options)
     except pyarrow.ArrowException as error:
-        raise UsageError(f"{name} cannot be read as Parquet ({error}): export it again.") from None
+        raise UsageError(
+            f"{origin.name} cannot be read as Parquet ({error}): export it again."
+        ) from None
 
 
 def _rows_at_once(metadata: pyarrow.parquet.FileMetaData) -> int:

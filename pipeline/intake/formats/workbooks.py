@@ -27,8 +27,8 @@ log = logging.getLogger("pipeline")
 _Load: TypeAlias = Callable[[str], CalamineSheet]
 
 
-def read_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Row]:
-    refuse_swollen(stream, name)
+def read_workbook(stream: IO[bytes], origin: Origin, options: ReadOptions) -> Iterator[Row]:
+    refuse_swollen(stream, name := origin.name)
     try:
         with CalamineWorkbook.from_filelike(stream) as workbook:
 
@@ -42,7 +42,7 @@ def read_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> Iterato
             f"{name} cannot be read as a workbook ({error}): "
             "save it again as .xlsx, without a password."
         ) from None
-    return table_rows(_lines(sheet), Origin(name, "row"), options)
+    return table_rows(_lines(sheet), origin, options)
 
 
 def _sheet_title(workbook: CalamineWorkbook, load: _Load, name: str, options: ReadOptions) -> str:

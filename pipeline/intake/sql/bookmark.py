@@ -1,6 +1,6 @@
 """What a job has read of a query with a cursor: a checksum for each row.
 
-A reading holds the source's checksums against these, so it finds every row that is new, changed or
+A reading compares the source's checksums with these, so it finds every row that is new, changed or
 gone, in whatever order the rows were committed.
 """
 
@@ -12,15 +12,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from pipeline.intake.sql.checksums import BUCKET, TOTALS
 from pipeline.store.database import Database
 from pipeline.store.engine.dialect import PAGE_IDS, Tx
 from pipeline.store.jobs import LockedJob
 from pipeline.store.tables import IS_WAITING, cursors, documents, source_rows, tasks
 
+BUCKET = "(checksum & 16383)"
+TOTALS = f"{BUCKET}, count(*), sum((checksum >> 14) & 4294967295)"
+"""SQL for the totals of a bucket of rows. They are equal wherever its checksums are."""
+
 _MOST_WANTED_AT_ONCE = 100_000
 _NOTES = """
-    PRAGMA journal_mode = OFF;
     CREATE TABLE found (checksum INTEGER PRIMARY KEY, is_known INT DEFAULT 0);
     CREATE TABLE stale (id TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE read (id TEXT, checksum INT, PRIMARY KEY (id, checksum)) WITHOUT ROWID;
@@ -29,9 +31,16 @@ _NOTES = """
 
 
 class Bookmark:
-    """One reading's view of the stored checksums. Its own notes are on temporary disk."""
+    """One reading's view of the stored checksums. It keeps its notes in a scratch database."""
 
-    def __init__(self, database: Database, job: str, key: str, position: str | None) -> None:
+    def __init__(
+        self,
+        database: Database,
+        job: str,
+        key: str,
+        position: str | None,
+        notes: sqlite3.Connection,
+    ) -> None:
         self._database, self._job, self._key, self._position = database, job, key, position
         self.source = key[:12]
         saved = json.loads(position or "{}")
@@ -40,11 +49,8 @@ class Bookmark:
         """A hash of the options by which the rows were read. With others, all are read again."""
         self.reads_all = True
         self.id_column = ""
-        self._notes = sqlite3.connect("", isolation_level=None)
+        self._notes = notes
         self._notes.executescript(_NOTES)
-
-    def close(self) -> None:
-        self._notes.close()
 
     def begin(self, reading: str, since: str | None) -> None:
         self.reads_all = reading != self.reading
@@ -97,13 +103,13 @@ class Bookmark:
         """
         write = self._database.write
         if self.reads_all:
-            await write(lambda tx: self._forget(tx, None))
+            await write(self._delete, None)
         for ids in self.stale_ids():
-            await write(self._forget, ids)
+            await write(self._delete, ids)
         read = self._notes.execute("SELECT id, checksum FROM read")
         while page := read.fetchmany(PAGE_IDS):
             await write(self._store, page)
-        await write(self._move)
+        await write(self._save_reading)
 
     @property
     def _own(self) -> Any:
@@ -127,19 +133,19 @@ class Bookmark:
         query = sa.select(source_rows.c.checksum).where(self._own)
         return list(map(tuple, tx.run(query.where(tx.among(source_rows.c.document_id, ids)))))
 
-    def _forget(self, tx: Tx, ids: Collection[str] | None) -> None:
+    def _delete(self, tx: Tx, ids: Collection[str] | None) -> None:
         LockedJob(tx, self._job)
         chosen = sa.true() if ids is None else tx.among(source_rows.c.document_id, ids)
         tx.run(source_rows.delete().where(self._own, chosen))
 
     def _store(self, tx: Tx, rows: list[tuple[str, int]]) -> None:
         if self.is_overtaken(tx):
-            self._forget(tx, [id for id, _ in rows])
+            self._delete(tx, [id for id, _ in rows])
         else:
             own = {"job": self._job, "source": self.source}
             tx.insert(source_rows, "document_id checksum", rows, on_conflict=(), **own)
 
-    def _move(self, tx: Tx) -> None:
+    def _save_reading(self, tx: Tx) -> None:
         LockedJob(tx, self._job)
         tx.send(cursors.delete().filter_by(job=self._job, source=""))
         _save_position(tx, self._job, self._key, {"since": self.since, "reading": self.reading})

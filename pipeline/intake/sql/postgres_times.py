@@ -1,10 +1,12 @@
-"""PostgreSQL's dates and times, read the same whatever the server's zone and style."""
+"""PostgreSQL's dates and times, read the same whatever the server's zone and style.
+
+A time can be part of a document's id or text, which must not change with a setting.
+"""
 
 from datetime import UTC, date, datetime
 
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 
 class _Moment(datetime):
@@ -36,13 +38,4 @@ class _Date(_Timestamp):
         return time.date() if isinstance(time, datetime) else time
 
 
-async def read_times_in_utc(connection: AsyncConnection) -> None:
-    """Make a connection read times in UTC.
-
-    A time can be part of a document's id or text, which must not change with a setting.
-    """
-    await connection.exec_driver_sql("SET LOCAL DateStyle = ISO")
-    driver = (await connection.get_raw_connection()).driver_connection
-    assert driver
-    for name, loader in {"date": _Date, "timestamp": _Timestamp, "timestamptz": _Timestamp}.items():
-        driver.adapters.register_loader(name, loader)
+LOADERS = {"date": _Date, "timestamp": _Timestamp, "timestamptz": _Timestamp}
