@@ -45,7 +45,7 @@ class Document(NamedTuple):
 
 
 def task_key(job: CompiledJob, document: Document, pin: Pin | None = None) -> TaskKey:
-    """Documents with one text share a task, unless the job has tools or a person has pinned values."""
+    """Documents with one text share a task, unless the job has tools or values are pinned."""
     if pin:
         return document.text_hash, reads.resolver(document.id)
     return document.text_hash, document.id if job.tools else ""
