@@ -1,6 +1,8 @@
 """From a row's cells to a document, or to the reason why it is none."""
 
 import logging
+import re
+import unicodedata
 from typing import TypeAlias
 
 from pipeline.contract.schema.walk import Json
@@ -25,6 +27,7 @@ MAX_ID_BYTES = 500
 MAX_EXACT_NUMBER = 10**15
 
 _LONGEST_CONTEXT = 10_000
+_FULL_WIDTH_NUMBER = re.compile("[-－]?[0-9０-９]+([.．][0-9０-９]+)?")
 
 
 class _BadRow(Exception):
@@ -124,11 +127,14 @@ class RowMaker:
                 f"its context is over {_LONGEST_CONTEXT:,} characters; "
                 "send a long column with --text-field, which is read in chunks"
             )
-        if mark := options.decimal_mark:
-            for name in self._names:
-                # A workbook's or JSON's own number has no decimal mark to doubt.
-                if (text := columns.get(name)) and isinstance(cells[named(name, cells)[0]], str):
-                    columns[name] = plain_number(text, mark) or text
+        for name in self._names:
+            if not (text := columns.get(name)):
+                continue
+            if not text.isascii() and _FULL_WIDTH_NUMBER.fullmatch(text):
+                columns[name] = unicodedata.normalize("NFKC", text)
+            # A workbook's or JSON's own number has no decimal mark to doubt.
+            elif options.decimal_mark and isinstance(cells[named(name, cells)[0]], str):
+                columns[name] = plain_number(text, options.decimal_mark) or text
         return context or None, columns or None
 
     def _has(self, cells: dict[str, Json], name: str) -> bool:

@@ -263,3 +263,10 @@ def test_a_decimal_mark_changes_neither_the_context_nor_a_code(file):
     (row,) = read(file, content, context_field="stars", column="ip", decimal_mark="comma")
     assert row.context == {"stars": "4,5"}
     assert row.columns == {"stars": "4.5", "ip": "192.168.100.200"}
+
+
+def test_a_number_in_full_width_digits_is_a_number_in_the_views(file):
+    content = "text,stars,room\nLate,－４．５,１２号\n"
+    (row,) = read(file, content, context_field="stars", column="room")
+    assert row.context == {"stars": "－４．５"}
+    assert row.columns == {"stars": "-4.5", "room": "１２号"}

@@ -71,7 +71,7 @@ class DecimalMarkCheck:
                 continue
             if "," in example or marks == {"comma"} or ("comma" in marks and not is_point_usual):
                 raise UsageError(
-                    f"{origin.place(number)} has {example!r} in {quoted(name)}, which can be read "
-                    "in two ways: add --decimal-mark comma if numbers are written as 1.234,5, "
-                    "or --decimal-mark point for 1,234.5."
+                    f"{origin.place(number)} has {example!r} in {quoted(name)}, and the decimal "
+                    "mark is not guessed: add --decimal-mark comma if numbers are written as "
+                    "1.234,5, or --decimal-mark point for 1,234.5."
                 )
