@@ -101,7 +101,6 @@ class Update:
         state = self._state
         if not state.waiting():
             return
-
         longer = await self._database.read(
             lambda tx: names.longer_forms(values.together(tx, state.field, state.seen))
         )

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from pipeline.concurrency import in_daemon_thread
 from pipeline.contract.markers import FieldPath
@@ -25,7 +25,7 @@ from pipeline.providers.response import Fault
 from pipeline.review import queries
 from pipeline.store import jobs
 from pipeline.store.database import Database, batched, draw_ids, lot
-from pipeline.store.engine.dialect import Tx
+from pipeline.store.pins import Texted, context_of
 
 log = logging.getLogger("pipeline")
 
@@ -33,7 +33,8 @@ MOST_RECORDS, _MOST_OF_PEOPLE = 3000, 1000
 _LEAST_RECORDS, _LEAST_WITH_A_VALUE = 20, 3
 _DEEPEST_FIELD = 4
 _CHARS_READ = 2000
-_TEXTS_A_CALL, _TIMEOUT_SECONDS = 32, 600
+_DOCUMENTS_A_READ = 200
+_TEXTS_A_CALL, _TEXTS_A_NOTE, _TIMEOUT_SECONDS = 25, 500, 600
 _PURPOSE = "Comparing records with those of similar documents"
 
 
@@ -49,6 +50,11 @@ class _Document(NamedTuple):
     context: str
     values: Mapping[str, Json]
     is_by_person: bool
+
+    @classmethod
+    def of(cls, stored: Texted, values: Json, *, is_by_person: bool) -> Self:
+        context = " ".join(context_of(stored).values())
+        return cls(stored.id, stored.text[:_CHARS_READ], context, values, is_by_person)
 
 
 async def unlikely_values(database: Database, job: str, seed: int) -> dict[str, list[Doubt]]:
@@ -95,35 +101,20 @@ def _choice_fields(schema: Schema) -> dict[FieldPath, list[Json]]:
 
 
 async def _documents(database: Database, job: str, seed: int) -> list[_Document]:
-    """Read people's values, and a sample of the model's in which equal documents come once."""
+    """Read people's values, and then a sample of the model's, without those that are pinned."""
     ids = await draw_ids(database.pages(queries.unreviewed, job, after=""), MOST_RECORDS + 1, seed)
     if len(ids) > MOST_RECORDS:
         note = "Looking for wrong values among %s at random; another --seed draws others."
         log.info(note, counted(MOST_RECORDS, "record"))
     reviewed = sorted(await database.read(queries.expected, job), key=lambda row: lot(seed, row.id))
     pinned = {row.id: row.pinned for row in reviewed}
-
-    def read(tx: Tx, page: Sequence[str]) -> Iterator[_Document]:
-        for id, shown in sorted(queries.shown(tx, job, page).items()):
+    found = [_Document.of(row, row.pinned, is_by_person=True) for row in reviewed[:_MOST_OF_PEOPLE]]
+    for page in batched(ids[:MOST_RECORDS], _DOCUMENTS_A_READ):
+        for id, shown in sorted((await database.read(queries.shown, job, page)).items()):
             values = fields_by_name(shown.record) if shown.result_id else {}
-            open_values = {name: values[name] for name in values if name not in pinned.get(id, ())}
-            yield _document(id, shown.text, shown.context, open_values, is_by_person=False)
-
-    found = [
-        _document(row.id, row.text, row.context, row.pinned, is_by_person=True)
-        for row in reviewed[:_MOST_OF_PEOPLE]
-    ]
-    for page in batched(ids[:MOST_RECORDS], 200):
-        found += await database.read(lambda tx, page: list(read(tx, page)), page)
+            values = {name: values[name] for name in values if name not in pinned.get(id, ())}
+            found.append(_Document.of(shown, values, is_by_person=False))
     return found
-
-
-def _document(
-    id: str, text: str, context: Mapping[str, str] | None, values: Json, *, is_by_person: bool
-) -> _Document:
-    return _Document(
-        id, text[:_CHARS_READ], " ".join((context or {}).values()), values, is_by_person
-    )
 
 
 def _labelled(
@@ -155,6 +146,8 @@ async def encode(texts: Sequence[str]) -> list[list[float]]:
                 if isinstance(result, Fault):
                     raise Stopped(result.code, result.message)
                 vectors.update(zip(page, result.echo, strict=True))
+                if len(vectors) % _TEXTS_A_NOTE == 0:
+                    log.info("Encoded %d of %d.", len(vectors), len(distinct))
     except (UsageError, Stopped) as error:
         log.warning("Without the encoder, documents are compared by their words alone. %s", error)
         return [[] for _ in texts]
