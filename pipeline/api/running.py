@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from pipeline.clock import SYSTEM_CLOCK
 from pipeline.display import counted
+from pipeline.exports.overwriting import protect_output
 from pipeline.exports.records import write_back
 from pipeline.exports.writers import format_of
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.groups.upkeep import keep_current
 from pipeline.intake.incoming import Incoming
-from pipeline.intake.origins import protect_inputs
 from pipeline.intake.reader import Rows, locations_of
 from pipeline.intake.spool import Spool
 from pipeline.options.methods import EnqueueOptions, ReplayOptions, RunOptions, WorkOptions
@@ -53,8 +53,7 @@ async def work(runtime: Runtime, jobs: list[CompiledJob], options: WorkOptions) 
 
 async def run(runtime: Runtime, job: CompiledJob, rows: Rows, options: RunOptions) -> Summary:
     output, format = options.path, options.path and format_of(options.path, options.format)
-    runtime.check_output(output, *locations_of(rows, output, options))
-    await protect_inputs(runtime, job.name, output)
+    await protect_output(runtime, job.name, output, *locations_of(rows, output, options))
     request = None if options.dry_run else await WorkRequest.of(runtime, [job], options, "run")
     runtime = runtime.within(options, SYSTEM_CLOCK)
     with Spool() as spool:

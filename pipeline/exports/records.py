@@ -17,10 +17,10 @@ from pipeline.contract.schema.walk import Json, Schema, properties_of
 from pipeline.display import counted
 from pipeline.errors import ContractError, UsageError, missing_extra
 from pipeline.exports.layout import Column, shape_of
+from pipeline.exports.overwriting import protect_output
 from pipeline.exports.writers import format_of, open_table, write_table
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.masking.columns import CARRIER, carrier_for
-from pipeline.intake.origins import protect_inputs
 from pipeline.intake.rows import PASSED_OVER, Row
 from pipeline.intake.spool import Spool
 from pipeline.options.methods import ExportOptions, FrameOptions
@@ -98,8 +98,7 @@ async def current_items(
 async def export(runtime: Runtime, job: str, options: ExportOptions) -> Exported:
     """Write the job's current records or its removals, to a file or to standard output."""
     path = None if str(options.output) == "-" else options.path
-    runtime.check_output(path)
-    await protect_inputs(runtime, job, path)
+    await protect_output(runtime, job, path)
     format, database = format_of(path, options.format), await runtime.database()
     count, held, after = 0, 0, min(options.after, 2**62)
     if options.removed:

@@ -9,14 +9,13 @@ from anyio import to_thread
 
 from pipeline.display import counted
 from pipeline.errors import Stopped, UsageError
-from pipeline.exports.sheets import note_sheet, protect_sheet
+from pipeline.exports.overwriting import note_sheet, protect_output
 from pipeline.exports.writers import format_of
 from pipeline.groups import group_sheet, groupings, values
 from pipeline.groups.calls import Calls
 from pipeline.groups.settings import Grouped, Settings
 from pipeline.groups.updating import Update
 from pipeline.groups.values import State
-from pipeline.intake.origins import protect_inputs
 from pipeline.options.methods import GroupOptions, WorkOptions
 from pipeline.providers.factory import open_encoder
 from pipeline.store.database import Database
@@ -38,11 +37,13 @@ _POLL_SECONDS = 0.25
 async def group(runtime: Runtime, job: str, name: str, options: GroupOptions) -> Grouped:
     output = options.path
     format = output and format_of(output, options.format)
-    runtime.check_output(output)
-    await protect_inputs(runtime, job, output)
-    database, source = await runtime.database(), options.source
-    if output and not (source and source.resolve() == output.resolve()):
-        await protect_sheet(database, output, "group")
+    source = options.source
+    is_given_back = bool(output and source and source.resolve() == output.resolve())
+    if is_given_back:
+        runtime.check_output(output)
+    else:
+        await protect_output(runtime, job, output, is_sheet=True)
+    database = await runtime.database()
     stored = await database.read(groupings.find, job, name)
     before = Settings.stored(stored) if stored else Settings.usual(name)
     given = before.changed_by(options)

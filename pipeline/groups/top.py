@@ -15,7 +15,9 @@ from pipeline.store.engine.dialect import Tx
 
 _EXAMPLES = 5
 
-_PAST_PERIODS = 28
+_PAST_PERIODS, _FEWEST_PAST_PERIODS = 28, 7
+_MOST_PAST_RECORDS = 70_000
+"""Reading more would take seconds, and a longer past finds few further rises."""
 _DAY = timedelta(days=1)
 _EARLIEST_ZONE = timedelta(hours=14)
 
@@ -81,6 +83,10 @@ def top(tx: Tx, job: str, field: str, options: TopOptions, now: datetime) -> Top
     shown = asked
     if asked and asked.start < tomorrow < asked.end:
         shown = Days(asked.start, tomorrow)
+
+    if len(past) > _FEWEST_PAST_PERIODS:
+        affordable = _MOST_PAST_RECORDS // max(1, source.count_recorded(past[0]))
+        past = past[: max(_FEWEST_PAST_PERIODS, affordable)]
 
     total, latest = source.count_recorded(shown), source.by_group(shown)
     ungrouped, _ = latest.pop(None, (0, ""))

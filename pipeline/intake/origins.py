@@ -30,7 +30,6 @@ from pipeline.store.database import Database, batched
 from pipeline.store.engine.dialect import PAGE_IDS, Tx
 from pipeline.store.queue import deleting
 from pipeline.store.tables import IS_WITHDRAWN, documents, input_files, source_rows
-from pipeline.worker.runtime import Runtime
 
 log = logging.getLogger("pipeline")
 
@@ -201,18 +200,6 @@ async def withdraw(database: Database, job: str, ids: list[str]) -> int:
         return count
 
     return sum([await database.write(write, page) for page in batched(ids, 1000)])
-
-
-async def protect_inputs(runtime: Runtime, job: str, output: Path | None) -> None:
-    """Refuse an output that would replace a file from which the job has documents."""
-    if not (output and output.is_file() and (database := await runtime.database_if_any())):
-        return
-    query = sa.select(input_files).filter_by(job=job, path_hash=path_hash(output))
-    if await database.read(lambda tx: tx.run(query).first()):
-        raise UsageError(
-            f"-o would overwrite {output}, which is an input of the job {job}: "
-            "name another file, or remove this one first."
-        )
 
 
 def count_and_time(tx: Tx, job: str) -> tuple[int, datetime]:

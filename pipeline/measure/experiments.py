@@ -28,7 +28,7 @@ from pipeline.measure.reviewed import reviewed_rows
 from pipeline.measure.sampling import Sample
 from pipeline.measure.trials import Sender, Series, Trial, Variant, variants_of
 from pipeline.options.methods import EvaluateOptions, ExperimentOptions, ProbeOptions, WorkOptions
-from pipeline.worker.runtime import Runtime
+from pipeline.worker.runtime import Runtime, refuse_unmasked_examples
 from pipeline.worker.session import check_models, open_session
 from pipeline.worker.summary import Progress
 
@@ -126,6 +126,8 @@ async def _send(
     named = [variant.model for variant in variants]
     models = [model for number, model in enumerate(named) if model not in named[:number]]
     measured, mask, stop = [], reduce(or_, masks), runtime.stop
+    for variant in variants:
+        refuse_unmasked_examples(variant.job, mask)
     async with open_session(models, settings, database, command=command, stop=stop) as session:
         for variant in variants:
             route = session.caller.routes[models.index(variant.model)]

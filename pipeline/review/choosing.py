@@ -12,10 +12,9 @@ from anyio import to_thread
 from pipeline.contract.schema.walk import Json
 from pipeline.display import clipped
 from pipeline.errors import UsageError
-from pipeline.exports.sheets import note_sheet, protect_sheet
+from pipeline.exports.overwriting import note_sheet, protect_output
 from pipeline.exports.writers import format_of
 from pipeline.extraction.prompts import compact
-from pipeline.intake.origins import protect_inputs
 from pipeline.options.methods import ReviewOptions
 from pipeline.review import queries
 from pipeline.review.corrections import differing_fields
@@ -43,12 +42,10 @@ class ReviewSheet:
 async def review(runtime: Runtime, job: str, options: ReviewOptions) -> ReviewSheet:
     if (output := options.path) is None:
         raise UsageError("Name the sheet to write: -o review.xlsx or -o review.csv.")
-    runtime.check_output(output)
     if output.suffix.lower() not in (".xlsx", ".csv", ".jsonl"):
         raise UsageError(f"{output} cannot be a review sheet: end its name in .xlsx or .csv.")
-    await protect_inputs(runtime, job, output)
+    await protect_output(runtime, job, output, is_sheet=True)
     database = await runtime.database()
-    await protect_sheet(database, output, "resolve")
     schema = await database.read(jobs.current_schema, job)
     is_unsaid = options.sample is None and options.suspect is None
     sample = _USUAL_SAMPLE if is_unsaid else options.sample or 0

@@ -13,6 +13,7 @@ from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text, counted
 from pipeline.errors import UsageError
 from pipeline.exports.layout import Column
+from pipeline.exports.overwriting import protect_output
 from pipeline.exports.records import Exported
 from pipeline.exports.writers import write_table
 from pipeline.extraction.carrying import fields_by_name
@@ -21,7 +22,6 @@ from pipeline.extraction.job.example_files import PLACEHOLDER
 from pipeline.extraction.job.job import Job
 from pipeline.extraction.masking.columns import texts_in
 from pipeline.extraction.masking.mask import Mask
-from pipeline.intake.origins import protect_inputs
 from pipeline.options.methods import ExportOptions
 from pipeline.providers.local.segments import words
 from pipeline.review import queries
@@ -58,8 +58,7 @@ async def export_examples(
     path = None if str(options.output) == "-" else options.path
     if path and path.suffix.lower() not in (".jsonl", ".ndjson") and not options.format:
         raise UsageError(f"Examples are JSON Lines: end the name {path} in .jsonl.")
-    runtime.check_output(path)
-    await protect_inputs(runtime, job, path)
+    await protect_output(runtime, job, path)
     database, wanted = await runtime.database(), options.examples or 0
     usable, left_out = await database.read(_candidates, job, mask, options.where or {})
     for why, count in left_out.items():

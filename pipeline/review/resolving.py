@@ -10,7 +10,7 @@ from anyio import to_thread
 
 from pipeline.contract.schema.walk import Json
 from pipeline.errors import UsageError
-from pipeline.exports.sheets import note_sheet
+from pipeline.exports.overwriting import note_sheet
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.intake.files import read_sheet

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -111,18 +112,31 @@ def subject_of(job: CompiledJob, text: str, row: Mapping[str, Json], mask: Mask)
 
     As for a stored row: the job's own order comes first, and a masked field is no context.
     """
+    refuse_unmasked_examples(job, mask)
     given = {name: value for name in row if (value := cell_text(row, name))}
     own = job.definition.context_field
     shown = [*own, *(name for name in given if name not in (*own, *mask.fields))]
     return Subject(text, {name: given[name] for name in shown if name in given}, mask, [row])
 
 
+@lru_cache(maxsize=64)
+def refuse_unmasked_examples(job: CompiledJob, mask: Mask) -> None:
+    """Refuse an `examples_file` that holds what the mask hides, since examples go as written."""
+    for example in job.definition._filed_examples if mask else ():
+        if Subject(example.text, None, mask).placeholders:
+            raise UsageError(
+                f"{job.definition.examples_file} line {example.line} holds a value that the mask "
+                f"of {job.name} hides: write the file again with `pipeline export --examples`, or "
+                "put a placeholder such as [EMAIL_1] in the value's place."
+            )
+
+
 async def mask_for(database: Database | None, job: CompiledJob, options: MaskOptions) -> Mask:
     """Combine the masks of the job, of this command and of earlier commands."""
     asked = job.mask | options.asked_mask
-    if database is None or options.lifts_mask:
-        return asked
-    return asked | (await database.read(job_settings.load, job.name)).mask
+    if database and not options.lifts_mask:
+        asked |= (await database.read(job_settings.load, job.name)).mask
+    return asked
 
 
 async def remember_mask(
@@ -147,3 +161,5 @@ async def remember_mask(
 
     if any(asked) or options.lifts_mask:
         await database.write(store)
+    # The mask is stored first, so that the examples are exported under it next time.
+    refuse_unmasked_examples(job, await mask_for(database, job, options))

@@ -81,3 +81,12 @@ async def test_booleans_and_integers_are_counted(pipe, sim):
         ("1", {"false": 1, "true": 1}),
         ("2", {"true": 1}),
     ]
+
+
+async def test_a_large_job_is_held_against_a_shorter_past(pipe, sim, monkeypatch):
+    rows = [row for back in range(15) for row in notes(MONDAY - timedelta(back), 2)]
+    await pipe.run(JOB, rows, date_field="day", **on(sim))
+    for most, past in [(1000, 14), (20, 10), (2, 7)]:
+        monkeypatch.setattr("pipeline.groups.top._MOST_PAST_RECORDS", most)
+        day = await pipe.top(JOB, "topic", period="day")
+        assert day.history == day.groups[0].history == [2] * (1 + past)

@@ -186,3 +186,31 @@ def test_a_text_is_known_again_in_its_masked_form():
     assert "Ann Lee wants a call on +44 20 7946 0958." in known
     assert "Ann Lee wants a call on Monday." not in known
     assert "At 5" not in known
+
+
+async def test_examples_from_before_a_mask_are_not_sent_under_it(desk):
+    await desk.run([("mail", "Write to ann@example.com.")])
+    await confirm(desk, "mail")
+    path, _ = await exported(desk, 1)
+    taught, calls = replace(desk.job, examples_file=path), len(desk.sim.calls)
+    with pytest.raises(UsageError, match="line 1 holds a value that the mask"):
+        await desk.run([("new", "Fine.")], taught, mask="email")
+    with pytest.raises(UsageError, match="line 1 holds a value that the mask"):
+        await desk.pipe.probe(taught, ["Fine."], **on(desk.sim))
+    assert len(desk.sim.calls) == calls
+
+    await exported(desk, 1)
+    done = await desk.run([("new", "Fine.")], replace(desk.job, examples_file=path))
+    assert done.succeeded == 1
+
+
+async def test_no_output_replaces_an_edited_sheet(desk):
+    await desk.run([("one", "Fine.")])
+    await desk.review()
+    written = desk.path.read_bytes()
+    desk.path.write_bytes(written + b"\n")
+    with pytest.raises(UsageError, match="a person's edits"):
+        await desk.pipe.export("notes", output=desk.path)
+    desk.path.write_bytes(written)
+    for _ in range(2):
+        assert (await desk.pipe.export("notes", output=desk.path)).records == 1

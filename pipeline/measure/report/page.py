@@ -9,7 +9,7 @@ from pathlib import Path
 from anyio import to_thread
 
 from pipeline.display import clipped, counted, dollars, duration, percent, printable
-from pipeline.intake.origins import protect_inputs
+from pipeline.exports.overwriting import protect_output
 from pipeline.measure.report.contents import Contents, gather
 from pipeline.options.methods import ReportOptions
 from pipeline.paths import open_destination
@@ -57,8 +57,7 @@ class Report:
 
 async def report(runtime: Runtime, job: str, options: ReportOptions) -> Report:
     output = options.path or Path(f"{job}-report.html")
-    runtime.check_output(output)
-    await protect_inputs(runtime, job, output)
+    await protect_output(runtime, job, output)
     database = await runtime.database()
     contents = await database.read(gather, job, options, database.clock.now())
 
