@@ -3,6 +3,8 @@
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
 
 import sqlalchemy as sa
 from anyio import to_thread
@@ -196,21 +198,27 @@ class Incoming:
         self._missing = sum(map(len, missing.values())) - len(self._gone)
 
     def _documents(self, page: list[Row]) -> list[Document]:
-        return [
-            Document(
-                row.id,
-                row.text_hash,
-                encode(fields_to_store(row, self._mask) if self._mask.fields else row.fields),
-                row.text,
-                encode(row.context) if row.context else None,
-                row.columns,
-                self._origins.of(row),
-                keeps_version=self._has_cursor and not self._options.redo,
-                may_return=self._options.allow_forgotten,
-                is_dateless=not row.origin.is_table and not (row.columns or {}).get(DATE),
-            )
-            for row in page
-        ]
+        mask, may_return = self._mask, self._options.allow_forgotten
+        keeps_version = self._has_cursor and not self._options.redo
+        found = []
+        for origin, rows in groupby(page, attrgetter("origin")):
+            key, is_table = self._origins.key_of(origin), origin.is_table
+            found += [
+                Document(
+                    row.id,
+                    row.text_hash,
+                    encode(fields_to_store(row, mask) if mask.fields else row.fields),
+                    row.text,
+                    encode(row.context) if row.context else None,
+                    row.columns,
+                    key,
+                    keeps_version,
+                    may_return,
+                    is_dateless=not is_table and not (row.columns or {}).get(DATE),
+                )
+                for row in rows
+            ]
+        return found
 
 
 def _has_parked_rows(tx: Tx, job: CompiledJob, source: str) -> bool:

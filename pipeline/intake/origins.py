@@ -19,7 +19,7 @@ from pipeline.intake import identity
 from pipeline.intake.documents import trimmed
 from pipeline.intake.forgotten import has_blocked
 from pipeline.intake.reader import Rows, files_of
-from pipeline.intake.rows import Row
+from pipeline.intake.rows import Origin, Row
 from pipeline.intake.spool import Spool
 from pipeline.intake.sql.bookmark import Bookmark
 from pipeline.intake.sql.query import SqlSource
@@ -63,9 +63,8 @@ class Origins:
         self._of_unknown_origin: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
 
-    def of(self, row: Row) -> str:
-        """The origin that the row's document is to remember."""
-        origin = row.origin
+    def key_of(self, origin: Origin) -> str:
+        """What the documents of a file or a query remember as their origin."""
         key = self._keys.get(origin.input, "")
         if key and origin.input and origin.input != origin.name and origin.is_table:
             return key + _file_number(origin.input, origin.name)
@@ -118,7 +117,7 @@ class Origins:
             if (same := identity.as_stored(row, texts[row.id])) is not row:
                 amended[key] = same
             is_replaced = trimmed(texts[row.id][0].text) != trimmed(row.text)
-            if is_live and is_replaced and before.origin not in (self.of(row), ""):
+            if is_live and is_replaced and before.origin not in (self.key_of(row.origin), ""):
                 (self._clashing if before.origin else self._of_unknown_origin)[name] += 1
                 self._examples.setdefault(name, row.id)
         return ids, amended

@@ -19,7 +19,7 @@ LaterRows: TypeAlias = Callable[[], Sequence[Sequence[Any]]]
 
 HOLD_BACK = "hold_back"
 """An execution option: None, or a function that is given the statement's rows once they come."""
-_BUNDLE_ROWS = 25
+_BUNDLE_ROWS = (500, 25, 1)
 
 PAGE_BYTES = 8_000_000
 
@@ -144,12 +144,16 @@ class Tx:
     def _insert_in_bundles(
         self, into: str, tail: str, rows: Sequence[tuple[Any, ...]], constants: list[Any]
     ) -> None:
-        """Insert into SQLite with only two sizes of statement, so that it compiles each once."""
-        bundled = len(rows) - len(rows) % _BUNDLE_ROWS
+        """Insert into SQLite with only a few sizes of statement, so that it compiles each once.
+
+        A statement on a table with a generated column first copies each page that it changes, so
+        large ones cost less for a row.
+        """
         marks = ", ".join("?" * (len(rows[0]) + len(constants)))
-        for size, part in ((_BUNDLE_ROWS, rows[:bundled]), (1, rows[bundled:])):
-            if not part:
+        for size in _BUNDLE_ROWS:
+            if not (bundled := len(rows) - len(rows) % size):
                 continue
+            part, rows = rows[:bundled], rows[bundled:]
             # OR FAIL spares a journal for the statement: any error undoes the whole transaction.
             statement = f"INSERT OR FAIL {into} VALUES {', '.join([f'({marks})'] * size)} {tail}"
             bundles = [
