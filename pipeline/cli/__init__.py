@@ -128,7 +128,7 @@ def _load_dotenv() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # Imports make many objects and little garbage.
+    gc.set_threshold(1_000_000)  # Imports make many objects and little garbage.
     if Path(".env").is_file():
         _load_dotenv()
     app(prog_name="pipeline")

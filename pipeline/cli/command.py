@@ -50,6 +50,7 @@ async def opened(common: CommonFlags, *, has_stdout: bool = False) -> AsyncItera
 
     # Left alone, the collector walks every imported module again and again: a tenth of all CPU.
     gc.freeze()
+    gc.set_threshold(50_000)
     with (
         redirect_stdout(sys.stdout if has_stdout else sys.stderr),
         showing_progress(common.log_format) as show,

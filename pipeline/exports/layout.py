@@ -10,6 +10,9 @@ WriteRow: TypeAlias = Callable[[Sequence[Json]], None]
 NestedKind: TypeAlias = Kind | list["NestedKind"] | dict[str, "NestedKind"]
 """A kind; a list that holds the shape of its items; or the shape of each key."""
 
+CUT_MARK = "… [cut: too long for a cell]"
+"""What ends a text that a workbook could not hold whole."""
+
 _OPEN = ("additionalProperties", "patternProperties", "prefixItems")
 
 

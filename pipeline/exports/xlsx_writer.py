@@ -15,7 +15,7 @@ from pipeline.contract.numbers import as_decimal
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
 from pipeline.errors import UsageError
-from pipeline.exports.layout import Column, ColumnStyle, WriteRow, encodable
+from pipeline.exports.layout import CUT_MARK, Column, ColumnStyle, WriteRow, encodable
 from pipeline.intake.documents import MAX_EXACT_NUMBER
 
 log = logging.getLogger("pipeline")
@@ -23,7 +23,6 @@ log = logging.getLogger("pipeline")
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384
 MAX_CELL_UNITS = 32_767  # Of UTF-16, so an emoji counts twice.
-CUT_MARK = "… [cut: too long for a cell]"
 
 _LONGEST_INLINE_LIST = 255
 _CHOICES = "choices"

@@ -15,8 +15,7 @@ from typing import Literal, TypeAlias, get_args
 
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_cell
-from pipeline.exports.layout import encodable
-from pipeline.exports.xlsx_writer import CUT_MARK
+from pipeline.exports.layout import CUT_MARK, encodable
 from pipeline.intake.columns.dates import read_date
 from pipeline.intake.formats.formula_guard import FORMULA_STARTS, unguarded
 

@@ -10,7 +10,7 @@ from decimal import Decimal
 from pipeline.contract.parsing.shapes import Shape
 from pipeline.contract.schema.walk import Json, Schema, schema_at, types_of
 from pipeline.display import as_text, clipped
-from pipeline.exports.xlsx_writer import CUT_MARK
+from pipeline.exports.layout import CUT_MARK
 from pipeline.extraction.grounding.mentions import fold
 from pipeline.review import respelling
 from pipeline.review.respelling import SAVED_TRUTH, DateOrder, text_of

@@ -9,7 +9,7 @@ from pipeline.contract.parsing.shapes import Shape
 from pipeline.contract.schema.walk import Json
 from pipeline.display import as_text
 from pipeline.errors import UsageError
-from pipeline.exports.xlsx_writer import CUT_MARK
+from pipeline.exports.layout import CUT_MARK
 from pipeline.extraction.hashing import value_hash
 from pipeline.extraction.job.job import CompiledJob
 from pipeline.extraction.job.outline import asked_fields

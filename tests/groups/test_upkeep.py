@@ -32,7 +32,10 @@ def eager(monkeypatch):
     monkeypatch.setattr("pipeline.worker.work._RESTS_FOR_ONE_RUN", 0)
 
 
-async def test_a_worker_that_follows_places_values_and_outlives_the_encoders_trouble(desks, eager):
+async def test_a_worker_that_follows_places_values_and_outlives_the_encoders_trouble(
+    desks, eager, monkeypatch
+):
+    monkeypatch.setattr("pipeline.worker.work._IDLE_REST_SECONDS", 0.5)
     await desks.add_issues(*LATE, *TORN)
     await desks.group()
     faults = [Error(401, "Incorrect API key provided.")]
