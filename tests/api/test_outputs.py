@@ -33,7 +33,7 @@ async def test_an_edited_sheet_stays_until_it_is_taken_in(pipe, sim, tmp_path):
     for _ in range(2):
         await pipe.review(ECHO, output=(sheet := tmp_path / "review.csv"))
     sheet.write_text(sheet.read_text().replace("text 0,text 0,", "text 0,corrected,"))
-    with pytest.raises(UsageError, match="resolve --from"):
+    with pytest.raises(UsageError, match="take them in with --from"):
         await pipe.review(ECHO, output=sheet)
     assert (await pipe.resolve(ECHO, from_=sheet)).resolved == 1
     assert (await pipe.review(ECHO, output=sheet)).rows == 1

@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from pipeline import Job, Pipeline, SideEffect, SqlSource, Stopped, UsageError
+from pipeline.review import queries
 from pipeline.rework import revalidate
 from pipeline.rework.selections import Stored
-from pipeline.store import database, jobs, reads
+from pipeline.store import database, jobs
 from pipeline.store.database import Database
 from tests.support.helpers import ECHO, Echo, echo, on, rows, sql
 from tests.support.simulator import CallTools
@@ -123,7 +124,7 @@ async def test_an_overtaken_backfill_stops(pipe, meanwhile):
 
 async def test_a_record_is_not_put_on_a_text_that_replaced_its_own(pipe, meanwhile):
     await pipe.enqueue(ECHO, rows(1))
-    meanwhile(reads.require_document, lambda: pipe.enqueue(ECHO, [("d0", "corrected")]))
+    meanwhile(queries.shown_one, lambda: pipe.enqueue(ECHO, [("d0", "corrected")]))
     with pytest.raises(UsageError, match="just been replaced"):
         await pipe.resolve(ECHO, "d0", {"said": "text 0"})
     assert not (await pipe.show(ECHO, "d0")).resolved
