@@ -38,6 +38,34 @@ async def test_a_users_job_is_taught_by_its_examples_and_quotes_only_the_text():
         assert record.thing in text
 
 
+async def test_a_choice_with_no_examples_goes_by_the_meaning_of_its_options():
+    class Complaint(BaseModel):
+        topic: Literal["delivery", "password", "billing"]
+
+    for text, topic in [
+        ("The courier never brought my parcel.", "delivery"),
+        ("发票金额不对，多扣了钱。", "billing"),
+        ("I cannot log in to my account.", "password"),
+    ]:
+        assert (await record_of(Job("complaints", Complaint), text)).topic == topic
+
+
+async def test_a_boolean_and_lists_with_no_examples_go_by_the_text():
+    class Complaint(BaseModel):
+        wants_refund: bool = Field(description="The customer asks for their money back")
+        topics: list[Literal["delivery", "password", "music"]]
+        problems: list[str]
+
+    for text, wants_refund, topics in [
+        ("The courier never brought my parcel. Give me my money back.", True, ["delivery"]),
+        ("I cannot log in, because my password is refused.", False, ["password"]),
+    ]:
+        record = await record_of(Job("complaints", Complaint), text)
+        assert (record.wants_refund, record.topics) == (wants_refund, topics)
+        assert record.problems
+        assert all(problem in text for problem in record.problems)
+
+
 async def test_a_grounded_code_is_found_by_its_pattern():
     class Complaint(BaseModel):
         order: Annotated[str | None, Grounded()] = Field(None, pattern=r"^A-\d{4}$")

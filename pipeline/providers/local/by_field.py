@@ -22,6 +22,7 @@ from pipeline.providers.local.segments import sentences
 from pipeline.providers.local.small_models import SmallModels
 
 _LEAST_TO_SHOW_QUOTING = 3
+_MOST_OPTIONS_ASKED_SINGLY = 20
 _TYPES_OF_NAMES = {
     "person": ("person", "people", "per"),
     "organization": ("organization", "organisation", "org", "company"),
@@ -66,8 +67,12 @@ class _Field:
             for piece in (value if isinstance(value, list) else filter(None, [value]))
         ]
         is_shown = len(copied) >= _LEAST_TO_SHOW_QUOTING and sum(copied) >= 0.9 * len(copied)
-        is_free = not (self.options or self.stated("format") or self.stated("pattern"))
-        return self.types == {"string"} and is_free and (self.is_grounded or is_shown)
+        return self.is_free_text and (self.is_grounded or is_shown)
+
+    @property
+    def is_free_text(self) -> bool:
+        has_form = self.options or self.stated("format") or self.stated("pattern")
+        return self.types == {"string"} and not has_form
 
     @property
     def is_grounded(self) -> bool:
@@ -101,8 +106,9 @@ class _Field:
         }
 
     def question(self, models: SmallModels) -> FieldQuestion:
-        description = next(iter(self.stated("description")), self.guide.instructions)
-        return FieldQuestion(models, self.path[-1], description, self.lessons)
+        own = self.stated("description")
+        description = own[0] if own else self.guide.instructions
+        return FieldQuestion(models, self.path[-1], description, self.lessons, bool(own))
 
 
 async def record_reader(models: SmallModels, guide: FieldGuide) -> Read:
@@ -132,7 +138,11 @@ async def _reader(models: SmallModels, field: _Field) -> Read:
             return read
     if field.types == {"string"} and readers.is_gist(field.lessons):
         return readers.gist(models)
-    if items and items.is_quoted:
+    is_unbounded = not (field.stated("minItems") or field.stated("maxItems"))
+    if items and is_unbounded and 0 < len(items.options) <= _MOST_OPTIONS_ASKED_SINGLY:
+        return await readers.choices(question, items.options)
+    # With no example to follow, the model would make a list up, so it may only quote.
+    if items and (items.is_quoted or (items.is_free_text and is_unbounded and not field.lessons)):
         return await readers.quotes(question)
     if items and (read := await _things_reader(models, items)):
         return read

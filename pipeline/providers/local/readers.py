@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from pipeline.concurrency import in_daemon_thread
 from pipeline.contract.schema.walk import Json
@@ -18,6 +19,7 @@ from pipeline.providers.local.segments import clauses, is_chinese, sentences, wo
 from pipeline.providers.local.small_models import SmallModels
 
 Read: TypeAlias = Callable[[str], Awaitable[Json]]
+Weigh: TypeAlias = Callable[[str], Awaitable[NDArray[np.float64]]]
 Judge: TypeAlias = Callable[[Sequence[str]], Awaitable[NDArray[np.float64]]]
 """Gives each text a probability for each label."""
 
@@ -27,24 +29,94 @@ _LONGEST_READ_WHOLE = 250
 _SURE, _PLAUSIBLE = 0.8, 0.25
 _ALARMS = ("true", '"high"', '"urgent"', '"critical"')
 """Options that one sentence can settle, however calm the others are."""
+_BENEFIT_OF_DOUBT, _SHARPNESS = 0.1, 20
+_UNRELATED = 0.24
+"""Below this cosine, a sentence counts against a statement, since the model leans towards yes."""
 _LEAD_BONUS = 0.15
 _ONE_WORD_PATTERN = re.compile(r"\^((?:\\[^sSDW]|[^\\.^$ ])+)\$")
 
 
 async def choice(question: FieldQuestion, options: list[Json], *, is_optional: bool) -> Read:
-    """Choose by the encoder if every option has examples, and else by the language model."""
+    """Choose by a classifier if every option has enough examples, and else by their meanings."""
     keys = list(map(compact, options))
     lessons = [lesson for lesson in question.lessons if compact(lesson.value) in keys]
     labels = [keys.index(compact(lesson.value)) for lesson in lessons]
-    judge = None
-    if min(map(labels.count, range(len(options)))) >= _LEAST_FOR_AN_OPTION:
-        judge = await _taught(question.models, [lesson.text for lesson in lessons], labels)
+    fewest = min(map(labels.count, range(len(options))))
+    if not fewest and keys == ["false", "true"]:
+        weigh = await _by_statement(question)
+    elif fewest < _LEAST_FOR_AN_OPTION:
+        weigh = await _by_meaning(question, options, lessons, labels)
+    else:
+        weigh = await _by_classifier(question, options, lessons, labels)
 
-    alarms = [at for at, key in enumerate(keys) if key in _ALARMS]
+    async def read(text: str) -> Json:
+        chances = await weigh(text)
+        return None if is_optional and chances.max() < 0.5 else options[chances.argmax()]
+
+    return read
+
+
+async def choices(question: FieldQuestion, options: list[Json]) -> Read:
+    """Decide of each option by itself whether it belongs in the list."""
+    reads = []
+    for option in options:
+        lessons = [Lesson(text, option in (values or ())) for text, values in question.lessons]
+        about = f"Is about {option}".replace("_", " ")
+        own = FieldQuestion(question.models, str(option), about, lessons)
+        reads.append(await choice(own, [False, True], is_optional=False))
+
+    async def read(text: str) -> list[Json]:
+        return list(compress(options, [await read_one(text) for read_one in reads]))
+
+    return read
+
+
+async def _by_statement(question: FieldQuestion) -> Weigh:
+    """Weigh a boolean by the language model, and by the sentence nearest to what the field says."""
+    encode = question.models.encode
+    meaning = (await encode([question.statement, question.label.lower()])).mean(axis=0)
 
     async def weigh(text: str) -> NDArray[np.float64]:
-        if judge is None:
-            return await question.chances(text, options)
+        nearness = (await encode(sentences(text) or [text]) @ meaning).max() - _UNRELATED
+        return np.asarray(softmax([0, await question.truth(text) + _SHARPNESS / 2 * nearness]))
+
+    return weigh
+
+
+async def _by_meaning(
+    question: FieldQuestion, options: list[Json], lessons: list[Lesson], labels: list[int]
+) -> Weigh:
+    """Weigh options by the language model, and by how near the text is to their names and examples.
+
+    The language model knows a mood when it sees one, but among topics it does no better than
+    chance, and is sure of itself. So it cannot overrule the encoder by much.
+    """
+    encode, anchors = question.models.encode, []
+    if all(isinstance(option, str) for option in options):
+        names = [f"{question.name}: {option}".replace("_", " ") for option in options]
+        anchors.append(await encode(names))
+    if len(set(labels)) == len(options):
+        vectors, own = await encode([lesson.text for lesson in lessons]), np.array(labels)
+        anchors.append(np.array([vectors[own == at].mean(axis=0) for at in range(len(options))]))
+
+    async def weigh(text: str) -> NDArray[np.float64]:
+        chances = await question.chances(text, options)
+        if not anchors:
+            return chances
+        parts = sentences(text) if len(text) > _LONGEST_READ_WHOLE else []
+        nearness = np.mean(anchors, axis=0) @ (await encode(parts or [text])).mean(axis=0)
+        return np.asarray(softmax(np.log(chances + _BENEFIT_OF_DOUBT) + _SHARPNESS * nearness))
+
+    return weigh
+
+
+async def _by_classifier(
+    question: FieldQuestion, options: list[Json], lessons: list[Lesson], labels: list[int]
+) -> Weigh:
+    judge = await _taught(question.models, [lesson.text for lesson in lessons], labels)
+    alarms = [at for at, option in enumerate(options) if compact(option) in _ALARMS]
+
+    async def weigh(text: str) -> NDArray[np.float64]:
         parts = await judge(sentences(text) or [text])
         for at in alarms:
             if parts[:, at].max() >= _SURE:
@@ -57,11 +129,7 @@ async def choice(question: FieldQuestion, options: list[Json], *, is_optional: b
             chances = chances * np.sqrt(await question.raw_chances(text, options))
         return np.asarray(chances / chances.sum())
 
-    async def read(text: str) -> Json:
-        chances = await weigh(text)
-        return None if is_optional and chances.max() < 0.5 else options[chances.argmax()]
-
-    return read
+    return weigh
 
 
 async def quote(question: FieldQuestion, *, is_optional: bool) -> Read:
