@@ -96,7 +96,8 @@ async def _by_meaning(
         names = [f"{question.name}: {option}".replace("_", " ") for option in options]
         anchors.append(await encode(names))
     if len(set(labels)) == len(options):
-        vectors, own = await encode([lesson.text for lesson in lessons]), np.array(labels)
+        vectors = await question.models.encode_examples([lesson.text for lesson in lessons])
+        own = np.array(labels)
         anchors.append(np.array([vectors[own == at].mean(axis=0) for at in range(len(options))]))
 
     async def weigh(text: str) -> NDArray[np.float64]:

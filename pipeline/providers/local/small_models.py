@@ -25,6 +25,7 @@ Complete: TypeAlias = Callable[[dict[str, Json]], Awaitable[Json]]
 Embed: TypeAlias = Callable[[Sequence[str]], Awaitable[list[list[float]]]]
 
 _TEXTS_A_CALL = 32
+_ENCODINGS_KEPT = 4
 _LEAST_TEXTS_TO_SAVE = 50
 _LIKELIEST_TOKENS = 40
 
@@ -41,6 +42,7 @@ class SmallModels:
 
     def __init__(self, complete: Complete, embed: Embed) -> None:
         self._complete, self._embed = complete, embed
+        self._recent: dict[tuple[str, ...], NDArray[np.float32]] = {}
 
     async def write(self, prompt: str, grammar: str) -> str:
         """Continue the prompt with what the grammar allows."""
@@ -55,10 +57,15 @@ class SmallModels:
         return {top["token"]: exp(top["logprob"]) for step in steps for top in step["top_logprobs"]}
 
     async def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        vectors = []
-        for start in range(0, len(texts), _TEXTS_A_CALL):
-            vectors += await self._embed(texts[start : start + _TEXTS_A_CALL])
-        return np.array(vectors, np.float32)
+        """The latest results are kept, since a record's fields all ask for the same sentences."""
+        if (key := tuple(texts)) not in self._recent:
+            vectors = []
+            for start in range(0, len(texts), _TEXTS_A_CALL):
+                vectors += await self._embed(texts[start : start + _TEXTS_A_CALL])
+            self._recent[key] = np.array(vectors, np.float32)
+            if len(self._recent) > _ENCODINGS_KEPT:
+                del self._recent[next(iter(self._recent))]
+        return self._recent[key]
 
     async def encode_examples(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Encode texts that every run needs, and save the vectors for the next."""
